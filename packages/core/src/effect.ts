@@ -1,0 +1,49 @@
+import { digestOf } from "./hash.js";
+import type { JsonObject, JsonPath } from "./json.js";
+
+/** A param that stands for more than its own value: a path for all beneath it, an interval for any overlap. */
+export interface Extent {
+  readonly at: JsonPath;
+  readonly kind: "path" | "interval";
+}
+
+/** What changes in the world, whichever tool asks for it. It is plain, frozen JSON. */
+export interface Effect<Params = JsonObject> {
+  readonly type: string;
+  readonly params: Params;
+  /** SHA-256 over the RFC 8785 form of `{ type, params }`, in hex. */
+  readonly fingerprint: string;
+  /** What is acted on, sorted. */
+  readonly targets: readonly string[];
+  /** Which params are paths or intervals, so that a denial can be matched without the effect's code. */
+  readonly extents?: readonly Extent[];
+  readonly opaque?: true;
+  /** The names of secret params. In the ledger and in receipts their values are HMACs. */
+  readonly secret?: readonly string[];
+  readonly problems?: undefined;
+}
+
+/** What is wrong with one field. */
+export interface Problem {
+  readonly field: string;
+  readonly message: string;
+}
+
+/** What a definition gives for params that it refuses. A call with it is blocked, `invalid_effect`. */
+export interface InvalidEffect {
+  readonly type: string;
+  readonly problems: readonly Problem[];
+  readonly params?: undefined;
+  readonly fingerprint?: undefined;
+  readonly targets?: undefined;
+}
+
+/** The fingerprint of a type and its params, leaving out the params named in `without`. */
+export function fingerprintOf(type: string, params: object, without: readonly string[] = []): string {
+  const kept = without.length === 0 ? params : omit(params, without);
+  return digestOf({ type, params: kept });
+}
+
+function omit(params: object, names: readonly string[]): object {
+  return Object.fromEntries(Object.entries(params).filter(([name]) => !names.includes(name)));
+}

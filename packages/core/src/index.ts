@@ -1,0 +1,52 @@
+export { type Constraint, type Constraints, checkConstraints, meets, paramAt } from "./constraints.js";
+export type { NamedEffect, OnRepeat } from "./definition.js";
+export { type Effect, type Extent, fingerprintOf, type InvalidEffect, type Problem } from "./effect.js";
+export { clip, errorText, NotApplied, SpragError, type SpragErrorCode } from "./errors.js";
+export type { EventBody, HistoryEvent } from "./events.js";
+export { foldersAbove, isWithinPath, overlap, spanOf } from "./extent.js";
+export { canonicalJson, digestOf, nodeCrypto, portableSha256, sameJson, sha256Hex } from "./hash.js";
+export {
+  captureJson,
+  FieldError,
+  formatPath,
+  freezeJson,
+  isJsonArray,
+  isJsonObject,
+  isObject,
+  type Json,
+  type JsonObject,
+  type JsonPath,
+  listOf,
+  valueAt,
+} from "./json.js";
+export type {
+  BlockedOutcome,
+  Difference,
+  InProgressOutcome,
+  Next,
+  Outcome,
+  PendingOutcome,
+  SettledOutcome,
+  SettledStatus,
+} from "./outcome.js";
+export type { Decision, Reason, ReasonCode } from "./reason.js";
+export type {
+  ApprovalRequest,
+  AttemptRecord,
+  Authority,
+  Basis,
+  CallRecord,
+  Claim,
+  Classification,
+  Cover,
+  Denial,
+  Grant,
+  Holdings,
+  Keyed,
+  Outlook,
+  Settlement,
+  StateOrigin,
+} from "./records.js";
+export { pacer, type Runtime, systemRuntime } from "./runtime.js";
+export { didYouMean, unknownKey } from "./suggest.js";
+export { type Duration, durationMs, type Interval, instantMs } from "./time.js";

@@ -1,0 +1,175 @@
+export type Json = null | boolean | number | string | readonly Json[] | JsonObject;
+export interface JsonObject {
+  readonly [key: string]: Json;
+}
+
+/** Where a value lies inside another: object keys and array positions. */
+export type JsonPath = readonly (string | number)[];
+
+export const MAX_JSON_BYTES = 4 * 1024 * 1024;
+export const MAX_JSON_DEPTH = 64;
+
+/** A value that is not the JSON it must be. `field` says where. */
+export class FieldError extends Error {
+  override readonly name = "FieldError";
+  readonly field: string;
+
+  constructor(
+    path: JsonPath,
+    readonly problem: string,
+  ) {
+    const field = formatPath(path);
+    super(field === "" ? `The value ${problem}` : `${field} ${problem}`);
+    this.field = field;
+  }
+}
+
+export function isObject(value: unknown): value is Readonly<Record<string, unknown>> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+export function isJsonObject(value: Json | undefined): value is JsonObject {
+  return isObject(value);
+}
+
+export function isJsonArray(value: Json | undefined): value is readonly Json[] {
+  return Array.isArray(value);
+}
+
+/** One value or several, as a list. */
+export function listOf<T>(value: T | readonly T[] | undefined): readonly T[] {
+  if (value === undefined) return [];
+  return Array.isArray(value) ? value : [value as T];
+}
+
+/** Writes a path as people do: `flights[0].date`. */
+export function formatPath(path: JsonPath): string {
+  return path
+    .map((step, index) => {
+      if (typeof step === "number") return `[${step}]`;
+      return `${index === 0 ? "" : "."}${step.slice(0, 200).toWellFormed()}`;
+    })
+    .join("");
+}
+
+/** The value at a path, through own properties only. */
+export function valueAt(value: Json | undefined, path: JsonPath): Json | undefined {
+  let current = value;
+  for (const step of path) {
+    if (typeof current !== "object" || current === null || !Object.hasOwn(current, step)) return undefined;
+    current = (current as JsonObject)[step];
+  }
+  return current;
+}
+
+/**
+ * A deeply frozen copy of a value that is already JSON. A property that is `undefined` counts as absent.
+ *
+ * @throws FieldError for anything that JSON would change or lose, and past 4 MiB or 64 levels.
+ */
+export function freezeJson(value: unknown): Json {
+  return new Copier(false).copy(value);
+}
+
+/**
+ * A deeply frozen copy of what a read or a tool returned. Unlike {@link freezeJson}, it takes class
+ * instances and dates as `JSON.stringify` does, and `undefined` as `null`.
+ *
+ * @throws FieldError as `freezeJson` does.
+ */
+export function captureJson(value: unknown): Json {
+  return new Copier(true).copy(value);
+}
+
+class Copier {
+  readonly #path: (string | number)[] = [];
+  readonly #parents: object[] = [];
+  #bytes = 0;
+
+  constructor(private readonly converts: boolean) {}
+
+  copy(input: unknown): Json {
+    const value = this.converts ? converted(input) : input;
+    if (typeof value === "string") return this.#text(value);
+    if (typeof value === "object" && value !== null) return this.#container(value);
+    if (typeof value === "number" && !Number.isFinite(value)) {
+      this.#refuse(`is ${value}: give a finite number.`);
+    }
+    if (value !== null && typeof value !== "number" && typeof value !== "boolean") {
+      this.#refuse(`is ${value === undefined ? "undefined" : `a ${typeof value}`}, which JSON cannot hold.`);
+    }
+    this.#count(String(value).length);
+    // Canonical JSON writes -0 as 0, so the value that runs must be 0 too.
+    return value === 0 ? 0 : value;
+  }
+
+  #text(text: string): string {
+    this.#count(text.length + 2);
+    if (NOT_ASCII.test(text)) {
+      if (!text.isWellFormed()) this.#refuse("has a lone surrogate: give well-formed Unicode text.");
+      this.#count(encoder.encode(text).length - text.length);
+    }
+    return text;
+  }
+
+  #container(value: object): Json {
+    if (this.#parents.includes(value)) this.#refuse("refers to itself: remove the cycle.");
+    if (this.#parents.length === MAX_JSON_DEPTH) {
+      this.#refuse(`is nested more than ${MAX_JSON_DEPTH} levels deep.`);
+    }
+    this.#count(2);
+    this.#parents.push(value);
+    const copy = Array.isArray(value) ? this.#array(value) : this.#object(value);
+    this.#parents.pop();
+    return Object.freeze(copy);
+  }
+
+  #array(items: readonly unknown[]): Json[] {
+    const copy: Json[] = [];
+    for (let index = 0; index < items.length; index++) {
+      this.#path.push(index);
+      this.#count(1);
+      copy.push(this.copy(items[index]));
+      this.#path.pop();
+    }
+    return copy;
+  }
+
+  #object(value: object): JsonObject {
+    const prototype: unknown = Object.getPrototypeOf(value);
+    // Another realm's plain objects have another Object.prototype, which still has no prototype itself.
+    const plain = prototype === null || Object.getPrototypeOf(prototype) === null;
+    // A Map or a promise has no enumerable properties, and would be taken for an empty object.
+    if (!plain && !(this.converts && !(Symbol.toStringTag in value))) {
+      this.#refuse(`is a ${value.constructor?.name ?? "class instance"}: give plain JSON.`);
+    }
+    const copy: Record<string, Json> = {};
+    for (const [key, item] of Object.entries(value)) {
+      this.#path.push(key);
+      if (key === "__proto__") this.#refuse("is a key that JavaScript treats specially: rename it.");
+      if (item !== undefined && !(this.converts && typeof item === "function")) {
+        this.#count(2);
+        copy[this.#text(key)] = this.copy(item);
+      }
+      this.#path.pop();
+    }
+    return copy;
+  }
+
+  #count(bytes: number): void {
+    this.#bytes += bytes;
+    if (this.#bytes > MAX_JSON_BYTES) this.#refuse("passes the limit of 4 MiB.");
+  }
+
+  #refuse(problem: string): never {
+    throw new FieldError(this.#path, problem);
+  }
+}
+
+const NOT_ASCII = /[\u0080-\uffff]/;
+const encoder = new TextEncoder();
+
+function converted(value: unknown): unknown {
+  if (value === undefined) return null;
+  return isObject(value) && typeof value.toJSON === "function" ? value.toJSON() : value;
+}

@@ -1,0 +1,57 @@
+import type { Interval } from "./time.js";
+
+/** `ADMITTABLE` fits now. `REPLAN` does not fit as asked, and the reasons say what would. */
+export type Decision = "ADMITTABLE" | "REPLAN" | "REJECT";
+
+export type ReasonCode =
+  // Why a call is blocked
+  | "invalid_effect"
+  | "key_conflict"
+  | "stale"
+  | "closed"
+  | "denied"
+  | "read_failed"
+  | "rule"
+  | "rule_error"
+  | "precondition"
+  | "breaker"
+  | "limit"
+  | "capacity"
+  | "aborted"
+  // Why an owner is asked, besides a rule
+  | "default"
+  | "near_miss"
+  | "opaque"
+  | "repeat"
+  | "unresolved"
+  | "replan"
+  // Why nothing new will run
+  | "replay";
+
+/** Why a call was blocked, or why an owner is asked. Which other fields it has depends on `code`. */
+export interface Reason {
+  readonly code: ReasonCode;
+  readonly message: string;
+  /** The rule, limit, breaker or state. */
+  readonly name?: string;
+  /** `invalid_effect`: the field at fault. */
+  readonly field?: string;
+  /** `denied` and `near_miss`: the denial. */
+  readonly denialId?: string;
+  /** `repeat`, `unresolved` and `replay`: the other attempt. */
+  readonly attemptId?: string;
+  /** `limit`: how much is left. */
+  readonly remaining?: number;
+  /** `limit` and `breaker`: when the same call could pass, in milliseconds. */
+  readonly retryAt?: number;
+  /** `precondition`: the steps that establish the missing state. */
+  readonly established_by_steps?: readonly string[];
+  /** `precondition`: every step that must run first, in order. */
+  readonly plan?: readonly string[];
+  /** `capacity`: the resource, by how much it is over, and in which window if it is timed. */
+  readonly resource?: string;
+  readonly over?: number;
+  readonly window?: Interval;
+  /** `stale`: the versions that have changed. */
+  readonly moved?: readonly string[];
+}

@@ -1,0 +1,169 @@
+import type { Constraints } from "./constraints.js";
+import type { Effect } from "./effect.js";
+import type { Json, JsonObject } from "./json.js";
+import type { Difference, SettledStatus } from "./outcome.js";
+import type { Reason } from "./reason.js";
+
+/** A call as the ledger keeps it: plain JSON, with secrets scrubbed. */
+export interface CallRecord {
+  readonly scope: string;
+  readonly mission: string;
+  readonly actor?: string;
+  readonly tool: string;
+  readonly args: Json;
+  readonly effect: Effect;
+  readonly facts?: JsonObject;
+  readonly key?: string;
+  readonly obligation?: string;
+}
+
+/** The state of the world around a call. Each is absent when the effect has no `read` or no `expect`. */
+export interface Outlook {
+  readonly before?: Json;
+  readonly expected?: Json;
+}
+
+/** The versions that a decision rests on. The last two appear where obligations are involved. */
+export interface Basis {
+  readonly policy: number;
+  readonly portfolio?: number;
+  readonly capacity?: number;
+}
+
+/** What let an attempt run. */
+export type Authority =
+  | { readonly kind: "rule"; readonly name: string }
+  | { readonly kind: "default" }
+  | { readonly kind: "answer"; readonly requestId: string; readonly owner: string; readonly digest: string }
+  | { readonly kind: "grant"; readonly grantId: string; readonly owner: string }
+  | { readonly kind: "observe" };
+
+/** A question for an owner, with all that is needed to answer it. */
+export interface ApprovalRequest extends CallRecord, Outlook {
+  readonly id: string;
+  /** Names exactly what is asked. An answer quotes it, so that it cannot land on something else. */
+  readonly digest: string;
+  /** `spent` served its attempt. `withdrawn` was overtaken, by a denial or by other authority. */
+  readonly status: "pending" | "approved" | "denied" | "spent" | "withdrawn";
+  /** Why an owner is asked. */
+  readonly reasons: readonly Reason[];
+  /** Attempts that the owner should know of: an earlier one of this effect, or unresolved ones. */
+  readonly earlier: readonly { readonly attemptId: string; readonly status: string; readonly at: number }[];
+  readonly requestedAt: number;
+  /** How long an approval will last. */
+  readonly approvalTtlMs: number;
+  readonly answer?: { readonly owner: string; readonly at: number };
+  /** The attempt that carried the effect out. */
+  readonly attemptId?: string;
+}
+
+/** How far a denial reaches beyond its own effect: to its whole target, or to all params that fit. */
+export type Cover = "target" | Constraints;
+
+/** An owner's "no". */
+export interface Denial {
+  readonly id: string;
+  /** Its place in the scope's history. */
+  readonly seq: number;
+  readonly scope: string;
+  readonly mission: string;
+  readonly requestId: string;
+  readonly effect: Effect;
+  readonly reason: string;
+  readonly cover?: Cover;
+  /** True when it holds in every mission of the scope. */
+  readonly everywhere: boolean;
+  readonly owner: string;
+  readonly at: number;
+}
+
+/** A standing approval. */
+export interface Grant {
+  readonly id: string;
+  /** Its place in the scope's history. */
+  readonly seq: number;
+  readonly scope: string;
+  /** Effect types or globs. */
+  readonly effect: readonly string[];
+  readonly where?: Constraints;
+  readonly mission?: string;
+  readonly maxUses: number;
+  readonly uses: number;
+  /** When it ends, in milliseconds. */
+  readonly until: number;
+  readonly owner: string;
+  readonly at: number;
+}
+
+/** One counter of a limit or breaker, or one instance of a state: its name, and what it is kept per. */
+export interface Keyed {
+  readonly name: string;
+  readonly key: string;
+}
+
+/** A state, as one attempt established it. */
+export interface StateOrigin extends Keyed {
+  readonly attemptId: string;
+}
+
+/** What a claim took, stored with it so that a process without the policy can settle it. */
+export interface Holdings {
+  readonly limits?: readonly (Keyed & { readonly amount: number })[];
+  readonly breakers?: readonly (Keyed & { readonly refusals: boolean })[];
+  readonly consumes?: readonly Keyed[];
+  readonly establishes?: readonly (Keyed & { readonly trustReply: boolean })[];
+  /** Every state that the established ones are derived from, directly or not. */
+  readonly derivedFrom?: readonly StateOrigin[];
+  /** What it draws on its obligation's allowance, by resource. */
+  readonly uses?: Readonly<Record<string, number>>;
+}
+
+/** What is fixed when an attempt is claimed. */
+export interface Claim extends CallRecord, Outlook {
+  readonly attemptId: string;
+  readonly at: number;
+  readonly authority: Authority;
+  readonly basis: Basis;
+  /** Whether the effect has an expectation, by `expect` or `check`. */
+  readonly readsBack: boolean;
+  /** Whether the expectation held before the tool ran, so that a matching read proves nothing. */
+  readonly alreadyTrue: boolean;
+  readonly holdings: Holdings;
+  /** In observe mode: what the policy would have blocked or asked about. */
+  readonly wouldHaveStopped?: readonly Reason[];
+}
+
+/** What a tool's return or throw means: `error` may still land, and `ended` has finished with an error. */
+export type Classification = "ok" | "not_applied" | "error" | "ended";
+
+/** How an attempt ended. */
+export interface Settlement {
+  readonly attemptId: string;
+  readonly status: SettledStatus;
+  /** What the tool's reply meant. Absent when the worker was lost, or a later read or an owner settled it. */
+  readonly reply?: Classification;
+  readonly result?: Json;
+  readonly error?: string;
+  /** Where the read after the tool was told to look. */
+  readonly ref?: string;
+  readonly observed?: Json;
+  readonly differences?: readonly Difference[];
+  /** Real use, by limit or resource. */
+  readonly actuals?: Readonly<Record<string, number>>;
+  readonly warnings?: readonly string[];
+  /** The owner who resolved it. */
+  readonly resolvedBy?: string;
+}
+
+/** One try at one operation. */
+export interface AttemptRecord {
+  readonly id: string;
+  readonly status: "running" | SettledStatus;
+  readonly fence: number;
+  /** Names one dispatch, so that a worker can tell its own claim from another's. */
+  readonly worker: string;
+  readonly leaseUntil: number;
+  readonly claim: Claim;
+  /** The latest settlement, and its place in the scope's history. */
+  readonly settlement?: Settlement & { readonly seq: number };
+}

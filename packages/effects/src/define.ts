@@ -1,0 +1,112 @@
+import {
+  type Effect,
+  type InvalidEffect,
+  isObject,
+  type Json,
+  type JsonObject,
+  SpragError,
+  unknownKey,
+} from "@sprag/core";
+import type { Behaviour, EffectDefinition, EffectOptions, State } from "./definition.js";
+import { normalize } from "./normalize.js";
+
+/** A definition's options with their types erased, as the firewall calls them. */
+export type Blueprint = EffectOptions<unknown, JsonObject, Json>;
+
+/** Where an effect value came from. A copy or an edit of one has no origin. */
+export interface Origin {
+  readonly blueprint: Blueprint;
+  /** The params before they were parsed. */
+  readonly input: Json;
+}
+
+const blueprints = new WeakMap<object, Blueprint>();
+const origins = new WeakMap<object, Origin>();
+
+/**
+ * Declares one kind of change in the world, whichever tool asks for it.
+ *
+ * @example
+ * const refund = defineEffect({
+ *   type: "payment.refund",
+ *   params: z.object({ order: z.string(), cents: z.number().int().positive() }),
+ *   target: (p) => `order/${p.order}`,
+ *   read: (p) => shop.order(p.order),
+ *   expect: (p, before) => ({ refundedCents: before.refundedCents + p.cents }),
+ * });
+ *
+ * @throws SpragError `invalid_definition`, naming the option.
+ */
+export function defineEffect<Input, Params extends object, Read = undefined>(
+  options: EffectOptions<Input, Params, Read>,
+): EffectDefinition<Input, Params, State<Read>> {
+  checkOptions(options);
+  const blueprint = Object.freeze({ ...options }) as unknown as Blueprint;
+  const make = (params: Input) => makeEffect(blueprint, params) as Effect<Params> | InvalidEffect;
+  const definition = Object.assign(make, { type: options.type });
+  blueprints.set(definition, blueprint);
+  return Object.freeze(definition);
+}
+
+export function makeEffect(blueprint: Blueprint, params: unknown): Effect | InvalidEffect {
+  const { effect, input } = normalize(blueprint, params);
+  origins.set(effect, { blueprint, input });
+  return effect;
+}
+
+export function blueprintOf(definition: unknown): Blueprint | undefined {
+  return typeof definition === "function" ? blueprints.get(definition) : undefined;
+}
+
+export function originOf(effect: object): Origin | undefined {
+  return origins.get(effect);
+}
+
+type Requirement = readonly [describes: string, holds: (value: unknown) => boolean];
+
+const A_FUNCTION: Requirement = ["a function", (value) => typeof value === "function"];
+const isMs = (value: unknown) => typeof value === "number" && Number.isFinite(value) && value >= 0;
+
+const BEHAVIOUR: Readonly<Record<keyof Behaviour<object, unknown>, Requirement>> = {
+  target: A_FUNCTION,
+  read: A_FUNCTION,
+  expect: A_FUNCTION,
+  check: A_FUNCTION,
+  uses: A_FUNCTION,
+  actual: A_FUNCTION,
+  settleMs: ["a number of milliseconds", isMs],
+  idempotent: ["{ forMs }, a number of milliseconds", (value) => isObject(value) && isMs(value.forMs)],
+  onRepeat: ['"replay", "ask" or "run"', (value) => value === "replay" || value === "ask" || value === "run"],
+  opaque: ["true or false", (value) => typeof value === "boolean"],
+  secret: [
+    "a list of param names",
+    (value) => Array.isArray(value) && value.every((name) => typeof name === "string"),
+  ],
+};
+
+function checkOptions(options: unknown): void {
+  if (!isObject(options) || typeof options.type !== "string" || !/^[^\s*\p{C}]{1,200}$/u.test(options.type)) {
+    throw new SpragError(
+      "invalid_definition",
+      'An effect needs a type such as "payment.refund": up to 200 characters, with no space or "*".',
+    );
+  }
+  const refuse = (problem: string) =>
+    new SpragError("invalid_definition", `Effect ${options.type} ${problem}`);
+  const unknown = unknownKey(options, ["type", "params", ...Object.keys(BEHAVIOUR)]);
+  if (unknown) throw refuse(unknown.message);
+  const schema = Object(options.params);
+  if (!("~standard" in schema)) throw refuse("needs params: a Standard Schema, such as z.object({ … }).");
+  for (const [name, [describes, holds]] of Object.entries(BEHAVIOUR)) {
+    if (options[name] !== undefined && !holds(options[name]))
+      throw refuse(`needs ${name} to be ${describes}.`);
+  }
+  for (const name of ["expect", "check", "actual"]) {
+    if (options[name] && !options.read) throw refuse(`has ${name} but no read. Add a read for it to use.`);
+  }
+  // A misspelt secret would be stored in the clear. Only some schemas list their keys.
+  if (Array.isArray(options.secret) && isObject(schema.shape)) {
+    const stray = options.secret.find((name) => !Object.hasOwn(schema.shape, name));
+    if (stray !== undefined) throw refuse(`names the secret "${stray}", which is not one of its params.`);
+  }
+}

@@ -1,0 +1,78 @@
+import type { Effect, InvalidEffect, Json, JsonObject, NamedEffect, OnRepeat } from "@sprag/core";
+import type { StandardSchemaV1 } from "@standard-schema/spec";
+
+/** A state as Sprag keeps it: its JSON form, so that a date is a string and `undefined` is `null`. */
+export type State<T> = 0 extends 1 & T ? T : T extends undefined ? null : AsJson<T>;
+
+type AsJson<T> = T extends Json
+  ? T
+  : T extends { toJSON(): infer Text }
+    ? Text
+    : T extends object
+      ? { [Key in keyof T]: AsJson<T[Key]> }
+      : T;
+
+/** What a read is told. It never sees the tool's reply. */
+export interface ReadOptions {
+  /** After the tool: the id that `spec.ref(result)` gave. It says where to look, not what is there. */
+  readonly ref?: string;
+  readonly idempotencyKey: string;
+  readonly context: {
+    readonly scope: string;
+    readonly mission: string;
+    readonly actor?: string;
+    readonly facts?: JsonObject;
+    readonly key?: string;
+    readonly obligation?: string;
+  };
+}
+
+/** Amounts by the name of a limit or resource. Each is a non-negative integer. */
+export type Amounts = Readonly<Record<string, number>>;
+
+/** What Sprag needs to know of an effect besides its params. */
+export interface Behaviour<Params, Read> {
+  /** What is acted on. One attempt at a time holds a target. Creates and sends usually have none. */
+  target?(params: Params): string | readonly string[];
+  /** The state of the target, or `null` when it is absent. It is called before and after the tool. */
+  read?(params: Params, options: ReadOptions): Read | PromiseLike<Read>;
+  /** What the read after must match: objects by subset, arrays by length and position. */
+  expect?(params: Params, before: State<Read>): unknown;
+  /** An expectation that a value cannot state, such as "the pid changed". */
+  check?(params: Params, before: State<Read>, observed: State<Read>): boolean;
+  /** What the effect is predicted to draw on the allowance of `context.obligation`, by resource. */
+  uses?(params: Params): Amounts;
+  /** Real use by limit or resource, taken from the read after. */
+  actual?(params: Params, observed: State<Read>): Amounts;
+  /** How long read-back polls a target that is slow to show a change. */
+  readonly settleMs?: number;
+  /** The target honours `attempt.idempotencyKey` for this long, so an `unknown` attempt may be sent again. */
+  readonly idempotent?: { readonly forMs: number };
+  /** The same effect again under no known key: `"replay"` (the default), `"ask"` or `"run"`. */
+  readonly onRepeat?: OnRepeat;
+  /** A shell or code tool, whose real effect cannot be known. */
+  readonly opaque?: boolean;
+  /** Params that are replaced by HMACs under `secretKey` before any hash or write. */
+  readonly secret?: readonly (keyof Params & string)[];
+}
+
+export interface EffectOptions<Input, Params, Read> extends Behaviour<Params, Read> {
+  /** A dotted name, such as `payment.refund`. */
+  readonly type: string;
+  /** A synchronous Standard Schema, such as zod's, that gives a JSON object. */
+  readonly params: StandardSchemaV1<Input, Params>;
+}
+
+/** Call it with params to get an effect. Name it in a policy to get typed rules. */
+export interface EffectDefinition<Input = never, Params = unknown, Before = unknown>
+  extends NamedEffect<Params, Before> {
+  (params: Input): Effect<Params> | InvalidEffect;
+}
+
+/** Effects whose types are not known ahead, such as one for each tool of a server. */
+export interface EffectFamily {
+  /** A prefix and `*`, such as `mcp.*`. */
+  readonly type: `${string}.*`;
+  /** The definition of one type that has the prefix. */
+  member(type: string): EffectDefinition<JsonObject, JsonObject>;
+}

@@ -1,0 +1,43 @@
+import { canonicalJson, didYouMean, SpragError } from "@sprag/core";
+import { z } from "zod";
+import { noteRearranged } from "../trace.js";
+import { refuse } from "./refuse.js";
+
+/** A list in which order and repeats mean nothing. It is parsed to its distinct items, sorted. */
+export function set<Output, Input>(item: z.ZodType<Output, Input>): z.ZodType<Output[], Input[]> {
+  return z.array(item).transform((items) => {
+    const distinct = new Map(items.map((value) => [canonicalJson(value), value]));
+    const sorted = [...distinct].sort(([left], [right]) => (left < right ? -1 : 1)).map(([, value]) => value);
+    return noteRearranged(sorted, items);
+  });
+}
+
+/**
+ * One thing that goes by several names. The table maps an alias to its name, `{ prod: "db-1" }`, or a name
+ * to its aliases, `{ "db-1": ["prod", "main"] }`. A name stands for itself, and anything else is refused.
+ */
+export function alias(
+  table: Readonly<Record<string, string | readonly string[]>>,
+): z.ZodType<string, string> {
+  const names = new Map<string, string>();
+  for (const [key, value] of Object.entries(table)) {
+    const [name, aliases] = typeof value === "string" ? [value, [key]] : [key, value];
+    for (const spelling of [name, ...aliases]) {
+      const other = names.get(spelling) ?? name;
+      if (other !== name) {
+        throw new SpragError(
+          "invalid_definition",
+          `field.alias has "${spelling}" for both "${other}" and "${name}".`,
+        );
+      }
+      names.set(spelling, name);
+    }
+  }
+  return z
+    .string()
+    .transform(
+      (text, context) =>
+        names.get(text) ??
+        refuse(context, `${JSON.stringify(text)} is not a known name.${didYouMean(text, names.keys())}`),
+    );
+}

@@ -1,0 +1,14 @@
+export { type Blueprint, blueprintOf, defineEffect, makeEffect, originOf } from "./define.js";
+export type {
+  Amounts,
+  Behaviour,
+  EffectDefinition,
+  EffectFamily,
+  EffectOptions,
+  ReadOptions,
+  State,
+} from "./definition.js";
+export { field } from "./field.js";
+export type { Money, MoneyInput } from "./fields/money.js";
+export { invalidEffect, problemFrom } from "./normalize.js";
+export { NO_SECRETS, type Scrubber, sealSecrets, secretKeyId } from "./secrets.js";

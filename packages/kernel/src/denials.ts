@@ -1,0 +1,99 @@
+import {
+  type Denial,
+  digestOf,
+  type Effect,
+  type Extent,
+  foldersAbove,
+  isWithinPath,
+  type Json,
+  meets,
+  overlap,
+  spanOf,
+  valueAt,
+} from "@sprag/core";
+
+/** Whether a denial forbids an effect outright. */
+export function covers({ effect: denied, cover }: Denial, effect: Effect): boolean {
+  if (cover === "target" && isOnTargetOf(denied, effect)) return true;
+  if (denied.type !== effect.type) return false;
+  if (denied.fingerprint === effect.fingerprint) return true;
+  if (typeof cover === "object" && meets(effect.params, cover, "possibly")) return true;
+  if (!denied.extents || outlineOf(denied) !== outlineOf(effect)) return false;
+  return denied.extents.every((extent) => reaches(extent, denied, effect));
+}
+
+/** Whether an effect is close enough to a denied one that only an owner may let it run. */
+export function isNearMiss({ effect: denied }: Denial, effect: Effect): boolean {
+  // Moving or deleting a folder acts on the denied file inside it.
+  return (
+    isOnTargetOf(denied, effect) || placesAbove(denied).some((folder) => effect.targets.includes(folder))
+  );
+}
+
+/** The same target or, for a path, one beneath it. With no target, the type stands in for one. */
+function isOnTargetOf(denied: Effect, effect: Effect): boolean {
+  if (denied.targets.length === 0) return denied.type === effect.type;
+  return [...effect.targets, ...placesAbove(effect)].some((target) => denied.targets.includes(target));
+}
+
+function reaches({ at, kind }: Extent, denied: Effect, effect: Effect): boolean {
+  const [refused, asked] = [valueAt(denied.params, at), valueAt(effect.params, at)];
+  if (kind === "path")
+    return typeof asked === "string" && typeof refused === "string" && isWithinPath(asked, refused);
+  const [refusedSpan, askedSpan] = [spanOf(refused), spanOf(asked)];
+  return refusedSpan !== undefined && askedSpan !== undefined && overlap(refusedSpan, askedSpan);
+}
+
+/** A digest of an effect with its paths and intervals blanked. Effects that differ only in those share it. */
+function outlineOf({ type, params, fingerprint, extents }: Effect): string {
+  if (!extents) return fingerprint;
+  const blanked = structuredClone(params);
+  for (const { at } of extents) {
+    const parent = valueAt(blanked, at.slice(0, -1)) as Record<string | number, Json>;
+    const key = at.at(-1);
+    if (key === undefined) return digestOf({ type });
+    parent[key] = null;
+  }
+  return digestOf({ type, outline: blanked });
+}
+
+/** For each target that ends in one of the effect's paths, such as `file:/a/b`: the targets of its folders. */
+function placesAbove({ params, targets, extents = [] }: Effect): string[] {
+  return extents.flatMap(({ at, kind }) => {
+    const path = valueAt(params, at);
+    if (kind !== "path" || typeof path !== "string") return [];
+    return targets
+      .filter((target) => target.endsWith(path))
+      .flatMap((target) => foldersAbove(path).map((folder) => target.slice(0, -path.length) + folder));
+  });
+}
+
+/** The index keys to file a denial under. Any effect that it covers or is near looks up one of them. */
+export function keysToFile({ effect, cover }: Pick<Denial, "effect" | "cover">): string[] {
+  const untargeted = effect.targets.length === 0;
+  const wholeType = typeof cover === "object" || (cover === "target" && untargeted);
+  return [
+    "any",
+    `outline:${outlineOf(effect)}`,
+    ...(wholeType ? [`type:${effect.type}`] : []),
+    ...(untargeted ? [`near:${effect.type}`] : []),
+    ...effect.targets.map((target) => `target:${target}`),
+    ...placesAbove(effect).map((folder) => `inside:${folder}`),
+  ];
+}
+
+/** The index keys to look up for an effect. Under the `newest` keys, only the latest denial matters. */
+export function keysToLookUp(effect: Effect): { readonly all: string[]; readonly newest: string[] } {
+  return {
+    all: [
+      `outline:${outlineOf(effect)}`,
+      `type:${effect.type}`,
+      ...[...effect.targets, ...placesAbove(effect)].map((target) => `target:${target}`),
+    ],
+    newest: [
+      `near:${effect.type}`,
+      ...effect.targets.map((target) => `inside:${target}`),
+      ...(effect.opaque ? ["any"] : []),
+    ],
+  };
+}

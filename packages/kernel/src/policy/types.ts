@@ -1,0 +1,135 @@
+import type { Duration, JsonObject, NamedEffect } from "@sprag/core";
+
+/** A definition, a type, a glob such as `"file.*"`, or a list of those. */
+export type EffectSelector = NamedEffect<unknown> | string | readonly (NamedEffect<unknown> | string)[];
+
+/** What a policy's functions are given. It is frozen. */
+export interface RuleInput<Params = Readonly<Record<string, unknown>>, Before = unknown> {
+  readonly params: Params;
+  /** What the effect's `read` gave: `null` for absent, or when it has no `read`. */
+  readonly before: Before;
+  /** The effect's targets, always as a list. */
+  readonly target: readonly string[];
+  readonly actor: string | undefined;
+  readonly mission: string;
+  readonly facts: JsonObject;
+  readonly tool: string;
+  /** The time in milliseconds. */
+  readonly now: number;
+}
+
+/** The input for a selector: typed where it names definitions. */
+export type InputFor<Selector> = [Selector] extends [NamedEffect<infer Params, infer Before>]
+  ? RuleInput<Params, Before>
+  : [Selector] extends [readonly NamedEffect<unknown>[]]
+    ? RuleInput<
+        NonNullable<Selector[number]["~types"]>["params"],
+        NonNullable<Selector[number]["~types"]>["before"]
+      >
+    : RuleInput;
+
+/** Written as a method, so that a rule typed for one effect fits in a list of rules for any. */
+type Reader<Input, Output> = { read(input: Input): Output }["read"];
+
+/** What a limit or breaker keeps a separate count for. */
+export type Per<Input = RuleInput> = "mission" | "actor" | "target" | Reader<Input, string | number>;
+
+export type Action = "allow" | "ask" | "deny";
+
+/** `deny` beats `ask`, and `ask` beats `allow`, in any order. */
+export interface Rule<Selector = EffectSelector> {
+  readonly name: string;
+  readonly effect: Selector;
+  /** Must return a boolean, synchronously. If it throws or returns anything else, the call is blocked. */
+  readonly when?: Reader<InputFor<Selector>, boolean>;
+  readonly action: Action;
+  /** Shown to the model or the owner. */
+  readonly message?: string;
+}
+
+/** A budget. The claim reserves from it, so it holds under any concurrency. */
+export interface Limit<Selector = EffectSelector> {
+  readonly name: string;
+  readonly effect: Selector;
+  readonly max: number | Reader<InputFor<Selector>, number>;
+  /** A rolling window. Without one, the limit is for all time. */
+  readonly window?: Duration;
+  /** Without it, there is one count for the scope. */
+  readonly per?: Per<InputFor<Selector>>;
+  /** A non-negative integer. Without it, each call counts 1. */
+  readonly amount?: Reader<InputFor<Selector>, number>;
+}
+
+/** Stops calls to something that keeps failing. After the cool-down, one trial call passes. */
+export interface Breaker<Selector = EffectSelector> {
+  readonly name: string;
+  readonly effect: Selector;
+  /** How many errors and mismatches in a row open it. */
+  readonly failures: number;
+  readonly coolDown: Duration;
+  readonly per?: Per<InputFor<Selector>>;
+  /** Whether a tool's plain refusal (`not_applied`) counts as a failure. */
+  readonly refusals?: boolean;
+}
+
+/** Something that a mission has shown to be so, such as `backup_taken`. */
+export interface StateSpec {
+  /** What the state is about, so that a backup of staging never unlocks production. */
+  readonly per: "mission" | "target" | Reader<RuleInput, string | number>;
+  readonly ttl?: Duration;
+}
+
+/** One step of a runbook. Steps only restrict: rules still decide. */
+export interface Step {
+  readonly effect: EffectSelector;
+  /** What a blocked agent is told to run. It is the effect's type unless set. */
+  readonly name?: string;
+  readonly requires?: readonly string[];
+  /** Established when the attempt ends `verified`. */
+  readonly establishes?: readonly string[];
+  /** Required, and used up by the attempt. */
+  readonly consumes?: readonly string[];
+  /** Also establish on an `ok` reply that is `unverified`. */
+  readonly trustReply?: boolean;
+}
+
+type Selectors = readonly EffectSelector[];
+
+/** The type parameters are inferred, and give each rule the types of the effect that it names. */
+export interface Policy<
+  Rules extends readonly unknown[] = Selectors,
+  Limits extends readonly unknown[] = Selectors,
+  Breakers extends readonly unknown[] = Selectors,
+> {
+  /** Shown in receipts. A worker below the highest version that the ledger has seen is blocked, `stale`. */
+  readonly version?: number;
+  /** What applies when no rule matches. It is `"ask"` unless set. */
+  readonly default?: Action;
+  /** With `"observe"`, what the policy would have stopped is recorded and runs. Owners' denials still hold. */
+  readonly mode?: "enforce" | "observe";
+  /** How long an approval lasts. It is a day unless set. */
+  readonly approvalTtl?: Duration;
+  /** After this many blocks for one missing state, an agent is told to stop and ask. It is 3 unless set. */
+  readonly retryLimit?: number;
+  readonly rules?: { readonly [Index in keyof Rules]: Rule<Rules[Index]> };
+  readonly limits?: { readonly [Index in keyof Limits]: Limit<Limits[Index]> };
+  readonly breakers?: { readonly [Index in keyof Breakers]: Breaker<Breakers[Index]> };
+  readonly states?: Readonly<Record<string, StateSpec>>;
+  readonly steps?: readonly Step[];
+}
+
+/**
+ * Returns its argument. Use it to get typed rules in a policy that is written apart from `openFirewall`.
+ *
+ * @example
+ * const policy = definePolicy({
+ *   rules: [{ name: "small", effect: refund, action: "allow", when: ({ params }) => params.cents <= 5000 }],
+ * });
+ */
+export function definePolicy<
+  Rules extends readonly unknown[],
+  Limits extends readonly unknown[],
+  Breakers extends readonly unknown[],
+>(policy: Policy<Rules, Limits, Breakers>): Policy {
+  return policy as Policy;
+}

@@ -1,0 +1,34 @@
+import type { AttemptRecord } from "@sprag/core";
+import { nearMisses } from "./approval.js";
+import { covers } from "./denials.js";
+import type { Facts, Inquiry } from "./facts.js";
+import type { CompiledPolicy } from "./policy/compile.js";
+import { applyRules } from "./rules.js";
+
+/**
+ * Why an `unknown` attempt at an idempotent effect may not go out again, or `undefined` when it may. It keeps
+ * its reservations, so limits and steps are not checked again. Its authority must still be good.
+ */
+export function barToResending(
+  policy: CompiledPolicy,
+  inquiry: Inquiry,
+  facts: Facts,
+  { claim, fence }: AttemptRecord,
+): string | undefined {
+  const { effect } = inquiry.call;
+  const { authority } = claim;
+  if (facts.now >= claim.at + (inquiry.idempotentForMs ?? 0)) return "its idempotency key has expired";
+  if (facts.highestPolicyVersion > policy.version) return "this worker's policy is out of date";
+  if (facts.earlier?.untouched === false) return "another effect has acted on its target since";
+  const denial = facts.denials.find((standing) => covers(standing, effect));
+  if (denial) return `${denial.owner} has denied it: ${denial.reason}`;
+  if (nearMisses(inquiry, facts).some(({ since }) => since > fence))
+    return "an owner has since denied something close to it";
+  if (policy.observe) return undefined;
+
+  const rules = applyRules(policy.for(effect.type).rules, policy.default, inquiry.input);
+  if (rules.action === "deny") return `the policy no longer allows it: ${rules.reasons[0]?.message}`;
+  if (rules.action === "allow" || authority.kind === "answer") return undefined;
+  const granted = authority.kind === "grant" && facts.grants.some(({ id }) => id === authority.grantId);
+  return granted ? undefined : "it now needs an owner";
+}

@@ -1,0 +1,18 @@
+export function toBase64url(bytes: Uint8Array): string {
+  if (globalThis.Buffer)
+    return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString("base64url");
+  const binary = Array.from(bytes, (byte) => String.fromCharCode(byte)).join("");
+  return btoa(binary).replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "");
+}
+
+/** The bytes, or `undefined` unless the text is their one unpadded spelling. */
+export function fromBase64url(text: string): Uint8Array | undefined {
+  if (text.length % 4 === 1 || /[^\w-]/.test(text)) return undefined;
+  const bytes = globalThis.Buffer
+    ? Buffer.from(text, "base64url")
+    : Uint8Array.from(atob(text.replaceAll("-", "+").replaceAll("_", "/")), (character) =>
+        character.charCodeAt(0),
+      );
+  // The last character has spare bits. Were they ignored, a changed token would still verify.
+  return toBase64url(bytes) === text ? bytes : undefined;
+}

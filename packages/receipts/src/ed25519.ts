@@ -1,0 +1,45 @@
+import * as noble from "@noble/ed25519";
+import { sha512 } from "@noble/hashes/sha2.js";
+import { nodeCrypto } from "@sprag/core";
+import { toBase64url } from "./base64url.js";
+
+/** Ed25519 over raw 32-byte keys. A key is prepared once, because importing one costs more than using it. */
+export interface Ed25519 {
+  signer(seed: Uint8Array): { readonly publicKey: Uint8Array; sign(message: Uint8Array): Uint8Array };
+  verifier(publicKey: Uint8Array): (message: Uint8Array, signature: Uint8Array) => boolean;
+}
+
+/** Runs anywhere, and gives the same bytes as Node's own. */
+export const portableEd25519: Ed25519 = {
+  signer(seed) {
+    noble.hashes.sha512 ??= sha512;
+    return { publicKey: noble.getPublicKey(seed), sign: (message) => noble.sign(message, seed) };
+  },
+  verifier(publicKey) {
+    noble.hashes.sha512 ??= sha512;
+    return (message, signature) => noble.verify(signature, message, publicKey, { zip215: false });
+  },
+};
+
+/** The PKCS #8 structure of RFC 8410, up to the 32 bytes of the seed. */
+const PKCS8_PREFIX = "302e020100300506032b657004220420";
+
+function nativeEd25519(crypto: NonNullable<typeof nodeCrypto>): Ed25519 {
+  return {
+    signer(seed) {
+      const der = Buffer.concat([Buffer.from(PKCS8_PREFIX, "hex"), seed]);
+      const key = crypto.createPrivateKey({ key: der, format: "der", type: "pkcs8" });
+      const publicKey = crypto.createPublicKey(key).export({ format: "der", type: "spki" }).subarray(-32);
+      return { publicKey, sign: (message) => crypto.sign(null, message, key) };
+    },
+    verifier(publicKey) {
+      const key = crypto.createPublicKey({
+        key: { kty: "OKP", crv: "Ed25519", x: toBase64url(publicKey) },
+        format: "jwk",
+      });
+      return (message, signature) => crypto.verify(null, message, key, signature);
+    },
+  };
+}
+
+export const ed25519: Ed25519 = nodeCrypto ? nativeEd25519(nodeCrypto) : portableEd25519;

@@ -1,0 +1,2 @@
+export { compare } from "./compare.js";
+export { conclude, type Evidence } from "./conclude.js";
