@@ -16,7 +16,7 @@ const WINDOW_REASONS_PER_RESOURCE = 10;
 /** Up to this many moves, ties, runners-up and additions may use all that is left of the budget. */
 const SMALL_PORTFOLIO_MOVES = 64;
 /** Beyond it they get this share, so that a proved answer is not held up for seconds by its details. */
-const DETAIL_SHARE = 1 / 12;
+const DETAIL_SHARE = 1 / 8;
 
 /**
  * Decides whether a proposal fits beside the accepted obligations, and if not, finds the least
@@ -32,7 +32,7 @@ export function admit(input: AdmitInput): Admission {
   checkInput(input);
   const portfolio = compilePortfolio(input);
   const { stocks, moves } = portfolio;
-  const timelines = stocks.filter(({ timed }) => timed).map(({ name }) => new Timeline(portfolio, name));
+  const timelines = stocks.filter(({ timed }) => timed).map((stock) => new Timeline(portfolio, stock));
 
   const remaining = remainingByName(portfolio, []);
   const overloads = timelines.flatMap((timeline) => timeline.overloads([], WINDOW_REASONS_PER_RESOURCE));

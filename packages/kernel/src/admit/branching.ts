@@ -26,6 +26,8 @@ export interface Advice {
 }
 
 const NEARLY = 1e-4;
+/** With this many whole moves, solving again after each one would spend the budget before the first plan. */
+const MANY_MOVES = 16;
 
 export function rootNode(moves: readonly Move[]): Node {
   return { path: undefined, moves, tried: undefined, fewest: 0, most: Number.POSITIVE_INFINITY };
@@ -38,10 +40,16 @@ export function chosenAt(node: Node): Move[] {
   return chosen.reverse();
 }
 
+/** The only child of a node whose every plan has the `forced` moves. */
+export function withMoves(node: Node, open: readonly Move[], forced: readonly Move[]): Node {
+  const path = forced.reduce((rest: Path | undefined, move) => ({ move, rest }), node.path);
+  return { ...node, path, moves: open, tried: undefined };
+}
+
 /**
  * Follows the relaxed answer. If that changes 4.6 obligations, the node splits into "5 or more" and
  * "4 or fewer", which raises the bound far more than fixing any one of many similar moves.
- * Otherwise it takes all the whole moves and the largest share.
+ * Otherwise it splits on the partly taken move with the most loss, where the bound is furthest off.
  */
 export function branchByShares(
   node: Node,
@@ -51,14 +59,14 @@ export function branchByShares(
 ): Node[] {
   let count = chosen.filter(({ accepted }) => accepted).length;
   const whole: { move: Move; score: number }[] = [];
-  let partial: { move: Move; share: number } | undefined;
+  let partial: Move | undefined;
   for (const [at, share] of advice.shares) {
     const move = advice.moves[at];
     if (!move) continue;
     if (move.accepted) count += share;
-    if (!contains(open, move)) continue;
+    if (share < NEARLY || !contains(open, move)) continue;
     if (share > 1 - NEARLY) whole.push({ move, score: advice.scores[at] ?? 0 });
-    else if (share > (partial?.share ?? NEARLY)) partial = { move, share };
+    else if (!partial || move.loss.approximate > partial.loss.approximate) partial = move;
   }
 
   if (Math.abs(count - Math.round(count)) > NEARLY && count > node.fewest && count < node.most) {
@@ -68,10 +76,11 @@ export function branchByShares(
       { ...rest, fewest: Math.ceil(count) },
     ];
   }
+  if (partial && whole.length < MANY_MOVES) return dive(node, open, [partial]);
 
   // The surest moves go first, so that backtracking reconsiders the doubtful ones soonest.
   const picks = whole.sort((a, b) => b.score - a.score).map(({ move }) => move);
-  if (partial) picks.push(partial.move);
+  if (partial) picks.push(partial);
   if (picks.length > 0) return dive(node, open, onePerOwner(picks));
   const best = advice.moves[bestPlace(advice)];
   return dive(node, open, best && contains(open, best) ? [best] : open.slice(0, 1));

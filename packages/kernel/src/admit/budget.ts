@@ -1,5 +1,5 @@
 /** Enough for a few seconds of search. */
-export const DEFAULT_BUDGET = 600_000_000;
+export const DEFAULT_BUDGET = 400_000_000;
 
 /** Counts work instead of time, so that the same input always stops at the same place. */
 export class Budget {

@@ -44,20 +44,22 @@ export function checkInput(input: unknown): asserts input is AdmitInput {
 
 /** Every sum that any choice of options can give must be exact in a double. */
 function checkTotals(resources: Resources, obligations: readonly Obligation[]): void {
-  for (const [name, { reserve = 0, decisions, timed }] of Object.entries(resources)) {
-    const limit = timed ? MAX_TIMED_MINUTES : Number.MAX_SAFE_INTEGER;
-    let total = reserve + (decisions ? obligations.length + 1 : 0);
-    for (const { id, demand, options = [] } of obligations) {
-      let largest = demand[name] ?? 0;
-      for (const option of options) largest = Math.max(largest, option.demand[name] ?? 0);
-      total += largest;
-      if (total > limit) refuseTotal(id, `demand.${name}`, limit);
-    }
-  }
-
+  const sums = Object.entries(resources).map(([name, { reserve = 0, decisions, timed }]) => ({
+    name,
+    total: timed ? 0 : reserve + (decisions ? obligations.length + 1 : 0),
+    limit: timed ? Math.min(MAX_TIMED_MINUTES, Number.MAX_SAFE_INTEGER - reserve) : Number.MAX_SAFE_INTEGER,
+  }));
   let totalCost = 0;
-  for (const { id, options = [] } of obligations) {
-    totalCost += options.reduce((largest, { cost = 0 }) => Math.max(largest, cost), 0);
+  for (const { id, demand, options = [] } of obligations) {
+    for (const sum of sums) {
+      let largest = demand[sum.name] ?? 0;
+      for (const option of options) largest = Math.max(largest, option.demand[sum.name] ?? 0);
+      sum.total += largest;
+      if (sum.total > sum.limit) refuseTotal(id, `demand.${sum.name}`, sum.limit);
+    }
+    let largestCost = 0;
+    for (const { cost = 0 } of options) largestCost = Math.max(largestCost, cost);
+    totalCost += largestCost;
     if (totalCost > Number.MAX_SAFE_INTEGER) refuseTotal(id, "an option's cost", Number.MAX_SAFE_INTEGER);
   }
 }

@@ -15,6 +15,10 @@ export function fraction(numerator: bigint, denominator: bigint): Fraction {
 /** Stays in lowest terms without a gcd of two long numbers, as long as one argument is short. */
 export function addFractions(a: Fraction, b: Fraction): Fraction {
   const shared = gcd(a.denominator, b.denominator);
+  if (shared === 1n) {
+    const numerator = a.numerator * b.denominator + b.numerator * a.denominator;
+    return { numerator, denominator: a.denominator * b.denominator };
+  }
   const numerator = a.numerator * (b.denominator / shared) + b.numerator * (a.denominator / shared);
   const divisor = gcd(numerator, shared);
   return {

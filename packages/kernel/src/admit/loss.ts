@@ -1,5 +1,5 @@
 import { addFractions, compareFractions, type Fraction, fraction, ZERO } from "./fraction.js";
-import type { Criticality, Obligation, ObligationOption } from "./types.js";
+import type { Amounts, Criticality, Obligation } from "./types.js";
 
 const WEIGHTS: Record<Criticality, number> = { protected: 0, important: 10, best_effort: 1 };
 
@@ -34,18 +34,18 @@ export abstract class Loss {
 /** The weight times the mean, over service fields, of `(old - new) / (old - floor)`. */
 export class ChangeLoss extends Loss {
   constructor(
-    private readonly obligation: Obligation,
-    private readonly option: ObligationOption,
+    private readonly promised: Pick<Obligation, "criticality" | "service" | "floor">,
+    private readonly offered: Amounts,
   ) {
     super();
+    const { criticality, service, floor } = promised;
     // Sorted, so that the float sum does not depend on the order of the keys.
-    const fields = Object.keys(obligation.service).sort();
-    const weight = WEIGHTS[obligation.criticality];
+    const fields = Object.keys(service);
+    if (fields.length > 1) fields.sort();
     for (const field of fields) {
-      const drop = this.above(option.service, field);
-      if (drop === 0) continue;
-      const top = weight * drop;
-      const bottom = fields.length * this.above(obligation.floor, field);
+      const top = WEIGHTS[criticality] * excess(service, offered, field);
+      if (top === 0) continue;
+      const bottom = fields.length * excess(service, floor, field);
       this.approximate += top / bottom;
       const reduced = bottom > MAX_DENOMINATOR ? Number.POSITIVE_INFINITY : bottom / gcd(top, bottom);
       this.denominator = commonDenominator(this.denominator, reduced);
@@ -53,22 +53,22 @@ export class ChangeLoss extends Loss {
   }
 
   protected terms(): Fraction[] {
-    const { service, floor, criticality } = this.obligation;
+    const { criticality, service, floor } = this.promised;
     const fields = Object.keys(service);
     // A field that is already at its floor cannot drop, so no term divides by zero.
     return fields
-      .filter((field) => this.above(this.option.service, field) > 0)
+      .filter((field) => excess(service, this.offered, field) > 0)
       .map((field) =>
         fraction(
-          BigInt(WEIGHTS[criticality]) * BigInt(this.above(this.option.service, field)),
-          BigInt(fields.length) * BigInt(this.above(floor, field)),
+          BigInt(WEIGHTS[criticality]) * BigInt(excess(service, this.offered, field)),
+          BigInt(fields.length) * BigInt(excess(service, floor, field)),
         ),
       );
   }
+}
 
-  private above(level: Obligation["service"], field: string): number {
-    return (this.obligation.service[field] ?? 0) - (level[field] ?? 0);
-  }
+function excess(service: Amounts, level: Amounts, field: string): number {
+  return (service[field] ?? 0) - (level[field] ?? 0);
 }
 
 export class TotalLoss extends Loss {
@@ -106,7 +106,7 @@ export function lossRoom(limit: LossLimit, spent: Loss, denominator: number): nu
 export function commonDenominator(a: number, b: number): number {
   if (a === b) return a;
   if (a > MAX_DENOMINATOR || b > MAX_DENOMINATOR) return Number.POSITIVE_INFINITY;
-  if (a % b === 0) return a;
+  if (Number.isInteger(a / b)) return a;
   const multiple = (a / gcd(a, b)) * b;
   return multiple > MAX_DENOMINATOR ? Number.POSITIVE_INFINITY : multiple;
 }

@@ -11,7 +11,13 @@ export interface Reach {
 }
 
 /** A row as it stands at one node of the search: `need` is what the chosen moves leave to be met. */
-export interface OpenRow extends Row, Reach {}
+export interface OpenRow extends Row, Reach {
+  /**
+   * A gain above this counts as this, which meets the row whatever else is chosen. Whole plans fare the
+   * same, but a tenth of a move that frees 30 can no longer pass for the 3 that are needed.
+   */
+  readonly ceiling: number;
+}
 
 /** The moves that are still open at one node of the search, in index order, and so grouped by owner. */
 export class Pool {
@@ -19,7 +25,11 @@ export class Pool {
   /** Where each owner's group begins, and then where the last one ends. */
   readonly bounds: number[] = [];
 
-  constructor(readonly moves: readonly Move[]) {
+  constructor(
+    readonly moves: readonly Move[],
+    /** Those of the moves that every plan needs, as far as the last narrowing could tell. */
+    readonly forced: readonly Move[] = [],
+  ) {
     let owner = -1;
     for (const move of moves) {
       if (move.owner !== owner) this.bounds.push(this.indexes.length);
@@ -38,6 +48,14 @@ export class Pool {
   }
 
   open({ gains, need, unit = 0 }: Row): OpenRow {
+    let reach = this.reach(gains, Number.POSITIVE_INFINITY);
+    // The objective keeps its full gains, since exceeding its need is the point.
+    const ceiling = unit === 0 && need > reach.least ? need - reach.least : Number.POSITIVE_INFINITY;
+    if (ceiling < reach.largest && reach.most > 0) reach = this.reach(gains, ceiling);
+    return { gains, need, unit, ceiling, most: reach.most, least: reach.least, largest: reach.largest };
+  }
+
+  private reach(gains: Float64Array, ceiling: number): Reach {
     const { indexes, bounds, groups } = this;
     let most = 0;
     let least = 0;
@@ -50,19 +68,21 @@ export class Pool {
         if (gain > high) high = gain;
         if (gain < low) low = gain;
       }
+      if (high > ceiling) high = ceiling;
       most += high;
       least += low;
       if (high > largest) largest = high;
       if (-low > largest) largest = -low;
     }
-    return { gains, need, unit, most, least, largest };
+    return { most, least, largest };
   }
 
   /** Adds `weight` times each move's gain to `scores`. */
-  addScores(scores: Float64Array, gains: Float64Array, weight: number): void {
+  addScores(scores: Float64Array, { gains, ceiling }: OpenRow, weight: number): void {
     const { indexes } = this;
     for (let at = 0; at < indexes.length; at++) {
-      scores[at] = (scores[at] ?? 0) + weight * (gains[indexes[at] ?? 0] ?? 0);
+      const gain = gains[indexes[at] ?? 0] ?? 0;
+      scores[at] = (scores[at] ?? 0) + weight * (gain < ceiling ? gain : ceiling);
     }
   }
 
@@ -88,7 +108,7 @@ export class Pool {
     for (const [at, row] of rows.entries()) {
       const weight = weights[at] ?? 0;
       if (!(weight > 0 && Number.isFinite(weight))) continue;
-      this.addScores(scores, row.gains, weight);
+      this.addScores(scores, row, weight);
       surplus -= weight * row.need;
       magnitude += weight * (Math.abs(row.need) + row.most - row.least);
       budget.spend(size);
@@ -100,15 +120,18 @@ export class Pool {
     if (surplus < 0) return undefined;
 
     const kept: Move[] = [];
+    const forced: Move[] = [];
     for (let group = 0, at = 0; group < groups; group++) {
       const lowest = this.bestScore(scores, group) - surplus;
+      const keptBefore = kept.length;
       for (const end = bounds[group + 1] ?? 0; at < end; at++) {
         const move = moves[at];
         if (move && !((scores[at] ?? 0) < lowest)) kept.push(move);
       }
+      if (lowest > 0 && kept.length === keptBefore + 1) forced.push(...kept.slice(keptBefore));
     }
     budget.spend(4 * size + 6 * kept.length);
-    return kept.length === size ? this : new Pool(kept);
+    return kept.length === size && forced.length === 0 ? this : new Pool(kept, forced);
   }
 
   /** At least 0, which is the score of leaving the obligation as it is. */

@@ -22,6 +22,8 @@ export interface Stock {
   readonly size: number;
   /** What is left with nothing changed. */
   readonly remaining: number;
+  /** What each obligation needs now, by owner. */
+  readonly demands: Float64Array;
   /** What each move frees, after its cost in decisions. */
   readonly gains: Float64Array;
 }
@@ -38,68 +40,64 @@ export interface Portfolio {
   readonly lossGains: Float64Array;
   readonly countGains: Float64Array;
   readonly costGains: Float64Array;
+  /** Each move's `loss.denominator`. */
+  readonly lossDenominators: Float64Array;
 }
 
-/** What is left of each resource with nothing changed, in order of name. */
-function baseRemaining({ resources, obligations, proposal }: AdmitInput): Map<string, number> {
-  const remaining = new Map<string, number>();
-  for (const [name, resource] of Object.entries(resources).sort(([a], [b]) => (a < b ? -1 : 1))) {
-    let used = resource.reserve ?? 0;
-    for (const { demand } of obligations) used += demand[name] ?? 0;
-    if (proposal) used += (proposal.demand[name] ?? 0) + (resource.decisions ? 1 : 0);
-    remaining.set(name, resource.capacity - used || 0);
-  }
-  return remaining;
-}
-
-export function compilePortfolio(input: AdmitInput): Portfolio {
-  const { resources, proposal } = input;
-  const obligations = [...input.obligations, ...(proposal ? [proposal] : [])].sort(byId);
+export function compilePortfolio({ resources, obligations: accepted, proposal }: AdmitInput): Portfolio {
+  const obligations = [...accepted, ...(proposal ? [proposal] : [])].sort(byId);
 
   const moves: Move[] = [];
   const movesOf = obligations.map((obligation, owner) => {
-    const first = moves.length;
-    if (obligation.criticality !== "protected") {
-      for (const option of obligation.options?.toSorted(byId) ?? []) {
-        const loss = new ChangeLoss(obligation, option);
-        moves.push({
-          index: moves.length,
-          owner,
-          obligation,
-          option,
-          accepted: obligation !== proposal,
-          loss,
-        });
-      }
-    }
-    return moves.slice(first);
+    const { criticality, service, floor, options } = obligation;
+    if (criticality === "protected" || !options) return [];
+    const promised = { criticality, service, floor };
+    return options.toSorted(byId).map((option) => {
+      const loss = new ChangeLoss(promised, option.service);
+      const move = {
+        index: moves.length,
+        owner,
+        obligation,
+        option,
+        accepted: obligation !== proposal,
+        loss,
+      };
+      moves.push(move);
+      return move;
+    });
   });
 
-  const stocks = Array.from(baseRemaining(input), ([name, remaining]): Stock => {
-    const { capacity = 0, decisions = false, timed = false } = resources[name] ?? {};
-    const gains = gainsOf(
-      moves,
-      ({ obligation, option }) =>
-        (obligation.demand[name] ?? 0) - (option.demand[name] ?? 0) - Number(decisions),
-    );
-    return { name, timed, size: Math.max(capacity, 1), remaining, gains };
-  });
+  const demandsNow = obligations.map(({ demand }) => demand);
+  const demandsAfter = moves.map(({ option }) => option.demand);
+  const stocks = Object.entries(resources)
+    .sort(([a], [b]) => (a < b ? -1 : 1))
+    .map(([name, { capacity, reserve = 0, decisions, timed = false }]): Stock => {
+      const perDecision = decisions ? 1 : 0;
+      const demands = new Float64Array(demandsNow.map((demand) => demand[name] ?? 0));
+      const used = demands.reduce((sum, demand) => sum + demand, reserve + (proposal ? perDecision : 0));
+      const gains = byMove(
+        moves,
+        ({ index, owner }) => (demands[owner] ?? 0) - (demandsAfter[index]?.[name] ?? 0) - perDecision,
+      );
+      return { name, timed, size: Math.max(capacity, 1), remaining: capacity - used, demands, gains };
+    });
 
   return {
     obligations,
     stocks,
     moves,
     movesOf,
-    lossGains: gainsOf(moves, ({ loss }) => -loss.approximate),
-    countGains: gainsOf(moves, ({ accepted }) => (accepted ? -1 : 0)),
-    costGains: gainsOf(moves, ({ option }) => -(option.cost ?? 0)),
+    lossGains: byMove(moves, ({ loss }) => -loss.approximate),
+    countGains: byMove(moves, ({ accepted }) => (accepted ? -1 : 0)),
+    costGains: byMove(moves, ({ option }) => -(option.cost ?? 0)),
+    lossDenominators: byMove(moves, ({ loss }) => loss.denominator),
   };
 }
 
-export function gainsOf(moves: readonly Move[], gain: (move: Move) => number): Float64Array {
-  const gains = new Float64Array(moves.length);
-  for (const move of moves) gains[move.index] = gain(move);
-  return gains;
+export function byMove(moves: readonly Move[], value: (move: Move) => number): Float64Array {
+  const values = new Float64Array(moves.length);
+  for (const move of moves) values[move.index] = value(move);
+  return values;
 }
 
 export function totalGain(gains: Float64Array, moves: readonly Move[]): number {

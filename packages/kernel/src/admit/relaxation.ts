@@ -269,10 +269,10 @@ export class Relaxation {
   }
 
   private addWeighted(totals: Float64Array, weights: readonly number[]): void {
-    for (const [row, { gains }] of this.rows.entries()) {
+    for (const [row, open] of this.rows.entries()) {
       const weight = weights[row] ?? 0;
       if (Math.abs(weight) < 1e-14) continue;
-      this.pool.addScores(totals, gains, weight * (this.scales[row] ?? 0));
+      this.pool.addScores(totals, open, weight * (this.scales[row] ?? 0));
       this.budget.spend(this.pool.size);
     }
   }
@@ -308,8 +308,9 @@ export class Relaxation {
   }
 
   private gain(row: number, choice: number): number {
-    if (choice === this.pool.size) return 0;
-    return (this.rows[row]?.gains[this.pool.indexes[choice] ?? 0] ?? 0) * (this.scales[row] ?? 0);
+    const open = this.rows[row];
+    if (!open || choice === this.pool.size) return 0;
+    return Math.min(open.gains[this.pool.indexes[choice] ?? 0] ?? 0, open.ceiling) * (this.scales[row] ?? 0);
   }
 
   private inverse(column: number, row: number): number {

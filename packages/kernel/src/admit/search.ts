@@ -1,4 +1,4 @@
-import { branchByIds, branchByShares, chosenAt, type Node, rootNode } from "./branching.js";
+import { branchByIds, branchByShares, chosenAt, type Node, rootNode, withMoves } from "./branching.js";
 import type { Budget } from "./budget.js";
 import { outdoneBy } from "./dominance.js";
 import type { Exclusions } from "./exclusions.js";
@@ -33,6 +33,7 @@ export interface Goal {
 
 const WINDOW_ROWS_PER_CHECK = 16;
 const STEPS_PER_NODE = 1000;
+const RESTART_DEPTH = 200;
 
 /** Depth-first branch and bound over sets of moves, with its own stack. */
 export class Search {
@@ -43,6 +44,7 @@ export class Search {
   private readonly ownerTaken: Uint8Array;
   private readonly countUpGains: Float64Array;
   private readonly greatestLoss: number;
+  private plansTaken = 0;
 
   constructor(
     readonly portfolio: Portfolio,
@@ -61,10 +63,14 @@ export class Search {
   run(goal: Goal): boolean {
     const { moves } = this.portfolio;
     const { exclusions } = goal;
-    const stack = [rootNode(exclusions.isEmpty ? moves : moves.filter((move) => !exclusions.denies(move)))];
+    const root = rootNode(exclusions.isEmpty ? moves : moves.filter((move) => !exclusions.denies(move)));
+    let stack = [root];
     for (let node = stack.pop(); node && goal.target(); node = stack.pop()) {
       if (this.budget.exhausted) return false;
+      const taken = this.plansTaken;
       for (const child of this.visit(node, goal)) stack.push(child);
+      // Against the new plan, one bound at the root settles most of a long dive. Backtracking needs one for each move.
+      if (this.plansTaken > taken && stack.length > RESTART_DEPTH) stack = [root];
     }
     return true;
   }
@@ -72,7 +78,7 @@ export class Search {
   /** Returns the node's children, with the one to search first at the end. */
   private visit(node: Node, goal: Goal): Node[] {
     const chosen = chosenAt(node);
-    this.budget.spend(STEPS_PER_NODE + 30 * chosen.length);
+    this.budget.spend(STEPS_PER_NODE + 60 * chosen.length);
     const barred = goal.exclusions.barredAfter(chosen, this.budget);
     if (!barred) return [];
 
@@ -82,7 +88,7 @@ export class Search {
 
     let pool = this.openMoves(node, chosen, barred, goal, target);
     for (;;) {
-      const rows = this.rowsLeft(node, chosen, target, pool.moves).map((row) => pool.open(row));
+      const rows = this.rowsLeft(node, chosen, target, pool.indexes).map((row) => pool.open(row));
       this.budget.spend(rows.length * (50 + 2 * pool.size));
       const screened = this.screen(pool, rows);
       if (!screened?.size) return [];
@@ -95,6 +101,8 @@ export class Search {
       const { weights, shares } = this.relaxation.solve(screened, binding);
       const narrowed = screened.narrow(binding, weights, this.scores, this.budget);
       if (!narrowed?.size) return [];
+      if (narrowed.forced.length > 0 && !target.before)
+        return [withMoves(node, narrowed.moves, narrowed.forced)];
       // Fewer moves may mean coarser steps of loss, and so a tighter bound.
       if (narrowed.size < screened.size / 2) {
         pool = narrowed;
@@ -116,7 +124,9 @@ export class Search {
     if (!target || this.rowsLeft(node, chosen, target, []).some(({ need }) => need > 0)) return;
     const moves = chosen.toSorted((a, b) => a.index - b.index);
     this.budget.spend(STEPS_PER_NODE + 100 * moves.length);
-    if (goal.wants(moves) && this.fitsWindows(moves)) goal.take(moves);
+    if (!goal.wants(moves) || !this.fitsWindows(moves)) return;
+    goal.take(moves);
+    this.plansTaken++;
   }
 
   private fitsWindows(moves: readonly Move[]): boolean {
@@ -154,13 +164,13 @@ export class Search {
       this.budget.spend(moves.length * (10 + options * options));
       moves = moves.filter((move) => !isOutdone(move));
     }
-    this.budget.spend(4 * node.moves.length + 8 * moves.length);
+    this.budget.spend(6 * node.moves.length + 8 * moves.length);
     return new Pool(moves);
   }
 
-  /** What some of the `open` moves must still gain, on top of the chosen ones. */
-  private rowsLeft(node: Node, chosen: readonly Move[], target: Target, open: readonly Move[]): Row[] {
-    const { lossGains, countGains } = this.portfolio;
+  /** What some of the moves at the `open` indexes must still gain, on top of the chosen ones. */
+  private rowsLeft(node: Node, chosen: readonly Move[], target: Target, open: readonly number[]): Row[] {
+    const { lossGains, countGains, lossDenominators } = this.portfolio;
     const whole = [...target.rows, ...this.windowRows];
     if (node.fewest > 0) whole.push({ gains: this.countUpGains, need: node.fewest });
     if (Number.isFinite(node.most)) whole.push({ gains: countGains, need: -node.most });
@@ -174,7 +184,7 @@ export class Search {
     let room = this.greatestLoss;
     if (target.lossLimit) {
       let denominator = 1;
-      for (const { loss } of open) denominator = commonDenominator(denominator, loss.denominator);
+      for (const index of open) denominator = commonDenominator(denominator, lossDenominators[index] ?? 1);
       room = lossRoom(target.lossLimit, new TotalLoss(chosen), denominator);
     }
     rows.push({ gains: lossGains, need: -room, unit: target.minimizeLoss ? 1 : 0 });

@@ -1,7 +1,7 @@
 import { MINUTE_MS } from "./instant.js";
-import { gainsOf, type Move, type Portfolio } from "./portfolio.js";
+import { byMove, type Move, type Portfolio, type Stock } from "./portfolio.js";
 import type { Row } from "./row.js";
-import type { Amounts, TimeWindow } from "./types.js";
+import type { TimeWindow } from "./types.js";
 
 /** An interval that holds `over` more minutes of work than fit in it. */
 export interface Overload {
@@ -31,10 +31,10 @@ export class Timeline {
 
   constructor(
     private readonly portfolio: Portfolio,
-    private readonly resource: string,
+    private readonly stock: Stock,
   ) {
     this.slotBefore = portfolio.obligations.map(
-      ({ window, demand }) => window && this.addSlot(window, this.minutesOf(demand)),
+      ({ window }, owner) => window && this.addSlot(window, this.minutesBefore(owner)),
     );
     this.slotAfter = portfolio.moves.map(({ owner, option }) =>
       option.window ? this.addSlot(option.window, 0) : this.slotBefore[owner],
@@ -71,17 +71,18 @@ export class Timeline {
 
   /** The condition that the work inside this interval fits it. */
   row({ startMs, endMs }: Overload): Row {
-    const inside = (slot: Slot | undefined, demand: Amounts): number =>
-      slot && slot.startMs >= startMs && slot.endMs <= endMs ? this.minutesOf(demand) : 0;
+    const inside = (slot: Slot | undefined): boolean =>
+      slot !== undefined && slot.startMs >= startMs && slot.endMs <= endMs;
 
-    let need = -Math.floor((endMs - startMs) / MINUTE_MS);
-    for (const [owner, { demand }] of this.portfolio.obligations.entries()) {
-      need += inside(this.slotBefore[owner], demand);
-    }
-    const gains = gainsOf(
+    const need = this.slotBefore.reduce(
+      (sum, slot, owner) => (inside(slot) ? sum + this.minutesBefore(owner) : sum),
+      -Math.floor((endMs - startMs) / MINUTE_MS),
+    );
+    const gains = byMove(
       this.portfolio.moves,
-      ({ index, owner, obligation, option }) =>
-        inside(this.slotBefore[owner], obligation.demand) - inside(this.slotAfter[index], option.demand),
+      (move) =>
+        (inside(this.slotBefore[move.owner]) ? this.minutesBefore(move.owner) : 0) -
+        (inside(this.slotAfter[move.index]) ? this.minutesAfter(move) : 0),
     );
     return { gains, need };
   }
@@ -91,8 +92,8 @@ export class Timeline {
     const [fromA, toA] = [this.slotBefore[a.owner], this.slotAfter[a.index]];
     const [fromB, toB] = [this.slotBefore[b.owner], this.slotAfter[b.index]];
     if (!sameWindow(fromA, fromB) || !sameWindow(toA, toB)) return false;
-    const moreBefore = this.minutesOf(a.obligation.demand) - this.minutesOf(b.obligation.demand);
-    const moreAfter = this.minutesOf(a.option.demand) - this.minutesOf(b.option.demand);
+    const moreBefore = this.minutesBefore(a.owner) - this.minutesBefore(b.owner);
+    const moreAfter = this.minutesAfter(a) - this.minutesAfter(b);
     return sameWindow(fromA, toA) ? moreBefore >= moreAfter : moreBefore >= 0 && moreAfter <= 0;
   }
 
@@ -105,7 +106,8 @@ export class Timeline {
    * the worst. Only their differences are stored, in `leadMs`.
    */
   private sweep(): Overload[] {
-    const { starts, resource } = this;
+    const { starts } = this;
+    const resource = this.stock.name;
     const leadMs = new Float64Array(starts.length);
     const next = new Int32Array(starts.length);
     // Points at the start itself while it is kept, and at an earlier one once it is dropped.
@@ -150,11 +152,11 @@ export class Timeline {
     return overloads;
   }
 
-  private shift({ index, owner, obligation, option }: Move, direction: 1 | -1): void {
-    const from = this.slotBefore[owner];
-    const to = this.slotAfter[index];
-    if (from) from.minutes -= direction * this.minutesOf(obligation.demand);
-    if (to) to.minutes += direction * this.minutesOf(option.demand);
+  private shift(move: Move, direction: 1 | -1): void {
+    const from = this.slotBefore[move.owner];
+    const to = this.slotAfter[move.index];
+    if (from) from.minutes -= direction * this.minutesBefore(move.owner);
+    if (to) to.minutes += direction * this.minutesAfter(move);
   }
 
   private addSlot({ start, end }: TimeWindow, minutes: number): Slot {
@@ -163,8 +165,12 @@ export class Timeline {
     return slot;
   }
 
-  private minutesOf(demand: Amounts): number {
-    return demand[this.resource] ?? 0;
+  private minutesBefore(owner: number): number {
+    return this.stock.demands[owner] ?? 0;
+  }
+
+  private minutesAfter({ owner, index }: Move): number {
+    return this.minutesBefore(owner) - (this.stock.gains[index] ?? 0);
   }
 }
 
