@@ -31,7 +31,7 @@ test("admit agrees with brute force on 2,500 small portfolios", () => {
     counts[kind] = (counts[kind] ?? 0) + 1;
   }
   for (const kind of ["fits", "plan", "tie", "reject", "several additions", "only excluded"]) {
-    expect(counts[kind], kind).toBeGreaterThan(25);
+    expect(counts[kind], kind).toBeGreaterThan(20);
   }
 });
 

@@ -1,6 +1,8 @@
 // Small portfolios made to be awkward: few distinct amounts, so that ties are common, twin
 // obligations, options that need more of a resource or move their window, and denied changes.
 
+import { cutTo, minutes, order } from "./portfolios.js";
+
 export function randomIntegers(seed) {
   let state = Math.imul(seed, 0x9e3779b1);
   return (low, high) => {
@@ -91,6 +93,27 @@ export function smallPortfolio(seed, largest = 5) {
     chance(35) && { exclude: Array.from({ length: between(1, 4) }, deniedSet) };
   const proposal = chance(75) && { proposal: all.pop() };
   return { resources, obligations: all, ...proposal, ...exclude };
+}
+
+/** Near twins, among which one change is often no better than another. */
+export function crowdedPortfolio(seed) {
+  const between = randomIntegers(seed);
+  const timed = seed % 2 === 0;
+  const window = () => {
+    const start = between(0, 2) * 8;
+    return timed && { window: minutes(start, start + between(1, 2) * 8) };
+  };
+  const obligations = Array.from({ length: 3 }, (_, at) => {
+    const option = (units) =>
+      cutTo(units, { agent: between(0, 6), cell: between(0, 6) }, between(0, 3) === 0 && window());
+    const options = [option(between(8, 9)), option(between(5, 7))].slice(0, between(1, 2));
+    return order(`order-${at}`, { agent: 6, cell: 6 }, { options, ...window() });
+  });
+  const capacity = () => obligations.length * 6 - between(0, 11);
+  return {
+    resources: { agent: { capacity: capacity() }, cell: { capacity: capacity(), timed } },
+    obligations,
+  };
 }
 
 /** The same value with every array and every object's keys in another order. */
