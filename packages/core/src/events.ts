@@ -37,7 +37,12 @@ export type EventBody =
       readonly reply?: Classification;
       readonly error?: string;
     }
-  | { readonly type: "capacity_set"; readonly resources: JsonObject; readonly owner: string }
+  | {
+      readonly type: "capacity_set";
+      readonly resources: JsonObject;
+      readonly resetSpent: boolean;
+      readonly owner: string;
+    }
   | { readonly type: "mission_closed"; readonly owner: string }
   | { readonly type: "noted"; readonly text: string; readonly actor?: string };
 

@@ -34,8 +34,8 @@ export interface SettledOutcome<Result = unknown, Status extends SettledStatus =
 /** Another worker holds this operation or its target. Call again later. */
 export interface InProgressOutcome {
   readonly status: "in_progress";
-  /** The attempt that holds it. */
-  readonly attemptId: string;
+  /** The attempt that holds it, unless one after another did. */
+  readonly attemptId?: string;
 }
 
 /** Nothing ran. The call waits for an owner. */

@@ -1,4 +1,4 @@
-export { type Blueprint, blueprintOf, defineEffect, makeEffect, originOf } from "./define.js";
+export { type Blueprint, blueprintOf, defineEffect, makeEffect, type Origin, originOf } from "./define.js";
 export type {
   Amounts,
   Behaviour,
@@ -10,5 +10,5 @@ export type {
 } from "./definition.js";
 export { field } from "./field.js";
 export type { Money, MoneyInput } from "./fields/money.js";
-export { invalidEffect, problemFrom } from "./normalize.js";
+export { invalidEffect, isInvalidEffect, problemFrom } from "./normalize.js";
 export { NO_SECRETS, type Scrubber, sealSecrets, secretKeyId } from "./secrets.js";

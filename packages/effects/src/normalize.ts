@@ -53,8 +53,17 @@ export function normalize(options: Options, given: unknown): { effect: Effect | 
   }
 }
 
+const refusals = new WeakSet<object>();
+
 export function invalidEffect(type: string, problems: readonly Problem[]): InvalidEffect {
-  return Object.freeze({ type, problems: Object.freeze(problems) });
+  const effect = Object.freeze({ type, problems: Object.freeze(problems) });
+  refusals.add(effect);
+  return effect;
+}
+
+/** Whether a value came from {@link invalidEffect}, so that its problems are fit to store and show. */
+export function isInvalidEffect(value: object): value is InvalidEffect {
+  return refusals.has(value);
 }
 
 /** A thrown error as a problem. Where secrets are about, its text may quote one, and is left out. */

@@ -1,6 +1,6 @@
 import { type Classification, durationMs, type Keyed, type Reason, type SettledStatus } from "@sprag/core";
-import { keysOf } from "./consult.js";
-import type { Breaker, RuleInput } from "./policy/types.js";
+import type { KeysOf } from "./consult.js";
+import type { Breaker } from "./policy/types.js";
 import { type Refusal, replan } from "./refusal.js";
 
 /** One circuit of a breaker that a call would pass through. */
@@ -18,10 +18,10 @@ export interface CircuitState extends Circuit {
   readonly trialUntil?: number;
 }
 
-export function circuitsOf(breaker: Breaker, input: RuleInput): Circuit[] {
+export function circuitsOf(breaker: Breaker, keysOf: KeysOf): Circuit[] {
   const { name, failures: threshold, refusals = false } = breaker;
   const coolDownMs = durationMs(breaker.coolDown) ?? 0;
-  const keys = keysOf({ kind: "breaker", name }, breaker.per, input);
+  const keys = keysOf({ kind: "breaker", name }, breaker.per);
   return keys.map((key) => ({ name, key, threshold, coolDownMs, refusals }));
 }
 

@@ -83,6 +83,8 @@ export function eachOrFault<Item, T>(
   });
 }
 
+export type KeysOf = (source: Source, per: Per | undefined) => readonly string[];
+
 /** The counters that a call falls under. Calls with no actor, or no target, share one. */
 export function keysOf(source: Source, per: Per | undefined, input: RuleInput): readonly string[] {
   if (typeof per === "function") return [String(consult(source, per, input, KEY))];

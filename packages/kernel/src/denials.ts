@@ -68,6 +68,11 @@ function placesAbove({ params, targets, extents = [] }: Effect): string[] {
   });
 }
 
+/** The index key of every denial of a type of effect that has no target. */
+export function keyOfUntargeted(type: string): string {
+  return `near:${type}`;
+}
+
 /** The index keys to file a denial under. Any effect that it covers or is near looks up one of them. */
 export function keysToFile({ effect, cover }: Pick<Denial, "effect" | "cover">): string[] {
   const untargeted = effect.targets.length === 0;
@@ -76,7 +81,7 @@ export function keysToFile({ effect, cover }: Pick<Denial, "effect" | "cover">):
     "any",
     `outline:${outlineOf(effect)}`,
     ...(wholeType ? [`type:${effect.type}`] : []),
-    ...(untargeted ? [`near:${effect.type}`] : []),
+    ...(untargeted ? [keyOfUntargeted(effect.type)] : []),
     ...effect.targets.map((target) => `target:${target}`),
     ...placesAbove(effect).map((folder) => `inside:${folder}`),
   ];
@@ -91,7 +96,7 @@ export function keysToLookUp(effect: Effect): { readonly all: string[]; readonly
       ...[...effect.targets, ...placesAbove(effect)].map((target) => `target:${target}`),
     ],
     newest: [
-      `near:${effect.type}`,
+      keyOfUntargeted(effect.type),
       ...effect.targets.map((target) => `inside:${target}`),
       ...(effect.opaque ? ["any"] : []),
     ],

@@ -2,7 +2,7 @@ export * from "./admit/index.js";
 export { asksAbout, requestDigest } from "./approval.js";
 export { healthShown, isOpen } from "./breakers.js";
 export { decide, type Verdict } from "./decide.js";
-export { covers, keysToFile, keysToLookUp } from "./denials.js";
+export { covers, keyOfUntargeted, keysToFile, keysToLookUp } from "./denials.js";
 export type { Earlier, Facts, Inquiry } from "./facts.js";
 export { didEstablish } from "./identity.js";
 export type { Usage } from "./limits.js";
@@ -26,4 +26,4 @@ export {
 } from "./policy/types.js";
 export { nextAfter, type Refusal } from "./refusal.js";
 export { applyRules } from "./rules.js";
-export { current as currentStates, type HeldState } from "./runbook.js";
+export { currentStates, type HeldState, missingStates } from "./runbook.js";

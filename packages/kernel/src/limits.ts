@@ -1,5 +1,5 @@
 import { durationMs, type Keyed, type Reason } from "@sprag/core";
-import { AMOUNT, consult, keysOf } from "./consult.js";
+import { AMOUNT, consult, type KeysOf } from "./consult.js";
 import type { Limit, RuleInput } from "./policy/types.js";
 import type { Refusal } from "./refusal.js";
 
@@ -19,14 +19,14 @@ export interface Usage extends Draw {
   readonly fitsAt?: number;
 }
 
-export function drawsOn(limit: Limit, input: RuleInput): Draw[] {
+export function drawsOn(limit: Limit, input: RuleInput, keysOf: KeysOf): Draw[] {
   const { name } = limit;
   const source = { kind: "limit", name } as const;
   const amount = limit.amount ? consult(source, limit.amount, input, AMOUNT) : 1;
   const max = typeof limit.max === "function" ? consult(source, limit.max, input, AMOUNT) : limit.max;
   const windowMs = durationMs(limit.window);
   const divisible = limit.amount !== undefined;
-  return keysOf(source, limit.per, input).map((key) => ({ name, key, amount, max, windowMs, divisible }));
+  return keysOf(source, limit.per).map((key) => ({ name, key, amount, max, windowMs, divisible }));
 }
 
 export function checkLimits(usages: readonly Usage[]): Refusal | undefined {

@@ -1,6 +1,6 @@
 import type { Reason } from "@sprag/core";
 import { type Circuit, circuitsOf } from "./breakers.js";
-import { eachOrFault } from "./consult.js";
+import { eachOrFault, type KeysOf, keysOf } from "./consult.js";
 import { type Draw, drawsOn } from "./limits.js";
 import type { CompiledPolicy } from "./policy/compile.js";
 import type { RuleInput } from "./policy/types.js";
@@ -15,13 +15,23 @@ export interface Needs {
   readonly faults: readonly Reason[];
 }
 
-export function needsOf(policy: CompiledPolicy, type: string, input: RuleInput): Needs {
+/** `conceal` is applied to every key, for a call whose secrets a `per` function might return. */
+export function needsOf(
+  policy: CompiledPolicy,
+  type: string,
+  input: RuleInput,
+  conceal?: (key: string) => string,
+): Needs {
   const { limits, breakers, steps } = policy.for(type);
   const faults: Reason[] = [];
+  const keys: KeysOf = (source, per) => {
+    const plain = keysOf(source, per, input);
+    return conceal && typeof per === "function" ? plain.map(conceal) : plain;
+  };
   return {
-    draws: eachOrFault(limits, faults, (limit) => drawsOn(limit, input)),
-    circuits: eachOrFault(breakers, faults, (breaker) => circuitsOf(breaker, input)),
-    states: stateNeeds(policy, steps, input, faults),
+    draws: eachOrFault(limits, faults, (limit) => drawsOn(limit, input, keys)),
+    circuits: eachOrFault(breakers, faults, (breaker) => circuitsOf(breaker, keys)),
+    states: stateNeeds(policy, steps, input, keys, faults),
     faults,
   };
 }

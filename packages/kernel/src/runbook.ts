@@ -1,5 +1,5 @@
 import { durationMs, type Holdings, type Keyed, type Reason, type StateOrigin } from "@sprag/core";
-import { eachOrFault, keysOf, RuleFault } from "./consult.js";
+import { eachOrFault, type KeysOf, RuleFault } from "./consult.js";
 import { neededBy } from "./policy/check-runbook.js";
 import type { CompiledPolicy, NamedStep } from "./policy/compile.js";
 import type { RuleInput } from "./policy/types.js";
@@ -26,6 +26,7 @@ export function stateNeeds(
   policy: CompiledPolicy,
   steps: readonly NamedStep[],
   input: RuleInput,
+  keysOf: KeysOf,
   faults: Reason[],
 ): StateNeeds {
   if (steps.length === 0) return NO_STATES;
@@ -34,7 +35,7 @@ export function stateNeeds(
     if (per === "target" && input.target.length === 0) {
       throw new RuleFault("state", name, "it is kept per target, and this effect has no target.");
     }
-    return keysOf({ kind: "state", name }, per, input).map((key) => ({ name, key }));
+    return keysOf({ kind: "state", name }, per).map((key) => ({ name, key }));
   };
   const named = (names: readonly string[], into: Reason[]) =>
     eachOrFault([...new Set(names)], into, instances);
@@ -71,7 +72,7 @@ function makersOf(policy: CompiledPolicy, state: string): NamedStep[] {
 }
 
 /** The states that have not lapsed. */
-export function current(policy: CompiledPolicy, held: readonly HeldState[], now: number): HeldState[] {
+export function currentStates(policy: CompiledPolicy, held: readonly HeldState[], now: number): HeldState[] {
   return held.filter(
     ({ name, at }) => now < at + (durationMs(policy.states.get(name)?.ttl) ?? Number.POSITIVE_INFINITY),
   );
@@ -81,14 +82,16 @@ export function holds(states: readonly Keyed[], { name, key }: Keyed): boolean {
   return states.some((state) => state.name === name && state.key === key);
 }
 
+export function missingStates(needs: StateNeeds, states: readonly HeldState[]): Keyed[] {
+  return needs.requires.filter((state) => !holds(states, state));
+}
+
 export function checkPreconditions(
   policy: CompiledPolicy,
   needs: StateNeeds,
   states: readonly HeldState[],
 ): Refusal | undefined {
-  const missing = [
-    ...new Set(needs.requires.filter((state) => !holds(states, state)).map(({ name }) => name)),
-  ];
+  const missing = [...new Set(missingStates(needs, states).map(({ name }) => name))];
   if (missing.length === 0) return undefined;
 
   const plan = new Set<string>();

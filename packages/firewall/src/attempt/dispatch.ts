@@ -1,0 +1,153 @@
+import { canonicalJson, errorText, NotApplied, type Outcome, SpragError } from "@sprag/core";
+import type { Amounts } from "@sprag/effects";
+import { attempts } from "@sprag/ledger";
+import { PERMIT, type PermitClaims, sign, tokenOf } from "@sprag/receipts";
+import { A_NAME, checkFields } from "../arguments.js";
+import type { Attempt, Reply } from "../call/call.js";
+import type { Claimed } from "../call/judge.js";
+import type { Engine } from "../engine.js";
+import { checkAmounts } from "./amounts.js";
+import { Lease } from "./lease.js";
+import { NOT_READ, pollBack, readBack } from "./read-back.js";
+import { tokenSubject } from "./receipt.js";
+import { understand } from "./reply.js";
+import { persistently } from "./retry.js";
+import { outcomeOf, type Standing, settleIn, standingOf } from "./settle.js";
+
+/** The longest that a permit lasts. It never outlasts one lease. */
+const PERMIT_MS = 60_000;
+
+/** Runs the tool of a claimed call, at most once, under a lease, and settles what it did. */
+export async function dispatch(
+  engine: Engine,
+  claimed: Claimed,
+  tool: (attempt: Attempt) => unknown,
+): Promise<Outcome> {
+  const { call, attempt } = claimed;
+  const lease = new Lease(engine, attempt, claimed.writtenAt);
+  const spent: Record<string, number> = {};
+  let started = false;
+  try {
+    await engine.announce(claimed.events);
+    if (!(await lease.confirm()) || call.context.signal?.aborted) {
+      const error = new NotApplied("The call was stopped before its tool started.");
+      return await settle(engine, { ...claimed, call: { ...call, traits: {} } }, { error });
+    }
+    started = true;
+    const reply = await replyOf(() => tool(handleOn(engine, claimed, lease, spent)));
+    return await settle(engine, claimed, reply, spent);
+  } catch (cause) {
+    const code = cause instanceof SpragError ? cause.code : "store_unavailable";
+    const state = started ? "The tool ran, and its effect may have happened" : "The tool did not run";
+    const message = `${errorText(cause)} ${state}. Make the same call again to settle the attempt ${attempt.id}.`;
+    throw new SpragError(code, message, {
+      cause,
+      attemptId: attempt.id,
+      mayHaveApplied: started || attempt.settlement !== undefined,
+    });
+  } finally {
+    lease.release();
+  }
+}
+
+async function replyOf(run: () => unknown): Promise<Reply> {
+  try {
+    return { result: await run() };
+  } catch (error) {
+    return { error };
+  }
+}
+
+function handleOn(
+  engine: Engine,
+  { call, attempt }: Claimed,
+  lease: Lease,
+  spent: Record<string, number>,
+): Attempt {
+  const { id, fence, claim } = attempt;
+  let signal: AbortSignal | undefined;
+  return Object.freeze({
+    id,
+    idempotencyKey: id,
+    fence,
+    params: call.params,
+    // Made on first use: a combined signal is costly, and most tools never look at it.
+    get signal() {
+      signal ??= call.context.signal ? AbortSignal.any([call.context.signal, lease.signal]) : lease.signal;
+      return signal;
+    },
+    spend(amounts: Amounts) {
+      Object.assign(spent, checkAmounts("spend", amounts));
+    },
+    async permit(options: { audience?: string } = {}) {
+      checkFields("permit", options, { audience: A_NAME });
+      const { current, now } = await engine.read(claim.scope, async (tx) => ({
+        current: await attempts.get(tx, id),
+        now: tx.now,
+      }));
+      if (current?.status !== "running" || current.fence !== fence) {
+        throw new SpragError(
+          "attempt_settled",
+          `This worker no longer holds the attempt ${id}, so it gets no permit.`,
+        );
+      }
+      const expiresAt = now + Math.min(PERMIT_MS, engine.leaseMs);
+      const claims: PermitClaims = {
+        ...tokenSubject(engine, attempt),
+        audience: options.audience,
+        issuedAt: now,
+        expiresAt,
+      };
+      const payload = canonicalJson(claims);
+      return tokenOf(PERMIT, payload, sign(PERMIT, payload, engine.requireSigner()));
+    },
+  });
+}
+
+/** Reads the target back after a tool's reply, and records the outcome with its receipt. */
+export async function settle(
+  engine: Engine,
+  { call, attempt, before }: Pick<Claimed, "call" | "attempt" | "before">,
+  given: Reply,
+  spent: Amounts = {},
+): Promise<Outcome> {
+  const { id, claim, worker, fence } = attempt;
+  const { lostRef, ...understood } = understand(call, given);
+  const reading = { claim, before, ref: understood.ref };
+  // A tool that is sure it did nothing is checked once. Nothing is on its way to wait for.
+  const look = () =>
+    understood.reply === "not_applied" ? readBack(call, reading) : pollBack(engine.runtime, call, reading);
+  const seen = lostRef ? NOT_READ : await look();
+  const findings = {
+    ...understood,
+    ...seen,
+    actuals: { ...spent, ...seen.actuals },
+    warnings: [...understood.warnings, ...seen.warnings],
+  };
+
+  const standing = await persistently(engine, () =>
+    engine.write(claim.scope, async (tx): Promise<Standing> => {
+      const settled = await settleIn(engine, tx, attempt, findings, worker);
+      if (settled) return settled;
+      const current = (await attempts.get(tx, id)) ?? attempt;
+      // If the attempt is still this worker's, an earlier try committed and only its reply was lost.
+      if (current.worker !== worker) {
+        await tx.append(claim.mission, {
+          type: "superseded",
+          attemptId: id,
+          reply: findings.reply,
+          error: findings.error,
+        });
+      }
+      return standingOf(tx, current);
+    }),
+  );
+
+  const own = standing.attempt.worker === worker && standing.attempt.fence === fence;
+  const note = own ? undefined : "This worker had lost its lease, so its own result was not recorded.";
+  const outcome = await outcomeOf(engine, standing, { replayed: false, note });
+  // The first caller gets the very value that the tool returned, unless it may hold a secret.
+  const verbatim =
+    own && outcome.status !== "in_progress" && given.result !== undefined && !claim.effect.secret;
+  return verbatim ? ({ ...outcome, result: given.result } as Outcome) : outcome;
+}

@@ -1,0 +1,65 @@
+import { type AttemptRecord, errorText, SpragError } from "@sprag/core";
+import { attempts } from "@sprag/ledger";
+import type { Engine } from "../engine.js";
+
+/** Keeps an attempt's lease alive while its worker is, however long the tool takes. */
+export class Lease {
+  readonly #lost = new AbortController();
+  #cancel: (() => void) | undefined;
+  #released = false;
+
+  /** `renewedAt` is the runtime's elapsed time when the claim was written. */
+  constructor(
+    private readonly engine: Engine,
+    private readonly attempt: AttemptRecord,
+    private renewedAt: number,
+  ) {
+    this.#schedule();
+  }
+
+  /** Aborts when the attempt turns out to have been settled or taken by someone else. */
+  get signal(): AbortSignal {
+    return this.#lost.signal;
+  }
+
+  /** Whether the attempt is still this worker's. After a long pause it asks the ledger, and may throw. */
+  async confirm(): Promise<boolean> {
+    const { runtime, leaseMs } = this.engine;
+    if (runtime.elapsed() - this.renewedAt > leaseMs / 2) await this.#renew();
+    return !this.signal.aborted;
+  }
+
+  release(): void {
+    this.#released = true;
+    this.#cancel?.();
+  }
+
+  #schedule(): void {
+    const { engine } = this;
+    if (this.#released || engine.closed || this.signal.aborted) return;
+    this.#cancel = engine.runtime.later(engine.leaseMs / 3, async () => {
+      try {
+        if (!engine.closed) await this.#renew();
+      } catch (error) {
+        // The next renewal may succeed. If none does, the lease lapses and the attempt is recovered.
+        process.emitWarning(
+          `The lease of ${this.attempt.id} was not renewed: ${errorText(error)}`,
+          "SpragWarning",
+        );
+      }
+      this.#schedule();
+    });
+  }
+
+  async #renew(): Promise<void> {
+    const { engine, attempt } = this;
+    const startedAt = engine.runtime.elapsed();
+    if (
+      await engine.write(attempt.claim.scope, (tx) => attempts.renew(tx, attempt, tx.now + engine.leaseMs))
+    ) {
+      this.renewedAt = startedAt;
+    } else if (!this.#released) {
+      this.#lost.abort(new SpragError("attempt_settled", `This worker has lost the attempt ${attempt.id}.`));
+    }
+  }
+}

@@ -1,0 +1,155 @@
+import type { Keyed } from "@sprag/core";
+import {
+  type CompiledPolicy,
+  currentStates,
+  type Facts,
+  type HeldState,
+  type Inquiry,
+  keysToLookUp,
+  type Needs,
+  needsOf,
+  type RuleInput,
+  type Usage,
+} from "@sprag/kernel";
+import {
+  blocks,
+  breakers,
+  denials,
+  grants,
+  limits,
+  missions,
+  requests,
+  states,
+  type Transaction,
+} from "@sprag/ledger";
+import { isLive } from "../attempt/recover.js";
+import { checkAllowance } from "../portfolio/allowance.js";
+import type { ValidCall } from "./prepare.js";
+import { isUntouched, type Traces } from "./traces.js";
+import type { World } from "./world.js";
+
+/** Everything that `decide` is given for one call. */
+export interface Case {
+  readonly inquiry: Inquiry;
+  readonly facts: Facts;
+  /** What the call would draw on its obligation's allowance. */
+  readonly uses?: Readonly<Record<string, number>>;
+}
+
+const NO_FACTS = Object.freeze({});
+
+/** Loads what bears on one call, by index. Its cost does not grow with history. */
+export async function gather(
+  tx: Transaction,
+  policy: CompiledPolicy,
+  call: ValidCall,
+  traces: Traces,
+  world: World,
+): Promise<Case> {
+  const { record, context } = call;
+  const { mission, effect } = record;
+  const input: RuleInput = Object.freeze({
+    params: call.params,
+    before: world.before,
+    target: effect.targets,
+    actor: record.actor,
+    mission,
+    facts: context.facts ?? NO_FACTS,
+    tool: record.tool,
+    now: tx.now,
+  });
+  const needs = needsOf(policy, effect.type, input, effect.secret && call.scrubber.text);
+  const { closed, hasDenials, hasGrants, hasRequests } = await missions.survey(
+    tx,
+    mission,
+    effect.fingerprint,
+  );
+  const allowance = await checkAllowance(tx, policy, call);
+  const { earlier } = traces;
+  const { requires, establishes, upstream } = needs.states;
+
+  const inquiry: Inquiry = {
+    call: record,
+    input,
+    outlook: world.outlook,
+    onRepeat: call.onRepeat,
+    idempotentForMs: call.blueprint.idempotent?.forMs,
+    unreadable: world.unreadable,
+    unworkable: world.unworkable,
+    evaluatedAt: world.survey?.versions && call.basis,
+    capacity: world.capacity ?? allowance.refusal,
+    ownersOnly: world.ownersOnly,
+  };
+  const facts: Facts = {
+    now: tx.now,
+    basis: { policy: policy.version, ...world.survey?.versions },
+    highestPolicyVersion: tx.highestPolicyVersion,
+    missionClosed: closed,
+    keyed: traces.keyed,
+    earlier: earlier && {
+      attempt: earlier,
+      untouched: isUntouched(traces, earlier),
+      stillTrue: world.stillTrue,
+    },
+    unresolved: traces.open.filter((attempt) => !isLive(attempt, tx.now)),
+    denials: hasDenials ? await denials.lookUp(tx, mission, keysToLookUp(effect)) : [],
+    standingBlocks: effect.opaque ? await standingBlocks(tx, policy, mission) : [],
+    requests: hasRequests ? await requests.openFor(tx, mission, effect.fingerprint) : [],
+    grants: hasGrants ? await grants.live(tx) : [],
+    needs,
+    usage: await usageOf(tx, needs),
+    circuits: await inTurn(needs.circuits, async (circuit) => ({
+      ...circuit,
+      ...(await breakers.get(tx, circuit)),
+    })),
+    states: await heldStates(tx, policy, mission, [...requires, ...establishes, ...upstream]),
+  };
+  return { inquiry, facts, uses: allowance.uses };
+}
+
+/** One query at a time: a transaction has one connection. */
+async function inTurn<Item, T>(items: readonly Item[], load: (item: Item) => Promise<T>): Promise<T[]> {
+  const loaded: T[] = [];
+  for (const item of items) loaded.push(await load(item));
+  return loaded;
+}
+
+function usageOf(tx: Transaction, { draws }: Needs): Promise<Usage[]> {
+  return inTurn(draws, async (draw) => {
+    const used = await limits.used(tx, draw);
+    const excess = used + draw.amount - draw.max;
+    return {
+      ...draw,
+      used,
+      fitsAt: excess > 0 && draw.amount <= draw.max ? await limits.freedAt(tx, draw, excess) : undefined,
+    };
+  });
+}
+
+async function heldStates(
+  tx: Transaction,
+  policy: CompiledPolicy,
+  mission: string,
+  wanted: readonly Keyed[],
+): Promise<HeldState[]> {
+  const recorded = await inTurn(wanted, (state) => states.held(tx, mission, state));
+  return currentStates(
+    policy,
+    recorded.filter((state) => state !== undefined),
+    tx.now,
+  );
+}
+
+/** A block by a rule stands for the whole mission. One for a missing state stands while the state is missing. */
+async function standingBlocks(
+  tx: Transaction,
+  policy: CompiledPolicy,
+  mission: string,
+): Promise<Facts["standingBlocks"]> {
+  const standing = await inTurn(await blocks.byPolicy(tx, mission), async ({ code, name, seq, missing }) => {
+    if (code === "rule") return [{ seq, name, reason: "rule" as const }];
+    const held = await heldStates(tx, policy, mission, missing);
+    return held.length < missing.length ? [{ seq, name, reason: "precondition" as const }] : [];
+  });
+  return standing.flat();
+}

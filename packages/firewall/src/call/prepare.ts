@@ -1,0 +1,147 @@
+import {
+  type Basis,
+  type CallRecord,
+  type Effect,
+  freezeJson,
+  type InvalidEffect,
+  isObject,
+  type JsonObject,
+  type OnRepeat,
+  type Problem,
+  SpragError,
+} from "@sprag/core";
+import {
+  type Blueprint,
+  invalidEffect,
+  isInvalidEffect,
+  makeEffect,
+  NO_SECRETS,
+  type Origin,
+  originOf,
+  problemFrom,
+  type Scrubber,
+  sealSecrets,
+} from "@sprag/effects";
+import { A_FUNCTION, A_NAME, type Requirement } from "../arguments.js";
+import type { Engine } from "../engine.js";
+import type { Call, ToolTraits } from "./call.js";
+import { type FullContext, fullContext } from "./context.js";
+import type { LocalEffect } from "./local.js";
+
+/** An effect's code with the real params to give it, and the means to keep their secrets out of the ledger. */
+export interface Subject {
+  readonly blueprint: Blueprint;
+  readonly params: JsonObject;
+  readonly scrubber: Scrubber;
+}
+
+/** What ties a call to something earlier. */
+export interface Links {
+  /** The versions that its evaluation rested on. */
+  readonly basis?: Basis;
+  /** The request that it resumes. */
+  readonly requestId?: string;
+}
+
+/** A call that is known to be valid. */
+export interface ValidCall extends Subject, Links {
+  readonly record: CallRecord;
+  readonly context: FullContext;
+  readonly traits: ToolTraits;
+  readonly onRepeat: OnRepeat;
+  readonly local: LocalEffect | undefined;
+  readonly problems?: undefined;
+}
+
+export interface InvalidCall {
+  readonly type: string;
+  readonly tool: string;
+  readonly context: FullContext;
+  readonly problems: readonly Problem[];
+}
+
+export const TRAITS: Readonly<Record<keyof ToolTraits, Requirement>> = {
+  classify: A_FUNCTION,
+  ref: A_FUNCTION,
+  onRepeat: ['"replay", "ask" or "run"', (value) => value === "replay" || value === "ask" || value === "run"],
+};
+
+const UNNAMED = "(unnamed)";
+const [, isName] = A_NAME;
+
+/** Checks a call from scratch. Nothing in it is trusted: it may have been copied, edited or made up. */
+export function prepare(engine: Engine, call: Call<unknown>, links: Links = {}): ValidCall | InvalidCall {
+  const { effect: given, tool, args, context: givenContext }: Partial<Call<unknown>> = Object(call);
+  const context = fullContext(givenContext);
+  const invalid = (problems: readonly Problem[]): InvalidCall => ({
+    type: isName(given?.type) ? String(given?.type) : UNNAMED,
+    tool: isName(tool) ? String(tool) : UNNAMED,
+    context,
+    problems,
+  });
+  try {
+    const effect = trusted(engine, given);
+    if (effect.problems) return invalid(effect.problems);
+    if (typeof tool !== "string" || !isName(tool))
+      return invalid([{ field: "tool", message: `tool must be ${A_NAME[0]}.` }]);
+    const { effect: stored, ...subject } = subjectOf(engine, effect);
+    const { scope, mission, actor, facts, key, obligation } = context;
+    const record = {
+      scope,
+      mission,
+      ...(actor !== undefined && { actor }),
+      tool,
+      args: subject.scrubber.json(freezeJson(args ?? null)),
+      effect: stored,
+      ...(facts && { facts: subject.scrubber.json(facts) as JsonObject }),
+      ...(key !== undefined && { key }),
+      ...(obligation !== undefined && { obligation }),
+    };
+    const onRepeat = call.onRepeat ?? subject.blueprint.onRepeat ?? "replay";
+    return {
+      ...subject,
+      ...links,
+      record,
+      context,
+      traits: call,
+      onRepeat,
+      local: engine.locals.get(effect.type),
+    };
+  } catch (error) {
+    return invalid([problemFrom(error, engine.registry.hasSecrets)]);
+  }
+}
+
+/** The effect itself if this firewall's definition made it. Any other is parsed again, and must come out the same. */
+function trusted(engine: Engine, effect: unknown): Effect | InvalidEffect {
+  const refuse = (field: string, message: string) => invalidEffect(UNNAMED, [{ field, message }]);
+  if (!isObject(effect) || typeof effect.type !== "string") {
+    return refuse(
+      "effect",
+      "This is not an effect. Call a definition with its params to make one, synchronously.",
+    );
+  }
+  if (isInvalidEffect(effect)) return effect;
+  const origin = originOf(effect);
+  const blueprint = isName(effect.type) ? engine.registry.get(effect.type) : undefined;
+  if (!blueprint) {
+    return refuse(
+      "type",
+      `The effect ${JSON.stringify(effect.type.slice(0, 200))} is not declared. Add it to openFirewall's effects.`,
+    );
+  }
+  if (origin?.blueprint === blueprint) return effect as unknown as Effect;
+  const again = makeEffect(blueprint, origin ? origin.input : effect.params);
+  return again.problems || again.fingerprint === effect.fingerprint
+    ? again
+    : refuse("params", "The effect's params do not give its fingerprint. Make it again from its definition.");
+}
+
+function subjectOf({ secretKey }: Engine, effect: Effect): Subject & { readonly effect: Effect } {
+  const origin = originOf(effect) as Origin;
+  const subject = { blueprint: origin.blueprint, params: effect.params };
+  if (!effect.secret) return { ...subject, effect, scrubber: NO_SECRETS };
+  if (secretKey === undefined)
+    throw new SpragError("invalid_argument", "An effect has secret params, so openFirewall needs secretKey.");
+  return { ...subject, ...sealSecrets(effect, origin, secretKey) };
+}

@@ -1,0 +1,190 @@
+import {
+  type ApprovalRequest,
+  type AttemptRecord,
+  type BlockedOutcome,
+  type Claim,
+  clip,
+  type Reason,
+} from "@sprag/core";
+import {
+  asksAbout,
+  missingStates,
+  nextAfter,
+  type Refusal,
+  requestDigest,
+  type Verdict,
+} from "@sprag/kernel";
+import { attempts, blocks, operations, requests, type Transaction, targets } from "@sprag/ledger";
+import { takeHoldings } from "../attempt/holdings.js";
+import type { Engine } from "../engine.js";
+import type { Case } from "./gather.js";
+import type { InvalidCall, ValidCall } from "./prepare.js";
+import type { Traces } from "./traces.js";
+import type { World } from "./world.js";
+
+/** A verdict's reasons as they may be stored and shown. A policy's own text may quote a secret. */
+export function safeReasons({ scrubber, record }: ValidCall, reasons: readonly Reason[]): Reason[] {
+  return reasons.map((reason) => ({
+    ...reason,
+    message: clip(
+      record.effect.secret && reason.code === "rule_error" ? scrubber.text(reason.message) : reason.message,
+    ),
+  }));
+}
+
+export function refusalOf({ problems }: InvalidCall): Refusal {
+  return {
+    decision: "REJECT",
+    reasons: problems.map(({ field, message }) => ({ code: "invalid_effect", field, message })),
+  };
+}
+
+export async function recordInvalid(
+  engine: Engine,
+  tx: Transaction,
+  call: InvalidCall,
+): Promise<BlockedOutcome> {
+  const refusal = refusalOf(call);
+  const { mission, actor } = call.context;
+  const seq = await tx.append(mission, { type: "blocked", ...refusal, tool: call.tool, actor });
+  const attempts = await blocks.count(tx, mission, call.type, seq, {
+    code: "invalid_effect",
+    name: "",
+    missing: [],
+  });
+  return blocked(engine, refusal, attempts);
+}
+
+export async function recordBlock(
+  engine: Engine,
+  tx: Transaction,
+  call: ValidCall,
+  { inquiry, facts }: Case,
+  verdict: Refusal,
+): Promise<BlockedOutcome> {
+  const { mission } = call.record;
+  const refusal = { decision: verdict.decision, reasons: safeReasons(call, verdict.reasons) };
+  const seq = await tx.append(mission, { type: "blocked", ...refusal, ...call.record, ...inquiry.outlook });
+  const [attempts = 1] = await countCauses(tx, call, facts, refusal.reasons, seq);
+  // No answer could let it run now, so it leaves the owner's inbox.
+  if (refusal.reasons.some(({ code }) => code === "denied")) {
+    for (const request of facts.requests) await requests.save(tx, { ...request, status: "withdrawn" });
+  }
+  return blocked(engine, refusal, attempts);
+}
+
+function blocked({ policy }: Engine, refusal: Refusal, attempts: number): BlockedOutcome {
+  return { status: "blocked", ...refusal, attempts, next: nextAfter(refusal, attempts, policy.retryLimit) };
+}
+
+/** Counts each distinct cause once, and returns how many blocks in a row each has now given. */
+async function countCauses(
+  tx: Transaction,
+  { record }: ValidCall,
+  facts: Case["facts"],
+  reasons: readonly Reason[],
+  seq: number,
+): Promise<number[]> {
+  const causes = new Map(reasons.map(({ code, name = "" }) => [`${code} ${name}`, { code, name }]));
+  const streaks: number[] = [];
+  for (const { code, name } of causes.values()) {
+    const missing =
+      code === "precondition"
+        ? missingStates(facts.needs.states, facts.states).filter((state) => state.name === name)
+        : [];
+    streaks.push(await blocks.count(tx, record.mission, record.effect.type, seq, { code, name, missing }));
+  }
+  return streaks;
+}
+
+/** A mission has one pending request for a fingerprint. Asking again returns it, under a new digest if it has changed. */
+export async function recordRequest(
+  engine: Engine,
+  tx: Transaction,
+  call: ValidCall,
+  { inquiry, facts }: Case,
+  { reasons, related }: Extract<Verdict, { action: "ask" }>,
+): Promise<ApprovalRequest> {
+  await bindKey(tx, call, facts.keyed);
+  const pending = facts.requests.find(({ status }) => status === "pending");
+  if (pending && asksAbout(pending, inquiry, related)) return pending;
+
+  const earlier = related.map(({ id, status, claim }) => ({ attemptId: id, status, at: claim.at }));
+  const request: ApprovalRequest = {
+    id: pending?.id ?? engine.runtime.id("req"),
+    digest: requestDigest(inquiry, earlier),
+    status: "pending",
+    ...call.record,
+    ...inquiry.outlook,
+    reasons: safeReasons(call, reasons),
+    earlier,
+    requestedAt: tx.now,
+    approvalTtlMs: engine.policy.approvalTtlMs,
+  };
+  await requests.ask(tx, request);
+  return request;
+}
+
+/** Ties the call's key to its effect, and to the attempt that answers for it. */
+export async function bindKey(
+  tx: Transaction,
+  { record }: ValidCall,
+  keyed: Traces["keyed"],
+  attemptId?: string,
+): Promise<void> {
+  const { mission, key, effect } = record;
+  if (key === undefined || (keyed && (attemptId === undefined || keyed.attempt?.id === attemptId))) return;
+  await operations.bind(tx, mission, key, { fingerprint: effect.fingerprint, attemptId });
+}
+
+/** Names one dispatch. Both ids are chosen before the claim, so that a claim whose reply is lost can be looked up. */
+export interface Ticket {
+  readonly attemptId: string;
+  readonly worker: string;
+  readonly leaseMs: number;
+}
+
+export async function recordClaim(
+  tx: Transaction,
+  call: ValidCall,
+  { traces, world, found, ticket }: { traces: Traces; world: World; found: Case; ticket: Ticket },
+  { authority, holdings, wouldHaveStopped }: Extract<Verdict, { action: "run" }>,
+): Promise<AttemptRecord> {
+  const { attemptId, worker, leaseMs } = ticket;
+  const { facts, uses } = found;
+  const claim: Claim = {
+    ...call.record,
+    ...world.outlook,
+    attemptId,
+    at: tx.now,
+    authority,
+    basis: facts.basis,
+    readsBack: world.readsBack,
+    alreadyTrue: world.alreadyTrue,
+    holdings: { ...holdings, ...(uses && { uses }) },
+    ...(wouldHaveStopped.length > 0 && { wouldHaveStopped: safeReasons(call, wouldHaveStopped) }),
+  };
+  const attempt = await attempts.claim(tx, claim, worker, tx.now + leaseMs);
+  await targets.take(tx, traces.holds, attemptId, attempt.fence);
+  await takeHoldings(tx, attempt, facts);
+  await bindKey(tx, call, traces.keyed, attemptId);
+  // Other wordings of the same effect are answered by this attempt too. Their approvals must not run it again.
+  for (const request of facts.requests) {
+    const spent = authority.kind === "answer" && authority.requestId === request.id;
+    await requests.save(tx, { ...request, status: spent ? "spent" : "withdrawn", attemptId });
+  }
+  return attempt;
+}
+
+export async function recordResend(
+  tx: Transaction,
+  call: ValidCall,
+  traces: Traces,
+  ticket: Ticket,
+  unknown: AttemptRecord,
+): Promise<AttemptRecord> {
+  const attempt = await attempts.resend(tx, unknown, ticket.worker, tx.now + ticket.leaseMs);
+  await targets.take(tx, traces.holds, attempt.id, attempt.fence);
+  await bindKey(tx, call, traces.keyed, attempt.id);
+  return attempt;
+}

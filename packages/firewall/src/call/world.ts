@@ -1,0 +1,85 @@
+import { type AttemptRecord, freezeJson, type Json, type Outlook } from "@sprag/core";
+import type { Inquiry } from "@sprag/kernel";
+import { readBack, readState, safeText, shortfall } from "../attempt/read-back.js";
+import type { Survey } from "./local.js";
+import type { ValidCall } from "./prepare.js";
+
+/** What was found of a call's target before deciding. */
+export interface World extends Pick<Inquiry, "unreadable" | "unworkable" | "capacity" | "ownersOnly"> {
+  /** The state for rules, secrets included. */
+  readonly before: Json;
+  /** The states as they may be stored. */
+  readonly outlook: Outlook;
+  readonly readsBack: boolean;
+  readonly alreadyTrue: boolean;
+  /** The earlier attempt at the same effect still shows. */
+  readonly stillTrue: boolean;
+  readonly survey?: Survey;
+}
+
+const NOTHING: World = { before: null, outlook: {}, readsBack: false, alreadyTrue: false, stillTrue: false };
+
+/** For a call that its key decides. Should that ever be wrong, it is blocked and not run blind. */
+export const UNREAD: World = {
+  ...NOTHING,
+  unreadable: { code: "read_failed", message: "The target was not read. Try again." },
+};
+
+/** Reads a call's target, outside any transaction. A failure becomes a reason, for the decision to weigh in its turn. */
+export async function readWorld(
+  call: ValidCall,
+  attemptId: string,
+  earlier: AttemptRecord | undefined,
+): Promise<World> {
+  const { blueprint, record } = call;
+  const stillTrue = await stillShows(call, earlier);
+  if (!blueprint.read) return { ...NOTHING, stillTrue };
+  try {
+    return { ...outlookFrom(call, await readState(call, record, attemptId)), stillTrue };
+  } catch (error) {
+    const message = `The target could not be read, so nothing ran: ${safeText(call, error)}`;
+    return { ...NOTHING, stillTrue, unreadable: { code: "read_failed", message } };
+  }
+}
+
+async function stillShows(call: ValidCall, earlier: AttemptRecord | undefined): Promise<boolean> {
+  if (!earlier || call.onRepeat !== "replay") return false;
+  const { status, claim, settlement } = earlier;
+  if (!claim.readsBack) return true;
+  return status === "verified" && (await readBack(call, { claim, ref: settlement?.ref })).read === "matches";
+}
+
+function outlookFrom(call: ValidCall, before: Json): World {
+  const { blueprint, params, scrubber } = call;
+  const readsBack = Boolean(blueprint.expect || blueprint.check);
+  const seen = { ...NOTHING, before, readsBack, outlook: { before: scrubber.json(before) } };
+  let expected: Json | undefined;
+  try {
+    expected = blueprint.expect && scrubber.json(freezeJson(blueprint.expect(params, before)));
+  } catch (error) {
+    const absent = before === null ? " The read found nothing: check that the target exists." : "";
+    const message = `The expected state could not be worked out: ${safeText(call, error)}${absent}`;
+    return { ...seen, unworkable: { code: "invalid_effect", field: "expect", message } };
+  }
+  const outlook = { ...seen.outlook, ...(expected !== undefined && { expected }) };
+  return { ...seen, outlook, alreadyTrue: readsBack && holdsAlready(call, before, expected) };
+}
+
+function holdsAlready(call: ValidCall, before: Json, expected: Json | undefined): boolean {
+  try {
+    return shortfall(call, before, expected, before).length === 0;
+  } catch {
+    // A check is written for the state after, and may throw on the one before: an absent record, say. That is
+    // no pass. If it throws on the state after too, the outcome says so and is never `verified`.
+    return false;
+  }
+}
+
+/** The same for a local effect, whose world is the ledger. */
+export function surveyedWorld(survey: Survey): World {
+  const { before, stillTrue, ownersOnly, change } = survey;
+  const world = { ...NOTHING, before, stillTrue, ownersOnly, survey, readsBack: true };
+  return "apply" in change
+    ? { ...world, outlook: { before, expected: change.expected } }
+    : { ...world, outlook: { before }, capacity: change };
+}

@@ -1,0 +1,117 @@
+import { errorText, type HistoryEvent, type Runtime, SpragError } from "@sprag/core";
+import type { CompiledPolicy } from "@sprag/kernel";
+import type { Store, Transaction } from "@sprag/ledger";
+import type { Signer } from "@sprag/receipts";
+import type { LocalEffect } from "./call/local.js";
+import type { FirewallOptions } from "./setup/options.js";
+import type { Registry } from "./setup/registry.js";
+
+interface Parts {
+  readonly options: FirewallOptions;
+  readonly runtime: Runtime;
+  readonly store: Store;
+  readonly ownsStore: boolean;
+  readonly registry: Registry;
+  readonly locals: ReadonlyMap<string, LocalEffect>;
+  readonly policy: CompiledPolicy;
+  readonly signer: Signer | undefined;
+}
+
+type Work<T> = (tx: Transaction) => Promise<T>;
+
+/** What stands behind a `Firewall`: its parts, and the transactions that every operation goes through. */
+export class Engine {
+  readonly runtime: Runtime;
+  readonly store: Store;
+  readonly registry: Registry;
+  readonly locals: ReadonlyMap<string, LocalEffect>;
+  readonly policy: CompiledPolicy;
+  readonly signer: Signer | undefined;
+  readonly leaseMs: number;
+  readonly busyWaitMs: number;
+  readonly secretKey: string | Uint8Array | undefined;
+  readonly #ownsStore: boolean;
+  readonly #now: (() => number) | undefined;
+  readonly #onEvent: FirewallOptions["onEvent"];
+  #closing: Promise<void> | undefined;
+
+  constructor({ options, runtime, store, ownsStore, registry, locals, policy, signer }: Parts) {
+    const { now } = options;
+    this.runtime = runtime;
+    this.store = store;
+    this.registry = registry;
+    this.locals = locals;
+    this.policy = policy;
+    this.signer = signer;
+    this.leaseMs = Math.ceil(options.leaseMs ?? 30_000);
+    this.busyWaitMs = options.busyWaitMs ?? 3000;
+    this.secretKey = options.secretKey;
+    this.#ownsStore = ownsStore;
+    this.#now = now && (() => checkedTime(now()));
+    this.#onEvent = options.onEvent;
+  }
+
+  get closed(): boolean {
+    return this.#closing !== undefined;
+  }
+
+  async read<T>(scope: string, work: Work<T>): Promise<T> {
+    this.#checkOpen();
+    return this.store.read(scope, work, this.#now);
+  }
+
+  /** Commits `work`, and then tells the host of its events. */
+  async write<T>(scope: string, work: Work<T>): Promise<T> {
+    const { value, events } = await this.commit(scope, work);
+    await this.announce(events);
+    return value;
+  }
+
+  /** Commits `work`, and leaves it to the caller to announce the events. */
+  async commit<T>(scope: string, work: Work<T>): Promise<{ value: T; events: readonly HistoryEvent[] }> {
+    this.#checkOpen();
+    return this.store.write(scope, async (tx) => ({ value: await work(tx), events: tx.events }), this.#now);
+  }
+
+  async announce(events: readonly HistoryEvent[]): Promise<void> {
+    if (!this.#onEvent) return;
+    for (const event of events) {
+      try {
+        // A copy, so that a listener cannot change the call that is under way.
+        await this.#onEvent(structuredClone(event));
+      } catch (error) {
+        // The decision is durable by now. Throwing would hide its outcome, or strand a claim.
+        process.emitWarning(
+          `onEvent threw for the event "${event.type}": ${errorText(error)}`,
+          "SpragWarning",
+        );
+      }
+    }
+  }
+
+  /** The signer, for a process that is about to need one. */
+  requireSigner(): Signer {
+    if (this.signer) return this.signer;
+    throw new SpragError(
+      "signer_unavailable",
+      "This process has no signing key. Pass signingKey to openFirewall.",
+    );
+  }
+
+  close(): Promise<void> {
+    this.#closing ??= this.#ownsStore ? this.store.close() : Promise.resolve();
+    return this.#closing;
+  }
+
+  #checkOpen(): void {
+    if (this.closed) throw new SpragError("firewall_closed", "The firewall is closed. Open another.");
+  }
+}
+
+function checkedTime(ms: unknown): number {
+  if (typeof ms === "number" && Number.isFinite(ms)) return Math.floor(ms);
+  throw new SpragError(
+    "invalid_argument",
+    `now() must return a number of milliseconds, and returned ${String(ms)}.`,
+  );
+}

@@ -1,0 +1,146 @@
+import { type HistoryEvent, type Runtime, SpragError, systemRuntime } from "@sprag/core";
+import { history, meta, receipts, WHOLE_LEDGER } from "@sprag/ledger";
+import type { Jwks, PublicJwk } from "@sprag/receipts";
+import { A_NAME, A_TEXT, checkFields, type Requirement } from "./arguments.js";
+import { signedReceipt } from "./attempt/receipt.js";
+import { type Reconciled, reconcile } from "./attempt/recover.js";
+import { type Context, DEFAULT_NAME, fullContext } from "./call/context.js";
+import type { Engine } from "./engine.js";
+import { type Portfolio, portfolioOf } from "./portfolio/view.js";
+import type { FirewallOptions } from "./setup/options.js";
+import { startEngine } from "./setup/start.js";
+import { type Stat, statsOf } from "./stats.js";
+
+export interface ScopeFilter {
+  /** It is `"default"` unless set. */
+  readonly scope?: string;
+}
+
+export interface MissionFilter extends ScopeFilter {
+  /** Every mission unless set. */
+  readonly mission?: string;
+}
+
+/** An open firewall. Pass it to `governed`, `evaluate`, `authorize`, `commit` and `owner`. */
+export interface Firewall {
+  /** Pass it to `openFirewall` later to refuse any other ledger. */
+  readonly ledgerId: string;
+  /** A scope's append-only events, oldest first. `after` is the `seq` of the last one that you have. */
+  history(filter?: MissionFilter & { readonly after?: number }): AsyncIterable<HistoryEvent>;
+  /** A scope's receipts as compact JWS, oldest first. */
+  receipts(filter?: MissionFilter): AsyncIterable<string>;
+  /** Every key that has signed for this ledger, as a JWKS. */
+  publicKeys(): Promise<Jwks<PublicJwk>>;
+  /** Records an agent's recommendation. It never authorizes anything. */
+  note(text: string, context?: Context): Promise<void>;
+  /** Reads the target of each attempt that is `unknown` or has lost its worker, in one scope or in all. It runs no tool. */
+  reconcile(filter?: { readonly scope?: string }): Promise<Reconciled[]>;
+  /** The accepted obligations, their use of each resource, and what is over. */
+  portfolio(filter?: ScopeFilter): Promise<Portfolio>;
+  /** How often each rule, limit, breaker and state has blocked, and how often the mission then recovered. */
+  stats(filter?: ScopeFilter): Promise<Stat[]>;
+  /** Await your calls first. One that is still running cannot settle, and is recovered later like any lost attempt. */
+  close(): Promise<void>;
+}
+
+const PAGE_SIZE = 200;
+const A_SEQ: Requirement = [
+  "the seq of an event",
+  (value) => Number.isSafeInteger(value) && Number(value) >= 0,
+];
+const engines = new WeakMap<Firewall, Engine>();
+
+export function engineOf(firewall: Firewall): Engine {
+  const engine = engines.get(firewall);
+  if (engine) return engine;
+  const hint = firewall instanceof Promise ? "Await openFirewall first." : "Pass what openFirewall gave.";
+  throw new SpragError("invalid_argument", `This is not a firewall. ${hint}`);
+}
+
+/**
+ * Opens a ledger, and checks the policy against the effects.
+ *
+ * @example
+ * const firewall = await openFirewall({
+ *   store: "sprag.db",
+ *   effects: [refund],
+ *   policy: { rules: [{ name: "small", effect: refund, action: "allow", when: ({ params }) => params.cents <= 5000 }] },
+ * });
+ *
+ * @throws SpragError `invalid_policy` or `invalid_argument`, naming the mistake; `not_a_ledger`, `ledger_too_new`,
+ * `wrong_ledger` or `wrong_secret_key`; or `store_unavailable`.
+ */
+export function openFirewall<
+  Rules extends readonly unknown[],
+  Limits extends readonly unknown[],
+  Breakers extends readonly unknown[],
+>(options: FirewallOptions<Rules, Limits, Breakers>): Promise<Firewall> {
+  return openFirewallOn(systemRuntime, options as FirewallOptions);
+}
+
+/** `openFirewall` with other time, timers, ids and randomness, for a simulation. */
+export async function openFirewallOn(runtime: Runtime, options: FirewallOptions): Promise<Firewall> {
+  const engine = await startEngine(options, runtime);
+  const scopeOf = (label: string, filter: ScopeFilter, others: Record<string, Requirement> = {}) => {
+    checkFields(`firewall.${label}`, filter, { scope: A_NAME, ...others });
+    return filter.scope ?? DEFAULT_NAME;
+  };
+
+  const firewall: Firewall = {
+    ledgerId: engine.store.id,
+
+    async *history(filter = {}) {
+      const scope = scopeOf("history", filter, { mission: A_NAME, after: A_SEQ });
+      yield* paged<HistoryEvent>((last) =>
+        engine.read(scope, (tx) =>
+          history.page(tx, {
+            mission: filter.mission,
+            after: last?.seq ?? filter.after ?? 0,
+            limit: PAGE_SIZE,
+          }),
+        ),
+      );
+    },
+
+    async *receipts(filter = {}) {
+      const scope = scopeOf("receipts", filter, { mission: A_NAME });
+      const stored = paged<receipts.StoredReceipt>((after) =>
+        engine.read(scope, (tx) => receipts.page(tx, { mission: filter.mission, after, limit: PAGE_SIZE })),
+      );
+      for await (const receipt of stored) yield signedReceipt(engine, scope, receipt);
+    },
+
+    publicKeys: async () => ({
+      keys: await engine.read(WHOLE_LEDGER, (tx) => meta.publicKeys<PublicJwk>(tx)),
+    }),
+
+    async note(text, context) {
+      checkFields("firewall.note", { text }, { text: A_TEXT }, { required: ["text"] });
+      const { scope, mission, actor } = fullContext(context);
+      await engine.write(scope, (tx) => tx.append(mission, { type: "noted", text, actor }));
+    },
+
+    async reconcile(filter = {}) {
+      scopeOf("reconcile", filter);
+      return reconcile(engine, filter.scope);
+    },
+
+    portfolio: async (filter = {}) => engine.read(scopeOf("portfolio", filter), portfolioOf),
+    stats: async (filter = {}) => statsOf(engine, scopeOf("stats", filter)),
+    close: () => engine.close(),
+  };
+  engines.set(firewall, engine);
+  return firewall;
+}
+
+/** Each page is its own transaction, so that none stays open while the caller works. */
+async function* paged<Item>(
+  load: (last: Item | undefined) => Promise<readonly Item[]>,
+): AsyncGenerator<Item> {
+  for (let last: Item | undefined, full = true; full; ) {
+    const page = await load(last);
+    yield* page;
+    last = page.at(-1);
+    full = page.length === PAGE_SIZE;
+  }
+}

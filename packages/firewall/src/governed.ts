@@ -1,0 +1,202 @@
+import {
+  type Effect,
+  freezeJson,
+  type InvalidEffect,
+  type Json,
+  type JsonObject,
+  type Outcome,
+  SpragError,
+} from "@sprag/core";
+import { invalidEffect, problemFrom } from "@sprag/effects";
+import { requests, WHOLE_LEDGER } from "@sprag/ledger";
+import { A_FUNCTION, A_NAME, checkFields } from "./arguments.js";
+import type { Attempt, Call, ToolTraits } from "./call/call.js";
+import { type Context, type FullContext, fullContext } from "./call/context.js";
+import { perform } from "./call/perform.js";
+import { prepare, TRAITS } from "./call/prepare.js";
+import type { Engine } from "./engine.js";
+import { engineOf, type Firewall } from "./firewall.js";
+import { toToolResult } from "./tool-result.js";
+
+/** How one tool's arguments become an effect. */
+export interface ToolSpec<Args, Params = JsonObject, Result = unknown> extends ToolTraits<Result> {
+  readonly tool: string;
+  effect(args: Args, context: FullContext): Effect<Params> | InvalidEffect;
+}
+
+/** The same for a method. `effect` is given the method's arguments, and then the context. */
+export interface MethodSpec<Self, Args extends readonly unknown[], Result = unknown>
+  extends ToolTraits<Result> {
+  /** It is the method's name unless set. */
+  readonly tool?: string;
+  effect(...args: Args): Effect<unknown> | InvalidEffect;
+  context?(self: Self, ...args: Args): Context;
+}
+
+/** A tool behind the firewall. */
+export interface GovernedTool<Args, Result> {
+  (args: Args, context?: Context): Promise<Outcome<Result>>;
+  /**
+   * Makes a stored call again, for a webhook that has only the request's id. Resuming twice runs the tool once.
+   *
+   * @throws SpragError `not_found`, or `secret_not_stored` for an effect with secrets.
+   */
+  resume(requestId: string, context?: Pick<Context, "waitMs" | "signal">): Promise<Outcome<Result>>;
+}
+
+/** A standard decorator for an async method. The method keeps its type. */
+export type GovernedDecorator<Self> = <This extends Self, Args extends unknown[], Result>(
+  method: (this: This, ...args: Args) => Promise<Result>,
+  context: ClassMethodDecoratorContext<This>,
+) => (this: This, ...args: Args) => Promise<Result>;
+
+/**
+ * Puts a tool behind the firewall. Each call is evaluated, authorized and committed.
+ *
+ * @example
+ * const refundOrder = governed(
+ *   firewall,
+ *   { tool: "refund_order", effect: (args: RefundArgs) => refund({ order: args.orderId, cents: args.cents }) },
+ *   (args, attempt) => shop.refund(attempt.params, attempt.idempotencyKey),
+ * );
+ * const outcome = await refundOrder({ orderId: "A1", cents: 900 }, { mission: "ticket-7" });
+ */
+export function governed<Args, Params, Result extends Seen | PromiseLike<Seen>, Seen = unknown>(
+  firewall: Firewall,
+  spec: ToolSpec<Args, Params, Seen>,
+  tool: (args: Args, attempt: Attempt<Params>) => Result,
+): GovernedTool<Args, Awaited<Result>>;
+/**
+ * A standard decorator for an async method with JSON arguments. The method returns its own result when the
+ * outcome is `verified` or `unverified`. Otherwise it throws a `SpragError`, `not_completed`, with `outcome`.
+ *
+ * @example
+ * ```ts
+ * class Desk {
+ *   @governed((desk: Desk) => desk.firewall, { effect: (args: RefundArgs) => refund(args) })
+ *   async refund(args: RefundArgs) { … }
+ * }
+ * ```
+ */
+export function governed<Self, Args, Seen = unknown>(
+  firewall: Firewall | ((self: Self) => Firewall),
+  spec: Omit<MethodSpec<Self, [args: Args], Seen>, "effect"> & Pick<ToolSpec<Args, unknown>, "effect">,
+): GovernedDecorator<Self>;
+/** The same decorator, for a method with several arguments. */
+export function governed<Self, Args extends readonly unknown[], Seen = unknown>(
+  firewall: Firewall | ((self: Self) => Firewall),
+  spec: MethodSpec<Self, Args, Seen>,
+): GovernedDecorator<Self>;
+export function governed(
+  firewall: Firewall | ((self: never) => Firewall),
+  spec: object,
+  tool?: unknown,
+): unknown {
+  const fields = { tool: A_NAME, effect: A_FUNCTION, ...TRAITS };
+  if (tool === undefined) {
+    checkFields("governed's spec", spec, { ...fields, context: A_FUNCTION }, { required: ["effect"] });
+    return decorator(
+      firewall as Firewall | ((self: unknown) => Firewall),
+      spec as MethodSpec<unknown, unknown[]>,
+    );
+  }
+  checkFields("governed's spec", spec, fields, { required: ["tool", "effect"] });
+  if (typeof tool !== "function")
+    throw new SpragError("invalid_argument", "governed's third argument must be the tool's function.");
+  return wrapper(
+    engineOf(firewall as Firewall),
+    spec as ToolSpec<unknown>,
+    tool as (args: unknown, attempt: Attempt) => unknown,
+  );
+}
+
+/** Copies and freezes the arguments, so that what runs is what was evaluated. Bad ones make an invalid effect. */
+function callFor(
+  engine: Engine,
+  spec: ToolSpec<unknown, unknown>,
+  given: unknown,
+  context: FullContext,
+): Call<unknown> {
+  try {
+    const args = given === undefined ? undefined : freezeJson(given);
+    return { ...spec, args, context, effect: spec.effect(args, context) };
+  } catch (error) {
+    return {
+      ...spec,
+      args: null,
+      context,
+      effect: invalidEffect(spec.tool, [problemFrom(error, engine.registry.hasSecrets)]),
+    };
+  }
+}
+
+function wrapper(
+  engine: Engine,
+  spec: ToolSpec<unknown>,
+  tool: (args: unknown, attempt: Attempt) => unknown,
+): GovernedTool<unknown, unknown> {
+  async function run(args: unknown, context: Context | undefined, requestId?: string): Promise<Outcome> {
+    const call = callFor(engine, spec, args, fullContext(context));
+    return perform(engine, prepare(engine, call, { requestId }), (attempt) => tool(call.args, attempt));
+  }
+
+  async function resume(requestId: string, { waitMs, signal }: Context = {}): Promise<Outcome> {
+    const scope = await engine.read(WHOLE_LEDGER, (tx) => requests.scopeOf(tx, String(requestId)));
+    const request =
+      scope === undefined ? undefined : await engine.read(scope, (tx) => requests.get(tx, requestId));
+    if (request?.tool !== spec.tool) {
+      const other = request ? ` It belongs to the tool ${request.tool}.` : "";
+      throw new SpragError("not_found", `The tool ${spec.tool} has no request ${requestId}.${other}`);
+    }
+    if (request.effect.secret) {
+      throw new SpragError(
+        "secret_not_stored",
+        `The request ${requestId} has secrets, which are not stored. Call ${spec.tool} again with them.`,
+      );
+    }
+    const { mission, actor, facts, key, obligation } = request;
+    return run(request.args, { scope, mission, actor, facts, key, obligation, waitMs, signal }, requestId);
+  }
+
+  return Object.assign((args: unknown, context?: Context) => run(args, context), { resume });
+}
+
+function decorator(
+  firewall: Firewall | ((self: unknown) => Firewall),
+  { context: contextOf, ...spec }: MethodSpec<unknown, unknown[]>,
+) {
+  return (method: (...args: unknown[]) => unknown, site: ClassMethodDecoratorContext) => {
+    if (site?.kind !== "method") {
+      throw new SpragError(
+        "invalid_argument",
+        "With two arguments, governed is a standard decorator for methods. Pass the tool's function as a third, or turn experimentalDecorators off.",
+      );
+    }
+    const tool = spec.tool ?? String(site.name);
+
+    return async function (this: unknown, ...given: unknown[]): Promise<unknown> {
+      const engine = engineOf(typeof firewall === "function" ? firewall(this) : firewall);
+      const context = fullContext(contextOf?.(this, ...given));
+      // One argument is recorded as itself and several as a list, in which one that was left out is null.
+      const count = Math.max(given.length, method.length);
+      const packed =
+        count === 1 ? given[0] : Array.from({ length: count }, (_, index) => given[index] ?? null);
+      const unpack = (args: unknown) =>
+        count === 1
+          ? [args]
+          : (args as Json[]).map((arg, index) => (given[index] === undefined ? undefined : arg));
+
+      const call = callFor(
+        engine,
+        { ...spec, tool, effect: (args) => spec.effect(...unpack(args), context) },
+        packed,
+        context,
+      );
+      const outcome = await perform(engine, prepare(engine, call), () =>
+        method.apply(this, unpack(call.args)),
+      );
+      if (outcome.status === "verified" || outcome.status === "unverified") return outcome.result;
+      throw new SpragError("not_completed", toToolResult(outcome).message, { outcome });
+    };
+  };
+}

@@ -1,0 +1,56 @@
+import { type HistoryEvent, isObject } from "@sprag/core";
+import type { EffectDefinition, EffectFamily } from "@sprag/effects";
+import type { EffectSelector, Policy } from "@sprag/kernel";
+import type { Ledger } from "@sprag/ledger";
+import type { Jwk } from "@sprag/receipts";
+import { A_FUNCTION, A_NAME, A_WAIT, ANYTHING, checkFields, type Requirement } from "../arguments.js";
+
+type Selectors = readonly EffectSelector[];
+
+/** The type parameters are inferred, and give each rule the types of the effect that it names. */
+export interface FirewallOptions<
+  Rules extends readonly unknown[] = Selectors,
+  Limits extends readonly unknown[] = Selectors,
+  Breakers extends readonly unknown[] = Selectors,
+> {
+  /** The path of a SQLite file, `":memory:"`, or an open ledger. */
+  readonly store: string | Ledger;
+  /** Every effect that may be called. A process that only answers as an owner needs none. */
+  readonly effects?: readonly (EffectDefinition | EffectFamily)[];
+  /** With none, every call waits for an owner. */
+  readonly policy?: Policy<Rules, Limits, Breakers>;
+  /** A clock in milliseconds, for tests. It is the store's unless set. */
+  readonly now?: () => number;
+  /** How long a worker may be silent before its attempt counts as lost. It is 30 seconds unless set. */
+  readonly leaseMs?: number;
+  /** How long a call waits for one other attempt on its target. It is 3 seconds unless set. */
+  readonly busyWaitMs?: number;
+  /** A private Ed25519 JWK. Unless set, one is kept beside a SQLite file, as `<file>.key`. */
+  readonly signingKey?: Jwk;
+  /** The HMAC key for `secret` params: 16 bytes or more, random, and the same in every process. */
+  readonly secretKey?: string | Uint8Array;
+  /** Awaited after each commit, once for each event. If it throws, a process warning says so and the call goes on. */
+  readonly onEvent?: (event: HistoryEvent) => unknown;
+  /** Refuses any other ledger, such as a file that has been replaced. See `firewall.ledgerId`. */
+  readonly ledgerId?: string;
+}
+
+const OPTIONS: Readonly<Record<keyof FirewallOptions, Requirement>> = {
+  store: ['a path, ":memory:" or a Ledger', (value) => typeof value === "string" || isObject(value)],
+  effects: ["a list of definitions", Array.isArray],
+  policy: ANYTHING,
+  now: A_FUNCTION,
+  leaseMs: ["a positive number of milliseconds", (value) => Number.isFinite(value) && Number(value) > 0],
+  busyWaitMs: A_WAIT,
+  signingKey: ANYTHING,
+  secretKey: [
+    "a random string or byte array, 16 bytes or longer",
+    (value) => (typeof value === "string" || value instanceof Uint8Array) && value.length >= 16,
+  ],
+  onEvent: A_FUNCTION,
+  ledgerId: A_NAME,
+};
+
+export function checkOptions(options: FirewallOptions): void {
+  checkFields("openFirewall", options, OPTIONS, { required: ["store"] });
+}

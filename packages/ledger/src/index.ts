@@ -1,0 +1,18 @@
+export { type Ledger, type LedgerOptions, openLedger, openStore, Store } from "./ledger.js";
+export { WHOLE_LEDGER } from "./migrate.js";
+export * as attempts from "./tables/attempts.js";
+export * as blocks from "./tables/blocks.js";
+export * as breakers from "./tables/breakers.js";
+export * as denials from "./tables/denials.js";
+export * as grants from "./tables/grants.js";
+export * as history from "./tables/history.js";
+export * as limits from "./tables/limits.js";
+export * as meta from "./tables/meta.js";
+export * as missions from "./tables/missions.js";
+export * as operations from "./tables/operations.js";
+export * as portfolio from "./tables/portfolio.js";
+export * as receipts from "./tables/receipts.js";
+export * as requests from "./tables/requests.js";
+export * as states from "./tables/states.js";
+export * as targets from "./tables/targets.js";
+export type { Transaction } from "./transaction.js";

@@ -1,0 +1,168 @@
+import {
+  type ColumnDefinitionBuilder,
+  type CreateTableBuilder,
+  type Kysely,
+  type SqlBool,
+  sql,
+} from "kysely";
+import type { Grammar } from "../dialect.js";
+
+/** A type that ends in `?` may be null. */
+type Columns = Readonly<Record<string, "text" | "text?" | "bigint" | "bigint?">>;
+
+export async function up(db: Kysely<unknown>, grammar: Grammar): Promise<void> {
+  function define(name: string, key: Columns, columns: Columns): CreateTableBuilder<string, string> {
+    let builder: CreateTableBuilder<string, string> = db.schema.createTable(name);
+    for (const [column, type] of Object.entries({ ...key, ...columns })) {
+      const nullability = (definition: ColumnDefinitionBuilder) =>
+        type.endsWith("?") ? definition : definition.notNull();
+      builder = builder.addColumn(column, type.startsWith("text") ? "text" : "bigint", nullability);
+    }
+    return builder.addPrimaryKeyConstraint(`${name}_pk`, Object.keys(key));
+  }
+  const table = (name: string, key: Columns, columns: Columns) => define(name, key, columns).execute();
+  const compactTable = (name: string, key: Columns, columns: Columns = {}) =>
+    grammar.compact(define(name, key, columns)).execute();
+  const index = (name: string, on: string, columns: string[]) =>
+    db.schema.createIndex(name).on(on).columns(columns);
+  const scope = "text";
+  const mission = "text";
+
+  // One row: what the ledger is called, and what it has pinned.
+  await table("ledger", { id: "text" }, { policy_version: "bigint", secret_key_id: "text?" });
+  await table("signing_keys", { kid: "text" }, { body: "text" });
+
+  // History. What an attempt was claimed with and how it ended are kept only here.
+  await table("events", { scope, seq: "bigint" }, { at: "bigint", mission: "text?", body: "text" });
+  await index("events_by_mission", "events", ["scope", "mission", "seq"]).execute();
+
+  // The part of an attempt that changes. It points at its claim and its latest settlement in history.
+  await compactTable(
+    "attempts",
+    { scope, id: "text" },
+    {
+      mission,
+      fingerprint: "text",
+      status: "text",
+      fence: "bigint",
+      worker: "text",
+      lease_until: "bigint",
+      claim_seq: "bigint",
+      settle_seq: "bigint?",
+    },
+  );
+  await index("attempts_by_fingerprint", "attempts", [
+    "scope",
+    "mission",
+    "fingerprint",
+    "claim_seq",
+  ]).execute();
+  await index("attempts_open", "attempts", ["scope", "claim_seq"])
+    .where(sql<SqlBool>`status in ('running', 'unknown')`)
+    .execute();
+
+  // One row for each settlement, under its seq. `number` is its place in the mission's chain.
+  await table(
+    "receipts",
+    { scope, seq: "bigint" },
+    { mission, number: "bigint", hash: "text", payload: "text", kid: "text?", signature: "text?" },
+  );
+  await index("receipts_chain", "receipts", ["scope", "mission", "number"]).unique().execute();
+
+  // What an attempt can hold: a target or a fingerprint. `open` lists the attempts that are unresolved on it.
+  await compactTable(
+    "targets",
+    { scope, name: "text" },
+    { version: "bigint", claimed: "bigint", acted: "bigint", open: "text" },
+  );
+  // What each of a mission's keys means.
+  await compactTable(
+    "operations",
+    { scope, mission, key: "text" },
+    { fingerprint: "text", attempt_id: "text?" },
+  );
+
+  await table(
+    "requests",
+    { id: "text" },
+    { scope, seq: "bigint", mission, fingerprint: "text", status: "text", body: "text" },
+  );
+  await index("requests_by_status", "requests", ["scope", "status", "seq"]).execute();
+  await index("requests_open", "requests", ["scope", "mission", "fingerprint"])
+    .where(sql<SqlBool>`status in ('pending', 'approved')`)
+    .execute();
+  // Every digest that a request has had, since a denial may quote any of them.
+  await compactTable("request_digests", { request_id: "text", digest: "text" });
+
+  await table(
+    "denials",
+    { scope, seq: "bigint" },
+    { id: "text", request_id: "text", lifted: "bigint", body: "text" },
+  );
+  await index("denials_by_id", "denials", ["scope", "id"]).unique().execute();
+  await index("denials_by_request", "denials", ["scope", "request_id"]).execute();
+  // The index of standing denials. The mission is empty for one that holds everywhere.
+  await compactTable("denial_keys", { scope, mission, key: "text", seq: "bigint" });
+
+  // A revoked grant has ended at 0.
+  await table(
+    "grants",
+    { scope, id: "text" },
+    { seq: "bigint", ends_at: "bigint", uses: "bigint", body: "text" },
+  );
+  await index("grants_by_end", "grants", ["scope", "ends_at"]).execute();
+
+  // `total` is the sum of the counter's entries that are later than `since`.
+  await compactTable(
+    "limit_totals",
+    { scope, name: "text", key: "text" },
+    { total: "bigint", since: "bigint" },
+  );
+  await compactTable(
+    "limit_entries",
+    { scope, name: "text", key: "text", at: "bigint", attempt_id: "text" },
+    { amount: "bigint" },
+  );
+
+  // A circuit with no failures has no row.
+  await compactTable(
+    "breakers",
+    { scope, name: "text", key: "text" },
+    { failures: "bigint", failed_at: "bigint", trial: "text?" },
+  );
+
+  // A state holds while no attempt has consumed it, or has set out to establish it again.
+  await compactTable(
+    "states",
+    { scope, mission, name: "text", key: "text" },
+    { attempt_id: "text", at: "bigint", derived_from: "text", consumed_by: "text?", renewed_by: "text?" },
+  );
+
+  // How often each cause has blocked each type of effect. `streak` returns to 0 when that type then succeeds.
+  await compactTable(
+    "blocks",
+    { scope, mission, effect: "text", code: "text", name: "text" },
+    { total: "bigint", streak: "bigint", seq: "bigint", missing: "text" },
+  );
+  await compactTable("closed_missions", { scope, mission });
+
+  // `spent` is what finished and cancelled obligations used.
+  await table(
+    "portfolios",
+    { scope },
+    { version: "bigint", capacity_version: "bigint", resources: "text", spent: "text" },
+  );
+  await table(
+    "obligations",
+    { scope, id: "text" },
+    { status: "text", class: "text?", measured_seq: "bigint?", body: "text" },
+  );
+  await index("obligations_by_status", "obligations", ["scope", "status"]).execute();
+  await index("obligations_by_class", "obligations", ["scope", "class", "measured_seq"]).execute();
+
+  const guards = [
+    ...grammar.freeze("events", ["scope", "seq", "at", "mission", "body"]),
+    ...grammar.freeze("receipts", ["scope", "seq", "mission", "number", "hash", "payload"]),
+  ];
+  for (const guard of guards) await guard.execute(db);
+}

@@ -1,0 +1,88 @@
+/**
+ * The tables as queries see them. Every `body` is JSON text, and every `seq` is a place in the scope's
+ * history. `migrations/` says what each table is for.
+ */
+export interface Tables {
+  ledger: { id: string; policy_version: number; secret_key_id: string | null };
+  signing_keys: { kid: string; body: string };
+  events: { scope: string; seq: number; at: number; mission: string | null; body: string };
+  attempts: {
+    scope: string;
+    id: string;
+    mission: string;
+    fingerprint: string;
+    status: string;
+    fence: number;
+    worker: string;
+    lease_until: number;
+    claim_seq: number;
+    settle_seq: number | null;
+  };
+  receipts: {
+    scope: string;
+    seq: number;
+    mission: string;
+    number: number;
+    hash: string;
+    payload: string;
+    kid: string | null;
+    signature: string | null;
+  };
+  targets: { scope: string; name: string; version: number; claimed: number; acted: number; open: string };
+  operations: { scope: string; mission: string; key: string; fingerprint: string; attempt_id: string | null };
+  requests: {
+    scope: string;
+    id: string;
+    seq: number;
+    mission: string;
+    fingerprint: string;
+    status: string;
+    body: string;
+  };
+  request_digests: { request_id: string; digest: string };
+  denials: { scope: string; seq: number; id: string; request_id: string; lifted: number; body: string };
+  denial_keys: { scope: string; mission: string; key: string; seq: number };
+  grants: { scope: string; id: string; seq: number; ends_at: number; uses: number; body: string };
+  limit_totals: { scope: string; name: string; key: string; total: number; since: number };
+  limit_entries: { scope: string; name: string; key: string; at: number; attempt_id: string; amount: number };
+  breakers: {
+    scope: string;
+    name: string;
+    key: string;
+    failures: number;
+    failed_at: number;
+    trial: string | null;
+  };
+  states: {
+    scope: string;
+    mission: string;
+    name: string;
+    key: string;
+    attempt_id: string;
+    at: number;
+    derived_from: string;
+    consumed_by: string | null;
+    renewed_by: string | null;
+  };
+  blocks: {
+    scope: string;
+    mission: string;
+    effect: string;
+    code: string;
+    name: string;
+    total: number;
+    streak: number;
+    seq: number;
+    missing: string;
+  };
+  closed_missions: { scope: string; mission: string };
+  portfolios: { scope: string; version: number; capacity_version: number; resources: string; spent: string };
+  obligations: {
+    scope: string;
+    id: string;
+    status: string;
+    class: string | null;
+    measured_seq: number | null;
+    body: string;
+  };
+}

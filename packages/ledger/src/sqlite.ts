@@ -1,0 +1,159 @@
+import { errorText, pacer, type Runtime, SpragError } from "@sprag/core";
+import Database from "better-sqlite3";
+import { DummyDriver, Kysely, SqliteAdapter, SqliteIntrospector, SqliteQueryCompiler, sql } from "kysely";
+import type { Connection, Dialect, Grammar, SqlValue } from "./dialect.js";
+
+/** How long to wait for another connection's lock before giving up. */
+const LOCK_WAIT_MS = 10_000;
+/** How long transactions may follow one another before timers get a turn. */
+const TURN_MS = 20;
+
+const kysely: Grammar["kysely"] = {
+  createAdapter: () => new SqliteAdapter(),
+  createIntrospector: (db) => new SqliteIntrospector(db),
+  createQueryCompiler: () => new SqliteQueryCompiler(),
+};
+
+const grammar: Grammar = {
+  kysely,
+  db: new Kysely({ dialect: { ...kysely, createDriver: () => new DummyDriver() } }),
+  list: (json) => sql`(select value from json_each(${json}))`,
+  clock: sql`null`,
+  compact: (table) => table.modifyEnd(sql`without rowid`),
+  freeze: (table, columns) =>
+    ["delete", `update of ${columns.join(", ")}`].map((change) =>
+      sql.raw(
+        `create trigger ${table}_no_${change.slice(0, 6)} before ${change} on ${table} ` +
+          `begin select raise(abort, '${table} is append-only'); end`,
+      ),
+    ),
+};
+
+/** One SQLite connection. Its transactions take turns. */
+export class SqliteDialect implements Dialect, Connection {
+  readonly grammar = grammar;
+  readonly label: string;
+  readonly #db: Database.Database;
+  readonly #prepared = new Map<string, Database.Statement<[readonly SqlValue[]]>>();
+  #queue: Promise<unknown> = Promise.resolve();
+  #turnStarted = 0;
+
+  constructor(
+    path: string,
+    create: boolean,
+    private readonly runtime: Runtime,
+  ) {
+    this.label = path;
+    try {
+      // The library's own wait for a lock blocks the thread, and with it the handle that holds the lock.
+      this.#db = new Database(path, { timeout: 0, fileMustExist: !create });
+    } catch (cause) {
+      const advice = create ? "Check that its folder exists and is writable." : "Check that the file exists.";
+      throw new SpragError("store_unavailable", `${path} cannot be opened: ${errorText(cause)}. ${advice}`, {
+        cause,
+      });
+    }
+  }
+
+  query(text: string, parameters: readonly SqlValue[] = []): readonly unknown[] {
+    try {
+      let prepared = this.#prepared.get(text);
+      if (!prepared) {
+        prepared = this.#db.prepare(text);
+        this.#prepared.set(text, prepared);
+      }
+      if (prepared.reader) return prepared.all(parameters);
+      prepared.run(parameters);
+      return [];
+    } catch (cause) {
+      if (codeOf(cause) === "SQLITE_NOTADB") {
+        const message = `${this.label} is not a Sprag ledger, and was left as it is. Give Sprag a file of its own.`;
+        throw new SpragError("not_a_ledger", message, { cause });
+      }
+      throw new SpragError("store_unavailable", `The ledger ${this.label} failed: ${errorText(cause)}.`, {
+        cause,
+      });
+    }
+  }
+
+  read<T>(work: (connection: Connection) => Promise<T>): Promise<T> {
+    // A deferred transaction takes its lock at its first read.
+    return this.#transaction(["begin", "pragma schema_version"], work);
+  }
+
+  write<T>(_scope: string, work: (connection: Connection) => Promise<T>): Promise<T> {
+    return this.#transaction(["begin immediate"], work);
+  }
+
+  async tables(): Promise<string[]> {
+    const rows = this.query(
+      "select name from sqlite_master where type in ('table', 'view') and name not like 'sqlite_%'",
+    );
+    return rows.map((row) => (row as { name: string }).name);
+  }
+
+  adopt(): Promise<void> {
+    // In WAL mode the library's default, NORMAL, can lose a commit when the power fails.
+    return this.#inTurn(() =>
+      this.#whenUnlocked(["pragma journal_mode = wal", "pragma synchronous = full"], this.#patience()),
+    );
+  }
+
+  async close(): Promise<void> {
+    await this.#inTurn(async () => this.#db.close());
+  }
+
+  #transaction<T>(opening: readonly string[], work: (connection: Connection) => Promise<T>): Promise<T> {
+    // The wait is counted from now, so that calls queued behind a locked file give up together.
+    const patience = this.#patience();
+    return this.#inTurn(async () => {
+      await this.#whenUnlocked(opening, patience);
+      try {
+        const result = await work(this);
+        this.query("commit");
+        return result;
+      } finally {
+        this.#rollBack();
+      }
+    });
+  }
+
+  #inTurn<T>(task: () => Promise<T>): Promise<T> {
+    const turn = this.#queue.then(async () => {
+      // Nothing here does asynchronous I/O, so a busy caller would otherwise starve the timers that renew leases.
+      if (this.runtime.elapsed() - this.#turnStarted > TURN_MS) {
+        await this.runtime.sleep(0);
+        this.#turnStarted = this.runtime.elapsed();
+      }
+      return task();
+    });
+    // The caller gets the error through `turn`. The queue only needs to know that the turn is over.
+    this.#queue = turn.catch(() => {});
+    return turn;
+  }
+
+  #patience(): () => Promise<boolean> {
+    return pacer(this.runtime, { totalMs: LOCK_WAIT_MS, maxPauseMs: 8 });
+  }
+
+  async #whenUnlocked(statements: readonly string[], pause: () => Promise<boolean>): Promise<void> {
+    for (;;) {
+      try {
+        for (const text of statements) this.query(text);
+        return;
+      } catch (error) {
+        this.#rollBack();
+        const busy = error instanceof SpragError && codeOf(error.cause)?.startsWith("SQLITE_BUSY");
+        if (!busy || !(await pause())) throw error;
+      }
+    }
+  }
+
+  #rollBack(): void {
+    if (this.#db.inTransaction) this.query("rollback");
+  }
+}
+
+function codeOf(error: unknown): string | undefined {
+  return error instanceof Database.SqliteError ? error.code : undefined;
+}

@@ -1,0 +1,55 @@
+import { sha256Hex } from "@sprag/core";
+import type { Compilable, Kysely } from "kysely";
+import type { Connection, Grammar, SqlValue } from "./dialect.js";
+import type { Tables } from "./schema.js";
+
+/** What a statement runs in. */
+export interface Session {
+  readonly scope: string;
+  readonly grammar: Grammar;
+  readonly connection: Connection;
+}
+
+/** Stands for a parameter while a statement is compiled. */
+class Slot {
+  constructor(readonly name: string) {}
+}
+
+const slots = new Proxy({}, { get: (_, name) => new Slot(String(name)) });
+
+/** A statement's parameters. `scope` is always the session's own, so that no query can name another. */
+export type In<Parameters = unknown> = Parameters & { readonly scope: string };
+
+/**
+ * A query that Kysely builds and compiles once per database, instead of once per call. `build` is given
+ * placeholders and not values, so it may only pass them on.
+ */
+export function statement<Parameters extends In, Row>(
+  build: (db: Kysely<Tables>, parameters: Parameters, grammar: Grammar) => Compilable<Row>,
+): (session: Session, parameters: Omit<Parameters, "scope">) => Promise<readonly Row[]> {
+  const compiled = new WeakMap<Grammar, { readonly sql: string; readonly parameters: readonly unknown[] }>();
+  return async ({ scope, grammar, connection }, given) => {
+    let query = compiled.get(grammar);
+    if (!query) {
+      query = build(grammar.db, slots as Parameters, grammar).compile();
+      compiled.set(grammar, query);
+    }
+    const values = query.parameters.map((parameter) => {
+      if (!(parameter instanceof Slot)) return parameter as SqlValue;
+      return parameter.name === "scope"
+        ? scope
+        : ((given as Record<string, SqlValue | undefined>)[parameter.name] ?? null);
+    });
+    return (await connection.query(query.sql, values)) as readonly Row[];
+  };
+}
+
+/** Text of any length and content as a value that every database can index. Different texts stay different. */
+export function indexable(text: string): string {
+  return /^[ -"$-~][ -~]{0,199}$|^$/.test(text) ? text : `#${sha256Hex(text)}`;
+}
+
+/** Parses a column that this package wrote. */
+export function stored<T>(json: string): T {
+  return JSON.parse(json) as T;
+}

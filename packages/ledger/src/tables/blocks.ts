@@ -1,0 +1,114 @@
+import type { Keyed } from "@sprag/core";
+import { sql } from "kysely";
+import { type In, indexable, statement, stored } from "../statement.js";
+import type { Transaction } from "../transaction.js";
+
+const upsert = statement(
+  (
+    db,
+    p: In<{ mission: string; effect: string; code: string; name: string; seq: number; missing: string }>,
+  ) =>
+    db
+      .insertInto("blocks")
+      .values({
+        scope: p.scope,
+        mission: p.mission,
+        effect: p.effect,
+        code: p.code,
+        name: p.name,
+        total: 1,
+        streak: 1,
+        seq: p.seq,
+        missing: p.missing,
+      })
+      .onConflict((conflict) =>
+        conflict.columns(["scope", "mission", "effect", "code", "name"]).doUpdateSet((eb) => ({
+          total: eb("blocks.total", "+", 1),
+          streak: eb("blocks.streak", "+", 1),
+          seq: p.seq,
+          missing: p.missing,
+        })),
+      )
+      .returning("streak"),
+);
+const endStreaks = statement((db, p: In<{ mission: string; effect: string }>) =>
+  db
+    .updateTable("blocks")
+    .set({ streak: 0 })
+    .where("scope", "=", p.scope)
+    .where("mission", "=", p.mission)
+    .where("effect", "=", p.effect)
+    .where("streak", ">", 0),
+);
+const selectOfPolicy = statement((db, p: In<{ mission: string }>) =>
+  db
+    .selectFrom("blocks")
+    .select(["code", "name", "seq", "missing"])
+    .where("scope", "=", p.scope)
+    .where("mission", "=", p.mission)
+    .where("code", "in", ["rule", "precondition"]),
+);
+const selectStats = statement((db, p: In) =>
+  db
+    .selectFrom(
+      db
+        .selectFrom("blocks")
+        .select(["code", "name", sql<number>`sum(total)`.as("total"), sql<number>`max(streak)`.as("streak")])
+        .where("scope", "=", p.scope)
+        .groupBy(["code", "name", "mission"])
+        .as("missions"),
+    )
+    .select([
+      "code",
+      "name",
+      sql<number>`cast(sum(total) as bigint)`.as("blocks"),
+      sql<number>`count(*)`.as("missions"),
+      sql<number>`count(*) filter (where streak = 0)`.as("recovered"),
+    ])
+    .groupBy(["code", "name"]),
+);
+
+/** One cause of one block. `missing` are the instances of a state that did not hold. */
+export interface Cause {
+  readonly code: string;
+  readonly name: string;
+  readonly missing: readonly Keyed[];
+}
+
+/** Counts a block at `seq`, and returns how many in a row this cause has given this type of effect. */
+export async function count(
+  tx: Transaction,
+  mission: string,
+  effect: string,
+  seq: number,
+  cause: Cause,
+): Promise<number> {
+  const [row] = await upsert(tx, {
+    ...cause,
+    mission,
+    effect: indexable(effect),
+    seq,
+    missing: JSON.stringify(cause.missing),
+  });
+  return row?.streak ?? 1;
+}
+
+/** Notes that an effect of this type has now gone through. */
+export async function recover(tx: Transaction, mission: string, effect: string): Promise<void> {
+  await endStreaks(tx, { mission, effect: indexable(effect) });
+}
+
+/** The mission's blocks by a rule or for a missing state, each at the latest place where it happened. */
+export async function byPolicy(tx: Transaction, mission: string): Promise<(Cause & { seq: number })[]> {
+  return (await selectOfPolicy(tx, { mission })).map((row) => ({
+    ...row,
+    missing: stored<Keyed[]>(row.missing),
+  }));
+}
+
+/** For each cause: its blocks, the missions that met it, and those in which all that it blocked later went through. */
+export function stats(
+  tx: Transaction,
+): Promise<readonly { code: string; name: string; blocks: number; missions: number; recovered: number }[]> {
+  return selectStats(tx, {});
+}

@@ -1,0 +1,106 @@
+import type { Denial } from "@sprag/core";
+import type { Kysely } from "kysely";
+import type { Tables } from "../schema.js";
+import { type In, indexable, statement, stored } from "../statement.js";
+import type { Transaction } from "../transaction.js";
+
+/** The mission under which a denial that holds everywhere is filed. No mission has this name. */
+export const EVERYWHERE = "";
+
+const bodies = (db: Kysely<Tables>, scope: string) =>
+  db.selectFrom("denials").select("body").where("scope", "=", scope);
+const filed = (db: Kysely<Tables>, scope: string) =>
+  db.selectFrom("denial_keys").select("seq").where("scope", "=", scope);
+
+const selectByKeys = statement((db, p: In<{ mission: string; keys: string }>, { list }) =>
+  bodies(db, p.scope).where(
+    "seq",
+    "in",
+    filed(db, p.scope).where("mission", "in", [p.mission, EVERYWHERE]).where("key", "in", list(p.keys)),
+  ),
+);
+const selectNewest = statement((db, p: In<{ mission: string; key: string }>) => {
+  const newestIn = (mission: string) =>
+    filed(db, p.scope)
+      .where("mission", "=", mission)
+      .where("key", "=", p.key)
+      .orderBy("seq", "desc")
+      .limit(1);
+  return bodies(db, p.scope).where("seq", "in", [newestIn(p.mission), newestIn(EVERYWHERE)]);
+});
+const selectStanding = statement((db, p: In) => bodies(db, p.scope).where("lifted", "=", 0).orderBy("seq"));
+const selectOfRequest = statement((db, p: In<{ requestId: string }>) =>
+  bodies(db, p.scope).where("request_id", "=", p.requestId).where("lifted", "=", 0),
+);
+const selectOne = statement((db, p: In<{ id: string }>) =>
+  bodies(db, p.scope).select("lifted").where("id", "=", p.id),
+);
+
+const insert = statement((db, p: In<{ seq: number; id: string; requestId: string; body: string }>) =>
+  db
+    .insertInto("denials")
+    .values({ scope: p.scope, seq: p.seq, id: p.id, request_id: p.requestId, lifted: 0, body: p.body }),
+);
+const insertKey = statement((db, p: In<{ mission: string; key: string; seq: number }>) =>
+  db.insertInto("denial_keys").values({ scope: p.scope, mission: p.mission, key: p.key, seq: p.seq }),
+);
+const markLifted = statement((db, p: In<{ seq: number }>) =>
+  db.updateTable("denials").set({ lifted: 1 }).where("scope", "=", p.scope).where("seq", "=", p.seq),
+);
+const deleteKeys = statement((db, p: In<{ mission: string; seq: number }>) =>
+  db
+    .deleteFrom("denial_keys")
+    .where("scope", "=", p.scope)
+    .where("mission", "=", p.mission)
+    .where("seq", "=", p.seq),
+);
+
+const parse = ({ body }: { body: string }) => stored<Denial>(body);
+const filedIn = ({ everywhere, mission }: Denial) => (everywhere ? EVERYWHERE : mission);
+
+/** The denials that hold in a mission: every one filed under `all`, and the latest under each of `newest`. */
+export async function lookUp(
+  tx: Transaction,
+  mission: string,
+  { all, newest }: { readonly all: readonly string[]; readonly newest: readonly string[] },
+): Promise<Denial[]> {
+  const rows = [...(await selectByKeys(tx, { mission, keys: JSON.stringify(all.map(indexable)) }))];
+  for (const key of newest) rows.push(...(await selectNewest(tx, { mission, key: indexable(key) })));
+  const bySeq = new Map(rows.map(parse).map((denial) => [denial.seq, denial]));
+  return [...bySeq.values()].sort((left, right) => left.seq - right.seq);
+}
+
+export async function standing(tx: Transaction): Promise<Denial[]> {
+  return (await selectStanding(tx, {})).map(parse);
+}
+
+export async function standingOn(tx: Transaction, requestId: string): Promise<Denial[]> {
+  return (await selectOfRequest(tx, { requestId })).map(parse);
+}
+
+export async function get(
+  tx: Transaction,
+  id: string,
+): Promise<{ denial: Denial; lifted: boolean } | undefined> {
+  const [row] = await selectOne(tx, { id });
+  return row && { denial: parse(row), lifted: row.lifted === 1 };
+}
+
+export async function add(
+  tx: Transaction,
+  given: Omit<Denial, "seq">,
+  keys: readonly string[],
+): Promise<Denial> {
+  const denial = { ...given, seq: tx.nextSeq };
+  const seq = await tx.append(denial.mission, { type: "denied", denial });
+  await insert(tx, { seq, id: denial.id, requestId: denial.requestId, body: JSON.stringify(denial) });
+  for (const key of new Set(keys))
+    await insertKey(tx, { mission: filedIn(denial), key: indexable(key), seq });
+  return denial;
+}
+
+export async function lift(tx: Transaction, denial: Denial, owner: string): Promise<void> {
+  await markLifted(tx, denial);
+  await deleteKeys(tx, { mission: filedIn(denial), seq: denial.seq });
+  await tx.append(denial.mission, { type: "lifted", denialId: denial.id, owner });
+}

@@ -1,0 +1,60 @@
+import type { Grant } from "@sprag/core";
+import { type In, statement, stored } from "../statement.js";
+import type { Transaction } from "../transaction.js";
+
+const selectLive = statement((db, p: In<{ now: number }>) =>
+  db.selectFrom("grants").select(["body", "uses"]).where("scope", "=", p.scope).where("ends_at", ">", p.now),
+);
+const selectOne = statement((db, p: In<{ id: string }>) =>
+  db
+    .selectFrom("grants")
+    .select(["body", "uses", "ends_at"])
+    .where("scope", "=", p.scope)
+    .where("id", "=", p.id),
+);
+const insert = statement((db, p: In<{ id: string; seq: number; until: number; body: string }>) =>
+  db
+    .insertInto("grants")
+    .values({ scope: p.scope, id: p.id, seq: p.seq, ends_at: p.until, uses: 0, body: p.body }),
+);
+const addUse = statement((db, p: In<{ id: string }>) =>
+  db
+    .updateTable("grants")
+    .set((eb) => ({ uses: eb("uses", "+", 1) }))
+    .where("scope", "=", p.scope)
+    .where("id", "=", p.id),
+);
+const end = statement((db, p: In<{ id: string }>) =>
+  db.updateTable("grants").set({ ends_at: 0 }).where("scope", "=", p.scope).where("id", "=", p.id),
+);
+
+const parse = ({ body, uses }: { body: string; uses: number }): Grant => ({ ...stored<Grant>(body), uses });
+
+/** The grants that are neither revoked nor past their time, oldest first. */
+export async function live(tx: Transaction): Promise<Grant[]> {
+  return (await selectLive(tx, { now: tx.now })).map(parse).sort((left, right) => left.seq - right.seq);
+}
+
+export async function get(
+  tx: Transaction,
+  id: string,
+): Promise<{ grant: Grant; revoked: boolean } | undefined> {
+  const [row] = await selectOne(tx, { id });
+  return row && { grant: parse(row), revoked: row.ends_at === 0 };
+}
+
+export async function add(tx: Transaction, given: Omit<Grant, "seq" | "uses">): Promise<Grant> {
+  const grant = { ...given, seq: tx.nextSeq, uses: 0 };
+  await tx.append(grant.mission, { type: "granted", grant });
+  await insert(tx, { id: grant.id, seq: grant.seq, until: grant.until, body: JSON.stringify(grant) });
+  return grant;
+}
+
+export async function use(tx: Transaction, id: string): Promise<void> {
+  await addUse(tx, { id });
+}
+
+export async function revoke(tx: Transaction, grant: Grant, owner: string): Promise<void> {
+  await end(tx, grant);
+  await tx.append(grant.mission, { type: "revoked", grantId: grant.id, owner });
+}

@@ -1,0 +1,68 @@
+import { type Expression, type SqlBool, sql } from "kysely";
+import { type In, statement } from "../statement.js";
+import type { Transaction } from "../transaction.js";
+import { EVERYWHERE } from "./denials.js";
+import { IS_OPEN } from "./requests.js";
+
+const selectFlags = statement((db, p: In<{ mission: string; fingerprint: string; now: number }>) =>
+  db.selectNoFrom(({ exists }) => {
+    const flag = (condition: Expression<SqlBool>) => sql<number>`cast(${condition} as integer)`;
+    const closed = db
+      .selectFrom("closed_missions")
+      .select("scope")
+      .where("scope", "=", p.scope)
+      .where("mission", "=", p.mission);
+    const denials = db
+      .selectFrom("denial_keys")
+      .select("seq")
+      .where("scope", "=", p.scope)
+      .where("mission", "in", [p.mission, EVERYWHERE]);
+    const grants = db
+      .selectFrom("grants")
+      .select("seq")
+      .where("scope", "=", p.scope)
+      .where("ends_at", ">", p.now);
+    const requests = db
+      .selectFrom("requests")
+      .select("scope")
+      .where("scope", "=", p.scope)
+      .where("mission", "=", p.mission)
+      .where("fingerprint", "=", p.fingerprint)
+      .where(IS_OPEN);
+    return [
+      flag(exists(closed)).as("closed"),
+      flag(exists(denials)).as("denials"),
+      flag(exists(grants)).as("grants"),
+      flag(exists(requests)).as("requests"),
+    ];
+  }),
+);
+
+const insertClosed = statement((db, p: In<{ mission: string }>) =>
+  db
+    .insertInto("closed_missions")
+    .values({ scope: p.scope, mission: p.mission })
+    .onConflict((conflict) => conflict.doNothing())
+    .returning("mission"),
+);
+
+/** Whether a mission is closed, and whether there is anything of each kind to load for a call in it. */
+export async function survey(
+  tx: Transaction,
+  mission: string,
+  fingerprint: string,
+): Promise<Record<"closed" | "hasDenials" | "hasGrants" | "hasRequests", boolean>> {
+  const [row] = await selectFlags(tx, { mission, fingerprint, now: tx.now });
+  return {
+    closed: row?.closed !== 0,
+    hasDenials: row?.denials !== 0,
+    hasGrants: row?.grants !== 0,
+    hasRequests: row?.requests !== 0,
+  };
+}
+
+/** Closes a mission, unless it is closed already. */
+export async function close(tx: Transaction, mission: string, owner: string): Promise<void> {
+  if ((await insertClosed(tx, { mission })).length > 0)
+    await tx.append(mission, { type: "mission_closed", owner });
+}

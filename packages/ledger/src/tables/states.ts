@@ -1,0 +1,111 @@
+import type { Holdings, Keyed, StateOrigin } from "@sprag/core";
+import type { Kysely } from "kysely";
+import type { Tables } from "../schema.js";
+import { type In, indexable, statement, stored } from "../statement.js";
+import type { Transaction } from "../transaction.js";
+
+type State = In<{ mission: string; name: string; key: string }>;
+type Taking = State & { attemptId: string };
+
+const select = statement((db, p: State) =>
+  db
+    .selectFrom("states")
+    .selectAll()
+    .where("scope", "=", p.scope)
+    .where("mission", "=", p.mission)
+    .where("name", "=", p.name)
+    .where("key", "=", p.key),
+);
+
+const update = (db: Kysely<Tables>, p: State) =>
+  db
+    .updateTable("states")
+    .where("scope", "=", p.scope)
+    .where("mission", "=", p.mission)
+    .where("name", "=", p.name)
+    .where("key", "=", p.key);
+
+// The first mark stays. A later attempt that fails must not restore what an earlier one took.
+const mark = (column: "consumed_by" | "renewed_by") => ({
+  take: statement((db, p: Taking) => update(db, p).set(column, p.attemptId).where(column, "is", null)),
+  restore: statement((db, p: Taking) => update(db, p).set(column, null).where(column, "=", p.attemptId)),
+});
+const consumed = mark("consumed_by");
+const renewed = mark("renewed_by");
+
+const upsert = statement((db, p: Taking & { at: number; derivedFrom: string }) => {
+  const fresh = {
+    attempt_id: p.attemptId,
+    at: p.at,
+    derived_from: p.derivedFrom,
+    consumed_by: null,
+    renewed_by: null,
+  };
+  return db
+    .insertInto("states")
+    .values({ scope: p.scope, mission: p.mission, name: p.name, key: p.key, ...fresh })
+    .onConflict((conflict) => conflict.columns(["scope", "mission", "name", "key"]).doUpdateSet(fresh));
+});
+
+const at = (mission: string, { name, key }: Keyed) => ({ mission, name, key: indexable(key) });
+
+/**
+ * A state, if it is recorded, is not consumed, and was derived from states that have not been established
+ * again since. Checking that here, and not clearing ahead, also covers a step that settles late.
+ */
+export async function held(
+  tx: Transaction,
+  mission: string,
+  state: Keyed,
+): Promise<(StateOrigin & { at: number; derivedFrom: StateOrigin[] }) | undefined> {
+  const [row] = await select(tx, at(mission, state));
+  if (!row || row.consumed_by !== null || row.renewed_by !== null) return undefined;
+  const derivedFrom = stored<StateOrigin[]>(row.derived_from);
+  for (const origin of derivedFrom) {
+    const [parent] = await select(tx, at(mission, origin));
+    if (parent?.attempt_id !== origin.attemptId || parent.renewed_by !== null) return undefined;
+  }
+  return { name: state.name, key: state.key, attemptId: row.attempt_id, at: row.at, derivedFrom };
+}
+
+/**
+ * Reserves what an attempt consumes. It also suspends what the attempt establishes, because a new backup that
+ * goes wrong may have overwritten the good one.
+ */
+export async function take(
+  tx: Transaction,
+  mission: string,
+  attemptId: string,
+  holdings: Holdings,
+): Promise<void> {
+  for (const state of holdings.consumes ?? []) await consumed.take(tx, { ...at(mission, state), attemptId });
+  for (const state of holdings.establishes ?? [])
+    await renewed.take(tx, { ...at(mission, state), attemptId });
+}
+
+/** Undoes `take`, for an attempt that is known not to have happened. */
+export async function restore(
+  tx: Transaction,
+  mission: string,
+  attemptId: string,
+  holdings: Holdings,
+): Promise<void> {
+  for (const state of holdings.consumes ?? [])
+    await consumed.restore(tx, { ...at(mission, state), attemptId });
+  for (const state of holdings.establishes ?? [])
+    await renewed.restore(tx, { ...at(mission, state), attemptId });
+}
+
+export async function establish(
+  tx: Transaction,
+  mission: string,
+  origin: StateOrigin,
+  derivedFrom: readonly StateOrigin[],
+): Promise<void> {
+  await upsert(tx, {
+    ...at(mission, origin),
+    attemptId: origin.attemptId,
+    at: tx.now,
+    derivedFrom: JSON.stringify(derivedFrom),
+  });
+}

@@ -1,0 +1,80 @@
+import type { Effect } from "@sprag/core";
+import { type In, indexable, statement, stored } from "../statement.js";
+import type { Transaction } from "../transaction.js";
+
+/** Something that one attempt at a time may hold: a target, or an effect's fingerprint. */
+export interface Hold {
+  readonly name: string;
+  readonly isTarget: boolean;
+  /** Rises at every claim and settlement. It is 0 before the first. */
+  readonly version: number;
+  /** The fence of the latest claim. */
+  readonly claimed: number;
+  /** The highest fence among the attempts that are resolved and did not fail. */
+  readonly acted: number;
+  /** The attempts on it that are running or `unknown`. */
+  readonly open: readonly string[];
+}
+
+const select = statement((db, p: In<{ names: string }>, { list }) =>
+  db
+    .selectFrom("targets")
+    .select(["name", "version", "claimed", "acted", "open"])
+    .where("scope", "=", p.scope)
+    .where("name", "in", list(p.names)),
+);
+
+const upsert = statement(
+  (db, p: In<{ name: string; version: number; claimed: number; acted: number; open: string }>) => {
+    const state = { version: p.version, claimed: p.claimed, acted: p.acted, open: p.open };
+    return db
+      .insertInto("targets")
+      .values({ scope: p.scope, name: p.name, ...state })
+      .onConflict((conflict) => conflict.columns(["scope", "name"]).doUpdateSet(state));
+  },
+);
+
+/** What an attempt at this effect holds: its fingerprint first, and then each of its targets. */
+export async function of(tx: Transaction, { fingerprint, targets }: Effect): Promise<Hold[]> {
+  const names = [`f:${fingerprint}`, ...targets.map((target) => `t:${indexable(target)}`)];
+  const rows = await select(tx, { names: JSON.stringify(names) });
+  return names.map((name, index) => {
+    const { version = 0, claimed = 0, acted = 0, open = "[]" } = rows.find((row) => row.name === name) ?? {};
+    return { name, isTarget: index > 0, version, claimed, acted, open: stored<string[]>(open) };
+  });
+}
+
+export async function take(
+  tx: Transaction,
+  holds: readonly Hold[],
+  id: string,
+  fence: number,
+): Promise<void> {
+  for (const { name, acted, open } of holds) {
+    await upsert(tx, {
+      name,
+      version: fence,
+      claimed: fence,
+      acted,
+      open: JSON.stringify([...new Set([...open, id])]),
+    });
+  }
+}
+
+/** Records a settlement at `seq`. An `unknown` attempt stays open. */
+export async function release(
+  tx: Transaction,
+  holds: readonly Hold[],
+  { id, fence, status, seq }: { id: string; fence: number; status: string; seq: number },
+): Promise<void> {
+  const resolved = status !== "unknown";
+  for (const { name, claimed, acted, open } of holds) {
+    await upsert(tx, {
+      name,
+      version: seq,
+      claimed,
+      acted: resolved && status !== "failed" ? Math.max(acted, fence) : acted,
+      open: JSON.stringify(resolved ? open.filter((other) => other !== id) : open),
+    });
+  }
+}
