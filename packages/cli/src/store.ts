@@ -1,0 +1,31 @@
+import { type Firewall, openFirewall } from "@sprag/firewall";
+import { openLedger } from "@sprag/ledger";
+import { type Command, Option } from "commander";
+
+export interface StoreOptions {
+  readonly store: string;
+  readonly scope: string;
+  readonly json?: boolean;
+}
+
+/** Adds `--store`, `--scope` and `--json`. */
+export function withStoreOptions(command: Command): Command {
+  return command
+    .addOption(
+      new Option("--store <store>", "the ledger: a SQLite file or a postgres:// URL")
+        .env("SPRAG_STORE")
+        .default("sprag.db"),
+    )
+    .addOption(new Option("--scope <name>", "the tenant").env("SPRAG_SCOPE").default("default"))
+    .option("--json", "print JSON");
+}
+
+/** Opens a ledger that exists, with no effects and no policy. A mistyped path never creates one. */
+export async function withFirewall<T>(store: string, work: (firewall: Firewall) => Promise<T>): Promise<T> {
+  const ledger = await openLedger(store, { create: false });
+  try {
+    return await work(await openFirewall({ store: ledger }));
+  } finally {
+    await ledger.close();
+  }
+}
