@@ -1,5 +1,7 @@
+export type { Connection, Dialect, SqlValue } from "./dialect.js";
 export { type Ledger, type LedgerOptions, openLedger, openStore, Store } from "./ledger.js";
 export { WHOLE_LEDGER } from "./migrate.js";
+export { SqliteDialect } from "./sqlite.js";
 export * as attempts from "./tables/attempts.js";
 export * as blocks from "./tables/blocks.js";
 export * as breakers from "./tables/breakers.js";
