@@ -1,8 +1,34 @@
 import { fileURLToPath } from "node:url";
 import { transform } from "esbuild";
-import { defineConfig } from "vitest/config";
+import { defineConfig, type TestProjectInlineConfiguration } from "vitest/config";
+import { findPostgres } from "./test/support/postgres.js";
 
 const packages = fileURLToPath(new URL("packages", import.meta.url));
+
+/** Every test that needs no server. */
+const sqlite: TestProjectInlineConfiguration = {
+  extends: true,
+  test: { name: "sqlite", include: ["test/**/*.test.ts"], exclude: ["test/**/*.postgres.test.ts"] },
+};
+
+/** The behavioural suite again, and the tests that only PostgreSQL can run. */
+const postgres: TestProjectInlineConfiguration = {
+  extends: true,
+  test: {
+    name: "postgres",
+    include: ["test/{firewall,ledger}/**/*.test.ts", "test/**/*.postgres.test.ts"],
+    exclude: ["test/**/*.sqlite.test.ts"],
+    globalSetup: "test/support/postgres-setup.ts",
+  },
+};
+
+function hasPostgres(): boolean {
+  if (findPostgres()) return true;
+  const missing = "PostgreSQL is not installed (on Debian: apt-get install postgresql)";
+  if (process.env.CI) throw new Error(`${missing}, and CI never skips its tests.`);
+  console.warn(`${missing}, so its tests are skipped.`);
+  return false;
+}
 
 export default defineConfig({
   resolve: {
@@ -23,5 +49,9 @@ export default defineConfig({
           : null,
     },
   ],
-  test: { include: ["test/**/*.test.ts"], testTimeout: 60_000, hookTimeout: 60_000 },
+  test: {
+    testTimeout: 60_000,
+    hookTimeout: 60_000,
+    projects: [sqlite, ...(hasPostgres() ? [postgres] : [])],
+  },
 });

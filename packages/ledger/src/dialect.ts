@@ -1,5 +1,8 @@
-import type { CreateTableBuilder, DialectAdapter, Kysely, KyselyConfig, RawBuilder } from "kysely";
+import type { CreateTableBuilder, Kysely, KyselyConfig, RawBuilder, SqlBool } from "kysely";
 import type { Tables } from "./schema.js";
+
+/** No scope can have this name. Writes to the ledger as a whole lock it. */
+export const WHOLE_LEDGER = "";
 
 export type SqlValue = string | number | null;
 
@@ -7,21 +10,38 @@ export type SqlValue = string | number | null;
 export interface Connection {
   /** @throws SpragError `store_unavailable` */
   query(text: string, parameters: readonly SqlValue[]): readonly unknown[] | Promise<readonly unknown[]>;
+  /**
+   * Takes a write whose result nobody reads. It runs before the next query or the commit, and its failure is
+   * theirs. Only a database with a round trip to save supplies this.
+   */
+  defer?(text: string, parameters: readonly SqlValue[]): void;
+}
+
+/** Changes that the database itself must refuse. */
+export interface Guard {
+  readonly name: string;
+  readonly table: string;
+  /** `delete`, `update`, or `update of` some columns. */
+  readonly change: string;
+  /** A condition on the `old` row. */
+  readonly when?: string;
 }
 
 /** The SQL that differs between databases. All other SQL is written once. */
 export interface Grammar {
   /** Compiles queries. It is connected to nothing. */
   readonly db: Kysely<Tables>;
-  readonly kysely: Omit<KyselyConfig["dialect"], "createDriver"> & { createAdapter(): DialectAdapter };
-  /** A subquery that gives the strings of a JSON array, so that one statement serves a list of any length. */
-  list(json: string): RawBuilder<string>;
+  readonly kysely: Omit<KyselyConfig["dialect"], "createDriver">;
+  /** The type of text that compares byte by byte. */
+  readonly text: RawBuilder<unknown>;
+  /** Whether a column is among the strings of a JSON array, so that one statement serves a list of any length. */
+  among(column: string, json: string): RawBuilder<SqlBool>;
   /** The database's clock in milliseconds, or `null` where it shares the caller's. */
   readonly clock: RawBuilder<number | null>;
   /** Stores a table of small rows in its primary key, where the database can. */
   compact<Table extends CreateTableBuilder<string, string>>(table: Table): CreateTableBuilder<string, string>;
-  /** Statements that make the database refuse to delete a table's rows, or to change these columns. */
-  freeze(table: string, columns: readonly string[]): readonly RawBuilder<unknown>[];
+  /** The statements that set a guard up. */
+  refuse(guard: Guard): readonly string[];
 }
 
 /** All that a database supplies to be a ledger. */

@@ -1,6 +1,7 @@
-export type { Connection, Dialect, SqlValue } from "./dialect.js";
-export { type Ledger, type LedgerOptions, openLedger, openStore, Store } from "./ledger.js";
-export { WHOLE_LEDGER } from "./migrate.js";
+export { type Connection, type Dialect, type SqlValue, WHOLE_LEDGER } from "./dialect.js";
+export { type Ledger, Store } from "./ledger.js";
+export { type LedgerOptions, openLedger, openStore, postgresLedger } from "./open.js";
+export type { PostgresClient, PostgresPool } from "./postgres/pool.js";
 export { SqliteDialect } from "./sqlite.js";
 export * as attempts from "./tables/attempts.js";
 export * as blocks from "./tables/blocks.js";

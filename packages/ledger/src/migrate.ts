@@ -1,89 +1,81 @@
 import { type Runtime, SpragError } from "@sprag/core";
-import {
-  type CompiledQuery,
-  type DatabaseConnection,
-  type Driver,
-  Kysely,
-  Migrator,
-  type QueryResult,
-} from "kysely";
+import { type CompiledQuery, type DatabaseConnection, type Driver, Kysely, type QueryResult } from "kysely";
 import type { Connection, Dialect, Grammar, SqlValue } from "./dialect.js";
+import { WHOLE_LEDGER } from "./dialect.js";
 import * as first from "./migrations/001-ledger.js";
 import type { Tables } from "./schema.js";
+import { lostRow } from "./transaction.js";
 
 /** In order. A released migration is never edited: a change is a new one. */
 const MIGRATIONS = { "001-ledger": first };
-
-const MIGRATION_TABLE = "sprag_migration";
-
-/** No scope can have this name. Writes to the ledger as a whole lock it. */
-export const WHOLE_LEDGER = "";
 
 /**
  * Brings a store up to date, creating the ledger if `create` is set, and returns the ledger's id. A store that
  * is something else, or is newer, is refused before anything is written to it.
  */
 export async function migrate(dialect: Dialect, runtime: Runtime, create: boolean): Promise<string> {
-  const inspect = async (connection: Connection) => {
-    const db = kyselyOn(dialect.grammar, connection);
-    const applied = await appliedMigrations(dialect, connection, db);
+  const id = await dialect.read(async (connection) => {
+    const applied = await appliedMigrations(dialect, connection);
     if (applied === 0 && !create) {
       throw new SpragError(
         "not_a_ledger",
         `${dialect.label} is empty. An application creates a ledger with openFirewall.`,
       );
     }
-    const current = applied === Object.keys(MIGRATIONS).length;
-    return {
-      db,
-      id: current ? (await db.selectFrom("ledger").select("id").executeTakeFirstOrThrow()).id : undefined,
-    };
-  };
-
-  const { id } = await dialect.read(inspect);
+    return applied === Object.keys(MIGRATIONS).length
+      ? idOf(kyselyOn(dialect.grammar, connection))
+      : undefined;
+  });
   await dialect.adopt();
   if (id !== undefined) return id;
 
   return dialect.write(WHOLE_LEDGER, async (connection) => {
-    // Another worker may have got here first.
-    const { db, id: settled } = await inspect(connection);
-    if (settled !== undefined) return settled;
-    const migrations = Object.fromEntries(
-      Object.entries(MIGRATIONS).map(([name, { up }]) => [
-        name,
-        { up: (on: Kysely<unknown>) => up(on, dialect.grammar) },
-      ]),
-    );
-    const { error } = await new Migrator({
-      db,
-      provider: { getMigrations: async () => migrations },
-      migrationTableName: MIGRATION_TABLE,
-      migrationLockTableName: `${MIGRATION_TABLE}_lock`,
-    }).migrateToLatest();
-    if (error) throw error;
-    const existing = await db.selectFrom("ledger").select("id").executeTakeFirst();
-    const ledgerId = existing?.id ?? runtime.id("ldg");
-    if (!existing) await db.insertInto("ledger").values({ id: ledgerId, policy_version: 0 }).execute();
-    return ledgerId;
+    // Counted again under the lock, since another worker may have got here first.
+    const applied = await appliedMigrations(dialect, connection);
+    const db = kyselyOn(dialect.grammar, connection);
+    await applyMigrations(db, dialect.grammar, applied);
+    if (applied === 0)
+      await db
+        .insertInto("ledger")
+        .values({ id: runtime.id("ldg"), policy_version: 0 })
+        .execute();
+    return idOf(db);
   });
 }
 
-async function appliedMigrations(
-  dialect: Dialect,
-  connection: Connection,
-  db: Kysely<Tables>,
-): Promise<number> {
+export async function idOf(db: Kysely<Tables>): Promise<string> {
+  return (await db.selectFrom("ledger").select("id").executeTakeFirstOrThrow(lostRow)).id;
+}
+
+/**
+ * Runs every migration after the first `applied`. Kysely's own migrator will not do: on PostgreSQL it takes a
+ * session lock, which a pooler breaks, and it mistakes another schema's tables for this one's.
+ */
+export async function applyMigrations(db: Kysely<Tables>, grammar: Grammar, applied: number): Promise<void> {
+  if (applied === 0) {
+    await db.schema
+      .createTable("sprag_migration")
+      .addColumn("name", "text", (column) => column.notNull().primaryKey())
+      .execute();
+  }
+  for (const [name, { up }] of Object.entries(MIGRATIONS).slice(applied)) {
+    await up(db as Kysely<unknown>, grammar);
+    await db.insertInto("sprag_migration").values({ name }).execute();
+  }
+}
+
+/** How many migrations a store has had. It is 0 for an empty one. */
+export async function appliedMigrations(dialect: Dialect, connection: Connection): Promise<number> {
   const tables = await dialect.tables(connection);
   if (tables.length === 0) return 0;
-  if (!tables.includes(MIGRATION_TABLE)) {
+  if (!tables.includes("sprag_migration")) {
     throw new SpragError(
       "not_a_ledger",
-      `${dialect.label} holds another application's tables, and was left as it is. Give Sprag a store of its own.`,
+      `${dialect.label} holds another application's tables, and was left as it is. Give Sprag a file or schema of its own.`,
     );
   }
-  const rows = await db
-    .withTables<{ sprag_migration: { name: string } }>()
-    .selectFrom(MIGRATION_TABLE)
+  const rows = await kyselyOn(dialect.grammar, connection)
+    .selectFrom("sprag_migration")
     .select("name")
     .execute();
   const unknown = rows.find(({ name }) => !Object.hasOwn(MIGRATIONS, name));

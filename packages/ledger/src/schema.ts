@@ -3,7 +3,8 @@
  * history. `migrations/` says what each table is for.
  */
 export interface Tables {
-  ledger: { id: string; policy_version: number; secret_key_id: string | null };
+  sprag_migration: { name: string };
+  ledger: { id: string; policy_version: number; secret_key_id: string | null; moved: string | null };
   signing_keys: { kid: string; body: string };
   events: { scope: string; seq: number; at: number; mission: string | null; body: string };
   attempts: {

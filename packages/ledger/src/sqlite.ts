@@ -17,16 +17,14 @@ const kysely: Grammar["kysely"] = {
 const grammar: Grammar = {
   kysely,
   db: new Kysely({ dialect: { ...kysely, createDriver: () => new DummyDriver() } }),
-  list: (json) => sql`(select value from json_each(${json}))`,
+  text: sql`text`,
+  among: (column, json) => sql`${sql.ref(column)} in (select value from json_each(${json}))`,
   clock: sql`null`,
   compact: (table) => table.modifyEnd(sql`without rowid`),
-  freeze: (table, columns) =>
-    ["delete", `update of ${columns.join(", ")}`].map((change) =>
-      sql.raw(
-        `create trigger ${table}_no_${change.slice(0, 6)} before ${change} on ${table} ` +
-          `begin select raise(abort, '${table} is append-only'); end`,
-      ),
-    ),
+  refuse: ({ name, table, change, when = "true" }) => [
+    `create trigger ${name} before ${change} on ${table} when ${when} ` +
+      `begin select raise(abort, '${table} is append-only'); end`,
+  ],
 };
 
 /** One SQLite connection. Its transactions take turns. */

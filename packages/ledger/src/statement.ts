@@ -1,5 +1,5 @@
 import { sha256Hex } from "@sprag/core";
-import type { Compilable, Kysely } from "kysely";
+import type { Compilable, CompiledQuery, Kysely } from "kysely";
 import type { Connection, Grammar, SqlValue } from "./dialect.js";
 import type { Tables } from "./schema.js";
 
@@ -27,7 +27,7 @@ export type In<Parameters = unknown> = Parameters & { readonly scope: string };
 export function statement<Parameters extends In, Row>(
   build: (db: Kysely<Tables>, parameters: Parameters, grammar: Grammar) => Compilable<Row>,
 ): (session: Session, parameters: Omit<Parameters, "scope">) => Promise<readonly Row[]> {
-  const compiled = new WeakMap<Grammar, { readonly sql: string; readonly parameters: readonly unknown[] }>();
+  const compiled = new WeakMap<Grammar, CompiledQuery>();
   return async ({ scope, grammar, connection }, given) => {
     let query = compiled.get(grammar);
     if (!query) {
@@ -40,8 +40,15 @@ export function statement<Parameters extends In, Row>(
         ? scope
         : ((given as Record<string, SqlValue | undefined>)[parameter.name] ?? null);
     });
-    return (await connection.query(query.sql, values)) as readonly Row[];
+    if (!connection.defer || givesRows(query))
+      return (await connection.query(query.sql, values)) as readonly Row[];
+    connection.defer(query.sql, values);
+    return [];
   };
+}
+
+function givesRows({ query }: CompiledQuery): boolean {
+  return query.kind === "SelectQueryNode" || ("returning" in query && query.returning !== undefined);
 }
 
 /** Text of any length and content as a value that every database can index. Different texts stay different. */

@@ -1,22 +1,40 @@
-import type { EventBody, HistoryEvent } from "@sprag/core";
+import { type EventBody, type HistoryEvent, SpragError } from "@sprag/core";
 import type { Connection, Grammar } from "./dialect.js";
-import { type In, type Session, statement } from "./statement.js";
+import { type In, type Session, statement, stored } from "./statement.js";
 
 const head = statement((db, p: In, grammar) =>
-  db.selectFrom("ledger").select((eb) => [
-    "policy_version",
-    grammar.clock.as("now"),
-    eb
-      .selectFrom("events")
-      .select((events) => events.fn.max<number | null>("seq").as("seq"))
-      .where("scope", "=", p.scope)
-      .as("seq"),
-  ]),
+  db
+    .selectFrom("ledger")
+    .select((eb) => [
+      "policy_version",
+      "moved",
+      grammar.clock.as("now"),
+      eb
+        .selectFrom("events")
+        .select("seq")
+        .where("scope", "=", p.scope)
+        .orderBy("seq", "desc")
+        .limit(1)
+        .as("seq"),
+    ]),
 );
 
 const insertEvent = statement((db, p: In<{ seq: number; at: number; mission?: string; body: string }>) =>
   db.insertInto("events").values({ scope: p.scope, seq: p.seq, at: p.at, mission: p.mission, body: p.body }),
 );
+
+export function lostRow(): SpragError {
+  return new SpragError(
+    "not_a_ledger",
+    "The ledger has lost the row that names it. Restore it from a backup.",
+  );
+}
+
+/** `mark` is the ledger's `moved` column. */
+export function movedAway(mark: string): SpragError {
+  const { to } = stored<{ to: string }>(mark);
+  return new SpragError("wrong_ledger", `This ledger was moved to ${to}. Use that store instead.`);
+}
 
 /** One transaction on one scope, at one time. The functions in `tables/` work on it. */
 export class Transaction implements Session {
@@ -36,7 +54,9 @@ export class Transaction implements Session {
   static async begin(session: Session, clock: (storeNow: number | null) => number): Promise<Transaction> {
     const [row] = await head(session, {});
     const { scope, grammar, connection } = session;
-    if (!row) throw new Error("The ledger table has lost its row.");
+    if (!row) throw lostRow();
+    // Checked in every transaction, so that a worker which opened the ledger before its move stops too.
+    if (row.moved !== null) throw movedAway(row.moved);
     return new Transaction(scope, grammar, connection, clock(row.now), row.policy_version, row.seq ?? 0);
   }
 

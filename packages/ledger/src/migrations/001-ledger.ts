@@ -5,7 +5,7 @@ import {
   type SqlBool,
   sql,
 } from "kysely";
-import type { Grammar } from "../dialect.js";
+import type { Grammar, Guard } from "../dialect.js";
 
 /** A type that ends in `?` may be null. */
 type Columns = Readonly<Record<string, "text" | "text?" | "bigint" | "bigint?">>;
@@ -16,7 +16,7 @@ export async function up(db: Kysely<unknown>, grammar: Grammar): Promise<void> {
     for (const [column, type] of Object.entries({ ...key, ...columns })) {
       const nullability = (definition: ColumnDefinitionBuilder) =>
         type.endsWith("?") ? definition : definition.notNull();
-      builder = builder.addColumn(column, type.startsWith("text") ? "text" : "bigint", nullability);
+      builder = builder.addColumn(column, type.startsWith("text") ? grammar.text : "bigint", nullability);
     }
     return builder.addPrimaryKeyConstraint(`${name}_pk`, Object.keys(key));
   }
@@ -28,8 +28,8 @@ export async function up(db: Kysely<unknown>, grammar: Grammar): Promise<void> {
   const scope = "text";
   const mission = "text";
 
-  // One row: what the ledger is called, and what it has pinned.
-  await table("ledger", { id: "text" }, { policy_version: "bigint", secret_key_id: "text?" });
+  // One row: what the ledger is called, what it has pinned, and where it has gone if it was moved.
+  await table("ledger", { id: "text" }, { policy_version: "bigint", secret_key_id: "text?", moved: "text?" });
   await table("signing_keys", { kid: "text" }, { body: "text" });
 
   // History. What an attempt was claimed with and how it ended are kept only here.
@@ -160,9 +160,16 @@ export async function up(db: Kysely<unknown>, grammar: Grammar): Promise<void> {
   await index("obligations_by_status", "obligations", ["scope", "status"]).execute();
   await index("obligations_by_class", "obligations", ["scope", "class", "measured_seq"]).execute();
 
-  const guards = [
-    ...grammar.freeze("events", ["scope", "seq", "at", "mission", "body"]),
-    ...grammar.freeze("receipts", ["scope", "seq", "mission", "number", "hash", "payload"]),
+  const guards: Guard[] = [
+    { name: "events_stay", table: "events", change: "delete" },
+    { name: "events_frozen", table: "events", change: "update" },
+    { name: "receipts_stay", table: "receipts", change: "delete" },
+    {
+      name: "receipts_frozen",
+      table: "receipts",
+      change: "update of scope, seq, mission, number, hash, payload",
+    },
+    { name: "receipts_signed_once", table: "receipts", change: "update", when: "old.signature is not null" },
   ];
-  for (const guard of guards) await guard.execute(db);
+  for (const text of guards.flatMap(grammar.refuse)) await sql.raw(text).execute(db);
 }

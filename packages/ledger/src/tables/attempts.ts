@@ -42,13 +42,13 @@ const selectOpen = statement((db, p: In) => records(db, p.scope).where(IS_OPEN).
 const selectOpenScopes = statement((db, _: In) =>
   db.selectFrom("attempts").select("scope").distinct().where(IS_OPEN),
 );
-const selectByStatus = statement((db, p: In<{ mission: string; statuses: string }>, { list }) =>
+const selectByStatus = statement((db, p: In<{ mission: string; statuses: string }>, { among }) =>
   db
     .selectFrom("attempts")
     .select(["id", "status"])
     .where("scope", "=", p.scope)
     .where("mission", "=", p.mission)
-    .where("status", "in", list(p.statuses))
+    .where(among("status", p.statuses))
     .limit(1),
 );
 

@@ -12,11 +12,11 @@ const bodies = (db: Kysely<Tables>, scope: string) =>
 const filed = (db: Kysely<Tables>, scope: string) =>
   db.selectFrom("denial_keys").select("seq").where("scope", "=", scope);
 
-const selectByKeys = statement((db, p: In<{ mission: string; keys: string }>, { list }) =>
+const selectByKeys = statement((db, p: In<{ mission: string; keys: string }>, { among }) =>
   bodies(db, p.scope).where(
     "seq",
     "in",
-    filed(db, p.scope).where("mission", "in", [p.mission, EVERYWHERE]).where("key", "in", list(p.keys)),
+    filed(db, p.scope).where("mission", "in", [p.mission, EVERYWHERE]).where(among("key", p.keys)),
   ),
 );
 const selectNewest = statement((db, p: In<{ mission: string; key: string }>) => {

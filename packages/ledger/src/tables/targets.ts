@@ -16,12 +16,12 @@ export interface Hold {
   readonly open: readonly string[];
 }
 
-const select = statement((db, p: In<{ names: string }>, { list }) =>
+const select = statement((db, p: In<{ names: string }>, { among }) =>
   db
     .selectFrom("targets")
     .select(["name", "version", "claimed", "acted", "open"])
     .where("scope", "=", p.scope)
-    .where("name", "in", list(p.names)),
+    .where(among("name", p.names)),
 );
 
 const upsert = statement(

@@ -1,0 +1,34 @@
+import {
+  DummyDriver,
+  Kysely,
+  PostgresAdapter,
+  PostgresIntrospector,
+  PostgresQueryCompiler,
+  sql,
+} from "kysely";
+import type { Grammar } from "../dialect.js";
+
+const kysely: Grammar["kysely"] = {
+  createAdapter: () => new PostgresAdapter(),
+  createIntrospector: (db) => new PostgresIntrospector(db),
+  createQueryCompiler: () => new PostgresQueryCompiler(),
+};
+
+export const grammar: Grammar = {
+  kysely,
+  db: new Kysely({ dialect: { ...kysely, createDriver: () => new DummyDriver() } }),
+  // A locale's order is slower, and can change under an index when the system is upgraded.
+  text: sql`text collate "C"`,
+  // As an array the list is a condition on the index. As a subquery it may be planned as a join over the scope.
+  among: (column, json) => sql`${sql.ref(column)} = any(array(select json_array_elements_text(${json})))`,
+  // `now()` is when the transaction began, which is before it waited for its lock.
+  clock: sql`cast(floor(date_part('epoch', clock_timestamp()) * 1000) as bigint)`,
+  compact: (table) => table,
+  refuse: ({ name, table, change, when = "true" }) => [
+    "create or replace function refuse_change() returns trigger language plpgsql as " +
+      "$$ begin raise exception '% is append-only', tg_table_name; end $$",
+    change === "delete"
+      ? `create trigger ${name} before delete or truncate on ${table} execute function refuse_change()`
+      : `create trigger ${name} before ${change} on ${table} for each row when (${when}) execute function refuse_change()`,
+  ],
+};
