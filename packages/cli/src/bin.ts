@@ -1,0 +1,20 @@
+#!/usr/bin/env node
+import { EXIT, report } from "./exit.js";
+import { createProgram } from "./program.js";
+import { isClosedPipe, warn } from "./terminal.js";
+
+// A reader that has seen enough, such as `head`, is no fault. The command still ends with its own exit code.
+process.stdout.on("error", (error) => {
+  if (isClosedPipe(error)) return;
+  warn(`sprag: The output cannot be written: ${error.message}`);
+  process.exit(EXIT.fault);
+});
+process.stderr.on("error", (error) => {
+  if (!isClosedPipe(error)) process.exit(EXIT.fault);
+});
+
+try {
+  await createProgram().parseAsync();
+} catch (error) {
+  process.exitCode = report(error);
+}

@@ -1,0 +1,41 @@
+import type { Denial } from "@sprag/core";
+import type { Command } from "commander";
+import { followUp } from "../follow-up.js";
+import { card, effectText, examples, timeText } from "../layout.js";
+import { asOwner, asReader, type OwnerOptions, withOwnerOptions } from "../owner.js";
+import { type StoreOptions, withStoreOptions } from "../store.js";
+import { printList, printResult } from "../terminal.js";
+
+export function describeDenial(command: Command, denial: Denial): string[] {
+  const { id, owner, at, effect, cover, everywhere, mission, reason } = denial;
+  return card(`Denial ${id}, by ${owner} at ${timeText(at)}`, [
+    ["effect", effectText(effect)],
+    ["target", effect.targets.join(", ")],
+    ["covers", cover === "target" ? "every effect on its target" : JSON.stringify(cover)],
+    ["holds in", everywhere ? "every mission" : `the mission ${mission}`],
+    ["reason", reason],
+    ["lift", followUp(command, "lift", id)],
+  ]);
+}
+
+/** Adds `denials` and `lift`. */
+export function addDenialCommands(program: Command): void {
+  withStoreOptions(program.command("denials"))
+    .description("list the denials that stand")
+    .addHelpText("after", examples("denials --scope acme"))
+    .action(async (options: StoreOptions, command: Command) =>
+      printList(await asReader(options, (owner) => owner.denials()), {
+        json: options.json,
+        describe: (denial) => describeDenial(command, denial),
+        none: `No denial stands in the scope "${options.scope}".`,
+      }),
+    );
+
+  withOwnerOptions(program.command("lift <id>"))
+    .description("end a denial; this approves nothing")
+    .addHelpText("after", examples("lift ID --as ana"))
+    .action(async (id: string, options: OwnerOptions) => {
+      await asOwner(options, (owner) => owner.lift(id));
+      printResult(options.json, { lifted: id }, `Lifted ${id}. The policy decides on its effect again.`);
+    });
+}

@@ -1,0 +1,73 @@
+import type { Constraints, Grant } from "@sprag/core";
+import type { Command } from "commander";
+import { followUp } from "../follow-up.js";
+import { card, examples, timeText } from "../layout.js";
+import { asOwner, asReader, type OwnerOptions, withOwnerOptions } from "../owner.js";
+import { parseConstraints, parseDeadline, parseWholeNumber } from "../parse.js";
+import { type StoreOptions, withStoreOptions } from "../store.js";
+import { printList, printResult } from "../terminal.js";
+
+interface GrantFlags extends OwnerOptions {
+  readonly maxUses: number;
+  readonly until: number;
+  readonly where?: Constraints;
+  readonly mission?: string;
+}
+
+function describeGrant(command: Command, grant: Grant): string[] {
+  const { id, owner, at, effect, where, mission, uses, maxUses, until } = grant;
+  return card(`Grant ${id}, by ${owner} at ${timeText(at)}`, [
+    ["effect", effect.join(", ")],
+    ["where", JSON.stringify(where)],
+    ["holds in", mission === undefined ? "every mission" : `the mission ${mission}`],
+    ["used", `${uses} of ${maxUses}`],
+    ["until", timeText(until)],
+    ["revoke", followUp(command, "revoke", id)],
+  ]);
+}
+
+/** Adds `grant`, `grants` and `revoke`. */
+export function addGrantCommands(program: Command): void {
+  const grant = program
+    .command("grant")
+    .description("give a standing approval; it never overrides a block")
+    .argument("<effect...>", "effect types or globs")
+    .requiredOption("--max-uses <count>", "how many attempts it serves", parseWholeNumber)
+    .requiredOption("--until <when>", "a time with a zone, or a duration from now such as 8h", parseDeadline)
+    .option("--where <json>", "only effects whose params fit these constraints", parseConstraints)
+    .option("--mission <name>", "only in this mission");
+  withOwnerOptions(grant)
+    .addHelpText(
+      "after",
+      examples(
+        `grant payment.refund --where '{"cents":{"max":20000}}' --max-uses 5 --until 8h`,
+        "grant 'file.*' --mission ticket-7 --max-uses 20 --until 2027-01-04T18:00:00Z",
+      ),
+    )
+    .action(async (effect: string[], options: GrantFlags) => {
+      const { where, mission, maxUses, until } = options;
+      const given = await asOwner(options, (owner) =>
+        owner.grant({ effect, where, mission, maxUses, until }),
+      );
+      printResult(options.json, given, ...describeGrant(grant, given));
+    });
+
+  withStoreOptions(program.command("grants"))
+    .description("list the grants that can still be used")
+    .addHelpText("after", examples("grants --scope acme"))
+    .action(async (options: StoreOptions, command: Command) =>
+      printList(await asReader(options, (owner) => owner.grants()), {
+        json: options.json,
+        describe: (given) => describeGrant(command, given),
+        none: `No grant can be used in the scope "${options.scope}".`,
+      }),
+    );
+
+  withOwnerOptions(program.command("revoke <id>"))
+    .description("end a grant")
+    .addHelpText("after", examples("revoke ID --as ana"))
+    .action(async (id: string, options: OwnerOptions) => {
+      await asOwner(options, (owner) => owner.revoke(id));
+      printResult(options.json, { revoked: id }, `Revoked ${id}.`);
+    });
+}

@@ -1,0 +1,95 @@
+import { type Authority, clip, type HistoryEvent, type Reason } from "@sprag/core";
+import type { Command } from "commander";
+import { effectText, examples, timeText } from "../layout.js";
+import { parseWholeNumber } from "../parse.js";
+import { type StoreOptions, withFirewall, withStoreOptions } from "../store.js";
+import { printList } from "../terminal.js";
+
+interface HistoryFlags extends StoreOptions {
+  readonly mission?: string;
+  readonly after?: number;
+}
+
+const MAX_SUMMARY_LENGTH = 300;
+
+function authorityText(authority: Authority): string {
+  switch (authority.kind) {
+    case "rule":
+      return `the rule ${authority.name}`;
+    case "answer":
+      return `${authority.owner}'s approval`;
+    case "grant":
+      return `${authority.owner}'s grant`;
+    case "default":
+      return "the policy's default";
+    case "observe":
+      return "observe mode";
+  }
+}
+
+function reasonsText(reasons: readonly Reason[]): string {
+  return reasons.map(({ code, name }) => (name ? `${code} ${name}` : code)).join(", ");
+}
+
+function summary(event: HistoryEvent): string {
+  switch (event.type) {
+    case "blocked":
+      return `(${reasonsText(event.reasons)}) ${event.effect ? effectText(event.effect) : event.tool}`;
+    case "requested":
+      return `${event.request.id} ${effectText(event.request.effect)}`;
+    case "approved":
+      return `${event.requestId} by ${event.owner}`;
+    case "denied":
+      return `${event.denial.requestId} by ${event.denial.owner}: ${event.denial.reason}`;
+    case "lifted":
+      return `${event.denialId} by ${event.owner}`;
+    case "granted":
+      return `${event.grant.id} by ${event.grant.owner}: ${event.grant.effect.join(", ")}`;
+    case "revoked":
+      return `${event.grantId} by ${event.owner}`;
+    case "claimed":
+      return `${event.attemptId} under ${authorityText(event.authority)}: ${effectText(event.effect)}`;
+    case "settled": {
+      const word = event.resolvedBy ? `, on the word of ${event.resolvedBy}` : "";
+      return `${event.attemptId} ${event.status}${word}${event.error ? `: ${event.error}` : ""}`;
+    }
+    case "resent":
+    case "superseded":
+      return event.attemptId;
+    case "capacity_set":
+      return `by ${event.owner}: ${JSON.stringify(event.resources)}`;
+    case "mission_closed":
+      return `by ${event.owner}`;
+    case "noted":
+      return event.actor ? `${event.actor}: ${event.text}` : event.text;
+  }
+}
+
+function describeEvent(event: HistoryEvent): string[] {
+  const { seq, at, mission = "-", type } = event;
+  const columns = [String(seq).padStart(4), timeText(at), mission, type.padEnd(9)];
+  return [[...columns, clip(summary(event), MAX_SUMMARY_LENGTH)].join("  ")];
+}
+
+/** Adds `history`. */
+export function addHistoryCommand(program: Command): void {
+  const history = program
+    .command("history")
+    .description("list a scope's events, oldest first")
+    .option("--mission <name>", "only this mission's events")
+    .option("--after <seq>", "only the events after this one", parseWholeNumber);
+  withStoreOptions(history)
+    .addHelpText(
+      "after",
+      examples("history --mission ticket-7", "history --after 1200 --json > new-events.json"),
+    )
+    .action(({ store, scope, json, mission, after }: HistoryFlags) =>
+      withFirewall(store, (firewall) =>
+        printList(firewall.history({ scope, mission, after }), {
+          json,
+          describe: describeEvent,
+          none: `No event matches in the scope "${scope}".`,
+        }),
+      ),
+    );
+}

@@ -1,0 +1,78 @@
+import type { ApprovalRequest } from "@sprag/core";
+import type { DenyOptions } from "@sprag/firewall";
+import type { Command } from "commander";
+import { followUp } from "../follow-up.js";
+import { callRows, card, effectText, examples, type Row, timeText } from "../layout.js";
+import { asOwner, asReader, type OwnerOptions, withOwnerOptions } from "../owner.js";
+import { parseConstraints } from "../parse.js";
+import { type StoreOptions, withStoreOptions } from "../store.js";
+import { printList, printResult } from "../terminal.js";
+import { describeDenial } from "./denials.js";
+
+function describeRequest(command: Command, request: ApprovalRequest): string[] {
+  const { id, digest, reasons, earlier, requestedAt } = request;
+  return card(`Request ${id}, asked at ${timeText(requestedAt)}`, [
+    ...callRows(request),
+    ...reasons.map(({ message }): Row => ["why", message]),
+    ...earlier.map(
+      ({ attemptId, status, at }): Row => ["earlier", `${attemptId}, ${status}, ${timeText(at)}`],
+    ),
+    ["approve", followUp(command, "approve", id, "--digest", digest)],
+    ["deny", followUp(command, "deny", id, "--digest", digest, "--reason", "Not approved.")],
+  ]);
+}
+
+/** Adds `pending`, `approve` and `deny`. */
+export function addRequestCommands(program: Command): void {
+  withStoreOptions(program.command("pending"))
+    .description("list the requests that wait for an owner")
+    .addHelpText("after", examples("pending --store sprag.db", "pending --json | jq '.[].effect'"))
+    .action(async (options: StoreOptions, command: Command) =>
+      printList(await asReader(options, (owner) => owner.pending()), {
+        json: options.json,
+        describe: (request) => describeRequest(command, request),
+        none: `No request is waiting in the scope "${options.scope}".`,
+      }),
+    );
+
+  const approve = program
+    .command("approve <id>")
+    .description("let one attempt of a request run")
+    .requiredOption("--digest <digest>", "the digest that `sprag pending` showed");
+  withOwnerOptions(approve)
+    .addHelpText("after", examples("approve ID --digest DIGEST --as ana"))
+    .action(async (id: string, options: OwnerOptions & { readonly digest: string }) => {
+      const request = await asOwner(options, (owner) => owner.approve(id, { digest: options.digest }));
+      printResult(
+        options.json,
+        request,
+        `Approved ${id}: ${effectText(request.effect)}`,
+        request.status === "spent"
+          ? "This approval has been used already, and nothing more will run."
+          : "It runs when the agent makes the call again.",
+      );
+    });
+
+  const deny = program
+    .command("deny <id>")
+    .description("refuse a request's effect, however it is reworded")
+    .requiredOption("--digest <digest>", "the digest that `sprag pending` showed")
+    .requiredOption("--reason <text>", "why; the agent reads this")
+    .option("--cover <target|json>", "also deny all effects on its target, or all params that fit", (text) =>
+      text === "target" ? text : parseConstraints(text),
+    )
+    .option("--everywhere", "deny it in every mission of the scope");
+  withOwnerOptions(deny)
+    .addHelpText(
+      "after",
+      examples(
+        'deny ID --digest DIGEST --reason "Under dispute." --cover target',
+        `deny ID --digest DIGEST --reason "Too large." --cover '{"cents":{"min":5000}}' --everywhere`,
+      ),
+    )
+    .action(async (id: string, options: OwnerOptions & DenyOptions) => {
+      const { digest, reason, cover, everywhere } = options;
+      const denial = await asOwner(options, (owner) => owner.deny(id, { digest, reason, cover, everywhere }));
+      printResult(options.json, denial, ...describeDenial(deny, denial));
+    });
+}

@@ -1,0 +1,27 @@
+import type { Stat } from "@sprag/firewall";
+import type { Command } from "commander";
+import { examples, table } from "../layout.js";
+import { type StoreOptions, withFirewall, withStoreOptions } from "../store.js";
+import { printResult } from "../terminal.js";
+
+function describeStats(scope: string, stats: readonly Stat[]): string[] {
+  if (stats.length === 0) return [`No rule, limit, breaker or state has blocked in the scope "${scope}".`];
+  return table([
+    ["KIND", "NAME", "BLOCKS", "MISSIONS", "RECOVERED"],
+    ...stats.map(({ kind, name, blocks, missions, recovered }) => [kind, name, blocks, missions, recovered]),
+  ]);
+}
+
+/** Adds `stats`. */
+export function addStatsCommand(program: Command): void {
+  withStoreOptions(program.command("stats"))
+    .summary("count blocks, and the missions that recovered from them")
+    .description(
+      "For each rule, limit, breaker and state: how many calls it blocked, in how many missions, and in how many of those the blocked types of effect went through afterwards.",
+    )
+    .addHelpText("after", examples("stats --scope acme"))
+    .action(async ({ store, scope, json }: StoreOptions) => {
+      const stats = await withFirewall(store, (firewall) => firewall.stats({ scope }));
+      printResult(json, stats, ...describeStats(scope, stats));
+    });
+}

@@ -1,0 +1,20 @@
+import type { Command } from "commander";
+import type { StoreOptions } from "./store.js";
+
+function quoted(word: string): string {
+  return /^[\w@%+:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
+}
+
+/** Output is pasted into chats and kept in logs. */
+function withoutPassword(store: string): string {
+  return store.replace(/^(\w+:\/\/[^:/]*):.*@/, "$1@").replace(/([?&]\w*password=)[^&]*/gi, "$1");
+}
+
+/** A line to paste into the same shell, which runs `words` on the store and scope that `command` was given. */
+export function followUp(command: Command, ...words: readonly string[]): string {
+  const { store, scope } = command.opts<StoreOptions>();
+  const repeated = Object.entries({ store: withoutPassword(store), scope })
+    .filter(([name]) => command.getOptionValueSource(name) === "cli")
+    .flatMap(([name, value]) => [`--${name}`, value]);
+  return ["sprag", ...words, ...repeated].map(quoted).join(" ");
+}

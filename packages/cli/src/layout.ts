@@ -1,0 +1,57 @@
+import type { CallRecord, Effect } from "@sprag/core";
+
+/** A label and its value. A row with no value is left out. */
+export type Row = readonly [label: string, value: string | undefined];
+
+const LABEL_WIDTH = 9;
+
+/** A heading with labelled rows under it. */
+export function card(heading: string, rows: readonly Row[]): string[] {
+  const lines = rows.flatMap(([label, value]) => (value ? [`  ${label.padEnd(LABEL_WIDTH)} ${value}`] : []));
+  return [heading, ...lines, ""];
+}
+
+/** Rows in aligned columns. */
+export function table(rows: readonly (readonly (string | number)[])[]): string[] {
+  const widths = (rows[0] ?? []).map((_, column) =>
+    rows.reduce((widest, row) => Math.max(widest, String(row[column]).length), 0),
+  );
+  return rows.map((row) =>
+    row
+      .map((cell, column) => String(cell).padEnd(widths[column] ?? 0))
+      .join("  ")
+      .trimEnd(),
+  );
+}
+
+/** The end of a command's help. */
+export function examples(...commands: readonly string[]): string {
+  return `\nExamples:\n${commands.map((command) => `  sprag ${command}`).join("\n")}`;
+}
+
+export function timeText(ms: number): string {
+  return new Date(ms).toISOString().replace(/\.\d+Z$/, "Z");
+}
+
+export function countText(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+export function effectText({ type, params }: Effect): string {
+  return `${type} ${JSON.stringify(params)}`;
+}
+
+/** What a call is and who made it. Nothing is cut: an owner answers for all of it. */
+export function callRows(call: CallRecord & { before?: unknown; expected?: unknown }): Row[] {
+  return [
+    ["effect", effectText(call.effect)],
+    ["target", call.effect.targets.join(", ")],
+    ["call", `${call.tool} ${JSON.stringify(call.args)}`],
+    ["mission", call.mission],
+    ["actor", call.actor],
+    ["draws on", call.obligation],
+    ["facts", JSON.stringify(call.facts)],
+    ["before", JSON.stringify(call.before)],
+    ["expected", JSON.stringify(call.expected)],
+  ];
+}

@@ -1,0 +1,27 @@
+import { type Constraints, durationMs, errorText, instantMs } from "@sprag/core";
+import { InvalidArgumentError } from "commander";
+
+export function parseWholeNumber(text: string): number {
+  if (!/^\d{1,15}$/.test(text)) throw new InvalidArgumentError("Give a whole number.");
+  return Number(text);
+}
+
+/** Only the syntax is checked here. The firewall checks the shape, and names what is wrong with it. */
+export function parseConstraints(text: string): Constraints {
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    throw new InvalidArgumentError(`Give JSON such as '{"cents":{"min":5000}}'. ${errorText(error)}`);
+  }
+}
+
+/** A time in milliseconds, from an ISO time or from a duration that starts now. */
+export function parseDeadline(text: string): number {
+  const time = new Date(instantMs(text) ?? Date.now() + (durationMs(text) ?? Number.NaN)).getTime();
+  if (Number.isNaN(time)) {
+    throw new InvalidArgumentError(
+      "Give a time with a zone (2027-01-04T18:00:00Z) or a duration (30m, 8h, 2d).",
+    );
+  }
+  return time;
+}
