@@ -1,6 +1,6 @@
 import type { Json } from "./json.js";
 import type { Reason } from "./reason.js";
-import type { ApprovalRequest } from "./records.js";
+import type { ApprovalRequest, Classification } from "./records.js";
 
 /** How an attempt ended. */
 export type SettledStatus = "verified" | "unverified" | "mismatch" | "failed" | "unknown";
@@ -20,6 +20,8 @@ export interface SettledOutcome<Result = unknown, Status extends SettledStatus =
   readonly receipt: string;
   /** True when this call ran nothing, and the outcome is an earlier call's. */
   readonly replayed: boolean;
+  /** What the tool's reply meant. Absent when a later read or an owner settled the attempt. */
+  readonly reply?: Classification;
   /** What the tool returned. On a replay it is the stored JSON form of that. */
   readonly result?: Result;
   /** The text of what the tool threw. */

@@ -41,6 +41,8 @@ const SETTLED: Readonly<Record<SettledStatus, string>> = {
     "It may or may not have happened. Do not try it another way. Tell the user that it needs checking.",
 };
 
+const ENDED = "The tool ended with an error, and may have changed something first. Do not report success.";
+
 const ADVICE: Readonly<Record<Next, string>> = {
   run_established_by_steps: "Run the steps in plan, in order, and then make this call again.",
   retry_later: "Make the same call again later.",
@@ -71,14 +73,13 @@ export function toToolResult(outcome: Outcome): ToolResult {
   return settledResult(outcome);
 }
 
-function settledResult({ status, replayed, result, error, differences }: SettledOutcome): ToolResult {
+function settledResult({ status, replayed, reply, result, error, differences }: SettledOutcome): ToolResult {
   const earlier = replayed ? "This call had been made before, and did not run again. " : "";
   const despite =
-    status === "verified" && error !== undefined ? " The tool's error came after the change was made." : "";
-  const summary =
-    status === "unverified" && error !== undefined
-      ? "The tool ended with an error, and what it changed is not known."
-      : SETTLED[status];
+    status === "verified" && error !== undefined
+      ? " The change was made although the tool gave an error."
+      : "";
+  const summary = reply === "ended" && status !== "verified" ? ENDED : SETTLED[status];
   return {
     status,
     message: `${earlier}${summary}${despite}`,

@@ -68,6 +68,11 @@ function placesAbove({ params, targets, extents = [] }: Effect): string[] {
   });
 }
 
+/** The fingerprint is a key too, so that a denial outlives a new definition that marks other params as paths. */
+function identityKeys(effect: Effect): string[] {
+  return [`effect:${effect.fingerprint}`, ...(effect.extents ? [`outline:${outlineOf(effect)}`] : [])];
+}
+
 /** The index key of every denial of a type of effect that has no target. */
 export function keyOfUntargeted(type: string): string {
   return `near:${type}`;
@@ -79,7 +84,7 @@ export function keysToFile({ effect, cover }: Pick<Denial, "effect" | "cover">):
   const wholeType = typeof cover === "object" || (cover === "target" && untargeted);
   return [
     "any",
-    `outline:${outlineOf(effect)}`,
+    ...identityKeys(effect),
     ...(wholeType ? [`type:${effect.type}`] : []),
     ...(untargeted ? [keyOfUntargeted(effect.type)] : []),
     ...effect.targets.map((target) => `target:${target}`),
@@ -91,7 +96,7 @@ export function keysToFile({ effect, cover }: Pick<Denial, "effect" | "cover">):
 export function keysToLookUp(effect: Effect): { readonly all: string[]; readonly newest: string[] } {
   return {
     all: [
-      `outline:${outlineOf(effect)}`,
+      ...identityKeys(effect),
       `type:${effect.type}`,
       ...[...effect.targets, ...placesAbove(effect)].map((target) => `target:${target}`),
     ],

@@ -63,7 +63,7 @@ export function open(typ: TokenType, token: unknown, keys: Jwks): { payload: str
   }
   const { text, value } = parse(payload, "payload");
   // Parsers disagree about duplicate keys and long numbers. The canonical form has neither.
-  if (!text.isWellFormed() || canonicalJson(value) !== text) {
+  if (!isCanonical(text, value)) {
     throw new SpragError("not_canonical", "The token's payload is not canonical JSON (RFC 8785).");
   }
   if (value.v !== FORMAT_VERSION) {
@@ -73,6 +73,15 @@ export function open(typ: TokenType, token: unknown, keys: Jwks): { payload: str
     );
   }
   return { payload: text, claims: value };
+}
+
+function isCanonical(text: string, value: unknown): boolean {
+  try {
+    return canonicalJson(value) === text;
+  } catch {
+    // It has no canonical form: it holds a lone surrogate, or a number too large for a double.
+    return false;
+  }
 }
 
 function keyIdIn({ alg, typ, kid, ...others }: Readonly<Record<string, unknown>>, wanted: TokenType): string {

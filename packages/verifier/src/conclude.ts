@@ -22,6 +22,6 @@ export function conclude({ reply, read, alreadyTrue, alone, resent }: Evidence):
   if (read === "matches" && !alreadyTrue && alone) return "verified";
   if (resent) return "unknown";
   if (reply === "not_applied") return "failed";
-  if (reply === "ended") return read === "differs" ? "mismatch" : "unverified";
+  if (reply === "ended") return read === "none" ? "unverified" : "mismatch";
   return "unknown";
 }

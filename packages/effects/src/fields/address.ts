@@ -5,7 +5,7 @@ import { refuse } from "./refuse.js";
 /** One bare address, in lower case with its domain in ASCII. Dots and `+tags` are kept. */
 export function email(): z.ZodType<string, string> {
   return z.string().transform((text, context) => {
-    const [, local, domain = ""] = /^([^@]+)@([^@/?#\\%]+?)\.?$/.exec(text.trim()) ?? [];
+    const [, local, domain = ""] = /^([^@]+)@([^@/?#\\%\s]+?)\.?$/.exec(text.trim()) ?? [];
     const address = `${local?.toLowerCase()}@${domainToASCII(domain)}`;
     return local !== undefined && z.regexes.html5Email.test(address)
       ? address

@@ -51,7 +51,7 @@ export async function settleIn(
     error,
     ref,
     observed: findings.observed,
-    differences: status === "mismatch" ? findings.differences : undefined,
+    differences: status === "mismatch" ? (findings.differences ?? []) : undefined,
     actuals: status !== "failed" && Object.keys(actuals).length > 0 ? actuals : undefined,
     warnings: warnings.length > 0 ? warnings : undefined,
     resolvedBy: resolution?.owner,
@@ -80,13 +80,14 @@ export async function outcomeOf(
 ): Promise<Outcome> {
   const { id: attemptId, claim, settlement } = attempt;
   if (!receipt || !settlement) return { status: "in_progress", attemptId };
-  const { status, result, error, differences } = settlement;
+  const { status, reply, result, error, differences } = settlement;
   const warnings = [...(settlement.warnings ?? []), ...(note === undefined ? [] : [note])];
   return {
     status,
     attemptId,
     receipt: await signedReceipt(engine, claim.scope, receipt),
     replayed,
+    ...(reply && { reply }),
     ...(result !== undefined && { result }),
     ...(error !== undefined && { error }),
     ...(differences && { differences }),

@@ -14,10 +14,10 @@ export async function startEngine(options: FirewallOptions, runtime: Runtime): P
   checkOptions(options);
   const { store: given, ledgerId, secretKey, signingKey } = options;
   const registry = new Registry([
-    ...PORTFOLIO_EFFECTS.map(({ definition }) => definition),
     ...(options.effects ?? []),
+    ...PORTFOLIO_EFFECTS.map(({ definition }) => definition),
   ]);
-  const policy = compilePolicy(options.policy ?? {}, registry.types);
+  const policy = compilePolicy(options.policy === undefined ? {} : options.policy, registry.types);
   if (registry.hasSecrets && secretKey === undefined) {
     throw new SpragError("invalid_argument", "An effect has secret params, so openFirewall needs secretKey.");
   }
