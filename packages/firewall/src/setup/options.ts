@@ -13,7 +13,7 @@ export interface FirewallOptions<
   Limits extends readonly unknown[] = Selectors,
   Breakers extends readonly unknown[] = Selectors,
 > {
-  /** The path of a SQLite file, `":memory:"`, or an open ledger. */
+  /** The path of a SQLite file, `":memory:"`, a `postgres://` URL, or an open ledger. */
   readonly store: string | Ledger;
   /** Every effect that may be called. A process that only answers as an owner needs none. */
   readonly effects?: readonly (EffectDefinition | EffectFamily)[];
@@ -36,7 +36,10 @@ export interface FirewallOptions<
 }
 
 const OPTIONS: Readonly<Record<keyof FirewallOptions, Requirement>> = {
-  store: ['a path, ":memory:" or a Ledger', (value) => typeof value === "string" || isObject(value)],
+  store: [
+    'a path, ":memory:", a postgres:// URL or a Ledger',
+    (value) => typeof value === "string" || isObject(value),
+  ],
   effects: ["a list of definitions", Array.isArray],
   policy: ANYTHING,
   now: A_FUNCTION,

@@ -1,0 +1,85 @@
+// What the compiler must infer and refuse. This file is type-checked with the samples, and never run.
+import { defineEffect, type Firewall, field, governed, openFirewall } from "sprag";
+import { z } from "zod";
+
+const refund = defineEffect({
+  type: "payment.refund",
+  params: z.object({ order: z.string(), price: field.money() }),
+  read: async () => ({ paid: true, paidAt: new Date() }),
+  expect: (params, before) => ({ paid: before.paid, minor: params.price.minor }),
+});
+const mail = defineEffect({ type: "mail.send", params: z.object({ to: z.string() }) });
+
+// @ts-expect-error A definition takes the schema's input.
+refund({ order: 1, price: "5 USD" });
+
+const firewall = await openFirewall({
+  store: ":memory:",
+  effects: [refund, mail],
+  policy: {
+    rules: [
+      {
+        name: "a",
+        effect: refund,
+        action: "allow",
+        when: ({ params, before }) => params.price.minor < 5 && before.paid,
+      },
+      { name: "b", effect: mail, action: "ask" },
+      {
+        name: "c",
+        effect: [refund, mail],
+        action: "deny",
+        when: ({ params }) => "to" in params && params.to === "",
+      },
+      { name: "d", effect: "*", action: "deny", when: ({ params }) => params.anything === 1 },
+      // @ts-expect-error Each rule has the params of its own effect.
+      { name: "e", effect: mail, action: "deny", when: ({ params }) => params.order === "" },
+      // @ts-expect-error A state is JSON, so its dates are strings.
+      { name: "f", effect: refund, action: "deny", when: ({ before }) => before.paidAt.getTime() > 0 },
+      // @ts-expect-error A rule is synchronous.
+      { name: "g", effect: mail, action: "deny", when: async () => true },
+    ],
+    limits: [
+      {
+        name: "l",
+        effect: refund,
+        max: 1,
+        amount: ({ params }) => params.price.minor,
+        per: ({ params }) => params.order,
+      },
+    ],
+  },
+});
+
+const send = governed(
+  firewall,
+  { tool: "send", effect: (args: { address: string }) => mail({ to: args.address }) },
+  async (args, attempt) => ({
+    length: args.address.length + attempt.params.to.length,
+  }),
+);
+const outcome = await send({ address: "ana" });
+if (outcome.status === "verified") outcome.result?.length.toFixed();
+// @ts-expect-error Only a settled outcome has a receipt.
+outcome.receipt;
+// @ts-expect-error The tool keeps the type of its arguments.
+await send({ to: "ana" });
+
+class Mailer {
+  declare firewall: Firewall;
+
+  @governed((self: Mailer) => self.firewall, {
+    effect: (args: { to: string }, context) => mail({ to: args.to + context.mission }),
+    context: (_self, args) => ({ mission: args.to }),
+  })
+  async one(args: { to: string }) {
+    return args.to.length;
+  }
+
+  @governed(firewall, { effect: (to: string, copies: number) => mail({ to: to.repeat(copies) }) })
+  async several(to: string, copies: number) {
+    return to.repeat(copies);
+  }
+}
+(await new Mailer().one({ to: "ana" })).toFixed();
+(await new Mailer().several("ana", 2)).toUpperCase();
