@@ -72,11 +72,11 @@ show("legacy_refund E5 $15", summary(hollow));
 
 console.log("6. Anyone with the public keys can check a receipt offline.");
 assert(small.status === "verified");
-const { status, effect, authority } = await verifyReceipt(small.receipt, {
+const { status, effect, mission } = await verifyReceipt(small.receipt, {
   keys: await firewall.publicKeys(),
   effect: refund({ order: "A1", cents: 900 }),
 });
-show("the receipt for A1", `${effect.type} ${status}, by ${JSON.stringify(authority)}`);
+show("the receipt for A1", `genuine: ${effect.type}, ${status}, ${mission}`);
 
 console.log("\nRefunds in the shop's own database:");
 const tally = shop.tally().map(({ order, refunds, cents }) => `${order}: ${refunds} (${dollars(cents)})`);

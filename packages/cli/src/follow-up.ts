@@ -7,7 +7,7 @@ function quoted(word: string): string {
 
 /** Output is pasted into chats and kept in logs. */
 function withoutPassword(store: string): string {
-  return store.replace(/^(\w+:\/\/[^:/]*):.*@/, "$1@").replace(/([?&]\w*password=)[^&]*/gi, "$1");
+  return store.replace(/^(\w+:\/\/[^:/]*):[^/]*@/, "$1@").replace(/([?&]\w*password=)[^&]*/gi, "$1");
 }
 
 /** A line to paste into the same shell, which runs `words` on the store and scope that `command` was given. */
