@@ -42,6 +42,10 @@ export interface Grammar {
   compact<Table extends CreateTableBuilder<string, string>>(table: Table): CreateTableBuilder<string, string>;
   /** The statements that set a guard up. */
   refuse(guard: Guard): readonly string[];
+  /** The names of the guards that are in force. */
+  readonly guards: RawBuilder<{ name: string }>;
+  /** What the database itself knows to be wrong with the ledger's storage. */
+  readonly damage: RawBuilder<{ fault: string }>;
 }
 
 /** All that a database supplies to be a ledger. */

@@ -2,6 +2,7 @@ export { type Connection, type Dialect, type SqlValue, WHOLE_LEDGER } from "./di
 export { type Ledger, Store } from "./ledger.js";
 export { type LedgerOptions, openLedger, openStore, postgresLedger } from "./open.js";
 export type { PostgresClient, PostgresPool } from "./postgres/pool.js";
+export { isPostgresUrl } from "./postgres/url.js";
 export { SqliteDialect } from "./sqlite.js";
 export * as attempts from "./tables/attempts.js";
 export * as blocks from "./tables/blocks.js";
@@ -19,3 +20,7 @@ export * as requests from "./tables/requests.js";
 export * as states from "./tables/states.js";
 export * as targets from "./tables/targets.js";
 export type { Transaction } from "./transaction.js";
+export { type Audit, audit } from "./upkeep/audit.js";
+export { backUp } from "./upkeep/backup.js";
+export type { Verify } from "./upkeep/evidence.js";
+export { type Move, moveLedger } from "./upkeep/move.js";

@@ -87,3 +87,28 @@ export interface Tables {
     body: string;
   };
 }
+
+/** Each table's primary key, for reading all of it in pages. */
+export const KEYS: { readonly [Table in keyof Tables]: readonly (keyof Tables[Table] & string)[] } = {
+  sprag_migration: ["name"],
+  ledger: ["id"],
+  signing_keys: ["kid"],
+  events: ["scope", "seq"],
+  attempts: ["scope", "id"],
+  receipts: ["scope", "seq"],
+  targets: ["scope", "name"],
+  operations: ["scope", "mission", "key"],
+  requests: ["id"],
+  request_digests: ["request_id", "digest"],
+  denials: ["scope", "seq"],
+  denial_keys: ["scope", "mission", "key", "seq"],
+  grants: ["scope", "id"],
+  limit_totals: ["scope", "name", "key"],
+  limit_entries: ["scope", "name", "key", "at", "attempt_id"],
+  breakers: ["scope", "name", "key"],
+  states: ["scope", "mission", "name", "key"],
+  blocks: ["scope", "mission", "effect", "code", "name"],
+  closed_missions: ["scope", "mission"],
+  portfolios: ["scope"],
+  obligations: ["scope", "id"],
+};

@@ -25,6 +25,8 @@ const grammar: Grammar = {
     `create trigger ${name} before ${change} on ${table} when ${when} ` +
       `begin select raise(abort, '${table} is append-only'); end`,
   ],
+  guards: sql`select name from sqlite_master where type = 'trigger'`,
+  damage: sql`select integrity_check as fault from pragma_integrity_check where integrity_check <> 'ok'`,
 };
 
 /** One SQLite connection. Its transactions take turns. */
@@ -95,6 +97,12 @@ export class SqliteDialect implements Dialect, Connection {
     return this.#inTurn(() =>
       this.#whenUnlocked(["pragma journal_mode = wal", "pragma synchronous = full"], this.#patience()),
     );
+  }
+
+  /** Writes one snapshot to an empty file, while other connections go on writing. */
+  copyTo(path: string): Promise<void> {
+    // The backup API starts again at every write, so on a busy ledger it may never end.
+    return this.#inTurn(async () => void this.query("vacuum into ?", [path]));
   }
 
   async close(): Promise<void> {

@@ -10,6 +10,18 @@ import type { Grammar, Guard } from "../dialect.js";
 /** A type that ends in `?` may be null. */
 type Columns = Readonly<Record<string, "text" | "text?" | "bigint" | "bigint?">>;
 
+export const GUARDS: readonly Guard[] = [
+  { name: "events_stay", table: "events", change: "delete" },
+  { name: "events_frozen", table: "events", change: "update" },
+  { name: "receipts_stay", table: "receipts", change: "delete" },
+  {
+    name: "receipts_frozen",
+    table: "receipts",
+    change: "update of scope, seq, mission, number, hash, payload",
+  },
+  { name: "receipts_signed_once", table: "receipts", change: "update", when: "old.signature is not null" },
+];
+
 export async function up(db: Kysely<unknown>, grammar: Grammar): Promise<void> {
   function define(name: string, key: Columns, columns: Columns): CreateTableBuilder<string, string> {
     let builder: CreateTableBuilder<string, string> = db.schema.createTable(name);
@@ -160,16 +172,5 @@ export async function up(db: Kysely<unknown>, grammar: Grammar): Promise<void> {
   await index("obligations_by_status", "obligations", ["scope", "status"]).execute();
   await index("obligations_by_class", "obligations", ["scope", "class", "measured_seq"]).execute();
 
-  const guards: Guard[] = [
-    { name: "events_stay", table: "events", change: "delete" },
-    { name: "events_frozen", table: "events", change: "update" },
-    { name: "receipts_stay", table: "receipts", change: "delete" },
-    {
-      name: "receipts_frozen",
-      table: "receipts",
-      change: "update of scope, seq, mission, number, hash, payload",
-    },
-    { name: "receipts_signed_once", table: "receipts", change: "update", when: "old.signature is not null" },
-  ];
-  for (const text of guards.flatMap(grammar.refuse)) await sql.raw(text).execute(db);
+  for (const text of GUARDS.flatMap(grammar.refuse)) await sql.raw(text).execute(db);
 }

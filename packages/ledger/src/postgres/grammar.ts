@@ -31,4 +31,8 @@ export const grammar: Grammar = {
       ? `create trigger ${name} before delete or truncate on ${table} execute function refuse_change()`
       : `create trigger ${name} before ${change} on ${table} for each row when (${when}) execute function refuse_change()`,
   ],
+  guards: sql`select tgname as name from pg_trigger where tgenabled in ('O', 'A') and pg_table_is_visible(tgrelid)`,
+  damage: sql`
+    select format('The index %s is not valid.', relname) as fault
+    from pg_index join pg_class on oid = indexrelid where not indisvalid and pg_table_is_visible(indrelid)`,
 };

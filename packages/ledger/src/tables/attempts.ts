@@ -5,7 +5,7 @@ import { type In, statement, stored } from "../statement.js";
 import type { Transaction } from "../transaction.js";
 
 // Written out, because a partial index is used only by a query with the same literal condition.
-const IS_OPEN = sql<SqlBool>`status in ('running', 'unknown')`;
+export const IS_OPEN = sql<SqlBool>`status in ('running', 'unknown')`;
 
 function records(db: Kysely<Tables>, scope: string) {
   return db

@@ -34,9 +34,13 @@ const upsert = statement(
   },
 );
 
+export function namesOf({ fingerprint, targets }: Effect): string[] {
+  return [`f:${fingerprint}`, ...targets.map((target) => `t:${indexable(target)}`)];
+}
+
 /** What an attempt at this effect holds: its fingerprint first, and then each of its targets. */
-export async function of(tx: Transaction, { fingerprint, targets }: Effect): Promise<Hold[]> {
-  const names = [`f:${fingerprint}`, ...targets.map((target) => `t:${indexable(target)}`)];
+export async function of(tx: Transaction, effect: Effect): Promise<Hold[]> {
+  const names = namesOf(effect);
   const rows = await select(tx, { names: JSON.stringify(names) });
   return names.map((name, index) => {
     const { version = 0, claimed = 0, acted = 0, open = "[]" } = rows.find((row) => row.name === name) ?? {};

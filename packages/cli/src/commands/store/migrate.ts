@@ -1,0 +1,47 @@
+import { existsSync } from "node:fs";
+import { type Move, moveLedger } from "@sprag/ledger";
+import type { Command } from "commander";
+import { countText, examples } from "../../layout.js";
+import { printResult } from "../../terminal.js";
+import { timeoutOption } from "./options.js";
+
+interface MigrateOptions {
+  readonly from: string;
+  readonly to: string;
+  readonly timeout: number;
+  readonly json?: boolean;
+}
+
+function describeMove(from: string, { ledgerId, to, rows, unresolved }: Move): string[] {
+  const keyFile = `${from}.key`;
+  return [
+    rows
+      ? `Moved the ledger ${ledgerId} to ${to}: ${countText(rows.events ?? 0, "event")} and ${countText(rows.receipts ?? 0, "receipt")}.`
+      : `The ledger ${ledgerId} is already in ${to}.`,
+    `${from} now refuses every call. Restart each worker with the URL as its store.`,
+    existsSync(keyFile)
+      ? `Workers on PostgreSQL need signingKey. Give them the JSON in ${keyFile}, through your secret store.`
+      : "Workers on PostgreSQL need signingKey. Give them the one that they have now.",
+    ...(unresolved > 0
+      ? [`${countText(unresolved, "open attempt")} moved too. sprag doctor lists what is unresolved.`]
+      : []),
+  ];
+}
+
+export function addMigrateCommand(program: Command): void {
+  program
+    .command("migrate")
+    .summary("move a SQLite ledger to PostgreSQL")
+    .description(
+      "Move a whole SQLite ledger into an empty PostgreSQL schema, in one transaction. The file then refuses every call, so stop its workers first. If this is interrupted, run it again.",
+    )
+    .requiredOption("--from <file>", "the SQLite ledger")
+    .requiredOption("--to <url>", "a postgres:// URL")
+    .addOption(timeoutOption())
+    .option("--json", "print JSON")
+    .addHelpText("after", examples("migrate --from sprag.db --to postgres://app@db.internal/shop"))
+    .action(async ({ from, to, timeout, json }: MigrateOptions) => {
+      const move = await moveLedger(from, to, timeout * 1000);
+      printResult(json, move, ...describeMove(from, move));
+    });
+}

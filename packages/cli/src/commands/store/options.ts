@@ -1,0 +1,20 @@
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { parseWholeNumber } from "../../parse.js";
+
+/** Adds `--store` and `--json`. These commands work on every scope at once, so there is no `--scope`. */
+export function withLedgerOptions(command: Command, description: string): Command {
+  return command
+    .addOption(new Option("--store <store>", description).env("SPRAG_STORE").default("sprag.db"))
+    .option("--json", "print JSON");
+}
+
+/** A statement on a whole ledger takes longer than a call's. */
+export function timeoutOption(): Option {
+  return new Option("--timeout <seconds>", "the longest wait for PostgreSQL")
+    .default(60)
+    .argParser((text) => {
+      const seconds = parseWholeNumber(text);
+      if (seconds < 1 || seconds > 3600) throw new InvalidArgumentError("Give 1 to 3600 seconds.");
+      return seconds;
+    });
+}

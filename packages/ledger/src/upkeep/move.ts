@@ -1,0 +1,137 @@
+import { errorText, SpragError, systemRuntime } from "@sprag/core";
+import type { Kysely } from "kysely";
+import { type Connection, type Dialect, WHOLE_LEDGER } from "../dialect.js";
+import type { Store } from "../ledger.js";
+import { appliedMigrations, applyMigrations, idOf, kyselyOn } from "../migrate.js";
+import { openStore } from "../open.js";
+import { dialectAt, isPostgresUrl } from "../postgres/url.js";
+import { KEYS, type Tables } from "../schema.js";
+import { stored } from "../statement.js";
+import { IS_OPEN } from "../tables/attempts.js";
+import { movedAway } from "../transaction.js";
+import { rowsOf } from "./rows.js";
+
+/** Small, because one row can hold megabytes. The source is a local file, so a page costs no round trip. */
+const PAGE_SIZE = 16;
+const BATCH_CHARACTERS = 256 * 1024;
+
+export interface Move {
+  readonly ledgerId: string;
+  /** Names the target, with no password. */
+  readonly to: string;
+  /** What was copied, by table. It is absent when an earlier run had finished the move. */
+  readonly rows?: Readonly<Record<string, number>>;
+  /** How many attempts are running or `unknown`. */
+  readonly unresolved: number;
+}
+
+/**
+ * Moves a SQLite ledger into an empty PostgreSQL schema. The file is marked as moved before it is read, and the
+ * copy is one transaction, so that the two never both take calls, wherever this is interrupted.
+ */
+export async function moveLedger(from: string, url: string, timeoutMs: number): Promise<Move> {
+  if (isPostgresUrl(from) || !isPostgresUrl(url)) {
+    throw new SpragError("invalid_argument", "A ledger moves from a SQLite file to a postgres:// URL.");
+  }
+  const source = await openStore(from, { create: false }, systemRuntime);
+  try {
+    const target = await dialectAt(url, { timeoutMs }, systemRuntime);
+    return await move(source, target).finally(() => target.close());
+  } finally {
+    await source.close();
+  }
+}
+
+async function move(source: Store, target: Dialect): Promise<Move> {
+  const { grammar } = source.dialect;
+  const reading = <T>(work: (db: Kysely<Tables>) => Promise<T>) =>
+    source.dialect.read((connection) => work(kyselyOn(grammar, connection)));
+  const writing = <T>(work: (db: Kysely<Tables>) => Promise<T>) =>
+    source.dialect.write(WHOLE_LEDGER, (connection) => work(kyselyOn(grammar, connection)));
+
+  const isDone = async (connection: Connection) => {
+    const mark = await reading((db) => markOf(db, target));
+    if ((await appliedMigrations(target, connection)) === 0) return false;
+    if (mark !== null && (await idOf(kyselyOn(target.grammar, connection))) === source.id) return true;
+    throw new SpragError(
+      "wrong_ledger",
+      `${target.label} already holds a ledger, and was left as it is. Move into an empty schema.`,
+    );
+  };
+
+  // Each run has its own mark, so that one which fails cannot take back another's.
+  const mark = JSON.stringify({ to: target.label, run: systemRuntime.id("mov") });
+  let unmark: (() => Promise<unknown>) | undefined;
+  let committing = false;
+  const fill = async (connection: Connection) => {
+    if (await isDone(connection)) return undefined;
+    const db = kyselyOn(target.grammar, connection);
+    await applyMigrations(db, target.grammar, 0);
+    await writing(async (file) => {
+      const moved = await markOf(file, target);
+      await file.updateTable("ledger").set({ moved: mark }).execute();
+      unmark = () =>
+        writing((again) => again.updateTable("ledger").set({ moved }).where("moved", "=", mark).execute());
+    });
+    const rows = await reading((file) => copy(file, db));
+    await db.updateTable("ledger").set({ moved: null }).execute();
+    committing = true;
+    return rows;
+  };
+
+  try {
+    await target.read(isDone);
+    await target.adopt();
+    const rows = await target.write(WHOLE_LEDGER, fill);
+    const { unresolved } = await reading((db) =>
+      db
+        .selectFrom("attempts")
+        .select(db.fn.countAll<number>().as("unresolved"))
+        .where(IS_OPEN)
+        .executeTakeFirstOrThrow(),
+    );
+    return { ledgerId: source.id, to: target.label, rows, unresolved };
+  } catch (cause) {
+    if (!committing) {
+      await unmark?.();
+      throw cause;
+    }
+    const message = `${errorText(cause)} The copy may have been committed, so the file stays marked as moved. Run the same command again.`;
+    throw new SpragError("store_unavailable", message, { cause });
+  }
+}
+
+/** The mark of an earlier move to the same target. A move to any other would fork the ledger. */
+async function markOf(db: Kysely<Tables>, target: Dialect): Promise<string | null> {
+  const { moved } = await db.selectFrom("ledger").select("moved").executeTakeFirstOrThrow();
+  if (moved !== null && stored<{ to: string }>(moved).to !== target.label) throw movedAway(moved);
+  return moved;
+}
+
+async function copy(from: Kysely<Tables>, to: Kysely<Tables>): Promise<Record<string, number>> {
+  const counts: Record<string, number> = {};
+  for (const table of Object.keys(KEYS) as (keyof Tables)[]) {
+    if (table === "sprag_migration") continue;
+    let copied = 0;
+    for await (const batch of batched(rowsOf(from.selectFrom(table).selectAll(), KEYS[table], PAGE_SIZE))) {
+      await to.insertInto(table).values(batch).execute();
+      copied += batch.length;
+    }
+    counts[table] = copied;
+  }
+  return counts;
+}
+
+async function* batched<Row>(rows: AsyncIterable<Row>): AsyncGenerator<Row[]> {
+  let batch: Row[] = [];
+  let characters = 0;
+  for await (const row of rows) {
+    batch.push(row);
+    characters += JSON.stringify(row).length;
+    if (characters < BATCH_CHARACTERS) continue;
+    yield batch;
+    batch = [];
+    characters = 0;
+  }
+  if (batch.length > 0) yield batch;
+}

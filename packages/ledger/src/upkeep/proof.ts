@@ -1,0 +1,75 @@
+import { errorText, sha256Hex } from "@sprag/core";
+import { KEYS, type Tables } from "../schema.js";
+import { type Evidence, type Faults, fieldsOf, inScope, isEvent } from "./evidence.js";
+import { rowsOf } from "./rows.js";
+
+/** Each scope's events count from 1 with no gap, and can be read. */
+export async function* checkHistory({ db }: Evidence): Faults {
+  let last: { scope: string; seq: number } | undefined;
+  for await (const event of rowsOf(db.selectFrom("events").select(["scope", "seq", "body"]), KEYS.events)) {
+    const { scope, seq, body } = event;
+    const due = last?.scope === scope ? last.seq + 1 : 1;
+    if (seq !== due) yield inScope(scope, `history has the event ${seq} where ${due} should be`);
+    if (typeof fieldsOf(body).type !== "string") yield inScope(scope, `the event ${seq} cannot be read`);
+    last = event;
+  }
+}
+
+/** Settlements and receipts pair off, and each pair tells the same story. */
+export async function* checkSettlements({ db }: Evidence): Faults {
+  const settlements = db
+    .selectFrom("events as e")
+    .leftJoin("receipts as r", (join) => join.onRef("r.scope", "=", "e.scope").onRef("r.seq", "=", "e.seq"))
+    .select(["e.scope", "e.seq", "e.body", "r.payload"])
+    .where(isEvent("settled"));
+  for await (const { scope, seq, body, payload } of rowsOf(settlements, ["e.scope", "e.seq"])) {
+    const [event, claims] = [fieldsOf(body), fieldsOf(payload)];
+    if (payload === null) yield inScope(scope, `the settlement at ${seq} has no receipt`);
+    else if (event.attemptId !== claims.attemptId || event.status !== claims.status)
+      yield inScope(scope, `the settlement at ${seq} and its receipt disagree`);
+  }
+
+  const strays = db
+    .selectFrom("receipts as r")
+    .leftJoin("events as e", (join) =>
+      join.onRef("r.scope", "=", "e.scope").onRef("r.seq", "=", "e.seq").on(isEvent("settled")),
+    )
+    .select(["r.scope", "r.seq"])
+    .where("e.seq", "is", null);
+  for await (const { scope, seq } of rowsOf(strays, ["r.scope", "r.seq"]))
+    yield inScope(scope, `the receipt at ${seq} has no settlement`);
+}
+
+/** Each mission's receipts follow one another, and each that is signed verifies. */
+export async function* checkChains({ db, ledgerId, verify }: Evidence): Faults {
+  const keys = (await db.selectFrom("signing_keys").select("body").execute()).map(({ body }) =>
+    fieldsOf(body),
+  );
+  let last: Tables["receipts"] | undefined;
+  for await (const receipt of rowsOf(db.selectFrom("receipts").selectAll(), ["scope", "mission", "number"])) {
+    const { scope, mission, number, hash, payload, kid, signature } = receipt;
+    const fault = (what: string) =>
+      inScope(scope, `receipt ${number} of the mission ${JSON.stringify(mission)} ${what}`);
+    const previous = last?.scope === scope && last.mission === mission ? last : undefined;
+    const claims = fieldsOf(payload);
+    last = receipt;
+
+    if (hash !== sha256Hex(payload)) yield fault("does not match its hash");
+    if (
+      claims.ledger !== ledgerId ||
+      claims.scope !== scope ||
+      claims.mission !== mission ||
+      claims.seq !== number
+    )
+      yield fault("belongs elsewhere");
+    if (number !== (previous?.number ?? 0) + 1 || claims.prev !== (previous?.hash ?? null))
+      yield fault("does not follow the one before it");
+    // One that an owner's process settled is signed when a process with a key first reads it.
+    if (kid === null && signature === null) continue;
+    try {
+      await verify({ payload, kid: kid ?? "", signature: signature ?? "" }, keys);
+    } catch (error) {
+      yield `${fault("does not verify")} ${errorText(error)}`;
+    }
+  }
+}
