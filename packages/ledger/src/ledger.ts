@@ -1,6 +1,7 @@
 import type { Runtime } from "@sprag/core";
 import type { Connection, Dialect } from "./dialect.js";
 import { migrate } from "./migrate.js";
+import type { Session } from "./statement.js";
 import { Transaction } from "./transaction.js";
 
 /** An open store. Pass one to `openFirewall` to share it between firewalls. Whoever opened it closes it. */
@@ -10,7 +11,11 @@ export interface Ledger {
   close(): Promise<void>;
 }
 
-type Work<T> = (transaction: Transaction) => Promise<T>;
+/** A transaction's work. It is given what its opening read. */
+export type Work<T, First = undefined> = (transaction: Transaction, first: First) => Promise<T>;
+
+/** Reads that need no clock. They run after the lock, in the round trip that takes it. */
+export type Opening<First> = (session: Session) => Promise<First>;
 
 /** A ledger on any dialect, with the methods that only the firewall uses. */
 export class Store implements Ledger {
@@ -35,22 +40,40 @@ export class Store implements Ledger {
   }
 
   /** Runs `work` on one snapshot of a scope. */
-  read<T>(scope: string, work: Work<T>, now?: () => number): Promise<T> {
-    return this.dialect.read(this.#within(scope, work, now));
+  read<T, First = undefined>(
+    scope: string,
+    work: Work<T, First>,
+    now?: () => number,
+    first?: Opening<First>,
+  ): Promise<T> {
+    return this.dialect.read(this.#within(scope, work, now, first));
   }
 
   /** Locks a scope, runs `work` and commits. It must not wait on anything but the ledger. */
-  write<T>(scope: string, work: Work<T>, now?: () => number): Promise<T> {
-    return this.dialect.write(scope, this.#within(scope, work, now));
+  write<T, First = undefined>(
+    scope: string,
+    work: Work<T, First>,
+    now?: () => number,
+    first?: Opening<First>,
+  ): Promise<T> {
+    return this.dialect.write(scope, this.#within(scope, work, now, first));
   }
 
   close(): Promise<void> {
     return this.dialect.close();
   }
 
-  #within<T>(scope: string, work: Work<T>, now?: () => number): (connection: Connection) => Promise<T> {
+  #within<T, First>(
+    scope: string,
+    work: Work<T, First>,
+    now?: () => number,
+    first?: Opening<First>,
+  ): (connection: Connection) => Promise<T> {
     const clock = (storeNow: number | null) => now?.() ?? storeNow ?? this.runtime.now();
-    return async (connection) =>
-      work(await Transaction.begin({ scope, grammar: this.dialect.grammar, connection }, clock));
+    return async (connection) => {
+      const session = { scope, grammar: this.dialect.grammar, connection };
+      const [transaction, found] = await Promise.all([Transaction.begin(session, clock), first?.(session)]);
+      return work(transaction, found as First);
+    };
   }
 }

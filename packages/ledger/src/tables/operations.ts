@@ -1,4 +1,4 @@
-import { type In, indexable, statement } from "../statement.js";
+import { type In, indexable, type Session, statement } from "../statement.js";
 import type { Transaction } from "../transaction.js";
 
 const select = statement((db, p: In<{ mission: string; key: string }>) =>
@@ -32,7 +32,7 @@ export interface Operation {
   readonly attemptId?: string;
 }
 
-export async function get(tx: Transaction, mission: string, key: string): Promise<Operation | undefined> {
+export async function get(tx: Session, mission: string, key: string): Promise<Operation | undefined> {
   const [row] = await select(tx, { mission, key: indexable(key) });
   return row && { fingerprint: row.fingerprint, attemptId: row.attempt_id ?? undefined };
 }

@@ -1,6 +1,6 @@
 import type { Kysely } from "kysely";
 import type { Tables } from "../schema.js";
-import { type In, statement } from "../statement.js";
+import { type In, type Session, statement } from "../statement.js";
 import type { Transaction } from "../transaction.js";
 
 /** A receipt's payload, and its signature once it has one. `seq` is its settlement's place in history. */
@@ -59,7 +59,7 @@ export async function get(tx: Transaction, seq: number): Promise<StoredReceipt |
 
 /** The end of a mission's chain. */
 export async function head(
-  tx: Transaction,
+  tx: Session,
   mission: string,
 ): Promise<{ number: number; hash: string } | undefined> {
   return (await selectHead(tx, { mission }))[0];

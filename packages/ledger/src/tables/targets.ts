@@ -1,5 +1,5 @@
 import type { Effect } from "@sprag/core";
-import { type In, indexable, statement, stored } from "../statement.js";
+import { type In, indexable, type Session, statement, stored } from "../statement.js";
 import type { Transaction } from "../transaction.js";
 
 /** Something that one attempt at a time may hold: a target, or an effect's fingerprint. */
@@ -39,7 +39,7 @@ export function namesOf({ fingerprint, targets }: Effect): string[] {
 }
 
 /** What an attempt at this effect holds: its fingerprint first, and then each of its targets. */
-export async function of(tx: Transaction, effect: Effect): Promise<Hold[]> {
+export async function of(tx: Session, effect: Effect): Promise<Hold[]> {
   const names = namesOf(effect);
   const rows = await select(tx, { names: JSON.stringify(names) });
   return names.map((name, index) => {
