@@ -1,4 +1,4 @@
-import { readdirSync } from "node:fs";
+import { copyFileSync, readdirSync } from "node:fs";
 import { basename } from "node:path";
 import { defineConfig } from "tsup";
 
@@ -17,4 +17,5 @@ export default defineConfig({
   noExternal: [/^@sprag\//],
   removeNodeProtocol: false,
   clean: true,
+  onSuccess: async () => copyFileSync("packages/policy/policy.schema.json", "dist/policy.schema.json"),
 });
