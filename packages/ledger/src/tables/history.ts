@@ -1,4 +1,5 @@
 import type { EventBody, HistoryEvent } from "@sprag/core";
+import { sql } from "kysely";
 import { type In, statement, stored } from "../statement.js";
 import type { Transaction } from "../transaction.js";
 
@@ -21,6 +22,29 @@ const ofMission = statement((db, p: In<{ mission: string; after: number; limit: 
     .orderBy("seq")
     .limit(p.limit),
 );
+
+// It steps through the index from one scope to the next. `distinct` would read every event.
+const selectScopes = statement((db, _: In) =>
+  db
+    .withRecursive("found(scope)", (step) =>
+      step
+        .selectFrom("events")
+        .select(sql<string | null>`min(scope)`.as("scope"))
+        .unionAll(
+          step
+            .selectFrom("found")
+            .select(sql<string | null>`(select min(scope) from events where scope > found.scope)`.as("scope"))
+            .where("scope", "is not", null),
+        ),
+    )
+    .selectFrom("found")
+    .select("scope"),
+);
+
+/** The names of the scopes that have any history, sorted. */
+export async function scopes(tx: Transaction): Promise<string[]> {
+  return (await selectScopes(tx, {})).flatMap(({ scope }) => scope ?? []);
+}
 
 export async function page(
   tx: Transaction,
