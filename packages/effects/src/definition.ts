@@ -56,7 +56,7 @@ export interface Behaviour<Params, Read> {
   readonly secret?: readonly (keyof Params & string)[];
 }
 
-export interface EffectOptions<Input, Params, Read> extends Behaviour<Params, Read> {
+export interface EffectOptions<Input, Params, Read> extends Behaviour<NoInfer<Params>, Read> {
   /** A dotted name, such as `payment.refund`. */
   readonly type: string;
   /** A synchronous Standard Schema, such as zod's, that gives a JSON object. */

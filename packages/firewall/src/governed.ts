@@ -1,30 +1,16 @@
-import {
-  type Effect,
-  freezeJson,
-  type InvalidEffect,
-  type Json,
-  type JsonObject,
-  type Outcome,
-  SpragError,
-} from "@sprag/core";
-import { invalidEffect, problemFrom } from "@sprag/effects";
+import { type Effect, type InvalidEffect, type Json, type Outcome, SpragError } from "@sprag/core";
 import { requests, WHOLE_LEDGER } from "@sprag/ledger";
 import { A_FUNCTION, A_NAME, checkFields } from "./arguments.js";
-import type { Attempt, Call, ToolTraits } from "./call/call.js";
-import { type Context, type FullContext, fullContext } from "./call/context.js";
+import type { Attempt, ToolTraits } from "./call/call.js";
+import { type Context, fullContext } from "./call/context.js";
 import { perform } from "./call/perform.js";
 import { prepare, TRAITS } from "./call/prepare.js";
+import { callFor, type ToolSpec } from "./call/spec.js";
 import type { Engine } from "./engine.js";
 import { engineOf, type Firewall } from "./firewall.js";
 import { toToolResult } from "./tool-result.js";
 
-/** How one tool's arguments become an effect. */
-export interface ToolSpec<Args, Params = JsonObject, Result = unknown> extends ToolTraits<Result> {
-  readonly tool: string;
-  effect(args: Args, context: FullContext): Effect<Params> | InvalidEffect;
-}
-
-/** The same for a method. `effect` is given the method's arguments, and then the context. */
+/** How a method's arguments become an effect. `effect` is given the method's arguments, and then the context. */
 export interface MethodSpec<Self, Args extends readonly unknown[], Result = unknown>
   extends ToolTraits<Result> {
   /** It is the method's name unless set. */
@@ -108,26 +94,6 @@ export function governed(
     spec as ToolSpec<unknown>,
     tool as (args: unknown, attempt: Attempt) => unknown,
   );
-}
-
-/** Copies and freezes the arguments, so that what runs is what was evaluated. Bad ones make an invalid effect. */
-function callFor(
-  engine: Engine,
-  spec: ToolSpec<unknown, unknown>,
-  given: unknown,
-  context: FullContext,
-): Call<unknown> {
-  try {
-    const args = given === undefined ? undefined : freezeJson(given);
-    return { ...spec, args, context, effect: spec.effect(args, context) };
-  } catch (error) {
-    return {
-      ...spec,
-      args: null,
-      context,
-      effect: invalidEffect(spec.tool, [problemFrom(error, engine.registry.hasSecrets)]),
-    };
-  }
 }
 
 function wrapper(

@@ -1,6 +1,7 @@
 export type { Reconciled } from "./attempt/recover.js";
 export type { Attempt, Call, Reply, ToolTraits } from "./call/call.js";
 export type { Context, FullContext } from "./call/context.js";
+export type { ToolSpec } from "./call/spec.js";
 export {
   type Firewall,
   type MissionFilter,
@@ -13,9 +14,7 @@ export {
   type GovernedTool,
   governed,
   type MethodSpec,
-  type ToolSpec,
 } from "./governed.js";
-export { claim, type Handoff, settle } from "./handoff.js";
 export type { DenyOptions } from "./owner/answers.js";
 export type { GrantOptions } from "./owner/grants.js";
 export { type Owner, owner, type Resolution } from "./owner/owner.js";
@@ -28,6 +27,7 @@ export {
   replan,
 } from "./portfolio/definitions.js";
 export type { AcceptedObligation, Portfolio, ResourceUse } from "./portfolio/view.js";
+export { buildCall, claim, type Handoff, requestFor, runCall, settle } from "./seams.js";
 export type { FirewallOptions } from "./setup/options.js";
 export type { Stat } from "./stats.js";
 export { type Authorization, authorize, commit, type Evaluation, evaluate } from "./steps.js";

@@ -1,4 +1,5 @@
 import {
+  type Authority,
   type Basis,
   type BlockedOutcome,
   type Decision,
@@ -32,6 +33,8 @@ export interface Evaluation<Params = JsonObject>
   readonly needsApproval: boolean;
   /** Why it would be blocked, or why an owner would be asked. */
   readonly reasons: readonly Reason[];
+  /** What would let it run now. */
+  readonly authority?: Authority;
   readonly basis: Basis;
   readonly call: Call<Params>;
 }
@@ -77,6 +80,7 @@ export async function evaluate<Params>(
     decision: verdict.action === "block" ? verdict.decision : "ADMITTABLE",
     needsApproval: verdict.action === "ask",
     reasons: safeReasons(prepared, reasonsOf(verdict)),
+    ...(verdict.action === "run" && { authority: verdict.authority }),
     basis: found.facts.basis,
     call,
   };
