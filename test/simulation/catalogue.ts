@@ -1,0 +1,124 @@
+import { createPrivateKey } from "node:crypto";
+import { authorize, commit, defineEffect, evaluate, finishObligation, obligation } from "sprag";
+import { z } from "zod";
+
+export const LEASE_MS = 240;
+export const APPROVAL_MS = 1200;
+export const IDEMPOTENT_MS = 1500;
+export const BACKUP_MS = 900;
+export const WINDOW_MS = 800;
+/** How much may be paid in one scope in any window. */
+export const PAY_PER_WINDOW = 7;
+export const NOTICES_PER_MISSION = 2;
+/** An account over this total takes no more payments without an owner. */
+export const TRUSTED_TOTAL = 8;
+export const CAPACITY = 9;
+export const JOB_BUDGET = 4;
+
+/** Every effect adds an amount to a named cell of the target. They differ in what the firewall is told of them. */
+export const KINDS = ["pay", "ship", "move", "notify", "rotate", "backup", "migrate"] as const;
+export type Kind = (typeof KINDS)[number];
+
+export const CELLS: Record<Kind, readonly string[]> = {
+  pay: ["a", "b"],
+  ship: ["a", "c"],
+  move: ["b"],
+  notify: ["inbox"],
+  rotate: ["vault"],
+  backup: ["db"],
+  migrate: ["db"],
+};
+
+export function targetsOf(kind: string, cell: string): string[] {
+  if (kind === "notify") return [];
+  return kind === "move" ? [cell, "c"] : [cell];
+}
+
+const params = z.object({ cell: z.string(), amount: z.number().int(), password: z.string().optional() });
+
+/** The effects as one process declares them. `read` is its way to the target. */
+export function defineEffects(read: (params: object, options: object) => Promise<{ total: number }>) {
+  const define = (type: Kind, traits: object = {}) =>
+    defineEffect({
+      type,
+      params,
+      target: ({ cell }) => targetsOf(type, cell),
+      read,
+      expect: ({ amount }, before) => ({ total: before.total + amount }),
+      ...traits,
+    });
+  return {
+    pay: define("pay", { uses: ({ amount }) => ({ budget: amount }) }),
+    ship: define("ship", { idempotent: { forMs: IDEMPOTENT_MS } }),
+    move: define("move", { settleMs: 20, onRepeat: "ask" }),
+    notify: defineEffect({ type: "notify", params, onRepeat: "run" }),
+    rotate: define("rotate", { secret: ["password"] }),
+    backup: define("backup"),
+    migrate: define("migrate"),
+  };
+}
+
+const POLICY = {
+  approvalTtl: APPROVAL_MS,
+  rules: [
+    { name: "small", effect: [...KINDS], action: "allow", when: ({ params }) => params.amount <= 2 },
+    { name: "huge", effect: [...KINDS], action: "deny", when: ({ params }) => params.amount >= 5 },
+    { name: "full", effect: "pay", action: "ask", when: ({ before }) => before.total > TRUSTED_TOTAL },
+    { name: "jobs", effect: "sprag.obligation.*", action: "allow" },
+  ],
+  limits: [
+    {
+      name: "spending",
+      effect: "pay",
+      max: PAY_PER_WINDOW,
+      window: WINDOW_MS,
+      amount: ({ params }) => params.amount,
+    },
+    { name: "notices", effect: "notify", max: NOTICES_PER_MISSION, per: "mission" },
+  ],
+  states: { backed_up: { per: "target", ttl: BACKUP_MS } },
+  steps: [
+    { effect: "backup", establishes: ["backed_up"] },
+    { effect: "migrate", consumes: ["backed_up"] },
+  ],
+};
+
+/** The same in every history, so that a seed fixes even the signatures. */
+export const SIGNING_KEY = createPrivateKey({
+  key: Buffer.from(`302e020100300506032b657004220420${"07".repeat(32)}`, "hex"),
+  format: "der",
+  type: "pkcs8",
+}).export({ format: "jwk" });
+
+export function workerOptions(effects: ReturnType<typeof defineEffects>) {
+  return {
+    effects: Object.values(effects),
+    policy: POLICY,
+    signingKey: SIGNING_KEY,
+    secretKey: "a key that is only for tests",
+    leaseMs: LEASE_MS,
+    busyWaitMs: 60,
+  };
+}
+
+/** The tool has finished, with an error. Nothing more of it will land. */
+export class Ended extends Error {}
+
+export const classify = ({ error }) => (error instanceof Ended ? "ended" : undefined);
+
+/** The local effect of accepting or finishing a job. */
+export function jobEffect(kind: "accept" | "finish", id: string) {
+  if (kind === "finish") return finishObligation({ id });
+  const service = { quantity: 1 };
+  return obligation({
+    id,
+    criticality: "protected",
+    service,
+    floor: service,
+    demand: { budget: JOB_BUDGET },
+  });
+}
+
+export async function inThreeSteps(firewall, subject, context, tool?) {
+  return commit(firewall, await authorize(firewall, await evaluate(firewall, subject, context)), tool);
+}

@@ -1,0 +1,163 @@
+import { copyFileSync, rmSync } from "node:fs";
+import { SpragError, systemRuntime } from "@sprag/core";
+import { type Connection, type Dialect, SqliteDialect, Store } from "@sprag/ledger";
+import Sqlite from "better-sqlite3";
+import { LEASE_MS } from "./catalogue.js";
+import type { Process } from "./process.js";
+import type { World } from "./world.js";
+
+/** An empty ledger to copy, since migrating one costs more than a whole history. */
+export async function createTemplate(path: string): Promise<void> {
+  const runtime = { ...systemRuntime, id: () => "ldg_simulated" };
+  const store = await Store.open(new SqliteDialect(path, true, runtime), { runtime, create: true });
+  await store.close();
+}
+
+export class InjectedFailure extends SpragError {
+  constructor() {
+    super("store_unavailable", "The simulated store failed.");
+  }
+}
+
+type Work<T> = (connection: Connection) => Promise<T>;
+
+/** A real SQLite file. Each machine has a connection of its own, so the locks and snapshots are SQLite's. */
+export class Database {
+  readonly #path: string;
+  readonly #observer: Sqlite.Database;
+  readonly #newEvents: Sqlite.Statement;
+  readonly #connections = new Map<string, SqliteDialect>();
+  #lastRow = 0;
+  #downUntil = 0;
+
+  /** `onEvent` sees each event as soon as it is durable, whether or not its writer lives to hear of that. */
+  constructor(
+    private readonly world: World,
+    template: string,
+    private readonly onEvent: (event: object) => void,
+  ) {
+    this.#path = `${template}.copy`;
+    copyFileSync(template, this.#path);
+    this.#observer = new Sqlite(this.#path);
+    this.#observer.pragma("synchronous = off");
+    this.#newEvents = this.#observer.prepare("select rowid, * from events where rowid > ? order by rowid");
+  }
+
+  /** The real dialect, with faults before, inside and after each transaction. */
+  dialectFor(machine: string, process: Process): Dialect {
+    const real = this.#connection(machine);
+    const faulty: Partial<Dialect> = {
+      read: (work) => this.#transact(process, "read", (inner) => real.read(inner), work),
+      write: (scope, work) => this.#transact(process, "write", (inner) => real.write(scope, inner), work),
+      // The template is set up already. Processes crash here and the power stays on, so nothing needs a sync.
+      adopt: async () => {},
+      close: async () => {},
+    };
+    return new Proxy(real, {
+      get(_, name) {
+        const member = Reflect.get(faulty, name) ?? Reflect.get(real, name);
+        return typeof member === "function" ? member.bind(real) : member;
+      },
+    });
+  }
+
+  bytes(): Buffer {
+    return this.#observer.serialize();
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([...this.#connections.values()].map((connection) => connection.close()));
+    this.#observer.close();
+    rmSync(this.#path);
+  }
+
+  #connection(machine: string): SqliteDialect {
+    const { world } = this;
+    let connection = this.#connections.get(machine);
+    if (!connection) {
+      connection = new SqliteDialect(this.#path, false, {
+        ...systemRuntime,
+        now: () => world.now,
+        elapsed: () => world.now,
+        // A timer may always fire late. These do, because each try at a held lock costs real time.
+        sleep: (ms) => world.sleep(ms * 5),
+        random: () => world.random.next(),
+      });
+      connection.query("pragma synchronous = off");
+      this.#connections.set(machine, connection);
+    }
+    return connection;
+  }
+
+  async #transact<T>(
+    process: Process,
+    kind: "read" | "write",
+    transact: (work: Work<T>) => Promise<T>,
+    work: Work<T>,
+  ): Promise<T> {
+    const { world } = this;
+    const { name } = process;
+    await process.step(`before a ${kind}`);
+    if (world.strikes("store_outage", name)) this.#downUntil = world.now + world.random.between(50, 1500);
+    if (world.faulty && world.now < this.#downUntil) throw new InjectedFailure();
+
+    try {
+      return await new Promise<T>((resolve, reject) => {
+        transact(async (connection) => {
+          const result = await work(this.#intercepted(process, connection));
+          await this.#inside(process);
+          if (kind === "write" && world.strikes("late_commit", name)) {
+            reject(new InjectedFailure());
+            await world.sleep(world.random.between(1, LEASE_MS / 3));
+          }
+          return result;
+        }).then(
+          (result) => {
+            if (kind === "read") return resolve(result);
+            this.#observe();
+            return world.strikes("lost_commit_reply", name) ? reject(new InjectedFailure()) : resolve(result);
+          },
+          (error) => {
+            const own = error?.code === "store_unavailable" && !(error instanceof InjectedFailure);
+            world.check(!own, "isolation", `a transaction failed with no fault: ${error?.cause ?? error}`);
+            reject(error);
+          },
+        );
+      });
+    } finally {
+      await process.step(`after a ${kind}`);
+    }
+  }
+
+  #intercepted(process: Process, connection: Connection): Connection {
+    return {
+      query: (text, parameters) => {
+        for (const value of parameters)
+          if (typeof value === "string") this.world.checkNoSecret(value, "a query");
+        const held = this.#inside(process);
+        return held
+          ? held.then(() => connection.query(text, parameters))
+          : connection.query(text, parameters);
+      },
+    };
+  }
+
+  /** The faults of one await inside a transaction. A pause there keeps the lock, and a crash rolls back. */
+  #inside(process: Process): Promise<void> | undefined {
+    const { world } = this;
+    if (process.alive && world.strikes("crash_in_transaction", process.name)) process.crash();
+    if (!process.alive || world.strikes("store_error", process.name)) throw new InjectedFailure();
+    if (world.strikes("pause_in_transaction", process.name)) process.pause();
+    if (!process.paused && !world.random.chance(0.02)) return undefined;
+    return process.outlast(world.random.between(0, 4)).then(() => {
+      if (!process.alive) throw new InjectedFailure();
+    });
+  }
+
+  #observe(): void {
+    for (const { rowid, scope, seq, at, mission, body } of this.#newEvents.all(this.#lastRow)) {
+      this.#lastRow = rowid;
+      this.onEvent({ ...JSON.parse(body), scope, seq, at, mission });
+    }
+  }
+}

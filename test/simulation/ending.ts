@@ -1,0 +1,57 @@
+import type { Firewall } from "sprag";
+import { SIGNING_KEY } from "./catalogue.js";
+import { type Intent, isUnfinished } from "./intents.js";
+import { isOpen } from "./model/books.js";
+import { chainChecker, claimsOf } from "./model/chains.js";
+import type { Model } from "./model/model.js";
+import { Desk } from "./owners.js";
+import type { Host, Stage } from "./stage.js";
+
+/** A call, an approval and a second call are enough, unless a busy machine lets the approval expire. */
+const MAX_CALLS = 10;
+const checkChains = chainChecker(SIGNING_KEY);
+
+/** With no more faults and a willing owner, every intent must reach an end and every mission must close. */
+export async function windDown(
+  stage: Stage,
+  host: Host,
+  pursue: (intent: Intent) => Promise<void>,
+): Promise<void> {
+  const { world, scopes, missions, intents } = stage;
+  const desk = (scope: string) => new Desk(stage, host, scope);
+  for (const scope of scopes) await desk(scope).resolveAll();
+
+  for (const intent of intents) {
+    for (let calls = 0; calls < MAX_CALLS && isUnfinished(intent); calls++) {
+      await pursue(intent);
+      if (intent.status === "pending") await desk(intent.context.scope).approve(intent.request);
+    }
+    world.check(
+      !isUnfinished(intent),
+      "resolves",
+      `a ${intent.kind} in ${intent.context.scope} stays ${intent.status}`,
+    );
+  }
+  for (const scope of scopes) for (const mission of missions) await desk(scope).close(mission);
+}
+
+/** Checks that nothing is left open, and that the ledger's receipts are those of the model's settlements. */
+export async function checkEnding(stage: Stage, model: Model, firewall: Firewall): Promise<void> {
+  const { world } = stage;
+  const kept = new Set<string>();
+  for (const scope of stage.scopes) {
+    const books = model.books(scope);
+    const open = books.unfailed().find(isOpen);
+    world.check(!open, "resolves", `${open?.attemptId} stays ${open?.status}`);
+    const receipts: string[] = [];
+    for await (const receipt of firewall.receipts({ scope })) receipts.push(receipt);
+    const fault = checkChains(receipts, books.settlements);
+    world.check(!fault, "chain", `in ${scope}, ${fault}`);
+    for (const receipt of receipts) {
+      world.checkNoSecret(JSON.stringify(claimsOf(receipt)), "a receipt");
+      kept.add(receipt);
+    }
+  }
+  const lost = [...stage.receipts].some((receipt) => !kept.has(receipt));
+  world.check(!lost, "lost_answer", `a caller in ${stage.scopes} holds a receipt that the ledger does not`);
+}

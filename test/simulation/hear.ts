@@ -1,0 +1,40 @@
+import type { Intent } from "./intents.js";
+import { claimsOf } from "./model/chains.js";
+import type { Stage } from "./stage.js";
+
+/**
+ * Checks what a caller was told. `started` says whether its tool ran, and a `SpragError` comes as an outcome
+ * whose status is its code.
+ */
+export function hear(stage: Stage, caller: string, intent: Intent, { started, outcome }): void {
+  const { world } = stage;
+  const { scope, mission } = intent.context;
+  const { status, receipt, request, attemptId, replayed } = outcome;
+  const about = `${attemptId ?? request?.id ?? ""}${replayed ? " (replayed)" : ""}`;
+  world.log(`${caller} ${scope}/${mission} ${intent.kind} -> ${status} ${about}`);
+  world.count(`outcome.${status}`);
+  if (replayed) world.count("reached.replayed");
+  world.checkNoSecret(JSON.stringify(outcome), "an outcome");
+  intent.status = status;
+
+  if (outcome.code !== undefined) {
+    world.check(status === "store_unavailable", "unexpected_error", outcome.message);
+    const honest = !started || (outcome.mayHaveApplied && attemptId);
+    world.check(honest, "durable_claim", "a call threw after its tool had run, and did not say so");
+  }
+  const ranNothing = status === "blocked" || status === "pending";
+  world.check(!ranNothing || !started, "durable_claim", `a call is ${status}, and its tool ran`);
+  if (receipt) {
+    const claims = claimsOf(receipt);
+    const own = claims.status === status && claims.attemptId === attemptId && claims.scope === scope;
+    world.check(own, "chain", `${attemptId} came with another outcome's receipt`);
+    stage.receipts.add(receipt);
+  }
+  if (request) {
+    intent.request = request;
+    stage.requests.push(request);
+    stage.acknowledged(scope, `the request ${request.id}`, ({ asked }) =>
+      asked.has(`${request.id} ${request.digest}`),
+    );
+  }
+}

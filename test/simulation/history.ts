@@ -1,0 +1,147 @@
+import { createHash } from "node:crypto";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { setImmediate } from "node:timers/promises";
+import { pursue } from "./agent.js";
+import { CELLS, LEASE_MS } from "./catalogue.js";
+import { createTemplate, Database } from "./database.js";
+import { checkEnding, windDown } from "./ending.js";
+import { drawIntents, drawTemper, nextIntent } from "./intents.js";
+import { Machine, type SimulatedHost, type SimulatedStage } from "./machine.js";
+import { Model } from "./model/model.js";
+import { Desk } from "./owners.js";
+import { Scheduler } from "./scheduler.js";
+import { Target } from "./target.js";
+import type { Violation } from "./world.js";
+
+/** Faults stop after this many calls. */
+const CALLS = 18;
+
+export interface History {
+  readonly seed: number;
+  readonly violation: Violation | undefined;
+  readonly trace: readonly string[];
+  readonly counts: Readonly<Record<string, number>>;
+  /** Covers the trace and every receipt given out. */
+  readonly digest: string;
+}
+
+/** Plays one history for each seed, in turn. */
+export async function* simulate(seeds: Iterable<number>): AsyncGenerator<History> {
+  const folder = mkdtempSync(join(tmpdir(), "sprag-simulation-"));
+  try {
+    const template = join(folder, "ledger.db");
+    await createTemplate(template);
+    for (const seed of seeds) {
+      yield await play(seed, template);
+      // A history never waits on the real event loop, and signals and timeouts need a turn.
+      await setImmediate();
+    }
+  } finally {
+    rmSync(folder, { recursive: true });
+  }
+}
+
+async function play(seed: number, template: string): Promise<History> {
+  const world = new Scheduler(seed);
+  const target = new Target(world);
+  const model = new Model(world, target);
+  const database = new Database(world, template, (event) => model.observe(event, world.tick()));
+  const scopes = world.random.pick([["s1"], ["s1"], ["s1"], ["s1", "s2"]]);
+  const missions = world.random.pick([["m1"], ["m1", "m2"], ["m1", "m2", "m3"]]);
+  const intents = drawIntents(world.random, scopes, missions);
+  const stage: SimulatedStage = {
+    world,
+    target,
+    model,
+    database,
+    scopes,
+    missions,
+    intents,
+    temper: drawTemper(world.random),
+    requests: [],
+    receipts: new Set(),
+    acknowledged: (...told) => model.acknowledged(...told),
+  };
+
+  const machines: Machine[] = [];
+  const { emitWarning } = process;
+  process.emitWarning = (warning) => world.checkNoSecret(String(warning), "a warning");
+  try {
+    await world.run(
+      storm(stage, machines).then(async (host) => {
+        world.log("faults have stopped");
+        await host.firewall.reconcile();
+        await windDown(stage, host, (intent) => pursue(stage, host, intent));
+        await checkEnding(stage, model, host.firewall);
+      }),
+      { halting: true },
+    );
+    world.checkNoSecret(database.bytes(), "the database");
+    world.faulty = false;
+    for (const machine of machines) machine.process.alive = false;
+    await world.run(database.close(), { halting: false });
+  } finally {
+    process.emitWarning = emitWarning;
+  }
+  const { violation, trace, counts } = world;
+  const digest = createHash("sha256")
+    .update([...trace, ...stage.receipts].join("\n"))
+    .digest("hex");
+  return { seed, violation, trace, counts, digest };
+}
+
+/** Three workers, two owners and an outside writer act at once, under faults. It returns a worker that is left. */
+async function storm(stage: SimulatedStage, machines: Machine[]): Promise<SimulatedHost> {
+  const { world, target, scopes, intents } = stage;
+  const { random } = world;
+  let calls = 0;
+  let ready = false;
+  let markReady: () => void;
+  const isReady = new Promise<void>((resolve) => {
+    markReady = resolve;
+  });
+
+  async function work(host: SimulatedHost): Promise<void> {
+    while (world.faulty) {
+      await host.process.step("idle", random.between(0, 150));
+      if (++calls > CALLS) break;
+      await pursue(stage, host, nextIntent(random, intents));
+    }
+    world.faulty = false;
+  }
+  async function answer(host: SimulatedHost): Promise<void> {
+    while (world.faulty) {
+      await host.process.step("idle", random.between(10, 200));
+      await new Desk(stage, host, random.pick(scopes)).visit();
+    }
+  }
+  async function meddle(): Promise<void> {
+    for (; world.faulty; await world.sleep(random.between(50, 500))) {
+      const { kind, context } = random.pick(intents);
+      if (kind in CELLS && world.strikes("outside_write", kind))
+        target.writeFromOutside(context.scope, random.pick(CELLS[kind]), random.between(1, 2));
+    }
+  }
+
+  const first = new Machine(stage, "w1", { worker: true }, async (host) => {
+    if (!ready) {
+      for (const scope of scopes) await new Desk(stage, host, scope).declareCapacity();
+      ready = world.faulty = true;
+      markReady();
+    }
+    await Promise.all([work(host), answer(host)]);
+  });
+  machines.push(first);
+  await isReady;
+  machines.push(
+    new Machine(stage, "w2", { worker: true }, (host) => Promise.all([work(host), work(host)])),
+    new Machine(stage, "w3", { worker: true }, work),
+    new Machine(stage, "desk", { worker: false }, answer),
+  );
+  await Promise.all([meddle(), ...machines.map(({ finished }) => finished)]);
+  // Long enough for every lease to run out, and every late request to land.
+  await world.sleep(LEASE_MS * 5);
+  return first.host;
+}

@@ -1,0 +1,71 @@
+import { targetsOf } from "../catalogue.js";
+
+/**
+ * What the model remembers of one scope, rebuilt from its durable events. The model shares no code with the
+ * product, and compares params where the product compares fingerprints.
+ */
+export class Books {
+  seq = 0;
+  /** By id, in the order of their claims. */
+  readonly attempts = new Map();
+  /** Each wording that an owner was shown, by request and digest. */
+  readonly asked = new Map();
+  readonly approvals = new Map();
+  /** Lifted denials and revoked grants stay, with a mark. */
+  readonly denials = new Map();
+  readonly grants = new Map();
+  readonly closed = new Set<string>();
+  /** The tick of each target's latest claim or settlement. */
+  readonly moved = new Map<string, number>();
+  /** Each mission's latest verified backup. */
+  readonly backups = new Map();
+  /** Each obligation: "accepted" or "finished". */
+  readonly jobs = new Map<string, string>();
+  readonly settlements = [];
+
+  /** The attempts that happened or may have. */
+  unfailed() {
+    return [...this.attempts.values()].filter(({ status }) => status !== "failed");
+  }
+
+  /** The running and unknown attempts that have the same effect, or share a target with it. */
+  openAround(effect) {
+    return this.unfailed().filter(
+      (other) => isOpen(other) && (sameEffect(other.effect, effect) || shareTarget(other.effect, effect)),
+    );
+  }
+
+  denialsIn(mission: string) {
+    return [...this.denials.values()].filter((denial) => !denial.lifted && holdsIn(denial, mission));
+  }
+}
+
+export const isOpen = ({ status }) => status === "running" || status === "unknown";
+export const isLocal = ({ type }) => type.startsWith("sprag.");
+export const holdsIn = (denial, mission: string) => denial.everywhere || denial.mission === mission;
+
+export function targetsIn(effect): string[] {
+  return isLocal(effect) ? [] : targetsOf(effect.type, effect.params.cell);
+}
+
+export function sameEffect(left, right): boolean {
+  return (
+    left.type === right.type &&
+    ["cell", "amount", "password", "id"].every((name) => left.params[name] === right.params[name])
+  );
+}
+
+export function shareTarget(left, right): boolean {
+  return targetsIn(left).some((target) => targetsIn(right).includes(target));
+}
+
+export function isNear({ effect: denied }, effect): boolean {
+  return targetsIn(denied).length === 0 ? denied.type === effect.type : shareTarget(denied, effect);
+}
+
+export function forbids(denial, effect): boolean {
+  const { effect: denied, cover } = denial;
+  if (sameEffect(denied, effect)) return true;
+  if (cover === "target") return isNear(denial, effect);
+  return cover !== undefined && denied.type === effect.type && effect.params.amount >= cover.amount.min;
+}

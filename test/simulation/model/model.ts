@@ -1,0 +1,217 @@
+import { LEASE_MS } from "../catalogue.js";
+import type { Request, Target } from "../target.js";
+import type { World } from "../world.js";
+import { checkAuthority, checkNotAnswered, checkResend } from "./authority.js";
+import { Books, forbids, holdsIn, isLocal, isOpen, sameEffect, shareTarget, targetsIn } from "./books.js";
+import { checkBudgets } from "./budgets.js";
+
+/** Follows the ledger's durable events and the target's truth, and checks each against all that came before. */
+export class Model {
+  readonly scopes = new Map<string, Books>();
+  readonly #dispatched = new Set<string>();
+  #tick = 0;
+
+  constructor(
+    private readonly world: World,
+    private readonly target: Target,
+  ) {
+    target.onApply = ({ scope, attemptId }) => {
+      const { status } = this.books(scope).attempts.get(attemptId) ?? {};
+      world.check(status !== "failed", "failed_applied", `${attemptId} applied after it had failed`);
+    };
+  }
+
+  books(scope: string): Books {
+    const books = this.scopes.get(scope) ?? new Books();
+    this.scopes.set(scope, books);
+    return books;
+  }
+
+  /** Someone was told of `what`. */
+  acknowledged(scope: string, what: string, isKept: (books: Books) => unknown): void {
+    this.world.check(isKept(this.books(scope)), "lost_answer", `${what} in ${scope} was told and not kept`);
+  }
+
+  /** A tool has started. */
+  dispatched({ scope, kind, attemptId, fence, params }: Request): void {
+    const { world } = this;
+    const attempt = this.books(scope).attempts.get(attemptId);
+    const { type, params: claimed } = attempt?.effect ?? {};
+    const exact = type === kind && claimed.cell === params.cell && claimed.amount === params.amount;
+    world.check(
+      exact && attempt.fences.includes(fence),
+      "durable_claim",
+      `${attemptId} ran with no such claim`,
+    );
+    const dispatch = `${attemptId} under fence ${fence}`;
+    world.check(!this.#dispatched.has(dispatch), "at_most_once", `${dispatch} ran twice`);
+    this.#dispatched.add(dispatch);
+  }
+
+  /** `tick` is the world's at the commit. */
+  observe(event, tick: number): void {
+    this.#tick = tick;
+    const { world } = this;
+    const { type, scope, seq, mission, at } = event;
+    const books = this.books(scope);
+    world.log(`ledger ${scope}/${mission ?? ""} #${seq} ${summary(event)}`);
+    world.count(`event.${type}`);
+    world.check(seq === ++books.seq, "chain", `the history of ${scope} skips to ${seq}`);
+    const voidApprovals = (concerns: (request) => boolean) => {
+      for (const approval of books.approvals.values()) approval.voided ||= concerns(approval.request);
+    };
+    const voidSame = () =>
+      voidApprovals((one) => one.mission === mission && sameEffect(one.effect, event.effect));
+
+    switch (type) {
+      case "claimed":
+        this.#claimed(books, event);
+        voidSame();
+        break;
+      case "resent": {
+        const attempt = books.attempts.get(event.attemptId);
+        checkResend(world, books, attempt, at);
+        this.#take(books, attempt, event);
+        break;
+      }
+      case "settled":
+        this.#settled(books, books.attempts.get(event.attemptId), event);
+        break;
+      case "requested":
+        checkNotAnswered(world, books, event.request, at);
+        books.asked.set(`${event.request.id} ${event.request.digest}`, event.request);
+        break;
+      case "approved": {
+        const request = books.asked.get(`${event.requestId} ${event.digest}`);
+        const again = books.approvals.has(event.requestId);
+        world.check(request && !again, "authority", `${event.requestId} was not open to that approval`);
+        if (request) books.approvals.set(event.requestId, { request, digest: event.digest, at });
+        break;
+      }
+      case "denied":
+        books.denials.set(event.denial.id, { ...event.denial, seq });
+        voidApprovals((one) => holdsIn(event.denial, one.mission) && forbids(event.denial, one.effect));
+        break;
+      case "blocked":
+        for (const { code } of event.reasons) world.count(`blocked.${code}`);
+        if (event.reasons.some(({ code }) => code === "denied")) voidSame();
+        break;
+      case "lifted":
+        books.denials.get(event.denialId).lifted = true;
+        break;
+      case "granted":
+        books.grants.set(event.grant.id, { ...event.grant, seq, uses: 0 });
+        break;
+      case "revoked":
+        books.grants.get(event.grantId).revoked = true;
+        break;
+      case "mission_closed": {
+        const open = books.unfailed().some((one) => one.mission === mission && isOpen(one));
+        world.check(!open, "resolves", `${mission} closed with an attempt open`);
+        books.closed.add(mission);
+        break;
+      }
+    }
+  }
+
+  #claimed(books: Books, claim): void {
+    const { world } = this;
+    const { attemptId, effect, mission, key, before } = claim;
+    checkAuthority(world, books, claim);
+    checkBudgets(world, books, claim);
+    const twin = books
+      .unfailed()
+      .filter((one) => one.mission === mission)
+      .find(
+        (one) => (key !== undefined && one.key === key) || (isOpen(one) && sameEffect(one.effect, effect)),
+      );
+    world.check(!twin, "at_most_once", `${attemptId} repeats the operation of ${twin?.attemptId}`);
+    const stale = targetsIn(effect).find((name) => before.tick < (books.moved.get(name) ?? 0));
+    world.check(
+      !stale,
+      "stale_read",
+      `${attemptId} was decided on a read of ${stale} from before another attempt`,
+    );
+
+    const attempt = { ...claim, fences: [], claimTick: this.#tick };
+    this.#take(books, attempt, claim);
+    books.attempts.set(attemptId, attempt);
+  }
+
+  #take(books: Books, attempt, { seq, at }): void {
+    const holder = books.openAround(attempt.effect).find(({ status }) => status === "running");
+    this.world.check(!holder, "one_holder", `${attempt.attemptId} took what ${holder?.attemptId} holds`);
+    attempt.status = "running";
+    attempt.takenAt = at;
+    attempt.fences.push(seq);
+    this.#move(books, attempt);
+  }
+
+  #move(books: Books, { effect }): void {
+    for (const name of targetsIn(effect)) books.moved.set(name, this.#tick);
+  }
+
+  #settled(books: Books, attempt, settlement): void {
+    const { world, target } = this;
+    const { attemptId, status, reply, resolvedBy, at, seq, mission } = settlement;
+    const must = (holds: unknown, check: string, fault: string) =>
+      world.check(holds, check, `${attemptId} became ${status} ${fault}`);
+    const fence = attempt.fences.at(-1);
+
+    must(isOpen(attempt), "superseded", `after it was ${attempt.status}`);
+    if (reply !== undefined) {
+      const [, from = fence] = /fence (\d+)/.exec(settlement.result?.done ?? settlement.error ?? "") ?? [];
+      must(attempt.status === "running" && Number(from) === fence, "superseded", "on a lost worker's word");
+    } else if (attempt.status === "running") {
+      must(at >= attempt.takenAt + LEASE_MS, "superseded", "under a live lease");
+      world.count("fault.lease_expired");
+    }
+    must(status !== "failed" || !target.applied.has(attemptId), "failed_applied", "after it had applied");
+    if (status === "verified" && !isLocal(attempt.effect)) this.#checkVerified(books, attempt, settlement);
+
+    world.count(`settled.${status}${resolvedBy ? "_by_owner" : reply === undefined ? "_by_recovery" : ""}`);
+    Object.assign(attempt, { status, actuals: settlement.actuals, settledSeq: seq });
+    books.settlements.push({ attemptId, mission, status, fence });
+    this.#move(books, attempt);
+    const { type, params } = attempt.effect;
+    if (status === "verified" && type === "backup") books.backups.set(mission, { at, seq });
+    if (isLocal(attempt.effect)) books.jobs.set(params.id, type.endsWith("accept") ? "accepted" : "finished");
+  }
+
+  #checkVerified(books: Books, attempt, { reply, resolvedBy }): void {
+    const { world, target } = this;
+    const { attemptId, scope, effect, before, claimTick } = attempt;
+    const seen = target.reads
+      .get(attemptId)
+      ?.some(({ total, tick }) => tick > claimTick && total === before.total + effect.params.amount);
+    world.check(seen && !resolvedBy, "verified", `${attemptId} is verified, and no read showed its state`);
+    // A read attests a state and not its cause. But the firewall knows its own attempts, so without the tool's
+    // word only an outside writer may be mistaken for this one.
+    const excused = reply === "ok" || target.meddled.has(`${scope}/${effect.params.cell}`);
+    const others = books.unfailed().filter((one) => one !== attempt && shareTarget(one.effect, effect));
+    world.check(
+      excused || target.applied.has(attemptId),
+      "verified",
+      `${attemptId} never applied, and is verified by the work of one of ${others.map((one) => one.attemptId)}`,
+    );
+  }
+}
+
+function summary(event): string {
+  const { effect, id, key, obligation } = event.request ?? event.denial ?? event.grant ?? event;
+  return [
+    event.type,
+    id ?? event.attemptId ?? event.requestId ?? event.denialId ?? event.grantId,
+    effect?.type && `${effect.type}(${effect.params.cell ?? effect.params.id} ${effect.params.amount ?? ""})`,
+    key && `key=${key}`,
+    obligation,
+    event.before?.total !== undefined && `before=${event.before.total}`,
+    event.authority && `on ${event.authority.kind}`,
+    event.status,
+    event.reply && `reply=${event.reply}`,
+    event.resolvedBy && `by ${event.resolvedBy}`,
+    (event.reasons ?? event.request?.reasons)?.map(({ code }) => code).join(),
+  ]
+    .filter(Boolean)
+    .join(" ");
+}
