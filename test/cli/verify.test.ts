@@ -76,4 +76,6 @@ test("files that cannot be used exit 2", async () => {
   expect(await sprag("verify", `${file}.missing`, "--keys", keys)).toEqual(failure(2, "ENOENT"));
   expect(await sprag("verify", file, "--keys", file)).toEqual(failure(2, "not JSON"));
   expect(await sprag("verify", file, "--keys", save("list.json", "[]"))).toEqual(failure(2, "JWKS"));
+  expect(await sprag("verify", "/dev/zero", "--keys", keys)).toEqual(failure(2, "over 64 MiB"));
+  expect(await sprag("verify", file, "--keys", "/dev/zero")).toEqual(failure(2, "at most 1 MiB"));
 });

@@ -1,11 +1,9 @@
-import { createReadStream } from "node:fs";
-import { readFile } from "node:fs/promises";
-import { createInterface } from "node:readline";
-import { errorText, type SettledStatus, SpragError } from "@sprag/core";
+import { type SettledStatus, SpragError } from "@sprag/core";
 import type { Firewall, MissionFilter } from "@sprag/firewall";
 import { type ChainHead, type Jwks, type ReceiptClaims, verifyChain } from "@sprag/receipts";
 import type { Command } from "commander";
 import { countText, examples } from "../layout.js";
+import { type Found, readKeys, readReceipts } from "../proof-files.js";
 import { type StoreOptions, withFirewall, withStoreOptions } from "../store.js";
 import { printResult } from "../terminal.js";
 
@@ -19,9 +17,6 @@ interface Proof {
   readonly statuses: Readonly<Record<SettledStatus, number>>;
   readonly heads: readonly ChainHead[];
 }
-
-/** A receipt, and where a person would look for it. */
-type Found = readonly [jws: string, place: string];
 
 async function prove(receipts: AsyncIterable<Found>, keys: Jwks): Promise<Proof> {
   const statuses = { verified: 0, unverified: 0, mismatch: 0, failed: 0, unknown: 0 };
@@ -60,24 +55,9 @@ async function proveStore(firewall: Firewall, filter: MissionFilter, keys: Jwks 
   );
 }
 
-async function* linesOf(file: string): AsyncGenerator<Found> {
-  const input = file === "-" ? process.stdin : createReadStream(file);
-  let number = 0;
-  try {
-    for await (const line of createInterface({ input, crlfDelay: Number.POSITIVE_INFINITY })) {
-      number++;
-      if (line.trim() !== "") yield [line.trim(), `Line ${number} of ${file}`];
-    }
-  } catch (cause) {
-    throw new SpragError("invalid_argument", `${file} cannot be read: ${errorText(cause)}`, { cause });
-  } finally {
-    input.destroy();
-  }
-}
-
 /** `only` is what the command line asks every receipt to be of. */
 async function proveFile(file: string, keys: Jwks, only: MissionFilter): Promise<Proof> {
-  const proof = await prove(linesOf(file), keys);
+  const proof = await prove(readReceipts(file), keys);
   if (proof.count === 0)
     throw new SpragError("broken_chain", `${file} holds no receipt, so it proves nothing.`);
   for (const name of ["scope", "mission"] as const) {
@@ -90,19 +70,6 @@ async function proveFile(file: string, keys: Jwks, only: MissionFilter): Promise
     }
   }
   return proof;
-}
-
-async function readKeys(file: string): Promise<Jwks> {
-  try {
-    return JSON.parse(new TextDecoder().decode(await readFile(file)));
-  } catch (cause) {
-    // The parser's own message quotes the file, which may be a private key named by mistake.
-    const fault = cause instanceof SyntaxError ? "it is not JSON" : errorText(cause);
-    throw new SpragError(
-      "invalid_key",
-      `${file} cannot be read: ${fault}. Make it with \`sprag keys export\`.`,
-    );
-  }
 }
 
 function describeProof({ count, heads, statuses }: Proof, file?: string, keysFile?: string): string[] {
