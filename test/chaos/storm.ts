@@ -94,7 +94,7 @@ export class Storm {
     const { random } = world;
     while (world.faulty) {
       const worker = this.#workers[slot];
-      for (let left = random.between(0, 4); worker.alive && world.faulty; left--) {
+      for (let left = random.between(0, 2); worker.alive && world.faulty; left--) {
         worker.doomed = left <= 0;
         if (++this.#calls % CALLS_PER_SCOPE === 0) this.#openScope();
         const stage = random.pick(this.#stages.slice(-2));

@@ -89,7 +89,7 @@ export class Worker implements Steps {
     const { world } = this;
     const { random } = world;
     if (!world.faulty || !this.alive || this.#stopped) return;
-    if (this.doomed && random.chance(0.25)) {
+    if (this.doomed && random.chance(this.#holding ? 0.25 : 0.08)) {
       world.log(`${this.name} ${where}: FAULT kill -9`);
       world.count("fault.kill");
       if (this.#holding) world.count("fault.kill_after_claim");

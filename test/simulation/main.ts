@@ -3,12 +3,11 @@ import { wholeNumber } from "./flags.js";
 import { simulate } from "./history.js";
 import { Tally } from "./tally.js";
 
-const { seeds, from, seed, bail } = new Command("npm run simulate --")
+const { seeds, from, seed } = new Command("npm run simulate --")
   .description("Plays seeded histories of the real firewall and ledger under faults, and checks each.")
   .option("--seeds <count>", "how many histories to play", wholeNumber, 1000)
   .option("--from <seed>", "the first seed", wholeNumber, 1)
   .option("--seed <seed>", "replay this one history, and print it", wholeNumber)
-  .option("--bail", "stop at the first violation")
   .parse()
   .opts();
 
@@ -27,7 +26,6 @@ for await (const history of simulate(chosen())) {
   if (!history.violation) continue;
   violations++;
   console.log(`VIOLATION ${history.violation.check}: ${history.violation.message} (--seed ${history.seed})`);
-  if (bail) break;
 }
 
 const { user, system } = process.cpuUsage();

@@ -44,6 +44,7 @@ export class Target {
     const { world } = this;
     const where = `target, for ${request.attemptId}`;
     const about = `fence ${request.fence}, password ${request.params.password}`;
+    if (request.params.password) world.count("reached.secret_sent");
     await process.step("before sending");
     if (world.strikes("target_is_slow", where)) await world.sleep(world.random.between(50, LEASE_MS * 2));
 

@@ -1,0 +1,177 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import { bundle, type Removal } from "./bundle.js";
+import { runChaos } from "./run.js";
+
+interface Safeguard extends Removal {
+  readonly name: string;
+  /** The check that must fail without it. Any other failure proves nothing about that check. */
+  readonly check: string;
+  /** The simulation runs on SQLite, so this one needs a chaos run. */
+  readonly postgres?: true;
+}
+
+const SAFEGUARDS: readonly Safeguard[] = [
+  {
+    name: "the scope lock on SQLite",
+    check: "isolation",
+    file: "packages/ledger/src/sqlite.ts",
+    find: '["begin immediate"]',
+    replace: '["begin"]',
+  },
+  {
+    name: "the scope lock on PostgreSQL",
+    check: "isolation",
+    file: "packages/ledger/src/postgres/dialect.ts",
+    find: "pg_advisory_xact_lock(",
+    replace: "(",
+    postgres: true,
+  },
+  {
+    name: "the target version check",
+    check: "stale_read",
+    file: "packages/firewall/src/call/judge.ts",
+    find: "hasMoved(noted, traces)",
+    replace: "false",
+  },
+  {
+    name: "the settlement compare-and-swap",
+    check: "superseded",
+    file: "packages/ledger/src/tables/attempts.ts",
+    find: "swap(db, p).set({ status: p.status,",
+    replace: 'db.updateTable("attempts").where("id", "=", p.id).returning("id").set({ status: p.status,',
+  },
+  {
+    name: "the denial check at the claim",
+    check: "denial",
+    file: "packages/kernel/src/decide.ts",
+    find: "covers(denial, effect)",
+    replace: "false",
+  },
+  {
+    name: "the look-up of an unconfirmed claim",
+    check: "durable_claim",
+    file: "packages/firewall/src/call/judge.ts",
+    find: 'found?.status === "running" && found.worker === worker',
+    replace: "true",
+  },
+  {
+    name: "the key's replay",
+    check: "at_most_once",
+    file: "packages/kernel/src/identity.ts",
+    find: 'keyed.attempt.status !== "failed"',
+    replace: "false",
+  },
+  {
+    name: "the doubt about a resent attempt",
+    check: "failed_applied",
+    file: "packages/verifier/src/conclude.ts",
+    find: "if (resent)",
+    replace: "if (false)",
+  },
+  {
+    name: "the doubt about a read beside another attempt",
+    check: "verified",
+    file: "packages/verifier/src/conclude.ts",
+    find: "&& alone",
+    replace: "",
+  },
+  {
+    name: "the reserving of limits",
+    check: "overdrawn",
+    file: "packages/firewall/src/attempt/holdings.ts",
+    find: "await limits.reserve(",
+    replace: "void (",
+  },
+  {
+    name: "the counting of a grant's uses",
+    check: "overdrawn",
+    file: "packages/firewall/src/attempt/holdings.ts",
+    find: "await grants.use(",
+    replace: "void (",
+  },
+  {
+    name: "the consuming of states",
+    check: "overdrawn",
+    file: "packages/firewall/src/attempt/holdings.ts",
+    find: "await states.take(",
+    replace: "void (",
+  },
+  {
+    name: "the charging of allowances",
+    check: "overdrawn",
+    file: "packages/firewall/src/attempt/holdings.ts",
+    find: "await chargeAllowance(tx, attempt);",
+    replace: "",
+  },
+  {
+    name: "the spending of approvals",
+    check: "overdrawn",
+    file: "packages/firewall/src/call/record.ts",
+    find: 'spent ? "spent"',
+    replace: 'spent ? "approved"',
+  },
+  {
+    name: "the keeping of an approval",
+    check: "lost_answer",
+    file: "packages/firewall/src/owner/answers.ts",
+    find: "await requests.save(tx, approved);",
+    replace: "await requests.save(tx, { ...approved, status: 'withdrawn' });",
+  },
+  {
+    name: "the link between receipts",
+    check: "chain",
+    file: "packages/firewall/src/attempt/receipt.ts",
+    find: "head?.hash ?? null",
+    replace: "null",
+  },
+  {
+    name: "the scrubbing of errors",
+    check: "secret",
+    file: "packages/firewall/src/attempt/read-back.ts",
+    find: "scrubber.text(errorText(error))",
+    replace: "errorText(error)",
+  },
+];
+
+/** The first violation of the safeguard's check in 2,000 histories without it. */
+async function bySimulation(safeguard: Safeguard): Promise<string | undefined> {
+  const scratch = mkdtempSync(join(tmpdir(), "sprag-removal-"));
+  try {
+    const program = await bundle("test/simulation/main.ts", scratch, safeguard);
+    const child = spawn(process.execPath, [program, "--seeds", "2000"], {
+      env: { TMPDIR: scratch },
+      stdio: ["ignore", "pipe", "inherit"],
+    });
+    const exited = once(child, "exit");
+    let caught: string | undefined;
+    for await (const line of createInterface(child.stdout)) {
+      if (!line.startsWith(`VIOLATION ${safeguard.check}:`)) continue;
+      caught ??= line;
+      child.kill();
+    }
+    await exited;
+    return caught;
+  } finally {
+    rmSync(scratch, { recursive: true });
+  }
+}
+
+async function byChaos(safeguard: Safeguard): Promise<string | undefined> {
+  const { violation } = await runChaos({ store: "postgres", kills: 100, seconds: 60, removal: safeguard });
+  return violation?.check === safeguard.check
+    ? `VIOLATION ${violation.check}: ${violation.message}`
+    : undefined;
+}
+
+for (const safeguard of SAFEGUARDS) {
+  const caught = await (safeguard.postgres ? byChaos : bySimulation)(safeguard);
+  console.log(
+    `Without ${safeguard.name}:\n  ${caught ?? `MISSED: the check "${safeguard.check}" did not fail`}`,
+  );
+  if (!caught) process.exitCode = 1;
+}
