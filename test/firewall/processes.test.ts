@@ -1,36 +1,18 @@
 import { fork } from "node:child_process";
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
-import { build } from "esbuild";
 import { owner, verifyChain } from "sprag";
-import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { bundled } from "../support/bundle.js";
 import { HOUR } from "../support/shop.js";
 import { all, freshStore, open, scratchFolder } from "../support/stores.js";
 
-const here = (path) => fileURLToPath(new URL(path, import.meta.url));
-let bundles: string;
-
-// Bundled once, so that each process starts quickly. It lies under node_modules to find the native addon.
-beforeAll(async () => {
-  mkdirSync(here("../../node_modules/.cache"), { recursive: true });
-  bundles = mkdtempSync(here("../../node_modules/.cache/workers-"));
-  await build({
-    entryPoints: [here("workers/refunds.ts"), here("workers/admission.ts")],
-    outdir: bundles,
-    outExtension: { ".js": ".mjs" },
-    bundle: true,
-    platform: "node",
-    format: "esm",
-    external: ["better-sqlite3", "pg"],
-  });
-  return () => rmSync(bundles, { recursive: true });
-});
+const program = bundled("test/firewall/workers/refunds.ts", "test/firewall/workers/admission.ts");
 
 /** Starts a process for each set of options, lets them all go at once, and gives each one's outcomes or signal. */
 async function race(name, ...options) {
   const workers = options.map((given) => {
-    const child = fork(join(bundles, `${name}.mjs`), [JSON.stringify(given)], { execArgv: [] });
+    const child = fork(program(name), [JSON.stringify(given)], { execArgv: [] });
     onTestFinished(() => void child.kill("SIGKILL"));
     const messages = [];
     child.on("message", (message) => messages.push(message));

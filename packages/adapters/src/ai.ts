@@ -1,0 +1,153 @@
+import { SpragError } from "@sprag/core";
+import {
+  authorize,
+  type Call,
+  evaluate,
+  type Firewall,
+  type Owner,
+  requestFor,
+  toToolResult,
+} from "@sprag/firewall";
+import type { ModelMessage, Tool, ToolCallPart, ToolExecutionOptions } from "ai";
+import { type AdapterSpec, callOf, checkSpec, type GovernedResult, passAnswer, runTool } from "./spec.js";
+
+interface Governing {
+  readonly firewall: Firewall;
+  callFor(input: unknown, options: ToolExecutionOptions): Call<unknown>;
+}
+
+const governing = new WeakMap<object, Governing>();
+
+/**
+ * Puts an AI SDK tool behind the firewall. A call that waits for an owner becomes a `tool-approval-request`, and the
+ * model is given the JSON of `toToolResult`.
+ *
+ * @example
+ * const tools = { refund: governTool(firewall, refundTool, { effect: refund, context: { mission: chatId } }) };
+ *
+ * @throws SpragError `invalid_argument` for a tool with no `execute`.
+ */
+export function governTool<Input, Output>(
+  firewall: Firewall,
+  tool: Tool<Input, Output>,
+  spec: AdapterSpec<NoInfer<Input>, ToolExecutionOptions, NoInfer<Output>>,
+): Tool<Input, GovernedResult<Output>> {
+  checkSpec(spec);
+  // The tool's output schema and its form for the model describe its own result, which is now one field of the output.
+  const {
+    execute,
+    needsApproval,
+    outputSchema: _schema,
+    toModelOutput: _form,
+    ...rest
+  } = tool as Tool<unknown, unknown>;
+  if (!execute)
+    throw new SpragError(
+      "invalid_argument",
+      "governTool needs a tool with execute. One that a client or provider runs cannot be governed.",
+    );
+
+  const callFor = (args: unknown, host: ToolExecutionOptions) =>
+    callOf(firewall, spec, {
+      args,
+      host,
+      callId: host.toolCallId,
+      place: placeOf(host),
+      signal: host.abortSignal,
+    });
+
+  const governed: Tool<unknown, unknown> = {
+    ...rest,
+    async needsApproval(input, options) {
+      const asksItself = async () =>
+        typeof needsApproval === "function" ? needsApproval(input, options) : needsApproval === true;
+      const evaluation = await evaluate(firewall, callFor(input, options));
+      if (isResuming(options)) {
+        // The SDK runs a resumed call only if it "needs approval". One that the policy lets through never paused,
+        // so its approval is made up. For any other, the ledger decides in `execute`.
+        const kind = evaluation.authority?.kind;
+        return kind === undefined || kind === "answer" || kind === "grant" || asksItself();
+      }
+      if (evaluation.decision !== "ADMITTABLE") return false;
+      return (
+        (evaluation.needsApproval && (await authorize(firewall, evaluation)).status === "pending") ||
+        asksItself()
+      );
+    },
+    async execute(input, options) {
+      const call = callFor(input, options);
+      return toToolResult(
+        await runTool(firewall, call, ({ signal }) =>
+          execute(call.args, { ...options, abortSignal: signal }),
+        ),
+      );
+    },
+  };
+  governing.set(governed, { firewall, callFor });
+  return governed as Tool<Input, GovernedResult<Output>>;
+}
+
+/** The approval responses in the last message, each with the call that it answers. */
+function responsesIn(
+  messages: readonly ModelMessage[],
+): { call: ToolCallPart; approved: boolean; reason?: string }[] {
+  const last = messages.at(-1);
+  if (last?.role !== "tool") return [];
+  const said = messages.flatMap(({ role, content }) =>
+    role === "assistant" && typeof content !== "string" ? content : [],
+  );
+  return last.content.flatMap((response) => {
+    if (response.type !== "tool-approval-response") return [];
+    const request = said.findLast(
+      (part) => part.type === "tool-approval-request" && part.approvalId === response.approvalId,
+    );
+    const callId = request?.type === "tool-approval-request" ? request.toolCallId : undefined;
+    const call = said.findLast((part) => part.type === "tool-call" && part.toolCallId === callId);
+    const finished = last.content.some((part) => part.type === "tool-result" && part.toolCallId === callId);
+    return call?.type === "tool-call" && !finished
+      ? [{ call, approved: response.approved, reason: response.reason }]
+      : [];
+  });
+}
+
+function isResuming({ toolCallId, messages }: ToolExecutionOptions): boolean {
+  return responsesIn(messages).some(({ call }) => call.toolCallId === toolCallId);
+}
+
+/** How many turns the model had before this call. When a call is resumed, its own turn is among the messages. */
+function placeOf(options: ToolExecutionOptions): number {
+  return options.messages.filter(({ role }) => role === "assistant").length - (isResuming(options) ? 1 : 0);
+}
+
+/**
+ * Records the approval responses in the last message as an owner's answers, and returns the ids of the requests that
+ * they answered. Until this is called they count for nothing, so call it only for a sender whom you have authenticated.
+ * A response to a call that Sprag never asked about is passed over.
+ *
+ * @example
+ * await recordAnswers(owner(firewall, session.user), { tools, messages });
+ * await generateText({ model, tools, messages });
+ */
+export async function recordAnswers(
+  owner: Owner,
+  {
+    tools,
+    messages,
+    experimental_context,
+  }: {
+    readonly tools: Readonly<Record<string, object>>;
+    readonly messages: ModelMessage[];
+    readonly experimental_context?: unknown;
+  },
+): Promise<string[]> {
+  const answered: string[] = [];
+  for (const { call, ...answer } of responsesIn(messages)) {
+    const governed = governing.get(Object(tools[call.toolName]));
+    const options = { toolCallId: call.toolCallId, messages, experimental_context };
+    const request = governed && (await requestFor(governed.firewall, governed.callFor(call.input, options)));
+    if (!request) continue;
+    await passAnswer(owner, request, answer);
+    answered.push(request.id);
+  }
+  return answered;
+}

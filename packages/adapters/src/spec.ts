@@ -1,0 +1,118 @@
+import { AsyncLocalStorage } from "node:async_hooks";
+import { type Effect, type InvalidEffect, type Outcome, SpragError, unknownKey } from "@sprag/core";
+import {
+  type Attempt,
+  buildCall,
+  type Call,
+  type Context,
+  type Firewall,
+  type FullContext,
+  type Owner,
+  runCall,
+  type ToolResult,
+  type ToolTraits,
+} from "@sprag/firewall";
+
+/** How a framework's tool becomes an effect. `Host` is what the framework knows of the call. */
+export interface AdapterSpec<Args, Host, Result = unknown> extends ToolTraits<Result> {
+  /** The name that owners and receipts see. It is the tool's own name, or else the effect's type, unless set. */
+  readonly tool?: string;
+  effect(args: Args, context: FullContext): Effect<unknown> | InvalidEffect;
+  /** Give each conversation its own `mission`. It must come from the host, never from the model. */
+  readonly context?: Context | ((host: Host) => Context);
+}
+
+/** What a governed tool gives its model, with the type of the tool's own result. */
+export type GovernedResult<Result> = Omit<ToolResult, "result"> & { readonly result?: Result };
+
+/** One call by a model. */
+export interface Invocation<Host> {
+  readonly name?: string;
+  readonly args: unknown;
+  readonly host: Host;
+  /** The model's id for the call, and the call's place in the conversation. Neither is unique by itself. */
+  readonly callId: string | undefined;
+  readonly place: string | number;
+  readonly signal?: AbortSignal | undefined;
+}
+
+/** @throws SpragError `invalid_argument` */
+export function checkSpec(spec: object): void {
+  const problem =
+    typeof Object(spec).effect === "function"
+      ? unknownKey(spec, ["tool", "effect", "context", "classify", "ref", "onRepeat"])?.message
+      : "needs effect, a function from the tool's arguments to an effect.";
+  if (problem) throw new SpragError("invalid_argument", `governTool's spec ${problem}`);
+}
+
+/** The call for an invocation. Its key is the same when a framework repeats it, and differs when a model reuses an id. */
+export function callOf<Args, Host, Result>(
+  firewall: Firewall,
+  { context: contextOf, ...spec }: AdapterSpec<Args, Host, Result>,
+  { name, args, host, callId, place, signal }: Invocation<Host>,
+): Call<unknown> {
+  const given = (typeof contextOf === "function" ? contextOf(host) : contextOf) ?? {};
+  if (given instanceof Promise)
+    throw new SpragError("invalid_context", "governTool's context must be synchronous.");
+  const tool = spec.tool ?? name;
+  const call = buildCall(firewall, { ...spec, tool: tool ?? "tool" }, args, { signal, ...given });
+  const key = given.key ?? (callId && JSON.stringify([callId, place, call.effect?.fingerprint]));
+  return { ...call, tool: tool ?? call.effect?.type, context: { ...call.context, key: key || undefined } };
+}
+
+const attempts = new AsyncLocalStorage<Attempt>();
+
+/**
+ * The attempt that the calling tool runs under, for its `params`, `idempotencyKey`, `permit` and `spend`.
+ *
+ * @example
+ * execute: (args) => shop.refund(args, currentAttempt().idempotencyKey)
+ *
+ * @throws SpragError `invalid_argument` outside a governed tool.
+ */
+export function currentAttempt(): Attempt {
+  const attempt = attempts.getStore();
+  if (attempt) return attempt;
+  throw new SpragError("invalid_argument", "currentAttempt was called outside a tool that governTool wraps.");
+}
+
+/** Runs a framework's tool through the firewall. A tool that streams is read to its end, and its last value is its result. */
+export function runTool(
+  firewall: Firewall,
+  call: Call<unknown>,
+  tool: (attempt: Attempt) => unknown,
+): Promise<Outcome> {
+  return runCall(firewall, call, (attempt) =>
+    attempts.run(attempt, async () => {
+      const returned = await tool(attempt);
+      if (!(Symbol.asyncIterator in Object(returned))) return returned;
+      const stream = (returned as AsyncIterable<unknown>)[Symbol.asyncIterator]();
+      // A generator's own return value comes after all that it yields.
+      for (let last: unknown; ; ) {
+        const { done, value } = await stream.next();
+        if (done) return value ?? last;
+        last = value;
+      }
+    }),
+  );
+}
+
+/** A person's answer to a framework's pause. */
+export interface Answer {
+  readonly approved: boolean;
+  /** For a denial. The model reads it. */
+  readonly reason?: string | undefined;
+}
+
+export async function passAnswer(
+  owner: Owner,
+  { id, digest }: { id: string; digest: string },
+  { approved, reason }: Answer,
+): Promise<void> {
+  // Only `true` approves. Text such as "false", from a form, must not.
+  if (typeof approved !== "boolean")
+    throw new SpragError("invalid_argument", "An answer needs approved to be true or false.");
+  await (approved
+    ? owner.approve(id, { digest })
+    : owner.deny(id, { digest, reason: reason?.trim() || "No reason was given." }));
+}

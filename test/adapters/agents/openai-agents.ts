@@ -1,0 +1,44 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { Agent, Runner, RunState, tool, Usage } from "@openai/agents";
+import { assistantMessage, functionCall, ScriptedModel } from "@openai/agents/testing";
+import { governTool, recordAnswer } from "sprag/openai-agents";
+import { schema } from "./desk.js";
+
+function agentOf({ firewall, execute, spec, toolOptions = { errorFunction: null } }, turns) {
+  const refund = tool({
+    name: "refund",
+    description: "Refunds.",
+    parameters: schema,
+    execute,
+    ...toolOptions,
+  });
+  const outputs = [
+    ...turns.map((calls) => calls.map(({ id, args }) => functionCall("refund", args, { callId: id }))),
+    [assistantMessage("Done.")],
+  ];
+  const model = new ScriptedModel(outputs.map((output) => ({ output, usage: new Usage({ requests: 1 }) })));
+  return new Agent({ name: "desk", model, tools: [governTool(firewall, refund, spec)] });
+}
+
+async function converse(agent, input) {
+  const { state, interruptions, newItems } = await new Runner({ tracingDisabled: true }).run(agent, input);
+  const results = newItems.filter(({ type }) => type === "tool_call_output_item").map(({ output }) => output);
+  return { saved: state.toString(), paused: interruptions.length > 0, results };
+}
+
+export async function start(desk, turns) {
+  const { saved, ...outcome } = await converse(agentOf(desk, turns), "Go.");
+  writeFileSync(join(desk.folder, "agents.json"), saved);
+  return outcome;
+}
+
+export async function resume(desk, { owner, ...answer }) {
+  const agent = agentOf(desk, []);
+  const state = await RunState.fromString(agent, readFileSync(join(desk.folder, "agents.json"), "utf8"));
+  for (const interruption of state.getInterruptions()) {
+    if (owner) await recordAnswer(owner, state, interruption, answer);
+    else state.approve(interruption);
+  }
+  return converse(agent, state);
+}

@@ -1,0 +1,20 @@
+// One step of a conversation in a process of its own.
+import { openFirewall, owner } from "sprag";
+import { shopIn } from "./desk.js";
+
+const frameworks = {
+  ai: () => import("./ai.js"),
+  "openai-agents": () => import("./openai-agents.js"),
+  langgraph: () => import("./langgraph.js"),
+};
+
+const { framework, ledger, folder, turns } = JSON.parse(process.argv[2]);
+const shop = shopIn(folder);
+const firewall = await openFirewall({ ...ledger, ...shop.options });
+const { start, resume } = await frameworks[framework]();
+const desk = { ...shop, firewall };
+const { paused, results } = await (turns
+  ? start(desk, turns)
+  : resume(desk, { owner: owner(firewall, "ana"), approved: true }));
+console.log(JSON.stringify({ paused, results }));
+await firewall.close();
