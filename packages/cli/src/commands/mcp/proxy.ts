@@ -1,0 +1,139 @@
+import { once } from "node:events";
+import { readFile } from "node:fs/promises";
+import { SpragError } from "@sprag/core";
+import type { Jwk } from "@sprag/receipts";
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { examples } from "../../layout.js";
+import { warn } from "../../terminal.js";
+
+interface ProxyOptions {
+  readonly policy: string;
+  readonly store: string;
+  readonly scope: string;
+  readonly mission: string;
+  readonly actor?: string;
+  readonly wait: number;
+  readonly url?: URL;
+  readonly listen?: { readonly host: string; readonly port: number };
+  readonly allowHost?: readonly string[];
+  readonly signingKey?: string;
+}
+
+const ENVIRONMENT = `
+Environment:
+  SPRAG_PROXY_TOKEN   the bearer token that HTTP clients must send; needed off loopback
+  SPRAG_SERVER_TOKEN  the bearer token to send to --url
+  SPRAG_SECRET_KEY    the key for effects with secret params`;
+
+export function addProxyCommand(program: Command): void {
+  program
+    .command("proxy")
+    .summary("govern an MCP server as it is")
+    .description("Stand between an MCP client and a server, and put every tool call through the firewall.")
+    .argument("[command...]", "after --, the command that starts the server")
+    .requiredOption("--policy <file>", "the policy file")
+    .addOption(
+      new Option("--store <store>", "the ledger: a SQLite file or a postgres:// URL")
+        .env("SPRAG_STORE")
+        .makeOptionMandatory(),
+    )
+    .addOption(new Option("--scope <name>", "the tenant").env("SPRAG_SCOPE").default("default"))
+    .option("--mission <name>", "the piece of work in which denials hold", parseName, "default")
+    .option("--actor <name>", "who is calling, for rules and receipts", parseName)
+    .option(
+      "--wait <seconds>",
+      "how long a call waits for an owner before it returns pending",
+      parseSeconds,
+      0,
+    )
+    .option("--url <url>", "a Streamable HTTP server, in place of a command", parseUrl)
+    .option("--listen <[host:]port>", "serve Streamable HTTP, in place of stdio", parseAddress)
+    .option("--allow-host <name...>", "other names by which HTTP clients address the proxy")
+    .option("--signing-key <file>", "a private JWK; PostgreSQL needs one")
+    .addHelpText("after", ENVIRONMENT)
+    .addHelpText(
+      "after",
+      examples(
+        "proxy --policy sprag.yaml --store sprag.db -- npx @modelcontextprotocol/server-filesystem work",
+        "proxy --policy sprag.yaml --store sprag.db --listen 8080 --url http://127.0.0.1:3000/mcp",
+      ),
+    )
+    .action(proxy);
+}
+
+async function proxy([command, ...args]: readonly string[], options: ProxyOptions): Promise<void> {
+  const { policy, store, scope, mission, actor, url, listen, signingKey } = options;
+  const { Gate, childServer, remoteServer, serveHttp, serveStreams } = await import("@sprag/mcp");
+  const connect = url
+    ? remoteServer(url, process.env.SPRAG_SERVER_TOKEN)
+    : command && childServer(command, args);
+  if (!connect || (url && command))
+    throw new SpragError(
+      "invalid_argument",
+      "Name one server: its command after --, or its address with --url.",
+    );
+
+  const log = (line: string) => warn(`sprag: ${line}`);
+  const gate = await Gate.open({
+    policy,
+    store,
+    context: { scope, mission, actor },
+    signingKey: signingKey === undefined ? undefined : await readKey(signingKey),
+    secretKey: process.env.SPRAG_SECRET_KEY,
+    keepOut: signingKey === undefined ? [] : [signingKey],
+    log,
+  });
+  const stop = new AbortController();
+  for (const name of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(name, () => stop.abort());
+  const { signal } = stop;
+  const relay = { gate, connect, waitMs: Math.round(options.wait * 1000), log };
+  try {
+    if (!listen) {
+      process.exitCode = await serveStreams(relay, { input: process.stdin, output: process.stdout, signal });
+      return;
+    }
+    const listener = await serveHttp(relay, {
+      ...listen,
+      token: process.env.SPRAG_PROXY_TOKEN,
+      allowedHosts: options.allowHost,
+    });
+    log(`Listening on ${listener.url}`);
+    if (!signal.aborted) await once(signal, "abort");
+    await listener.close();
+  } finally {
+    await gate.close();
+  }
+}
+
+async function readKey(file: string): Promise<Jwk> {
+  try {
+    return JSON.parse(await readFile(file, "utf8"));
+  } catch (error) {
+    // The parser's own message would quote the key.
+    const cause = error instanceof SyntaxError ? "is not JSON" : `cannot be read (${Object(error).code})`;
+    throw new SpragError("invalid_key", `The key file ${file} ${cause}. Give a private JWK.`);
+  }
+}
+
+function parseName(text: string): string {
+  if (text === "") throw new InvalidArgumentError("Give a name.");
+  return text;
+}
+
+function parseSeconds(text: string): number {
+  if (!/^\d{1,6}(?:\.\d+)?$/.test(text)) throw new InvalidArgumentError("Give a number of seconds.");
+  return Number(text);
+}
+
+function parseUrl(text: string): URL {
+  if (!/^https?:\/\//.test(text) || !URL.canParse(text))
+    throw new InvalidArgumentError("Give an http or https URL.");
+  return new URL(text);
+}
+
+function parseAddress(text: string): ProxyOptions["listen"] {
+  const [, bracketed, bare, port] = /^(?:(?:\[(.+)\]|([^:]+)):)?(\d{1,5})$/.exec(text) ?? [];
+  if (port === undefined || Number(port) > 65_535)
+    throw new InvalidArgumentError("Give a port, or host:port.");
+  return { host: bracketed ?? bare ?? "127.0.0.1", port: Number(port) };
+}

@@ -1,0 +1,151 @@
+import { AsyncLocalStorage } from "node:async_hooks";
+import {
+  type Classification,
+  type Effect,
+  errorText,
+  isObject,
+  type JsonObject,
+  type Outcome,
+  sameJson,
+} from "@sprag/core";
+import { invalidEffect, originOf } from "@sprag/effects";
+import {
+  type Call,
+  type Context,
+  type Firewall,
+  type FirewallOptions,
+  governed,
+  openFirewall,
+  type Reply,
+} from "@sprag/firewall";
+import { type LoadedPolicy, loadPolicy } from "@sprag/policy";
+import type { Fields } from "./message.js";
+import { OwnFiles } from "./own-files.js";
+import { isComplete, ServerError } from "./results.js";
+
+export interface GateOptions extends Pick<FirewallOptions, "signingKey" | "secretKey"> {
+  /** The path of the policy file. */
+  readonly policy: string;
+  readonly store: string;
+  readonly context: { readonly scope: string; readonly mission: string; readonly actor?: string };
+  /** Files besides the store and the policy that no tool may reach. */
+  readonly keepOut?: readonly string[];
+  /** Takes one line for the person who runs the proxy. */
+  log(line: string): void;
+}
+
+/** The server, as one governed call uses it. */
+export interface Tools {
+  /** Sends the client's call on, with these arguments. */
+  run(args: Fields): Promise<Fields>;
+  /** Calls another tool, for a read-back. */
+  read(tool: string, args: JsonObject): Promise<Fields>;
+}
+
+/** The policy is loaded once for every connection, and a read-back must go through the caller's own. */
+const caller = new AsyncLocalStorage<Tools>();
+
+/** Decides tool calls by a policy file and a ledger. It knows nothing of transports. */
+export class Gate {
+  readonly #pass: ReadonlySet<string>;
+
+  private constructor(
+    private readonly options: GateOptions,
+    private readonly loaded: LoadedPolicy,
+    private readonly firewall: Firewall,
+    private readonly ownFiles: OwnFiles,
+  ) {
+    this.#pass = new Set(loaded.pass);
+  }
+
+  static async open(options: GateOptions): Promise<Gate> {
+    const { policy, store, signingKey, secretKey, keepOut = [] } = options;
+    const loaded = await loadPolicy(policy, {
+      callTool: async (tool, args) => {
+        const tools = caller.getStore();
+        if (!tools) throw new Error("No server is connected.");
+        return tools.read(tool, args);
+      },
+    });
+    const ownFiles = new OwnFiles(store, [policy, ...keepOut]);
+    return new Gate(
+      options,
+      loaded,
+      await openFirewall({ store, signingKey, secretKey, ...loaded }),
+      ownFiles,
+    );
+  }
+
+  /**
+   * The arguments to forward, if the tool is listed under `pass` and no `deny` rule objects. It touches no ledger.
+   * Every other call is for `govern`, which also records why a read is refused.
+   */
+  pass(tool: string, args: Fields): Fields | undefined {
+    if (!this.#pass.has(tool)) return undefined;
+    const call = this.#callFor(tool, args);
+    if (call.effect.problems || this.loaded.refusals(call).length > 0) return undefined;
+    return withCheckedPaths(args, call.effect);
+  }
+
+  govern(
+    tool: string,
+    given: Fields,
+    tools: Tools,
+    wait: Pick<Context, "waitMs" | "signal">,
+  ): Promise<Outcome> {
+    const { effect, ref, classify: mapped } = this.#callFor(tool, given);
+    const classify = (reply: Reply) => (isAnswer(reply) && mapped?.(reply)) || usualMeaning(reply);
+    const call = governed(
+      this.firewall,
+      { tool, effect: () => effect, classify, ref },
+      async (args: Fields, attempt) => {
+        const result = await tools.run(withCheckedPaths(args, effect as Effect));
+        try {
+          attempt.spend(this.loaded.spent(tool, args, result));
+        } catch (error) {
+          this.options.log(
+            `The cost of ${tool} cannot be worked out, so its reservation stands: ${errorText(error)}`,
+          );
+        }
+        return result;
+      },
+    );
+    return caller.run(tools, () => call(given, { ...this.options.context, ...wait }));
+  }
+
+  close(): Promise<void> {
+    return this.firewall.close();
+  }
+
+  #callFor(tool: string, args: Fields): Call {
+    const call = this.loaded.callFor(tool, args, this.options.context);
+    const { effect } = call;
+    if (effect.problems) return call;
+    const changes = !this.#pass.has(tool) && effect.type !== "file.mkdir";
+    const problem = this.ownFiles.problemWith(effect, changes);
+    return problem ? { ...call, effect: invalidEffect(effect.type, [problem]) } : call;
+  }
+}
+
+/** Only the server's own word can mean `not_applied`. A cancellation or a lost connection proves nothing. */
+const isAnswer = (reply: Reply) => !("error" in reply) || reply.error instanceof ServerError;
+
+function usualMeaning({ result, error }: Reply): Classification | undefined {
+  if (!isObject(result)) return error instanceof ServerError ? "ended" : undefined;
+  if (!isComplete(result)) return "error";
+  return result.isError === true ? "ended" : "ok";
+}
+
+/**
+ * A server may resolve a relative path, `..` or a link in its own way. So where a param with a path in it is the
+ * argument of the same name, the server is given the path that was checked.
+ */
+function withCheckedPaths(args: Fields, effect: Effect): Fields {
+  const input: Fields = Object(originOf(effect)?.input);
+  const names = new Set(effect.extents?.flatMap(({ at, kind }) => (kind === "path" ? String(at[0]) : [])));
+  const direct = [...names].filter(
+    (name) => name in input && name in args && sameJson(input[name], args[name]),
+  );
+  if (direct.length === 0) return args;
+  return { ...args, ...Object.fromEntries(direct.map((name) => [name, effect.params[name]])) };
+}

@@ -1,0 +1,87 @@
+import { isUtf8 } from "node:buffer";
+import { clip, isObject } from "@sprag/core";
+import { ambiguityIn } from "./ambiguity.js";
+import {
+  errorReply,
+  type Fields,
+  INVALID_PARAMS,
+  INVALID_REQUEST,
+  isId,
+  type Message,
+  PARSE_ERROR,
+  type Packet,
+} from "./message.js";
+
+export const MAX_CLIENT_BYTES = 8 * 1024 * 1024;
+export const TOO_LONG = errorReply(
+  null,
+  INVALID_REQUEST,
+  "The message passes the limit of 8 MiB, and was not forwarded. Send less at once.",
+);
+
+const CALL_KEYS = ["jsonrpc", "id", "method", "params"];
+const RESPONSE_KEYS = ["jsonrpc", "id", "result", "error"];
+
+/** A client's message, serialized again so that the server reads the value that was checked; or its refusal. */
+export function inspect(bytes: Buffer): Packet | { readonly refusal: Packet } {
+  if (!isUtf8(bytes)) return refuse(undefined, PARSE_ERROR, "is not valid UTF-8.");
+  const given = bytes.toString();
+  let value: unknown;
+  let text: string;
+  try {
+    value = JSON.parse(given);
+    text = JSON.stringify(value);
+  } catch (error) {
+    return refuse(
+      undefined,
+      PARSE_ERROR,
+      error instanceof RangeError ? "is nested too deeply." : "is not JSON.",
+    );
+  }
+  if (Array.isArray(value))
+    return refuse(undefined, INVALID_REQUEST, "is a batch. Send one message at a time.");
+  if (!isObject(value)) return refuse(undefined, INVALID_REQUEST, "is not an object.");
+
+  // A text that serializes to itself has lost nothing, which spares most messages the scan.
+  const flaw = (text === given ? undefined : ambiguityIn(given)) ?? flawOfShape(value);
+  if (flaw) return refuse(value, INVALID_REQUEST, flaw);
+  const message = value as unknown as Message;
+  const misfit = message.method === "tools/call" ? flawOfToolCall(message.params ?? {}) : undefined;
+  return misfit ? refuse(value, INVALID_PARAMS, misfit) : { message, text };
+}
+
+function refuse(value: Fields | undefined, code: number, problem: string) {
+  // A response's id is the server's, and the client would take it for one of its own.
+  const id = value?.method !== undefined && isId(value.id) ? value.id : null;
+  return { refusal: errorReply(id, code, `The message ${problem} It was not forwarded.`) };
+}
+
+function flawOfShape(value: Fields): string | undefined {
+  const { jsonrpc, id, method, params } = value;
+  if (jsonrpc !== "2.0") return 'needs "jsonrpc": "2.0".';
+  const known = method === undefined ? RESPONSE_KEYS : CALL_KEYS;
+  const stray = Object.keys(value).find((key) => !known.includes(key));
+  if (stray !== undefined)
+    return `has the key ${JSON.stringify(clip(stray, 100))}, which does not belong in it.`;
+  if (method === undefined)
+    return "result" in value === "error" in value ? "needs a method, a result or an error." : undefined;
+  if (typeof method !== "string") return "needs its method to be a string.";
+  if (id !== undefined && !isId(id)) return "needs its id to be a string or a whole number.";
+  if (params !== undefined && !isObject(params)) return "needs its params to be an object.";
+  if (method === "tools/call")
+    return id === undefined ? "is a tools/call with no id. Give it one." : undefined;
+  return folded(method) === "TOOLS/CALL" ? 'must spell its method "tools/call".' : undefined;
+}
+
+function flawOfToolCall(params: Fields): string | undefined {
+  if (typeof params.name !== "string") return "needs the tool's name, as a string.";
+  if (params.arguments !== undefined && !isObject(params.arguments))
+    return "needs arguments to be an object.";
+  const twin = Object.keys(params).find(
+    (key) => key !== "name" && key !== "arguments" && ["NAME", "ARGUMENTS"].includes(folded(key)),
+  );
+  return twin === undefined ? undefined : `must spell ${JSON.stringify(clip(twin, 100))} in lower case.`;
+}
+
+/** Some servers match names without regard to case, and would run a call that the proxy had not seen as one. */
+const folded = (name: string) => name.trim().toUpperCase();

@@ -1,0 +1,45 @@
+import { dirname, resolve } from "node:path";
+import { type Effect, foldersAbove, formatPath, isWithinPath, type Problem, valueAt } from "@sprag/core";
+import { field } from "@sprag/effects";
+
+/** What SQLite and the firewall keep beside a store. */
+const COMPANIONS = ["", "-wal", "-shm", "-journal", ".key"];
+
+/** The files that decide what an agent may do, and which it must therefore not reach. */
+export class OwnFiles {
+  readonly #files: readonly string[];
+  readonly #folders: ReadonlySet<string>;
+
+  constructor(store: string, others: readonly string[]) {
+    const isFile = store !== ":memory:" && !/^postgres(?:ql)?:\/\//i.test(store);
+    // SQLite puts its companions beside the real file, and the key lies beside the name that was given.
+    const stores = isFile ? [store, real(store)] : [];
+    const named = [...others, ...stores.flatMap((name) => COMPANIONS.map((suffix) => name + suffix))];
+    this.#files = named.map(real);
+    // Moving a folder that only holds a link on the way would free that name for another file.
+    const ways = named.flatMap((name) => foldersAbove(resolve(name)).map(real));
+    this.#folders = new Set([...ways, ...[...ways, ...this.#files].flatMap(foldersAbove)]);
+  }
+
+  /** Why an effect is refused, if one of its paths is such a file or, when it `changes` it, a folder above one. */
+  problemWith({ params, extents = [] }: Effect, changes: boolean): Problem | undefined {
+    for (const { at, kind } of extents) {
+      const path = valueAt(params, at);
+      if (kind !== "path" || typeof path !== "string") continue;
+      const own = this.#files.some((file) => isWithinPath(path, file));
+      if (!own && !(changes && this.#folders.has(path))) continue;
+      const name = formatPath(at);
+      return {
+        field: name,
+        message: `${name} ${own ? "is" : "holds"} a file of the firewall's own, which no tool may reach.`,
+      };
+    }
+    return undefined;
+  }
+}
+
+/** Resolved as an effect's paths are, also where the file does not exist yet. */
+function real(name: string): string {
+  const path = resolve(name);
+  return field.path({ base: foldersAbove(path)[0] ?? dirname(path) }).parse(path);
+}

@@ -1,0 +1,9 @@
+import type { AnyEffect } from "../file/effects.js";
+import type { Mapping } from "../file/tools.js";
+
+/** What a file would otherwise have to declare for one server. Its own mapping of a tool replaces a preset's. */
+export interface Preset {
+  readonly effects: readonly AnyEffect[];
+  readonly mappings: ReadonlyMap<string, Mapping>;
+  readonly pass: readonly string[];
+}
