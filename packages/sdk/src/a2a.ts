@@ -1,0 +1,7 @@
+/**
+ * Govern the work of an A2A agent.
+ *
+ * @module sprag/a2a
+ */
+export { type GovernedExecutor, governTool, recordAnswer } from "@sprag/adapters/a2a";
+export { type AdapterSpec, currentAttempt } from "@sprag/adapters/spec";
