@@ -3,6 +3,8 @@ import manifest from "../../../package.json" with { type: "json" };
 import { addDenialCommands } from "./commands/denials.js";
 import { addGrantCommands } from "./commands/grants.js";
 import { addHistoryCommand } from "./commands/history.js";
+import { addHookCommand } from "./commands/hook.js";
+import { addMcpCommands } from "./commands/mcp/index.js";
 import { addPolicyCommands } from "./commands/policy/index.js";
 import { addPortfolioCommand } from "./commands/portfolio.js";
 import { addReceiptCommands } from "./commands/receipts.js";
@@ -45,6 +47,10 @@ export function createProgram(): Command {
   addStatsCommand(program);
   addReceiptCommands(program);
   addVerifyCommand(program);
+
+  program.commandsGroup("Govern an agent's tools:");
+  addMcpCommands(program);
+  addHookCommand(program);
 
   program.commandsGroup("Work on a policy:");
   addPolicyCommands(program);
