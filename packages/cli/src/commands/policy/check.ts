@@ -1,0 +1,56 @@
+import type { Command } from "commander";
+import { EXIT } from "../../exit.js";
+import { countText, examples } from "../../layout.js";
+import { printAll, printJson } from "../../terminal.js";
+
+interface Flags {
+  readonly json?: boolean;
+}
+
+async function check(file: string, { json }: Flags): Promise<void> {
+  const { checkPolicy, formatFinding } = await import("@sprag/policy");
+  const { errors, warnings } = await checkPolicy(file);
+  if (errors.length > 0) process.exitCode = EXIT.refused;
+  if (json) return printJson({ errors, warnings });
+  const doubts = warnings.length > 0 ? `, with ${countText(warnings.length, "warning")}` : "";
+  await printAll([
+    ...errors.map((error) => formatFinding({ ...error, message: `error: ${error.message}` })),
+    ...warnings.map((warning) => formatFinding({ ...warning, message: `warning: ${warning.message}` })),
+    errors.length > 0 ? `${file} has ${countText(errors.length, "mistake")}.` : `${file} is valid${doubts}.`,
+  ]);
+}
+
+async function test(file: string, { json }: Flags): Promise<void> {
+  const { testPolicy, formatFinding } = await import("@sprag/policy");
+  const results = await testPolicy(file);
+  const failed = results.filter(({ failure }) => failure).length;
+  if (failed > 0) process.exitCode = EXIT.refused;
+  if (json) return printJson(results);
+  await printAll([
+    ...results.flatMap(({ name, failure }) =>
+      failure ? [`FAIL  ${name}`, `      ${formatFinding(failure)}`] : [`ok    ${name}`],
+    ),
+    `${results.length - failed} passed, ${failed} failed.`,
+  ]);
+}
+
+/** Adds `check` and `test`. */
+export function addCheckCommands(program: Command): void {
+  program
+    .command("check")
+    .description("find a policy file's mistakes, and warn of rules that can never match")
+    .argument("<file>", "a YAML or JSON policy")
+    .option("--json", "print JSON")
+    .addHelpText("after", "\nIt exits 1 on a mistake, and 0 with only warnings.")
+    .addHelpText("after", examples("check sprag.yaml"))
+    .action(check);
+
+  program
+    .command("test")
+    .description("run a policy file's tests, with no tool and no store")
+    .argument("<file>", "a YAML or JSON policy with a tests list")
+    .option("--json", "print JSON")
+    .addHelpText("after", "\nIt exits 1 if a call is not decided as expected.")
+    .addHelpText("after", examples("test sprag.yaml"))
+    .action(test);
+}

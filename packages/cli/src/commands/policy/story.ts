@@ -1,0 +1,98 @@
+import type { Authority, HistoryEvent, Reason, SettledStatus, Settlement } from "@sprag/core";
+import { callRows, card, timeText } from "../../layout.js";
+
+const ENDINGS: Readonly<Record<SettledStatus, string>> = {
+  verified: "an independent read showed the expected state",
+  unverified: "it was carried out, and no read confirmed it",
+  mismatch: "the tool finished, and the read after it disagreed",
+  failed: "it is known not to have happened",
+  unknown: "it may or may not have happened",
+};
+
+const SOURCES: Readonly<Partial<Record<Reason["code"], string>>> = {
+  rule: "the rule",
+  rule_error: "a fault in",
+  limit: "the limit",
+  breaker: "the breaker",
+  precondition: "the missing state",
+};
+
+function because(reasons: readonly Reason[]): string[] {
+  return reasons.map(({ code, name, message, plan }) => {
+    const source = name !== undefined && SOURCES[code] ? `Because of ${SOURCES[code]} "${name}": ` : "";
+    return `  - ${source}${message}${plan ? ` Run first: ${plan.join(", then ")}.` : ""}`;
+  });
+}
+
+function authorityOf(authority: Authority): string {
+  switch (authority.kind) {
+    case "rule":
+      return `the rule "${authority.name}" allows it, and no rule denied it or asked about it`;
+    case "default":
+      return "no rule matched, and the policy's default is to allow";
+    case "answer":
+      return `${authority.owner} had approved exactly this call`;
+    case "grant":
+      return `${authority.owner}'s standing grant ${authority.grantId} covered it`;
+    case "observe":
+      return "the policy only observes";
+  }
+}
+
+function endingOf({ status, resolvedBy, error, differences = [] }: Settlement): string[] {
+  const shown = (value: unknown) => JSON.stringify(value) ?? "absent";
+  return [
+    `It ended ${status}${resolvedBy ? `, on the word of ${resolvedBy}` : ""}: ${ENDINGS[status]}.`,
+    ...(error === undefined ? [] : [`  - The tool said: ${error}`]),
+    ...differences.map(
+      ({ path, expected, observed }) => `  - ${path} was ${shown(observed)}, not ${shown(expected)}.`,
+    ),
+  ];
+}
+
+function sentencesOf(event: HistoryEvent): string[] {
+  switch (event.type) {
+    case "blocked":
+      return ["It was blocked, and nothing ran.", ...because(event.reasons)];
+    case "requested":
+      return [`An owner was asked, in the request ${event.request.id}.`, ...because(event.request.reasons)];
+    case "approved":
+      return [`${event.owner} approved it.`];
+    case "denied":
+      return [`${event.denial.owner} denied it, in the denial ${event.denial.id}: ${event.denial.reason}`];
+    case "lifted":
+      return [`${event.owner} lifted the denial ${event.denialId}.`];
+    case "claimed": {
+      const { attemptId, authority, basis, wouldHaveStopped = [] } = event;
+      const enforced = wouldHaveStopped.length > 0 ? " Enforced, the policy would have stopped it." : "";
+      return [
+        `It was allowed under policy version ${basis.policy}, as the attempt ${attemptId}, because ${authorityOf(authority)}.${enforced}`,
+        ...because(wouldHaveStopped),
+      ];
+    }
+    case "resent":
+      return ["It was sent again, under the same idempotency key."];
+    case "settled":
+      return endingOf(event);
+    case "superseded":
+      return ["A worker reported after it had lost the attempt, which changed nothing."];
+    default:
+      return [];
+  }
+}
+
+/** One call and what became of it, from its events. */
+export function storyOf(events: readonly HistoryEvent[]): string[] {
+  const [call] = events
+    .flatMap((event) => (event.type === "requested" ? event.request : "tool" in event ? event : []))
+    .slice(-1);
+  const { effect, args = null, mission = "" } = call ?? {};
+  const rows =
+    call && effect ? callRows({ ...call, effect, args, mission }) : [["mission", mission] as const];
+  return [
+    ...card(`A call of ${call?.tool}, in the scope ${call?.scope}`, rows),
+    ...events.flatMap((event) =>
+      sentencesOf(event).map((line, index) => (index === 0 ? `${timeText(event.at)}  ${line}` : line)),
+    ),
+  ];
+}

@@ -1,0 +1,118 @@
+import { dirname, resolve } from "node:path";
+import { didYouMean, formatPath, isObject, type JsonPath, SpragError } from "@sprag/core";
+import type { EffectDefinition, EffectFamily } from "@sprag/effects";
+import { cancelObligation, finishObligation, obligation, replan } from "@sprag/firewall";
+import { type CompiledPolicy, compilePolicy, type Policy, policyProblems } from "@sprag/kernel";
+import { presetsOf } from "../presets/index.js";
+import { Compiler } from "./compiler.js";
+import { type AnyEffect, type CallTool, declaredEffect, openFamily } from "./effects.js";
+import { policyOf } from "./policy.js";
+import { safetyFlaws, withSafety } from "./safety.js";
+import { type FileData, fileSchema } from "./schema.js";
+import { parseShape } from "./shape.js";
+import type { Flaw, Source } from "./source.js";
+import { testFlaws } from "./test-flaws.js";
+import { type Mapping, mappingOf, type Toolbox } from "./tools.js";
+
+/** The effects that every firewall has. They change only the ledger. */
+export const BUILT_IN: readonly string[] = [obligation, finishObligation, cancelObligation, replan()].map(
+  ({ type }) => type,
+);
+
+/** A policy file in which no mistake was found. */
+export interface PolicyFile {
+  readonly source: Source;
+  readonly data: FileData;
+  readonly policy: Policy;
+  /** All of the policy that applies to a tool in `pass`. */
+  readonly denyRules: CompiledPolicy;
+  /** The effects that the file declares, and those of its presets. */
+  readonly declared: readonly AnyEffect[];
+  /** The types that it marks as `code`. */
+  readonly inCode: readonly string[];
+  readonly mappings: ReadonlyMap<string, Mapping>;
+  readonly pass: readonly string[];
+  readonly compiler: Pick<Compiler, "expressionAt">;
+}
+
+/**
+ * Checks and compiles a file. `others` are the types that it may name without declaring them.
+ *
+ * @throws Mistakes
+ */
+export function compileFile(source: Source, others: readonly string[] = [], callTool?: CallTool): PolicyFile {
+  const given = source.data;
+  const { value: data, flaws: misshapen } = parseShape(fileSchema, given);
+  const compiler = new Compiler();
+  const { flaws } = compiler;
+  const around = { compiler, callTool, folder: dirname(resolve(source.file)) };
+  const presets = presetsOf(given.presets, around);
+  // Without a preset's effects, each rule that names one would seem to be a mistake.
+  if (!presets) throw source.mistakes([...misshapen, ...flaws]);
+
+  const own = isObject(given.effects) ? Object.keys(given.effects) : [];
+  const reserved = [...BUILT_IN, ...presets.effects.map(({ type }) => type)];
+  const types = [...own, ...presets.effects.map(({ type }) => type), ...others];
+  const nameable = [...types, ...BUILT_IN, "mcp.*"];
+  const policy = policyOf({ ...given, ...(data?.steps && { steps: withSafety(data) }) }, compiler);
+  flaws.push(...misshapen, ...withoutEchoes(policyProblems(policy, nameable), misshapen).map(adviseOnCode));
+  if (!data) throw source.mistakes(flaws);
+
+  const specs = Object.entries(data.effects ?? {});
+  const inCode = specs.flatMap(([type, spec]) => (spec === "code" ? type : []));
+  const declared = [
+    ...presets.effects,
+    ...specs.flatMap(([type, spec]) => (spec === "code" ? [] : (declaredEffect(type, spec, around) ?? []))),
+  ];
+  for (const type of own.filter((name) => reserved.includes(name)))
+    flaws.push({ path: ["effects", type], message: "exists already. Name it without declaring it." });
+
+  const known = { types, declared, limits: (data.limits ?? []).map(({ name }) => name) };
+  const tools = Object.entries(data.tools ?? {});
+  const mappings = new Map([
+    ...presets.mappings,
+    ...tools.map(([tool, spec]) => [tool, mappingOf(tool, spec, known, compiler)] as const),
+  ]);
+  flaws.push(...safetyFlaws(data), ...testFlaws(data, { types, declared, mappings }));
+  if (flaws.length > 0) throw source.mistakes(flaws);
+
+  // A tool that the file maps itself is no longer the preset's read.
+  const stillPassed = presets.pass.filter((tool) => !Object.hasOwn(data.tools ?? {}, tool));
+  const pass = [...new Set([...stillPassed, ...(data.pass ?? [])])];
+  const denyRules = compilePolicy(
+    { rules: policy.rules?.filter(({ action }) => action === "deny") },
+    nameable,
+  );
+  return { source, data, policy, denyRules, declared, inCode, mappings, pass, compiler };
+}
+
+/** The kernel finds most flaws of shape too, at the same value or at the entry that holds it. */
+function withoutEchoes(problems: readonly Flaw[], misshapen: readonly Flaw[]): Flaw[] {
+  const upwards = (path: JsonPath) => path.map((_, index) => formatPath(path.slice(0, index + 1)));
+  const reported = new Set(misshapen.flatMap(({ path }) => upwards(path)));
+  return problems.filter(({ path }) => !reported.has(formatPath(path)));
+}
+
+function adviseOnCode(flaw: Flaw): Flaw {
+  const advice = "Declare it in effects, with the value `code` if the host defines it.";
+  return { ...flaw, message: flaw.message.replace("Add it to effects.", advice) };
+}
+
+/** A file's effects and the open family, by type and by tool. `fromHost` adds to them, or replaces them. */
+export function toolboxOf(
+  { declared, mappings }: PolicyFile,
+  fromHost: readonly EffectDefinition[],
+): Toolbox & { readonly effects: readonly (EffectDefinition | EffectFamily)[] } {
+  const family = openFamily();
+  const byType = new Map([...declared, ...(fromHost as AnyEffect[])].map((effect) => [effect.type, effect]));
+  return {
+    effects: [...byType.values(), family],
+    mappings,
+    effect(type) {
+      const effect = byType.get(type) ?? (type.startsWith("mcp.") ? family.member(type) : undefined);
+      if (effect) return effect;
+      const advice = didYouMean(type, byType.keys());
+      throw new SpragError("invalid_definition", `The policy has no effect "${type}".${advice}`);
+    },
+  };
+}

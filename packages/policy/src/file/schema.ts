@@ -1,0 +1,217 @@
+import { durationMs, instantMs } from "@sprag/core";
+import { z } from "zod";
+import { presetsSchema } from "../presets/index.js";
+
+const count = z.int().min(0);
+const name = z.string().min(1);
+const json = z.record(z.string(), z.unknown());
+const cel = (gives: string) => z.string().min(1).describe(`CEL that gives ${gives}.`);
+
+// A bare number would be milliseconds, which is never what `window: 60` means.
+const duration = z
+  .unknown()
+  .refine(
+    (value) => typeof value === "string" && durationMs(value) !== undefined,
+    'must be a whole number with a unit, such as "500ms", "30s", "5m", "1h", "1d" or "2w".',
+  )
+  .meta({ type: "string", pattern: "^[0-9]+(ms|s|m|h|d|w)$" }) as z.ZodType<string>;
+
+// Any name fits the open family, so a stray space or comma would make a rule that silently never matches.
+const pattern = z
+  .string()
+  .regex(/^[^\s,]+$/, "must have no space or comma. For several effects, write a list.");
+const effect = z
+  .union([pattern, z.array(pattern).min(1)])
+  .describe("An effect's type, a glob, or a list of those.");
+const exactName = z.string().regex(/^[^\s,*]{1,196}$/, 'must be an exact name, with no space, comma or "*".');
+
+const action = z.enum(["allow", "ask", "deny"]);
+const per = z
+  .string()
+  .min(1)
+  .meta({ description: "mission, actor, target, or CEL that gives a key.", examples: ["mission", "target"] });
+const states = z.array(name);
+
+const rule = z.strictObject({
+  name,
+  effect,
+  when: cel("true or false").optional(),
+  action: action.describe("deny beats ask, and ask beats allow, in any order."),
+  message: z.string().optional().describe("Shown to the model or the owner."),
+});
+
+const limit = z.strictObject({
+  name,
+  effect,
+  max: z.union([count, cel("a whole number")]),
+  window: duration.optional().describe("A rolling window. Without one, the limit is for all time."),
+  per: per.optional(),
+  amount: z.union([count, cel("a whole number")]).optional(),
+});
+
+const breaker = z.strictObject({
+  name,
+  effect,
+  failures: z.int().min(1).describe("How many errors and mismatches in a row open it."),
+  coolDown: duration,
+  per: per.optional(),
+  refusals: z.boolean().optional().describe("Whether a tool's plain refusal counts as a failure."),
+});
+
+const step = z.strictObject({
+  effect,
+  name: name.optional(),
+  requires: states.optional(),
+  establishes: states.optional(),
+  consumes: states.optional(),
+  trustReply: z.boolean().optional().describe("Also establish on a reply that no read confirms."),
+});
+
+const PLAIN_TYPES = ["boolean", "instant", "interval", "email", "url", "json"] as const;
+const SHORT_TYPES = ["string", "integer", "number", "money", ...PLAIN_TYPES] as const;
+
+/** The type of one param: a name, or an object with `type` and its options. */
+export type FieldSpec = (typeof SHORT_TYPES)[number] | (FieldOptions & { optional?: boolean });
+
+type FieldOptions =
+  | { type: (typeof PLAIN_TYPES)[number] }
+  | { type: "string"; oneOf?: string[] }
+  | { type: "integer" | "number"; min?: number; max?: number }
+  | { type: "money"; currency?: string }
+  | { type: "path"; base: string }
+  | { type: "alias"; table: Record<string, string | string[]> }
+  | { type: "list" | "set"; of: FieldSpec }
+  | { type: "object"; fields: Record<string, FieldSpec> };
+
+const typed = <const Type extends readonly [string, ...string[]], Shape extends z.ZodRawShape>(
+  type: Type,
+  shape: Shape,
+) => z.strictObject({ type: z.enum(type), optional: z.boolean().optional(), ...shape });
+
+const fieldSpec: z.ZodType<FieldSpec> = z
+  .lazy(() =>
+    z.union([
+      z.enum(SHORT_TYPES),
+      z.discriminatedUnion("type", [
+        typed(PLAIN_TYPES, {}),
+        typed(["string"], { oneOf: z.array(z.string()).min(1).optional() }),
+        typed(["integer", "number"], { min: z.number().optional(), max: z.number().optional() }),
+        typed(["money"], {
+          currency: z
+            .string()
+            .regex(/^[A-Z]{3}$/, "must be a code such as USD.")
+            .optional(),
+        }),
+        typed(["path"], { base: name.describe("The folder to stay in, relative to this file.") }),
+        typed(["alias"], { table: z.record(z.string(), z.union([z.string(), z.array(z.string())])) }),
+        typed(["list", "set"], { of: fieldSpec }),
+        typed(["object"], { fields: z.record(z.string(), fieldSpec) }),
+      ]),
+    ]),
+  )
+  .meta({ id: "field" });
+
+const effectSpec = z.strictObject({
+  params: z
+    .record(z.string(), fieldSpec)
+    .optional()
+    .describe("Without it, any params are taken as they are."),
+  target: cel("a string or a list of strings, from params").optional(),
+  read: z
+    .strictObject({
+      tool: name.describe("A tool that only reads. The host calls it."),
+      args: z.record(z.string(), cel("this argument, from params and ref")).optional(),
+      state: cel("the state, from args and result").optional(),
+    })
+    .optional(),
+  expect: cel("what the read after must match, from params and before").optional(),
+  check: cel("true or false, from params, before and observed").optional(),
+  actual: z.record(z.string(), cel("the real use of this limit, from params and observed")).optional(),
+  settleMs: count.optional(),
+  onRepeat: z.enum(["replay", "ask", "run"]).optional(),
+  opaque: z.boolean().optional().describe("A shell or code tool, whose real effect cannot be known."),
+  secret: z.array(name).optional().describe("Params that are stored only as HMACs."),
+  idempotent: z.strictObject({ forMs: count }).optional(),
+});
+
+const mapping = z.strictObject({
+  effect: exactName,
+  params: z
+    .record(z.string(), cel("this param, from args"))
+    .optional()
+    .describe("Without it, the tool's arguments are the params."),
+  ref: cel("the id of what the tool made, from result").optional(),
+  notApplied: z
+    .union([z.boolean(), cel("true or false, from error")])
+    .optional()
+    .describe("Which of the tool's errors mean that nothing happened."),
+  cost: z.record(z.string(), cel("the real use of this limit, from result")).optional(),
+});
+
+const testCall = z.strictObject({
+  tool: name.optional(),
+  args: json.optional(),
+  effect: exactName.optional(),
+  params: json.optional(),
+  target: z
+    .union([name, z.array(name)])
+    .optional()
+    .describe("For an effect defined in code: its target."),
+  before: z.unknown().optional().describe("What the effect's read gives."),
+  mission: name.optional(),
+  actor: name.optional(),
+  facts: json.optional(),
+  after: duration.optional().describe("How much time passes before the call."),
+  times: z.int().min(1).max(10_000).optional().describe("Makes the call this many times."),
+  expect: z.enum(["allow", "ask", "block", "replay"]),
+  by: name.optional().describe("The rule, limit, breaker, state or reason code that must be behind it."),
+  outcome: z.enum(["ok", "failed", "mismatch", "unknown"]).optional().describe("How an allowed call ends."),
+  answer: z.enum(["approve", "deny"]).optional().describe("What an owner says to a call that asks."),
+});
+
+const test = z.strictObject({
+  name,
+  now: z
+    .string()
+    .refine((text) => instantMs(text) !== undefined, "must be a time with a zone, like 2027-01-04T09:00:00Z.")
+    .optional(),
+  calls: z.array(testCall).min(1),
+});
+
+export const fileSchema = z
+  .strictObject({
+    $schema: z.string().optional(),
+    version: count.optional().describe("Shown in receipts. A worker below the ledger's highest is blocked."),
+    default: action.optional().describe("What applies when no rule matches. It is ask unless set."),
+    mode: z.enum(["enforce", "observe"]).optional(),
+    approvalTtl: duration.optional(),
+    retryLimit: count.optional(),
+    presets: presetsSchema.optional(),
+    effects: z
+      .record(exactName, z.union([z.enum(["code"]), effectSpec]))
+      .optional()
+      .describe("By type: a declaration, or `code` for an effect that the host defines."),
+    tools: z.record(exactName, mapping).optional().describe("By tool. One with no mapping is mcp.<tool>."),
+    pass: z.array(exactName).optional().describe("Tools that only read. Only deny rules apply to them."),
+    rules: z.array(rule).optional(),
+    limits: z.array(limit).optional(),
+    breakers: z.array(breaker).optional(),
+    states: z.record(z.string(), z.strictObject({ per, ttl: duration.optional() })).optional(),
+    steps: z.array(step).optional(),
+    safety: z
+      .array(z.strictObject({ name, forbidden: name, requires: name }))
+      .optional()
+      .describe("A step that establishes `forbidden` also needs `requires`."),
+    tests: z.array(test).optional().describe("Run by `sprag test`."),
+  })
+  .meta({ title: "Sprag policy" });
+
+export type FileData = z.infer<typeof fileSchema>;
+export type EffectSpec = z.infer<typeof effectSpec>;
+export type MappingSpec = z.infer<typeof mapping>;
+export type TestCall = z.infer<typeof testCall>;
+
+/** What `policy.schema.json` holds. */
+export function jsonSchema(): object {
+  return z.toJSONSchema(fileSchema, { target: "draft-7", io: "input" });
+}

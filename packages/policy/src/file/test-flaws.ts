@@ -1,0 +1,41 @@
+import { didYouMean } from "@sprag/core";
+import { blueprintOf } from "@sprag/effects";
+import type { AnyEffect } from "./effects.js";
+import type { FileData, TestCall } from "./schema.js";
+import type { Flaw } from "./source.js";
+import type { Mapping } from "./tools.js";
+
+interface Known {
+  readonly types: readonly string[];
+  readonly declared: readonly AnyEffect[];
+  readonly mappings: ReadonlyMap<string, Mapping>;
+}
+
+/** Keys of a test's calls that would be ignored, so that the test would not show what it seems to. */
+export function testFlaws(data: FileData, { types, declared, mappings }: Known): Flaw[] {
+  return (data.tests ?? []).flatMap(({ calls }, test) =>
+    calls.flatMap((call, index): Flaw[] => {
+      const path = ["tests", test, "calls", index];
+      if ((call.tool === undefined) === (call.effect === undefined))
+        return [{ path, message: "needs either tool, with args, or effect, with params." }];
+      const type = call.effect ?? mappings.get(call.tool ?? "")?.type ?? `mcp.${call.tool}`;
+      if (call.effect !== undefined && !types.includes(type) && !type.startsWith("mcp.")) {
+        const message = `names the unknown effect "${type}".${didYouMean(type, types)}`;
+        return [{ path: [...path, "effect"], message }];
+      }
+      const blueprint = blueprintOf(declared.find((effect) => effect.type === type));
+      const inCode = !blueprint && types.includes(type);
+      const needs: [key: keyof TestCall, holds: boolean, needed: string][] = [
+        ["args", call.tool !== undefined, "tool"],
+        ["params", call.effect !== undefined, "effect"],
+        ["target", inCode, "an effect that is defined in code"],
+        ["before", inCode || Boolean(blueprint?.read), "an effect that has a read"],
+        ["outcome", call.expect === "allow", "expect: allow"],
+        ["answer", call.expect === "ask", "expect: ask"],
+      ];
+      return needs
+        .filter(([key, holds]) => call[key] !== undefined && !holds)
+        .map(([key, , needed]) => ({ path: [...path, key], message: `goes only with ${needed}.` }));
+    }),
+  );
+}

@@ -1,0 +1,115 @@
+import { type JsonObject, type Reason, SpragError, unknownKey } from "@sprag/core";
+import { blueprintOf, type EffectDefinition, type EffectFamily } from "@sprag/effects";
+import type { Call, Context, ToolSpec } from "@sprag/firewall";
+import type { Policy, Step } from "@sprag/kernel";
+import type { CallTool } from "./file/effects.js";
+import { refusalsOfPassed } from "./file/pass.js";
+import { compileFile, toolboxOf } from "./file/policy-file.js";
+import type { SafetyRule } from "./file/safety.js";
+import { type Flaw, readSource, refusingMistakes } from "./file/source.js";
+import { callFor, type Mapping, traitsOf } from "./file/tools.js";
+
+export interface LoadOptions {
+  /** Effects defined in code, for the file to name. They are included in the result's `effects`. */
+  readonly effects?: readonly EffectDefinition[];
+  /** Calls the tool that an effect's `read` names, and gives its result. It must throw if the read fails. */
+  readonly callTool?: CallTool;
+}
+
+/** Spread it into `openFirewall`'s options. Only `effects` and `policy` are enumerable. */
+export interface LoadedPolicy {
+  readonly effects: readonly (EffectDefinition | EffectFamily)[];
+  readonly policy: Policy;
+  /** The tools that the file lists as reads, for a host that forwards them with no attempt. */
+  readonly pass: readonly string[];
+  /** The file's named safety rules. `policy.steps` already require what they ask. */
+  readonly safety: readonly SafetyRule[];
+  /** The steps as the file has them, without what its safety rules add. */
+  readonly writtenSteps: readonly Step[];
+  /**
+   * Why a call of a tool in `pass` must not be forwarded: bad arguments or, outside observe mode, `deny` rules.
+   * It is empty for a call that may be. It records nothing.
+   */
+  checkPass(call: Call): readonly Reason[];
+  /** A tool's mapping, for a host that reads its replies itself. */
+  mapping(tool: string): Mapping | undefined;
+  /**
+   * The definition of one type: the file's, the host's, or a member of `mcp.*`.
+   *
+   * @throws SpragError `invalid_definition` for any other.
+   */
+  effect(type: string): EffectDefinition<JsonObject, JsonObject>;
+  /** A tool's spec, as `governed` takes it. A tool with no mapping is the effect `mcp.<tool>`. */
+  tool<Args = JsonObject>(name: string): ToolSpec<Args>;
+  /** The call that a tool's name and arguments make, as `evaluate` takes it. Bad arguments make one that is blocked. */
+  callFor(tool: string, args: unknown, context?: Context): Call;
+}
+
+/**
+ * Reads a YAML or JSON policy file.
+ *
+ * @example
+ * const loaded = await loadPolicy("sprag.yaml", { effects: [refund] });
+ * const firewall = await openFirewall({ store: "sprag.db", ...loaded });
+ * const refundOrder = governed(firewall, loaded.tool("refund_order"), (args) => shop.refund(args));
+ *
+ * @throws SpragError `invalid_policy` for a file that is missing, empty or has a mistake, with the line and
+ * column of each; or `invalid_argument`.
+ */
+export async function loadPolicy(path: string, options: LoadOptions = {}): Promise<LoadedPolicy> {
+  const fromHost = hostEffects(path, options);
+  const types = fromHost.map(({ type }) => type);
+  const file = await refusingMistakes(async () => {
+    const compiled = compileFile(await readSource(path), types, options?.callTool);
+    const flaw = (type: string, message: string): Flaw => ({ path: ["effects", type], message });
+    const flaws = [
+      ...compiled.inCode
+        .filter((type) => !types.includes(type))
+        .map((type) => flaw(type, "is marked `code`. Pass its definition: loadPolicy(path, { effects }).")),
+      ...compiled.declared
+        .filter(({ type }) => types.includes(type))
+        .map(({ type }) => flaw(type, "is defined in code too. Give it the value `code` here.")),
+      ...Object.entries(compiled.data.effects ?? {})
+        .filter(([, spec]) => spec !== "code" && spec.read && !options?.callTool)
+        .map(([type]) => flaw(type, "reads through a tool. Pass the means: loadPolicy(path, { callTool }).")),
+    ];
+    if (flaws.length > 0) throw compiled.source.mistakes(flaws);
+    return compiled;
+  });
+
+  const toolbox = toolboxOf(file, fromHost);
+  const extras: Omit<LoadedPolicy, "effects" | "policy"> = {
+    pass: file.pass,
+    safety: file.data.safety ?? [],
+    writtenSteps: file.data.steps ?? [],
+    checkPass: (call) =>
+      file.policy.mode === "observe" && !call.effect.problems
+        ? []
+        : refusalsOfPassed(file.denyRules, call, Date.now()),
+    mapping: (tool) => file.mappings.get(tool),
+    effect: toolbox.effect,
+    tool: (tool) => ({
+      ...traitsOf(file.mappings.get(tool)),
+      tool,
+      effect: (args, context) => callFor(toolbox, tool, args, context).effect,
+    }),
+    callFor: (tool, args, context) => callFor(toolbox, tool, args, context),
+  };
+  // On the prototype they stay out of a spread, which openFirewall would refuse for its unknown keys.
+  return Object.assign(Object.create(extras), { effects: toolbox.effects, policy: file.policy });
+}
+
+function hostEffects(path: unknown, options: LoadOptions): readonly EffectDefinition[] {
+  const refuse = (problem: string) => new SpragError("invalid_argument", `loadPolicy ${problem}`);
+  if (typeof path !== "string") throw refuse("needs the path of a file.");
+  const unknown = unknownKey(Object(options), ["effects", "callTool"]);
+  if (unknown) throw refuse(unknown.message);
+  if (options?.callTool !== undefined && typeof options.callTool !== "function")
+    throw refuse("needs callTool to be a function.");
+  const effects = options?.effects ?? [];
+  if (!Array.isArray(effects) || !effects.every(blueprintOf))
+    throw refuse("needs effects to be a list of what defineEffect returned.");
+  if (new Set(effects).size !== new Set(effects.map(({ type }) => type)).size)
+    throw refuse("was given two effects of one type. Define it once, and share it.");
+  return effects;
+}

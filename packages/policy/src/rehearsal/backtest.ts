@@ -1,0 +1,93 @@
+import type { Effect, HistoryEvent, Reason } from "@sprag/core";
+import { blueprintOf } from "@sprag/effects";
+import type { Firewall } from "@sprag/firewall";
+import { compileFile } from "../file/policy-file.js";
+import { readSource, refusingMistakes } from "../file/source.js";
+import { type Recorded, recordedIn, survey } from "./recorded.js";
+import { Rehearsal } from "./rehearsal.js";
+import { Rerun } from "./rerun.js";
+
+/** A recorded call that the new policy decides otherwise. */
+export interface Change {
+  readonly scope: string;
+  /** The recorded event's place in its scope's history. */
+  readonly seq: number;
+  readonly at: number;
+  readonly mission: string;
+  readonly tool: string;
+  readonly effect: Effect;
+  readonly was: Recorded["answer"];
+  readonly now: Recorded["answer"];
+  /** Why the new policy blocks it, or asks. */
+  readonly reasons: readonly Reason[];
+}
+
+export interface Backtest {
+  /** How many recorded decisions were made again. */
+  readonly decisions: number;
+  /** Blocks that no policy changes, and calls on obligations. */
+  readonly skipped: number;
+  readonly changes: readonly Change[];
+}
+
+export interface BacktestOptions {
+  readonly scopes: readonly string[];
+  /** Called after each event. */
+  readonly onProgress?: (done: number, total: number) => void;
+}
+
+/**
+ * Makes the calls in a firewall's history again under a policy file, on a ledger in memory. It runs no tool, and
+ * only reads `recording`.
+ *
+ * @throws SpragError `invalid_policy` or `store_unavailable`.
+ */
+export async function backtest(
+  path: string,
+  recording: Firewall,
+  { scopes, onProgress }: BacktestOptions,
+): Promise<Backtest> {
+  const source = await refusingMistakes(() => readSource(path));
+  const { events, ends, types, lost } = await survey(historyOf(recording, scopes));
+  const file = await refusingMistakes(async () => compileFile(source, [...types.keys()]));
+  const allTypes = new Set([...types.keys(), ...file.inCode, ...file.declared.map(({ type }) => type)]);
+  const changes: Change[] = [];
+  let [decisions, skipped, done] = [0, 0, 0];
+
+  for (const [scope, end] of ends) {
+    // Nothing crosses scopes, so each has a ledger of its own and memory holds one at a time.
+    const rehearsal = await Rehearsal.open(file, (standIns) =>
+      [...allTypes].map((type) => {
+        const declared = blueprintOf(file.declared.find((effect) => effect.type === type));
+        const { opaque, readsBack = false } = types.get(type) ?? {};
+        return standIns.define(type, { opaque: declared ? declared.opaque : opaque, readsBack });
+      }),
+    );
+    try {
+      const rerun = new Rerun(rehearsal, file, lost);
+      for await (const event of recording.history({ scope })) {
+        if (event.seq > end) break;
+        rehearsal.now = event.at;
+        const recorded = recordedIn(event);
+        if (recorded === undefined) await rerun.follow(event);
+        else if (recorded === "skipped") skipped++;
+        else {
+          decisions++;
+          const { answer: was, call } = recorded;
+          const { answer: now = was, reasons = [] } = (await rerun.decide(event, recorded)) ?? {};
+          const { mission, tool, effect } = call;
+          if (now !== was)
+            changes.push({ scope, seq: event.seq, at: event.at, mission, tool, effect, was, now, reasons });
+        }
+        onProgress?.(++done, events);
+      }
+    } finally {
+      await rehearsal.close();
+    }
+  }
+  return { decisions, skipped, changes };
+}
+
+async function* historyOf(firewall: Firewall, scopes: readonly string[]): AsyncGenerator<HistoryEvent> {
+  for (const scope of scopes) yield* firewall.history({ scope });
+}

@@ -1,0 +1,82 @@
+import type { CallRecord, HistoryEvent, Outlook, Reason } from "@sprag/core";
+import { BUILT_IN } from "../file/policy-file.js";
+
+/** A decision on one call, as history has it. */
+export interface Recorded {
+  readonly call: CallRecord & Outlook;
+  /** An approved call counts as `ask`. */
+  readonly answer: "allow" | "ask" | "block";
+  readonly reasons: readonly Reason[];
+  /** Set where it ran. */
+  readonly attemptId?: string;
+}
+
+const BY_POLICY: readonly string[] = [
+  "rule",
+  "rule_error",
+  "precondition",
+  "breaker",
+  "limit",
+  "default",
+  "opaque",
+];
+
+/** Whether a reason came from the policy, and not from an owner, the arguments or the ledger. */
+export function isByPolicy({ code, denialId }: Reason): boolean {
+  return BY_POLICY.includes(code) && denialId === undefined;
+}
+
+/** The decision that an event records, or `"skipped"` for one that a backtest cannot make again. */
+export function recordedIn(event: HistoryEvent): Recorded | "skipped" | undefined {
+  const recorded = decisionIn(event);
+  return typeof recorded === "object" && BUILT_IN.includes(recorded.call.effect.type) ? "skipped" : recorded;
+}
+
+function decisionIn(event: HistoryEvent): Recorded | "skipped" | undefined {
+  if (event.type === "requested")
+    return { call: event.request, answer: "ask", reasons: event.request.reasons };
+  if (event.type === "claimed") {
+    const answer = event.authority.kind === "answer" ? "ask" : "allow";
+    return { call: event, answer, reasons: [], attemptId: event.attemptId };
+  }
+  if (event.type !== "blocked") return undefined;
+  if (!event.effect || !event.reasons.every(isByPolicy)) return "skipped";
+  return { call: event as CallRecord & Outlook, answer: "block", reasons: event.reasons };
+}
+
+/** What a first pass over history finds. */
+export interface Survey {
+  readonly events: number;
+  /** The last event of each scope. A ledger in use goes on growing past it. */
+  readonly ends: ReadonlyMap<string, number>;
+  readonly types: ReadonlyMap<string, { readonly opaque?: boolean; readonly readsBack: boolean }>;
+  /** The attempts whose workers never reported. */
+  readonly lost: ReadonlySet<string>;
+}
+
+export async function survey(history: AsyncIterable<HistoryEvent>): Promise<Survey> {
+  const types = new Map<string, { opaque?: boolean; readsBack: boolean; ran: boolean }>();
+  const ends = new Map<string, number>();
+  const lost = new Set<string>();
+  let events = 0;
+  for await (const event of history) {
+    events++;
+    ends.set(event.scope, event.seq);
+    if (event.type === "claimed") lost.add(event.attemptId);
+    if (event.type === "settled" && event.reply !== undefined) lost.delete(event.attemptId);
+    const recorded = recordedIn(event);
+    if (typeof recorded !== "object") continue;
+    const { type, opaque } = recorded.call.effect;
+    const known = types.get(type);
+    if (event.type === "claimed") {
+      types.set(type, {
+        opaque,
+        ran: true,
+        readsBack: event.readsBack || Boolean(known?.ran && known.readsBack),
+      });
+    } else if (!known) {
+      types.set(type, { opaque, ran: false, readsBack: recorded.call.before !== undefined });
+    }
+  }
+  return { events, ends, types, lost };
+}

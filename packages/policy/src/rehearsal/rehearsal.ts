@@ -1,0 +1,128 @@
+import { randomBytes } from "node:crypto";
+import type { ApprovalRequest, Authority, Reason } from "@sprag/core";
+import {
+  type Call,
+  claim,
+  evaluate,
+  type Firewall,
+  type Handoff,
+  type Owner,
+  openFirewall,
+  owner,
+  settle,
+} from "@sprag/firewall";
+import type { AnyEffect } from "../file/effects.js";
+import { refusalsOfPassed } from "../file/pass.js";
+import { type PolicyFile, toolboxOf } from "../file/policy-file.js";
+import type { Toolbox } from "../file/tools.js";
+import { type Ending, StandIns } from "./stand-ins.js";
+
+/** An attempt that is yet to be ended. */
+export interface Claimed {
+  readonly call: Call;
+  readonly handoff: Handoff;
+}
+
+export interface Ruling {
+  /** With `replay`, an earlier attempt answers for the call and nothing new runs. */
+  readonly answer: "allow" | "ask" | "block" | "replay";
+  /** Why it is blocked, or an owner is asked. */
+  readonly reasons: readonly Reason[];
+  readonly request?: ApprovalRequest;
+  /** Set for an allowed call, unless its tool is in `pass`. */
+  readonly claimed?: Claimed;
+  /** The name of the rule that allows it, or the kind of authority. */
+  readonly allowedBy?: string;
+}
+
+/** Longer than any history, for a worker that is never lost. */
+const ENDLESS_MS = 2 ** 47;
+
+/**
+ * A real firewall on a ledger in memory, with a clock that is set by hand and no tool. It enforces the policy
+ * even where the file only observes.
+ */
+export class Rehearsal {
+  now = 0;
+
+  #authority: Authority | undefined;
+  #firewall!: Firewall;
+
+  private constructor(
+    private readonly file: PolicyFile,
+    readonly standIns: StandIns,
+    readonly toolbox: Toolbox,
+  ) {}
+
+  /** `define` gives the stand-ins, which replace any effect of the same type that the file declares. */
+  static async open(file: PolicyFile, define: (standIns: StandIns) => AnyEffect[]): Promise<Rehearsal> {
+    const standIns = new StandIns();
+    const toolbox = toolboxOf(file, define(standIns));
+    const rehearsal = new Rehearsal(file, standIns, toolbox);
+    rehearsal.#firewall = await openFirewall({
+      store: ":memory:",
+      effects: toolbox.effects,
+      policy: { ...file.policy, mode: "enforce" },
+      secretKey: randomBytes(32),
+      now: () => rehearsal.now,
+      busyWaitMs: 0,
+      onEvent(event) {
+        if (event.type === "claimed") rehearsal.#authority = event.authority;
+      },
+    });
+    return rehearsal;
+  }
+
+  owner(scope?: string): Owner {
+    return owner(this.#firewall, "rehearsal", { scope });
+  }
+
+  /** Decides a call, and claims it if it may run. */
+  async rule(call: Call, leaseMs: number = ENDLESS_MS): Promise<Ruling> {
+    if (this.file.pass.includes(call.tool)) {
+      const reasons = refusalsOfPassed(this.file.denyRules, call, this.now);
+      return reasons.length > 0
+        ? { answer: "block", reasons }
+        : { answer: "allow", reasons, allowedBy: "pass" };
+    }
+
+    const outcome = await claim(this.#firewall, call, { leaseMs });
+    if (outcome.status === "blocked") return { answer: "block", reasons: outcome.reasons };
+    if (outcome.status === "pending")
+      return { answer: "ask", reasons: outcome.request.reasons, request: outcome.request };
+    if (outcome.status !== "claimed") return { answer: "replay", reasons: [] };
+    const allowedBy = this.#authority?.kind === "rule" ? this.#authority.name : this.#authority?.kind;
+    return { answer: "allow", reasons: [], claimed: { call, handoff: outcome }, allowedBy };
+  }
+
+  /** Why a call would be blocked, if it would. It records nothing. */
+  async blocks(call: Call): Promise<readonly Reason[] | undefined> {
+    const { decision, reasons } = await evaluate(this.#firewall, call);
+    return decision === "ADMITTABLE" ? undefined : reasons;
+  }
+
+  async end({ call, handoff }: Claimed, ending: Ending): Promise<void> {
+    this.standIns.end(handoff.attemptId, ending);
+    await settle(
+      this.#firewall,
+      { ...call, ref: undefined, classify: () => ending.reply ?? "error" },
+      handoff,
+      {},
+    );
+  }
+
+  /** Ends an attempt that is `unknown`, as a later read or an owner did. */
+  async resolve({ call, handoff: { attemptId } }: Claimed, ending: Ending): Promise<void> {
+    const scope = call.context?.scope;
+    this.standIns.end(attemptId, ending);
+    if (ending.status === "unknown") return;
+    if (ending.status === "verified") await this.#firewall.reconcile({ scope });
+    const unresolved = await this.owner(scope).unresolved();
+    if (unresolved.some(({ id }) => id === attemptId))
+      await this.owner(scope).resolve(attemptId, { applied: ending.status !== "failed" });
+  }
+
+  close(): Promise<void> {
+    return this.#firewall.close();
+  }
+}

@@ -1,0 +1,131 @@
+import type { Effect, HistoryEvent, InvalidEffect, Reason } from "@sprag/core";
+import { blueprintOf } from "@sprag/effects";
+import type { Call } from "@sprag/firewall";
+import { type PolicyFile, toolboxOf } from "../file/policy-file.js";
+import { callFor, type Toolbox } from "../file/tools.js";
+import { isByPolicy, type Recorded } from "./recorded.js";
+import type { Claimed, Rehearsal, Ruling } from "./rehearsal.js";
+
+/** What the new policy does with a recorded call. */
+export interface Redecided {
+  readonly answer: Recorded["answer"];
+  readonly reasons: readonly Reason[];
+}
+
+/** The firewall's usual lease. History does not say how long a lost worker's was. */
+const LOST_LEASE_MS = 30_000;
+
+/** One scope's history, made again under a new policy. */
+export class Rerun {
+  /** By recorded id: the attempts that are running or `unknown` here. */
+  readonly #open = new Map<string, { readonly claimed: Claimed; ended: boolean }>();
+  /** By recorded id: the grants made here. */
+  readonly #grants = new Map<string, string>();
+  /** Operations that ran here at a point where they were really blocked, or waited. */
+  readonly #ahead = new Set<string>();
+  /** The requests whose question was not the policy's, so that their approved calls still count as asked. */
+  readonly #ledgerAsked = new Set<string>();
+  /** The file's own definitions, for mapping a tool's recorded arguments. */
+  readonly #declared: Toolbox;
+
+  constructor(
+    private readonly rehearsal: Rehearsal,
+    private readonly file: PolicyFile,
+    private readonly lost: ReadonlySet<string>,
+  ) {
+    this.#declared = toolboxOf(file, []);
+  }
+
+  /** Decides a call again. It gives nothing for a retry of an operation that is already accounted for. */
+  async decide(event: HistoryEvent, recorded: Recorded): Promise<Redecided | undefined> {
+    const { rehearsal } = this;
+    const { call: record, attemptId } = recorded;
+    const call = this.#callOf(recorded);
+    if (event.type === "requested" && !recorded.reasons.every(isByPolicy)) {
+      this.#ledgerAsked.add(event.request.id);
+      const reasons = await rehearsal.blocks(call);
+      return reasons ? { answer: "block", reasons } : { answer: "ask", reasons: recorded.reasons };
+    }
+
+    const operation = JSON.stringify([record.mission, record.effect.fingerprint]);
+    const answered =
+      event.type === "claimed" && event.authority.kind === "answer" && event.authority.requestId;
+    if (this.#ahead.has(operation) && (answered || !this.#repeats(record.effect.type))) {
+      if (attemptId !== undefined) this.#ahead.delete(operation);
+      return undefined;
+    }
+
+    const leaseMs = attemptId !== undefined && this.lost.has(attemptId) ? LOST_LEASE_MS : undefined;
+    const ruling = await rehearsal.rule(call, leaseMs);
+    if (ruling.answer === "replay") return undefined;
+    if (attemptId !== undefined) {
+      const claimed = ruling.claimed ?? (await this.#approved(call, ruling, leaseMs));
+      if (claimed) this.#open.set(attemptId, { claimed, ended: false });
+    } else if (ruling.claimed) {
+      // History cannot say how it would have ended. Success is what uses up limits and opens later steps.
+      await rehearsal.end(ruling.claimed, { status: "verified", reply: "ok" });
+      this.#ahead.add(operation);
+    }
+    if (answered && this.#ledgerAsked.delete(answered) && ruling.answer === "allow") return undefined;
+    return { answer: ruling.answer, reasons: ruling.reasons };
+  }
+
+  /** Repeats an event that decides nothing, and bears on later decisions. */
+  async follow(event: HistoryEvent): Promise<void> {
+    const { rehearsal } = this;
+    if (event.type === "granted") {
+      const { id, effect, where, mission, maxUses, until } = event.grant;
+      const grant = await rehearsal.owner(event.scope).grant({ effect, where, mission, maxUses, until });
+      this.#grants.set(id, grant.id);
+    } else if (event.type === "revoked") {
+      const id = this.#grants.get(event.grantId);
+      if (id !== undefined) await rehearsal.owner(event.scope).revoke(id);
+    } else if (event.type === "settled") {
+      const attempt = this.#open.get(event.attemptId);
+      if (!attempt) return;
+      const { claimed, ended } = attempt;
+      const onOwnersWord = event.resolvedBy !== undefined;
+      if (!ended) await rehearsal.end(claimed, onOwnersWord ? { status: "unknown" } : event);
+      if (ended || event.reply === undefined) await rehearsal.resolve(claimed, event);
+      attempt.ended = true;
+      if (event.status !== "unknown") this.#open.delete(event.attemptId);
+    }
+  }
+
+  /** A call that really ran is taken to be approved, so that the history after it still holds. */
+  async #approved(call: Call, { request }: Ruling, leaseMs?: number): Promise<Claimed | undefined> {
+    if (!request) return undefined;
+    await this.rehearsal.owner(request.scope).approve(request.id, { digest: request.digest });
+    return (await this.rehearsal.rule(call, leaseMs)).claimed;
+  }
+
+  /** Whether the same effect twice is two operations. History does not say so of an effect in code. */
+  #repeats(type: string): boolean {
+    const declared = this.file.declared.find((effect) => effect.type === type);
+    return declared ? blueprintOf(declared)?.onRepeat === "run" : type.startsWith("mcp.");
+  }
+
+  #callOf({ call: record }: Recorded): Call {
+    const { scope, mission, actor, facts, tool, args, before } = record;
+    const context = { scope, mission, actor, facts };
+    const given = this.#mapped(record, context) ?? record.effect;
+    this.rehearsal.standIns.scene = { targets: given.targets ?? [], before };
+    const effect = given.problems ? given : this.rehearsal.toolbox.effect(given.type)(given.params);
+    // A replay leaves no event, so each recorded call was a new attempt.
+    return { tool, args, effect, context, onRepeat: "run" };
+  }
+
+  /** The effect that the file now maps the tool to. Secrets were never stored, so those cannot be mapped again. */
+  #mapped(
+    { tool, args, effect }: Recorded["call"],
+    context: Call["context"],
+  ): Effect | InvalidEffect | undefined {
+    const type = this.file.mappings.get(tool)?.type;
+    if (type === undefined || effect.secret) return undefined;
+    if (this.file.declared.some((declared) => declared.type === type) || type.startsWith("mcp."))
+      return callFor(this.#declared, tool, args, context).effect;
+    if (type === effect.type) return undefined;
+    this.rehearsal.standIns.scene = { targets: effect.targets };
+    return callFor(this.rehearsal.toolbox, tool, args, context).effect;
+  }
+}

@@ -1,0 +1,55 @@
+import { isJsonObject, type Json, type JsonObject, type Settlement } from "@sprag/core";
+import { type Behaviour, type Blueprint, blueprintOf, defineEffect } from "@sprag/effects";
+import { ANY_PARAMS, type AnyEffect } from "../file/effects.js";
+
+/** What a call found: what its effect acts on, and the state before. */
+export interface Scene {
+  readonly targets: readonly string[];
+  readonly before?: Json;
+}
+
+/** How an attempt is to end. */
+export type Ending = Pick<Settlement, "status" | "reply" | "actuals">;
+
+/** Marks the state after an attempt, which is made up, so that it is never taken for a state before. */
+const AFTER = "sprag:after";
+
+/** Effects that never look at the world. Their reads give the states that they are told to. */
+export class StandIns {
+  /** The call that is being made. Calls are made one at a time. */
+  scene: Scene = { targets: [] };
+  readonly #endings = new Map<string, Ending>();
+
+  /** For an effect whose definition is not at hand. It takes any params, and the scene's targets. */
+  define(type: string, { opaque, readsBack }: { opaque?: boolean; readsBack: boolean }): AnyEffect {
+    const target = () => this.scene.targets;
+    return defineEffect({ type, params: ANY_PARAMS, opaque, target, ...this.#reading(readsBack) });
+  }
+
+  /** The same effect in all but its read. */
+  imitate(effect: AnyEffect): AnyEffect {
+    const { expect, check, settleMs: _, ...rest } = blueprintOf(effect) as Blueprint;
+    return defineEffect<unknown, JsonObject, Json>({ ...rest, ...this.#reading(Boolean(expect || check)) });
+  }
+
+  /** Has every later read of an attempt show this ending. */
+  end(attemptId: string, { status, actuals }: Ending): void {
+    this.#endings.set(attemptId, { status, actuals });
+  }
+
+  #reading(readsBack: boolean): Behaviour<JsonObject, Json> {
+    const endingIn = (state: Json) =>
+      isJsonObject(state) ? (state[AFTER] as Ending | undefined) : undefined;
+    return {
+      // A read's idempotency key is its attempt's id.
+      read: (_, { idempotencyKey }) => {
+        const ending = this.#endings.get(idempotencyKey);
+        if (!ending) return this.scene.before ?? null;
+        if (readsBack && ending.status === "unverified") throw new Error("No read confirmed it.");
+        return { [AFTER]: ending };
+      },
+      ...(readsBack && { check: (_, __, state) => endingIn(state)?.status === "verified" }),
+      actual: (_, state) => endingIn(state)?.actuals ?? {},
+    };
+  }
+}

@@ -1,0 +1,117 @@
+import { durationMs, instantMs, type Json, type JsonObject, listOf, SpragError } from "@sprag/core";
+import type { Call } from "@sprag/firewall";
+import { compileFile, type PolicyFile } from "../file/policy-file.js";
+import type { TestCall } from "../file/schema.js";
+import { type Finding, readSource, refusingMistakes } from "../file/source.js";
+import { callFor } from "../file/tools.js";
+import { Rehearsal, type Ruling } from "./rehearsal.js";
+import type { Ending } from "./stand-ins.js";
+
+export interface TestResult {
+  readonly name: string;
+  /** The first call that was not decided as expected. The test stops there. */
+  readonly failure?: Finding;
+}
+
+/** Fixed, so that a test of a rule on the time gives the same result on every day. */
+const USUAL_START_MS = Date.parse("2027-01-04T12:00:00Z");
+
+const ENDINGS: Readonly<Record<NonNullable<TestCall["outcome"]>, Ending>> = {
+  ok: { status: "verified", reply: "ok" },
+  failed: { status: "failed", reply: "not_applied" },
+  mismatch: { status: "mismatch", reply: "ended" },
+  unknown: { status: "unknown", reply: "error" },
+};
+
+/**
+ * Runs a file's `tests`, each in a scope of its own. No tool runs.
+ *
+ * @throws SpragError `invalid_policy`, also for a file that has no tests.
+ */
+export async function testPolicy(path: string): Promise<TestResult[]> {
+  const file = await refusingMistakes(async () => compileFile(await readSource(path)));
+  const { tests = [] } = file.data;
+  if (tests.length === 0) {
+    throw new SpragError(
+      "invalid_policy",
+      `${path} has no tests. Add a "tests" list of calls and their decisions.`,
+    );
+  }
+  const rehearsal = await Rehearsal.open(file, (standIns) => [
+    ...file.declared.map((effect) => standIns.imitate(effect)),
+    ...file.inCode.map((type) => standIns.define(type, { readsBack: true })),
+  ]);
+  try {
+    const results: TestResult[] = [];
+    for (const [index, { name, now, calls }] of tests.entries()) {
+      rehearsal.now = instantMs(now) ?? USUAL_START_MS;
+      results.push({ name, failure: await firstFailure(rehearsal, file, index, calls) });
+    }
+    return results;
+  } finally {
+    await rehearsal.close();
+  }
+}
+
+async function firstFailure(
+  rehearsal: Rehearsal,
+  { source }: PolicyFile,
+  test: number,
+  calls: readonly TestCall[],
+): Promise<Finding | undefined> {
+  for (const [index, step] of calls.entries()) {
+    const { times = 1 } = step;
+    for (let time = 1; time <= times; time++) {
+      const problem = await make(rehearsal, step, `test-${test}`);
+      if (problem === undefined) continue;
+      const which = times > 1 ? `(time ${time} of ${times}) ` : "";
+      return source.locate({ path: ["tests", test, "calls", index], message: `${which}${problem}` });
+    }
+  }
+  return undefined;
+}
+
+/** Makes one call, and says how its decision differs from the expected one. */
+async function make(rehearsal: Rehearsal, step: TestCall, scope: string): Promise<string | undefined> {
+  rehearsal.now += durationMs(step.after) ?? 0;
+  rehearsal.standIns.scene = { targets: listOf(step.target), before: step.before as Json };
+  const call = callOf(rehearsal, step, scope);
+  const ruling = await rehearsal.rule(call);
+  const problem = shortfall(step, ruling);
+  if (problem !== undefined) return problem;
+
+  const { claimed, request } = ruling;
+  if (claimed) await rehearsal.end(claimed, ENDINGS[step.outcome ?? "ok"]);
+  if (request && step.answer) {
+    const { id, digest } = request;
+    const owner = rehearsal.owner(scope);
+    await (step.answer === "approve"
+      ? owner.approve(id, { digest })
+      : owner.deny(id, { digest, reason: "A test." }));
+  }
+  return undefined;
+}
+
+function callOf({ toolbox }: Rehearsal, step: TestCall, scope: string): Call {
+  const { tool, args, effect: type = "", params = {}, mission, actor, facts } = step;
+  const context = { scope, mission, actor, facts };
+  if (tool !== undefined) return callFor(toolbox, tool, args, context);
+  const effect = toolbox.effect(type)(params as JsonObject);
+  return { tool: type.replace(/^mcp\./, ""), args: params, effect, context };
+}
+
+function shortfall({ expect, by }: TestCall, { answer, reasons, allowedBy }: Ruling): string | undefined {
+  const causes = [...listOf(allowedBy), ...reasons.map(({ code, name }) => causeOf(code, name))];
+  // A block for a misspelt argument or a broken rule must not pass for the block that the test is about.
+  const fault = reasons.find(({ code }) => code === "invalid_effect" || code === "rule_error");
+  const asExpected = by === undefined ? !fault : causes.includes(by);
+  if (answer === expect && asExpected) return undefined;
+  const why = reasons.map(({ message }) => ` ${message}`).join("");
+  const got = causes.length > 0 ? `${answer} by ${[...new Set(causes)].join(", ")}` : answer;
+  const advice = answer === expect && by === undefined ? ` If that is meant, add by: ${fault?.code}.` : "";
+  return `expected ${expect}${by === undefined ? "" : ` by ${by}`}, and got ${got}.${why}${advice}`;
+}
+
+function causeOf(code: string, name: string | undefined): string {
+  return code === "rule_error" || code === "opaque" ? code : (name ?? code);
+}

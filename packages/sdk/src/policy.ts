@@ -1,0 +1,14 @@
+/**
+ * Policies as YAML or JSON files, and CEL text in place of a policy's functions.
+ *
+ * @module sprag/policy
+ */
+export {
+  type CallTool,
+  cel,
+  type LoadedPolicy,
+  type LoadOptions,
+  loadPolicy,
+  type Mapping,
+  type SafetyRule,
+} from "@sprag/policy";
