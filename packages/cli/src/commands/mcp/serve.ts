@@ -1,0 +1,38 @@
+import { type Command, Option } from "commander";
+import { examples } from "../../layout.js";
+import { warn } from "../../terminal.js";
+import { readKey } from "./proxy.js";
+
+interface ServeOptions {
+  readonly policy: string;
+  readonly store: string;
+  readonly signingKey?: string;
+}
+
+/** Adds `serve`. */
+export function addServeCommand(program: Command): void {
+  program
+    .command("serve")
+    .summary("offer a runbook as MCP tools")
+    .description(
+      "Serves a policy's steps on standard input and output, as read_sop, validate_step, execute_step and read_lessons. A step is checked and recorded. Nothing else is run.",
+    )
+    .requiredOption("--policy <file>", "a policy file with steps")
+    .addOption(
+      new Option("--store <store>", "the ledger: a SQLite file or a postgres:// URL")
+        .env("SPRAG_STORE")
+        .default("sprag.db"),
+    )
+    .option("--signing-key <file>", "a private JWK; PostgreSQL needs one")
+    .addHelpText("after", examples("serve --policy runbook.yaml --store sprag.db"))
+    .action(async ({ policy, store, signingKey }: ServeOptions) => {
+      const { loadPolicy } = await import("@sprag/policy");
+      const { serveRunbook } = await import("@sprag/mcp");
+      await serveRunbook(await loadPolicy(policy), {
+        store,
+        signingKey: signingKey === undefined ? undefined : await readKey(signingKey),
+        version: program.version() ?? "",
+        onError: (error) => warn(`sprag: ${error.message}`),
+      });
+    });
+}
