@@ -13,7 +13,7 @@ test.each([
   [at("09:00:00.000Z"), { equals: at("10:00+01:00") }, true, true],
   [{ a: 1, b: 2 }, { equals: { b: 2, a: 1 } }, true, true],
   ["b", { oneOf: ["a", "b"] }, true, true],
-  [1, { oneOf: ["1"] }, false, false],
+  ["c", { oneOf: ["a", 1] }, false, false],
   [span("09:00Z", "10:00Z"), { overlaps: span("09:59Z", "11:00Z") }, true, true],
   [span("09:00Z", "10:00Z"), { overlaps: span("10:00Z", "11:00Z") }, false, false],
   [span("09:00Z", "10:00Z"), { within: span("09:00Z", "10:00Z") }, true, true],
@@ -24,6 +24,8 @@ test.each([
   // In doubt, a grant does not apply and a denial does.
   ["/srv/app/../etc", { within: "/srv/app" }, false, true],
   ["5000", { min: 1 }, false, true],
+  [42, { equals: "42" }, false, true],
+  [42, { oneOf: ["42"] }, false, true],
   [undefined, { max: 1 }, false, true],
   [["a", "z"], { oneOf: ["a", "b"] }, false, true],
 ])("%j against %j: a grant %s, a denial %s", (value, constraint, surely, possibly) => {

@@ -68,6 +68,8 @@ test.each([
   [{ target: "mail" }, "target to be a function"],
   [{ idempotent: true }, "{ forMs }"],
   [{ onRepeat: "again" }, "onRepeat"],
+  [{ params: z.union([params, z.object({ pin: z.string() })]), secret: ["pin", "pn"] }, '"pn"'],
+  [{ params: z.record(z.string(), z.string()), secret: ["auth.pin"] }, "top-level"],
   [{ secret: ["too"] }, '"too", which is not one of its params'],
 ])("the definition %o is refused", (options, message) => {
   expect(() => defineEffect({ type: "mail.send", params, ...options })).toThrow(message);

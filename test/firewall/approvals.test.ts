@@ -275,6 +275,19 @@ describe("resume", () => {
     expect(shop.refunds).toEqual([{ order: "A1", cents: 9000 }]);
   });
 
+  test("runs once more after its attempt failed, and then replays", async () => {
+    const { refundOrder, ana, shop, clock } = await openShop({ effect: { onRepeat: "run" } });
+    const pending = await refundOrder(large);
+    await approve(ana, pending);
+    shop.behave = () => Promise.reject(new NotApplied("Declined."));
+    await refundOrder.resume(pending.request.id);
+    shop.behave = ({ params }) => shop.apply(params);
+    await ana.grant({ effect: "*", maxUses: 9, until: clock.now() + HOUR });
+    await refundOrder.resume(pending.request.id);
+    expect((await refundOrder.resume(pending.request.id)).replayed).toBe(true);
+    expect(shop.refunds).toHaveLength(1);
+  });
+
   test("gives the denial of a denied request, and refuses an id that is not this tool's", async () => {
     const { refundOrder, issueCredit, ana } = await openShop();
     const pending = await refundOrder(large);

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { commit, defineEffect, governed, openFirewall, toToolResult } from "sprag";
+import { commit, defineEffect, evaluate, governed, openFirewall, toToolResult } from "sprag";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
 import { codes, openShop } from "../support/shop.js";
@@ -87,6 +87,7 @@ test.each([
   [{ facts: { at: new Date() } }, "at is a Date"],
   [{ waitMs: Number.NaN }, "waitMs"],
   ["ticket-7", "must be an object"],
+  [Promise.resolve({ scope: "acme" }), "is a promise"],
 ])("the context %o is misuse", async (context, message) => {
   const { refundOrder, shop } = await openShop();
   await expect(refundOrder(valid, context)).rejects.toMatchObject({
@@ -120,6 +121,7 @@ describe("openFirewall names a mistake, and creates no file", () => {
     [{ policy: { limits: [{ ...limit, window: "1 day" }] } }, "window must be a duration"],
     [{ policy: { limits: [{ ...limit, max: 1.5 }] } }, "max must be a whole number"],
     [{ policy: { version: "2" } }, "policy.version"],
+    [{ policy: Promise.resolve({}) }, "policy is a promise"],
     [{ policy: null }, "policy must be an object"],
     [{ polciy: {} }, 'Did you mean "policy"'],
     [{ leaseMs: 0 }, "leaseMs"],
@@ -151,6 +153,10 @@ test("misuse of the API throws before anything is claimed", async () => {
   const { firewall, refund } = await openShop();
   const call = { effect: refund({ order: "A1", cents: 1 }), tool: "t", args: {} };
   await expect(commit(firewall, { call })).rejects.toThrow("needs the function");
+  await expect(evaluate(firewall, { ...call, contxt: {} })).rejects.toThrow('Did you mean "context"');
+  await expect(evaluate(firewall, call, Promise.resolve({}))).rejects.toThrow("is a promise");
+  await expect(commit(firewall, { call }, async function* () {})).rejects.toThrow("not a generator");
+  expect(() => governed(firewall, { tool: "t", effect: refund }, function* () {})).toThrow("not a generator");
   expect(() => governed(Promise.resolve(firewall), { tool: "t", effect: refund }, () => {})).toThrow(
     "Await openFirewall",
   );

@@ -26,6 +26,11 @@ async function openDesk() {
     async positional(order, cents, note?) {
       return { ...this.#shop.apply({ order: `default/${order}`, cents }), note };
     }
+
+    @governed(firewall, { effect: (order, cents = 100) => refund({ order, cents }) })
+    async withDefault(order, cents = 100) {
+      return this.#shop.apply({ order, cents });
+    }
   }
   return { desk: new Desk("ticket-7"), shop, ana };
 }
@@ -72,4 +77,11 @@ test("forgetting the tool's function says so", async () => {
   expect(() => governed(firewall, { tool: "t", effect: refund })({ order: "A1" })).toThrow(
     "Pass the tool's function",
   );
+});
+
+test("a parameter with a default keeps it", async () => {
+  const { desk, shop } = await openDesk();
+  await desk.withDefault("A1");
+  await desk.withDefault("B2", 5);
+  expect(shop.refunds.map(({ cents }) => cents)).toEqual([100, 5]);
 });

@@ -269,3 +269,27 @@ describe.each([
     expect((await write({ path: "app/readme" })).status).toBe("unverified");
   });
 });
+
+test("a denial takes the requests that it covers out of the inbox", async () => {
+  const { refundOrder, ana } = await openShop();
+  const [first, covered, other] = [
+    await refundOrder(large),
+    await refundOrder({ ...large, cents: 8000 }),
+    await refundOrder({ ...large, orderId: "B2" }),
+  ];
+  await deny(ana, first, { cover: "target" });
+  expect(await ana.pending()).toEqual([other.request]);
+  await expect(approve(ana, covered)).rejects.toMatchObject({ code: "request_closed" });
+});
+
+test("a denied list of paths covers any list that reaches beneath one of them", async () => {
+  const remove = defineEffect({
+    type: "file.remove",
+    params: z.object({ paths: z.array(field.path({ base: scratchFolder() })) }),
+  });
+  const firewall = await open({ effects: [remove] });
+  const tool = toolFor(firewall, remove);
+  await deny(owner(firewall, "ana"), await tool({ paths: ["d"] }));
+  expect(codes(await tool({ paths: ["other", "d/x", "d/y"] }))).toEqual(["denied"]);
+  expect((await tool({ paths: ["other", "dd"] })).status).toBe("pending");
+});

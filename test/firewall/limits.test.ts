@@ -180,3 +180,22 @@ describe("a limit that cannot be evaluated blocks", () => {
     expect(shop.calls).toBe(0);
   });
 });
+
+test("an actual that was read before the effect landed does not free the budget", async () => {
+  const actual = (_, observed) => ({ daily: observed.refundedCents });
+  const { spend, remaining, shop, ana } = await limited({}, { effect: { actual } });
+  shop.behave = () => Promise.reject(new Error("timeout"));
+  await ana.resolve((await spend(600)).attemptId, { applied: true });
+  expect(await remaining()).toBe(400);
+});
+
+test("spending under a name that no limit has gives a warning", async () => {
+  const { spend, shop } = await limited();
+  shop.behave = (attempt) => attempt.spend({ dayly: 5 });
+  expect((await spend(1)).warnings).toEqual([expect.stringContaining('Did you mean "daily"')]);
+});
+
+test("a model that could ask for less is not told never to retry", async () => {
+  const { message } = toToolResult(await (await limited({ window: undefined })).spend(1001));
+  expect(message).toMatch(/at most 1000 would fit now\. Ask the user whether less will do\.$/);
+});

@@ -25,7 +25,7 @@ test.each([
   ["ended", "changed", "verified"],
   ["ended", "unchanged", "mismatch"],
   ["ended", "no expect", "unverified"],
-  ["ended", "unreadable", "unverified"],
+  ["ended", "unreadable", "unknown"],
   ["ended", "already true", "mismatch"],
 ])("a reply that is %s, with the target %s, is %s", async (reply, target, status) => {
   const effect = { "no expect": { expect: undefined }, "already true": { expect: () => ({ paid: true }) } }[
@@ -45,7 +45,7 @@ test.each([
   });
   expect(claims).toMatchObject({ attemptId: outcome.attemptId, alreadyTrue: target === "already true" });
   expect(toToolResult(outcome).message.includes("ended with an error")).toBe(
-    reply === "ended" && status !== "verified",
+    reply === "ended" && ["mismatch", "unverified"].includes(status),
   );
   expect(JSON.stringify(toToolResult(outcome))).not.toMatch(/eyJ|[0-9a-f]{64}/);
 });
@@ -101,6 +101,7 @@ describe("reading", () => {
     ["the target is absent", { read: () => undefined }, "check that the target exists"],
     ["it gives NaN", { read: () => ({}) }, "refundedCents is NaN"],
     ["it gives nothing", { expect: () => {} }, "undefined"],
+    ["it expects nothing", { expect: () => ({ lock: undefined }) }, "any state would match"],
     ["it is async", { expect: async () => ({}) }, "Promise"],
   ])("when the expectation cannot be worked out because %s, nothing runs", async (_, effect, message) => {
     const { refundOrder, shop } = await openShop({ effect });

@@ -388,6 +388,14 @@ describe("an unknown attempt", () => {
       expect(second.states).toMatchObject({ before: first.states.before, expected: first.states.expected });
     });
 
+    test("is not sent again for another tool, actor or arguments", async () => {
+      const { refundOrder, issueCredit, shop } = await withUnknown(idempotent);
+      expect((await issueCredit({ ref: "A1", dollars: 9 })).status).toBe("unknown");
+      expect((await refundOrder(args, { actor: "other" })).status).toBe("unknown");
+      expect((await refundOrder({ ...args, memo: "never approved" })).status).toBe("unknown");
+      expect(shop.calls).toBe(1);
+    });
+
     test("stays unknown when the second sending is refused, since the first may still land", async () => {
       const { refundOrder, shop } = await withUnknown(idempotent);
       shop.behave = () => Promise.reject(new NotApplied("Rate limited."));
@@ -398,6 +406,11 @@ describe("an unknown attempt", () => {
     test.each([
       ["its time is over", "expired", ({ clock }) => clock.advance(HOUR) && {}],
       ["a rule now denies it", "no longer allows", () => ({ policy: { default: "deny" } })],
+      [
+        "its target cannot be read",
+        "could not be read",
+        ({ shop }) => void Object.assign(shop, { onRead: () => Promise.reject(new Error("503")) }),
+      ],
       ["a rule now asks", "needs an owner", () => ({ policy: { default: "ask" } })],
       [
         "an owner has denied it",

@@ -131,3 +131,26 @@ describe("observe mode", () => {
     expect(desk.shop.calls).toBe(1);
   });
 });
+
+test("when the read fails, a deny rule that needs no state still speaks, and one that does stays silent", async () => {
+  const rules = [
+    rule("deny", { name: "never", when: ({ params }) => params.order === "A1" }),
+    rule("deny", { name: "absent", when: ({ before }) => before === null }),
+  ];
+  const { refundOrder, shop } = await openShop({ policy: { rules } });
+  shop.onRead = () => Promise.reject(new Error("503"));
+  expect((await refundOrder(args)).reasons).toMatchObject([{ code: "rule", name: "never" }]);
+  expect(codes(await refundOrder({ ...args, orderId: "B2" }))).toEqual(["read_failed"]);
+});
+
+test("a context's getters are read", async () => {
+  class Session {
+    get actor() {
+      return "intern";
+    }
+  }
+  const { refundOrder } = await openShop({
+    policy: { default: "allow", rules: [rule("deny", { when: ({ actor }) => actor === "intern" })] },
+  });
+  expect(codes(await refundOrder(args, new Session()))).toEqual(["rule"]);
+});

@@ -235,3 +235,37 @@ describe("a runbook is refused at load", () => {
     await expect(openFirewall({ store: ":memory:", policy: { ...policy, steps } })).rejects.toThrow(message);
   });
 });
+
+test("a retry does not run again only because another attempt has suspended its state", async () => {
+  const { backup, world } = await openRunbook({
+    states: { backup_taken: { per: "mission" } },
+    steps: [STEPS[0]],
+  });
+  await backup("a");
+  world.behave = () => Promise.reject(new Error("timeout"));
+  await backup("b");
+  expect(await backup("a")).toMatchObject({ status: "verified", replayed: true });
+});
+
+test("a state that a late read establishes is as old as its claim", async () => {
+  const { backup, validate, drop, world, clock, firewall } = await openRunbook();
+  await backup();
+  let land: () => void;
+  world.behave = (act) => {
+    land = act;
+    throw new Error("timeout");
+  };
+  await validate();
+  land();
+  clock.advance(HOUR);
+  expect(await firewall.reconcile()).toMatchObject([{ status: "verified" }]);
+  expect(missing(await drop())).toBe("backup_validated");
+});
+
+test("mending one blocked target does not free the shell while another is still blocked", async () => {
+  const { backup, validate, runShell } = await openRunbook();
+  await validate("prod");
+  await validate("staging");
+  await backup("staging");
+  expect(codes(await runShell())).toEqual(["opaque"]);
+});

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { defineEffect, governed, owner, toToolResult, verifyReceipt } from "sprag";
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { z } from "zod";
 import { approve, codes, deny, HOUR, manualClock } from "../support/shop.js";
 import { all, freshStore, open, scratchFolder } from "../support/stores.js";
@@ -140,4 +140,67 @@ test("the ledger pins the secret key, and an owner's process needs none", async 
     code: "wrong_secret_key",
   });
   expect(await owner(await open({ store: ledger.store }), "ana").pending()).toEqual([]);
+});
+
+describe("scrubbing changes no verdict", () => {
+  async function setter(options, tool, spec = {}) {
+    const effect = defineEffect({
+      type: "set",
+      params: z.object({ pin: z.string() }),
+      secret: ["pin"],
+      ...options,
+    });
+    const firewall = await open({ effects: [effect], secretKey, policy: { default: "allow" } });
+    return {
+      firewall,
+      set: governed(
+        firewall,
+        { tool: "set", effect, ...spec, ...(spec.effect && { effect: spec.effect(effect) }) },
+        tool,
+      ),
+    };
+  }
+
+  test("a check for a changed secret does not pass against the stored state", async () => {
+    const check = (_, before, observed) => observed.pin !== before.pin;
+    const { set } = await setter({ read: () => ({ pin: "old" }), check }, () =>
+      Promise.reject(new Error("timeout")),
+    );
+    expect([(await set({ pin: "new" })).status, (await set({ pin: "new" })).status]).toEqual([
+      "unknown",
+      "unknown",
+    ]);
+  });
+
+  test("a target that stored the escaped secret is a mismatch", async () => {
+    const card = { code: "" };
+    const { set } = await setter({ read: () => card, expect: ({ pin }) => ({ code: pin }) }, ({ pin }) => {
+      card.code = encodeURIComponent(pin);
+    });
+    expect((await set({ pin: "p@ss word" })).status).toBe("mismatch");
+  });
+
+  test("a ref that happens to contain the secret is read as it is", async () => {
+    const options = { read: (_, { ref }) => ref === "card-91234", expect: () => true };
+    const { set } = await setter(options, () => "card-91234", { ref: (id) => id });
+    expect((await set({ pin: "1234" })).status).toBe("verified");
+  });
+
+  test("and it reaches a form-encoded error, a key, and the argument that the secret was built from", async () => {
+    const spec = {
+      effect:
+        (effect) =>
+        ({ token }) =>
+          effect({ pin: `Bearer ${token}` }),
+    };
+    const { set, firewall } = await setter(
+      {},
+      (_, { params }) => Promise.reject(new Error(`${new URLSearchParams(params)}`)),
+      spec,
+    );
+    await set({ token: "hunter2!hunter2" }, { key: "Bearer hunter2!hunter2" });
+    const events = await all(firewall.history());
+    expect(events).toHaveLength(2);
+    expect(JSON.stringify(events)).not.toContain("hunter2");
+  });
 });

@@ -52,12 +52,15 @@ export function callOf<Args, Host, Result>(
   { name, args, host, callId, place, signal }: Invocation<Host>,
 ): Call<unknown> {
   const given = (typeof contextOf === "function" ? contextOf(host) : contextOf) ?? {};
-  if (given instanceof Promise)
-    throw new SpragError("invalid_context", "governTool's context must be synchronous.");
+
   const tool = spec.tool ?? name;
-  const call = buildCall(firewall, { ...spec, tool: tool ?? "tool" }, args, { signal, ...given });
+  const call = buildCall(firewall, { ...spec, tool: tool ?? "tool" }, args, given);
   const key = given.key ?? (callId && JSON.stringify([callId, place, call.effect?.fingerprint]));
-  return { ...call, tool: tool ?? call.effect?.type, context: { ...call.context, key: key || undefined } };
+  return {
+    ...call,
+    tool: tool ?? call.effect?.type,
+    context: { ...call.context, key: key || undefined, signal: given.signal ?? signal },
+  };
 }
 
 const attempts = new AsyncLocalStorage<Attempt>();

@@ -1,7 +1,7 @@
 import { SpragError } from "./errors.js";
 import { isWithinPath, overlap, spanOf } from "./extent.js";
 import { sameJson } from "./hash.js";
-import { isJsonArray, isObject, type Json, type JsonObject, valueAt } from "./json.js";
+import { isJsonArray, isObject, type Json, type JsonObject, listOf, valueAt } from "./json.js";
 import { type Interval, instantMs } from "./time.js";
 
 /** A test of one param. Every operator that is given must hold. */
@@ -42,7 +42,10 @@ const OPERATORS: Readonly<Record<keyof Constraint, Operator>> = {
   oneOf: {
     takes: "a list of values",
     accepts: (operand) => Array.isArray(operand) && operand.length > 0,
-    test: (value, operand) => isJsonArray(operand) && operand.some((option) => equal(value, option)),
+    test(value, operand) {
+      const results = listOf(operand).map((option) => equal(value, option));
+      return results.includes(true) || (results.includes(false) ? false : undefined);
+    },
   },
   min: bound((value, limit) => value >= limit),
   max: bound((value, limit) => value <= limit),
@@ -65,7 +68,8 @@ const OPERATORS: Readonly<Record<keyof Constraint, Operator>> = {
   },
 };
 
-function equal(value: Json, operand: Json): boolean {
+function equal(value: Json, operand: Json): boolean | undefined {
+  if (typeof value !== typeof operand && operand !== null) return undefined;
   const instant = instantMs(value);
   return instant === undefined ? sameJson(value, operand) : instant === instantMs(operand);
 }

@@ -19,6 +19,7 @@ export {
   listOf,
   valueAt,
 } from "./json.js";
+export { A_FLAG, A_FUNCTION, A_REPEAT, ANYTHING, optionsProblem, type Requirement } from "./options.js";
 export type {
   BlockedOutcome,
   Difference,

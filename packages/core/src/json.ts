@@ -6,8 +6,8 @@ export interface JsonObject {
 /** Where a value lies inside another: object keys and array positions. */
 export type JsonPath = readonly (string | number)[];
 
-export const MAX_JSON_BYTES = 4 * 1024 * 1024;
-export const MAX_JSON_DEPTH = 64;
+const MAX_JSON_BYTES = 4 * 1024 * 1024;
+const MAX_JSON_DEPTH = 64;
 
 /** A value that is not the JSON it must be. `field` says where. */
 export class FieldError extends Error {

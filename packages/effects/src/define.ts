@@ -1,11 +1,17 @@
 import {
+  A_FLAG,
+  A_FUNCTION,
+  A_REPEAT,
+  ANYTHING,
   type Effect,
   type InvalidEffect,
   isObject,
   type Json,
   type JsonObject,
+  listOf,
+  optionsProblem,
+  type Requirement,
   SpragError,
-  unknownKey,
 } from "@sprag/core";
 import type { Behaviour, EffectDefinition, EffectOptions, State } from "./definition.js";
 import { normalize } from "./normalize.js";
@@ -62,9 +68,10 @@ export function originOf(effect: object): Origin | undefined {
   return origins.get(effect);
 }
 
-type Requirement = readonly [describes: string, holds: (value: unknown) => boolean];
-
-const A_FUNCTION: Requirement = ["a function", (value) => typeof value === "function"];
+const A_SCHEMA: Requirement = [
+  "a Standard Schema, such as z.object({ … })",
+  (value) => "~standard" in Object(value),
+];
 const isMs = (value: unknown) => typeof value === "number" && Number.isFinite(value) && value >= 0;
 
 const BEHAVIOUR: Readonly<Record<keyof Behaviour<object, unknown>, Requirement>> = {
@@ -76,8 +83,8 @@ const BEHAVIOUR: Readonly<Record<keyof Behaviour<object, unknown>, Requirement>>
   actual: A_FUNCTION,
   settleMs: ["a number of milliseconds", isMs],
   idempotent: ["{ forMs }, a number of milliseconds", (value) => isObject(value) && isMs(value.forMs)],
-  onRepeat: ['"replay", "ask" or "run"', (value) => value === "replay" || value === "ask" || value === "run"],
-  opaque: ["true or false", (value) => typeof value === "boolean"],
+  onRepeat: A_REPEAT,
+  opaque: A_FLAG,
   secret: [
     "a list of param names",
     (value) => Array.isArray(value) && value.every((name) => typeof name === "string"),
@@ -93,20 +100,24 @@ function checkOptions(options: unknown): void {
   }
   const refuse = (problem: string) =>
     new SpragError("invalid_definition", `Effect ${options.type} ${problem}`);
-  const unknown = unknownKey(options, ["type", "params", ...Object.keys(BEHAVIOUR)]);
-  if (unknown) throw refuse(unknown.message);
-  const schema = Object(options.params);
-  if (!("~standard" in schema)) throw refuse("needs params: a Standard Schema, such as z.object({ … }).");
-  for (const [name, [describes, holds]] of Object.entries(BEHAVIOUR)) {
-    if (options[name] !== undefined && !holds(options[name]))
-      throw refuse(`needs ${name} to be ${describes}.`);
-  }
+  const problem = optionsProblem(options, { type: ANYTHING, params: A_SCHEMA, ...BEHAVIOUR }, ["params"]);
+  if (problem) throw refuse(problem);
   for (const name of ["expect", "check", "actual"]) {
     if (options[name] && !options.read) throw refuse(`has ${name} but no read. Add a read for it to use.`);
   }
-  // A misspelt secret would be stored in the clear. Only some schemas list their keys.
-  if (Array.isArray(options.secret) && isObject(schema.shape)) {
-    const stray = options.secret.find((name) => !Object.hasOwn(schema.shape, name));
-    if (stray !== undefined) throw refuse(`names the secret "${stray}", which is not one of its params.`);
-  }
+  // A misspelt secret would be stored in the clear.
+  const keys = keysOf(options.params);
+  const stray = listOf(options.secret).find((name) =>
+    keys ? !keys.includes(String(name)) : String(name).includes("."),
+  );
+  if (stray !== undefined)
+    throw refuse(`names the secret "${stray}", which is not one of its params. Name a top-level param.`);
+}
+
+/** The keys of a schema that lists them, as zod's objects and their unions do. */
+function keysOf(schema: unknown): string[] | undefined {
+  const { shape, options } = Object(schema);
+  if (isObject(shape)) return Object.keys(shape);
+  const parts = Array.isArray(options) ? options.map(keysOf) : [undefined];
+  return parts.every((keys) => keys !== undefined) ? parts.flat() : undefined;
 }

@@ -52,6 +52,8 @@ export function sealSecrets(
   };
 }
 
+const MIN_PART_LENGTH = 8;
+
 function leavesOf(value: Json | undefined): (string | number)[] {
   if (typeof value === "number" || (typeof value === "string" && value !== "")) return [value];
   return typeof value === "object" && value !== null ? Object.values(value).flatMap(leavesOf) : [];
@@ -69,10 +71,12 @@ function scrubberOf(
     const spellings = [
       JSON.stringify(plain).slice(1, -1),
       encodeURIComponent(plain),
+      new URLSearchParams({ "": plain }).toString().slice(1),
       Buffer.from(plain).toString("base64"),
       plain,
     ];
-    for (const spelling of spellings) seals.set(spelling, seal(secret));
+    // Each has its own HMAC, or a target that stored the escaped form by mistake would pass for right.
+    for (const spelling of spellings) seals.set(spelling, seal(spelling));
   }
   const longestFirst = [...seals].sort(([left], [right]) => right.length - left.length);
 
@@ -87,9 +91,13 @@ function scrubberOf(
   };
   const text = (value: string) => replace(value, 0);
 
+  // A secret may have been built from an argument, as "Bearer …" is from a token.
+  const isPartOfSecret = (value: string) =>
+    value.length >= MIN_PART_LENGTH && secrets.some((secret) => String(secret).includes(value));
+
   const json = (value: Json): Json => {
-    if (typeof value === "string") return text(value);
-    if (typeof value === "number") return seals.get(String(value)) ?? value;
+    if (typeof value === "string") return isPartOfSecret(value) ? seal(value) : text(value);
+    if (typeof value === "number") return seals.has(String(value)) ? seal(value) : value;
     if (isJsonArray(value)) return value.map(json);
     if (!isJsonObject(value)) return value;
     // A state's field with a secret's name holds the old secret, which this call was never told.

@@ -1,10 +1,7 @@
-import { isObject, SpragError, unknownKey } from "@sprag/core";
+import { optionsProblem, type Requirement, SpragError } from "@sprag/core";
 
-/** What a value must be: in words, and as a test. */
-export type Requirement = readonly [describes: string, holds: (value: unknown) => boolean];
+export { A_FLAG, A_FUNCTION, ANYTHING, type Requirement } from "@sprag/core";
 
-export const A_FUNCTION: Requirement = ["a function", (value) => typeof value === "function"];
-export const A_FLAG: Requirement = ["true or false", (value) => typeof value === "boolean"];
 export const A_WAIT: Requirement = [
   "a number of milliseconds, 0 or more",
   (value) => typeof value === "number" && value >= 0,
@@ -18,28 +15,26 @@ export const A_TEXT: Requirement = [
   (value) =>
     typeof value === "string" && value.trim() !== "" && value.length <= 65_536 && value.isWellFormed(),
 ];
-export const ANYTHING: Requirement = ["", () => true];
 
-/**
- * Checks an object of options that a host passed. A key that is not known is refused, because a misspelt one
- * would otherwise be a safeguard that silently does not apply.
- */
+/** @throws SpragError for what is wrong with an object of options that a host passed. */
 export function checkFields(
   label: string,
   value: unknown,
   fields: Readonly<Record<string, Requirement>>,
   {
-    required = [],
+    required,
     code = "invalid_argument",
   }: { required?: readonly string[]; code?: "invalid_argument" | "invalid_context" } = {},
 ): void {
-  if (!isObject(value))
-    throw new SpragError(code, `${label} must be an object with: ${Object.keys(fields).join(", ")}.`);
-  const unknown = unknownKey(value, Object.keys(fields));
-  if (unknown) throw new SpragError(code, `${label} ${unknown.message}`);
-  for (const [name, [describes, holds]] of Object.entries(fields)) {
-    const absent = value[name] === undefined;
-    if (absent ? required.includes(name) : !holds(value[name]))
-      throw new SpragError(code, `${label} needs ${name} to be ${describes}.`);
-  }
+  const problem = optionsProblem(value, fields, required);
+  if (problem) throw new SpragError(code, `${label} ${problem}`);
+}
+
+/** A generator's body would start after its attempt had been settled, with no lease and no hold on its target. */
+export function checkTool(tool: unknown): void {
+  if (typeof tool === "function" && !Object.prototype.toString.call(tool).includes("Generator")) return;
+  throw new SpragError(
+    "invalid_argument",
+    "A tool must be a function that has finished when it returns or resolves, and not a generator.",
+  );
 }

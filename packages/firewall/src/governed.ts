@@ -1,6 +1,6 @@
 import { type Effect, type InvalidEffect, type Json, type Outcome, SpragError } from "@sprag/core";
 import { requests, WHOLE_LEDGER } from "@sprag/ledger";
-import { A_FUNCTION, A_NAME, checkFields } from "./arguments.js";
+import { A_FUNCTION, A_NAME, ANYTHING, checkFields, checkTool } from "./arguments.js";
 import type { Attempt, ToolTraits } from "./call/call.js";
 import { type Context, fullContext } from "./call/context.js";
 import { perform } from "./call/perform.js";
@@ -87,8 +87,7 @@ export function governed(
     );
   }
   checkFields("governed's spec", spec, fields, { required: ["tool", "effect"] });
-  if (typeof tool !== "function")
-    throw new SpragError("invalid_argument", "governed's third argument must be the tool's function.");
+  checkTool(tool);
   return wrapper(
     engineOf(firewall as Firewall),
     spec as ToolSpec<unknown>,
@@ -106,7 +105,9 @@ function wrapper(
     return perform(engine, prepare(engine, call, { requestId }), (attempt) => tool(call.args, attempt));
   }
 
-  async function resume(requestId: string, { waitMs, signal }: Context = {}): Promise<Outcome> {
+  async function resume(requestId: string, waiting: Context = {}): Promise<Outcome> {
+    checkFields("resume", waiting, { waitMs: ANYTHING, signal: ANYTHING });
+    const { waitMs, signal } = waiting;
     const scope = await engine.read(WHOLE_LEDGER, (tx) => requests.scopeOf(tx, String(requestId)));
     const request =
       scope === undefined ? undefined : await engine.read(scope, (tx) => requests.get(tx, requestId));
@@ -138,6 +139,7 @@ function decorator(
         "With two arguments, governed is a standard decorator for methods. Pass the tool's function as a third, or turn experimentalDecorators off.",
       );
     }
+    checkTool(method);
     const tool = spec.tool ?? String(site.name);
 
     return async function (this: unknown, ...given: unknown[]): Promise<unknown> {
@@ -152,9 +154,11 @@ function decorator(
           ? [args]
           : (args as Json[]).map((arg, index) => (given[index] === undefined ? undefined : arg));
 
+      // Where `effect` does not ask for the context, it would land in a parameter that has a default.
+      const trailing = spec.effect.length > count ? [context] : [];
       const call = callFor(
         engine,
-        { ...spec, tool, effect: (args) => spec.effect(...unpack(args), context) },
+        { ...spec, tool, effect: (args) => spec.effect(...unpack(args), ...trailing) },
         packed,
         context,
       );

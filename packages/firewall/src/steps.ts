@@ -14,12 +14,12 @@ import {
   type Reason,
 } from "@sprag/core";
 import type { Admission, Plan, Verdict } from "@sprag/kernel";
-import { checkFields } from "./arguments.js";
+import { ANYTHING, checkFields, checkTool } from "./arguments.js";
 import type { Attempt, Call } from "./call/call.js";
-import type { Context } from "./call/context.js";
+import { type Context, fullContext } from "./call/context.js";
 import { judge, petition } from "./call/judge.js";
 import { perform } from "./call/perform.js";
-import { prepare } from "./call/prepare.js";
+import { prepare, TRAITS } from "./call/prepare.js";
 import { recordInvalid, refusalOf, safeReasons } from "./call/record.js";
 import { awaitingOwner } from "./call/wait.js";
 import { engineOf, type Firewall } from "./firewall.js";
@@ -92,7 +92,14 @@ function callOf<Params>(
 ): Call<Params> {
   if (isObject(subject) && "effect" in subject) {
     const call = subject as Call<Params>;
-    return { ...call, context: { ...call.context, ...context } };
+    checkFields("The call", call, {
+      effect: ANYTHING,
+      tool: ANYTHING,
+      args: ANYTHING,
+      context: ANYTHING,
+      ...TRAITS,
+    });
+    return { ...call, context: fullContext(call.context, context) };
   }
   const effect = subject as Effect<Params> | InvalidEffect;
   return { effect, tool: effect?.type, args: effect?.params, context };
@@ -161,6 +168,7 @@ export async function commit<Params, Result = undefined>(
   tool?: (attempt: Attempt<Params>) => Result,
 ): Promise<Outcome<Awaited<Result>>> {
   const engine = engineOf(firewall);
+  if (tool !== undefined) checkTool(tool);
   const call = prepare(engine, authorization?.call, { basis: authorization?.basis });
   return perform(engine, call, tool as ((attempt: Attempt) => unknown) | undefined) as Promise<
     Outcome<Awaited<Result>>

@@ -79,7 +79,8 @@ function settledResult({ status, replayed, reply, result, error, differences }: 
     status === "verified" && error !== undefined
       ? " The change was made although the tool gave an error."
       : "";
-  const summary = reply === "ended" && status !== "verified" ? ENDED : SETTLED[status];
+  const summary =
+    reply === "ended" && (status === "mismatch" || status === "unverified") ? ENDED : SETTLED[status];
   return {
     status,
     message: `${earlier}${summary}${despite}`,
@@ -106,11 +107,13 @@ function blockedResult({ reasons, attempts, next }: BlockedOutcome): ToolResult 
       ? "Correct the arguments if you can. Otherwise stop, and ask the user."
       : undefined;
   const smaller =
-    code === "limit" && remaining > 0 ? ` A call that needs at most ${remaining} would fit now.` : "";
+    code === "limit" && remaining > 0 ? `A call that needs at most ${remaining} would fit now.` : undefined;
+  const later = next === "retry_later" ? ADVICE[next] : "Ask the user whether less will do.";
+  const advice = mendable ?? (smaller ? `${smaller} ${later}` : ADVICE[next]);
   const why = reasons.map(({ message }) => (/[.!?]$/.test(message) ? message : `${message}.`)).join(" ");
   return {
     status: "blocked",
-    message: `Blocked, and nothing ran. ${why}${smaller} ${mendable ?? ADVICE[next]}`,
+    message: `Blocked, and nothing ran. ${why} ${advice}`,
     blocked_by,
     ...(code === "precondition" && { missing_state: name, established_by_steps, plan }),
     attempts,

@@ -53,7 +53,7 @@ export function decide(policy: CompiledPolicy, inquiry: Inquiry, facts: Facts): 
     checkVersions(policy, inquiry, facts) ??
     checkMission(inquiry, facts) ??
     reject(...facts.denials.filter((denial) => covers(denial, effect)).map(deniedBy)) ??
-    (inquiry.unreadable && replan(inquiry.unreadable));
+    checkReadable(policy, inquiry);
   if (barred) return { action: "block", ...barred };
 
   const rules = applyRules(policy.for(effect.type).rules, policy.default, inquiry.input);
@@ -93,6 +93,21 @@ function checkVersions(policy: CompiledPolicy, { evaluatedAt }: Inquiry, facts: 
     moved,
     message: `The ${moved.join(" and the ")} changed after this was evaluated. Evaluate it again.`,
   });
+}
+
+/** With no state to look at, nothing runs. A `deny` rule that needs none still gives its final word. */
+function checkReadable(policy: CompiledPolicy, { call, input, unreadable }: Inquiry): Refusal | undefined {
+  if (!unreadable) return undefined;
+  const blind = Object.defineProperty({ ...input }, "before", {
+    get() {
+      throw new Error(unreadable.message);
+    },
+  });
+  const rules = applyRules(policy.observe ? [] : policy.for(call.effect.type).rules, "allow", blind);
+  return (
+    reject(...(rules.action === "deny" ? rules.reasons.filter(({ code }) => code === "rule") : [])) ??
+    replan(unreadable)
+  );
 }
 
 function checkMission({ call }: Inquiry, { missionClosed }: Facts): Refusal | undefined {

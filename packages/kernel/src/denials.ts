@@ -6,6 +6,7 @@ import {
   foldersAbove,
   isWithinPath,
   type Json,
+  listOf,
   meets,
   overlap,
   spanOf,
@@ -19,7 +20,7 @@ export function covers({ effect: denied, cover }: Denial, effect: Effect): boole
   if (denied.fingerprint === effect.fingerprint) return true;
   if (typeof cover === "object" && meets(effect.params, cover, "possibly")) return true;
   if (!denied.extents || outlineOf(denied) !== outlineOf(effect)) return false;
-  return denied.extents.every((extent) => reaches(extent, denied, effect));
+  return placesOf(denied).every((extent) => reaches(extent, denied, effect));
 }
 
 /** Whether an effect is close enough to a denied one that only an owner may let it run. */
@@ -36,23 +37,38 @@ function isOnTargetOf(denied: Effect, effect: Effect): boolean {
   return [...effect.targets, ...placesAbove(effect)].some((target) => denied.targets.includes(target));
 }
 
+/** Where an effect's paths and intervals are. A list of them is one place, whatever its length. */
+function placesOf({ extents = [] }: Effect): Extent[] {
+  const places = extents.map(({ at, kind }) => ({
+    kind,
+    at: typeof at.at(-1) === "number" ? at.slice(0, -1) : at,
+  }));
+  return [...new Map(places.map((place) => [JSON.stringify(place), place])).values()];
+}
+
 function reaches({ at, kind }: Extent, denied: Effect, effect: Effect): boolean {
-  const [refused, asked] = [valueAt(denied.params, at), valueAt(effect.params, at)];
-  if (kind === "path")
-    return typeof asked === "string" && typeof refused === "string" && isWithinPath(asked, refused);
-  const [refusedSpan, askedSpan] = [spanOf(refused), spanOf(asked)];
-  return refusedSpan !== undefined && askedSpan !== undefined && overlap(refusedSpan, askedSpan);
+  const itemsOf = ({ params }: Effect) => listOf(valueAt(params, at));
+  if (kind === "path") {
+    const refused = itemsOf(denied).filter((item) => typeof item === "string");
+    return itemsOf(effect).some(
+      (asked) => typeof asked === "string" && refused.some((path) => isWithinPath(asked, path)),
+    );
+  }
+  const spansOf = (of: Effect) => itemsOf(of).flatMap((item) => spanOf(item) ?? []);
+  const refused = spansOf(denied);
+  return spansOf(effect).some((asked) => refused.some((span) => overlap(span, asked)));
 }
 
 /** A digest of an effect with its paths and intervals blanked. Effects that differ only in those share it. */
-function outlineOf({ type, params, fingerprint, extents }: Effect): string {
+function outlineOf(effect: Effect): string {
+  const { type, params, fingerprint, extents } = effect;
   if (!extents) return fingerprint;
   const blanked = structuredClone(params);
-  for (const { at } of extents) {
-    const parent = valueAt(blanked, at.slice(0, -1)) as Record<string | number, Json>;
+  for (const { at } of placesOf(effect)) {
+    const parent = valueAt(blanked, at.slice(0, -1)) as Record<string | number, Json> | undefined;
     const key = at.at(-1);
     if (key === undefined) return digestOf({ type });
-    parent[key] = null;
+    if (parent) parent[key] = null;
   }
   return digestOf({ type, outline: blanked });
 }

@@ -70,6 +70,6 @@ export interface Facts {
   readonly needs: Needs;
   readonly usage: readonly Usage[];
   readonly circuits: readonly CircuitState[];
-  /** The states among `needs` that hold now. */
+  /** The states among `needs` that have not lapsed, and are neither consumed nor cleared. */
   readonly states: readonly HeldState[];
 }

@@ -1,6 +1,6 @@
 import type { AttemptRecord, Reason } from "@sprag/core";
 import type { Earlier, Facts, Inquiry } from "./facts.js";
-import { holds } from "./runbook.js";
+import { includes } from "./runbook.js";
 
 /** Whether a call is an operation that the ledger already knows. */
 export type Identity =
@@ -30,10 +30,10 @@ export function identify({ call, onRepeat }: Inquiry, facts: Facts): Identity {
   return { is: "repeat", attempt, reason: { code: "repeat", attemptId: attempt.id, message } };
 }
 
-/** A step whose state no longer holds has work to do again. */
+/** A step whose state is gone has work to do again. Another attempt's suspending it is no reason to repeat this one. */
 function hasLapsed({ status, settlement }: AttemptRecord, { needs, states }: Facts): boolean {
   return needs.states.establishes.some(
-    (state) => didEstablish(status, settlement?.reply, state.trustReply) && !holds(states, state),
+    (state) => didEstablish(status, settlement?.reply, state.trustReply) && !includes(states, state),
   );
 }
 

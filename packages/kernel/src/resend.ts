@@ -1,4 +1,4 @@
-import type { AttemptRecord } from "@sprag/core";
+import { type AttemptRecord, sameJson } from "@sprag/core";
 import { nearMisses } from "./approval.js";
 import { covers } from "./denials.js";
 import type { Facts, Inquiry } from "./facts.js";
@@ -18,6 +18,11 @@ export function barToResending(
   const { effect } = inquiry.call;
   const { authority } = claim;
   if (facts.now >= claim.at + (inquiry.idempotentForMs ?? 0)) return "its idempotency key has expired";
+  // The receipt will name the first call, and another tool may not pass the idempotency key on.
+  const { tool, actor, args } = inquiry.call;
+  if (tool !== claim.tool || actor !== claim.actor || !sameJson(args, claim.args))
+    return "this call has another tool, actor or arguments than the first";
+  if (inquiry.unreadable) return "its target could not be read";
   if (facts.highestPolicyVersion > policy.version) return "this worker's policy is out of date";
   if (facts.earlier?.untouched === false) return "another effect has acted on its target since";
   const denial = facts.denials.find((standing) => covers(standing, effect));

@@ -9,6 +9,8 @@ import { type Refusal, replan } from "./refusal.js";
 export interface HeldState extends StateOrigin {
   readonly at: number;
   readonly derivedFrom: readonly StateOrigin[];
+  /** An attempt has set out to establish it again, or a state that it is derived from. It does not hold meanwhile. */
+  readonly suspended: boolean;
 }
 
 /** The states that a call's steps touch. */
@@ -78,8 +80,15 @@ export function currentStates(policy: CompiledPolicy, held: readonly HeldState[]
   );
 }
 
-export function holds(states: readonly Keyed[], { name, key }: Keyed): boolean {
+export function includes(states: readonly Keyed[], { name, key }: Keyed): boolean {
   return states.some((state) => state.name === name && state.key === key);
+}
+
+function holds(states: readonly HeldState[], state: Keyed): boolean {
+  return includes(
+    states.filter(({ suspended }) => !suspended),
+    state,
+  );
 }
 
 export function missingStates(needs: StateNeeds, states: readonly HeldState[]): Keyed[] {
@@ -124,7 +133,7 @@ export function checkPreconditions(
 
 /** What a claim takes from the runbook, and what its own states will be derived from. */
 export function stateHoldings(needs: StateNeeds, states: readonly HeldState[]): Holdings {
-  const parents = states.filter((state) => holds(needs.requires, state));
+  const parents = states.filter((state) => includes(needs.requires, state));
   const origins = parents.flatMap(({ name, key, attemptId, derivedFrom }) => [
     { name, key, attemptId },
     ...derivedFrom,

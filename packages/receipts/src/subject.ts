@@ -1,4 +1,4 @@
-import { fingerprintOf, isObject, type JsonObject, SpragError, unknownKey } from "@sprag/core";
+import { ANYTHING, fingerprintOf, isObject, type JsonObject, optionsProblem, SpragError } from "@sprag/core";
 import type { Jwks } from "./keys.js";
 
 /** What a receipt or a permit is about: one attempt at one effect. */
@@ -38,7 +38,7 @@ export interface SubjectOptions {
 
 /** A misspelt option would be a check that silently never runs. */
 export function checkOptions(options: unknown, known: readonly string[]): void {
-  const problem = isObject(options) ? unknownKey(options, known)?.message : "must be { keys, … }.";
+  const problem = optionsProblem(options, Object.fromEntries(known.map((name) => [name, ANYTHING])));
   if (problem) throw new SpragError("invalid_argument", `The options argument ${problem}`);
 }
 

@@ -6,6 +6,8 @@ export interface Evidence {
   readonly reply?: Classification;
   /** What the read after showed. `none` is an effect with no expectation, or a read that failed. */
   readonly read: "matches" | "differs" | "none";
+  /** The effect has an expectation. */
+  readonly readsBack: boolean;
   /** The expectation held before the tool ran. */
   readonly alreadyTrue: boolean;
   /** No other attempt has claimed the target since, or is unresolved on it. */
@@ -15,13 +17,14 @@ export interface Evidence {
 }
 
 /** The status that the evidence supports. Waiting never proves `failed`: a delayed request can still land. */
-export function conclude({ reply, read, alreadyTrue, alone, resent }: Evidence): SettledStatus {
+export function conclude({ reply, read, readsBack, alreadyTrue, alone, resent }: Evidence): SettledStatus {
   if (reply === "ok")
     return ({ matches: "verified", differs: "mismatch", none: "unverified" } as const)[read];
   // Without the tool's word, a matching read counts only if the state is new and nobody else can have made it.
   if (read === "matches" && !alreadyTrue && alone) return "verified";
   if (resent) return "unknown";
   if (reply === "not_applied") return "failed";
-  if (reply === "ended") return read === "none" ? "unverified" : "mismatch";
+  if (reply === "ended" && !readsBack) return "unverified";
+  if (reply === "ended" && read !== "none") return "mismatch";
   return "unknown";
 }

@@ -1,4 +1,4 @@
-import { canonicalJson, errorText, NotApplied, type Outcome, SpragError } from "@sprag/core";
+import { canonicalJson, didYouMean, errorText, NotApplied, type Outcome, SpragError } from "@sprag/core";
 import type { Amounts } from "@sprag/effects";
 import { attempts } from "@sprag/ledger";
 import { PERMIT, type PermitClaims, sign, tokenOf } from "@sprag/receipts";
@@ -104,6 +104,22 @@ function handleOn(
   });
 }
 
+/** A misspelt name would leave its limit uncharged, with nothing to show for it. */
+function strayAmounts(
+  { policy }: Engine,
+  { blueprint, record }: Claimed["call"],
+  amounts: Amounts,
+): string[] {
+  if (blueprint.uses || record.obligation !== undefined) return [];
+  const known = policy.limits.map(({ name }) => name);
+  return Object.keys(amounts)
+    .filter((name) => !known.includes(name))
+    .map(
+      (name) =>
+        `The amount for "${name}" was charged to nothing, because no limit has that name.${didYouMean(name, known)}`,
+    );
+}
+
 /** Reads the target back after a tool's reply, and records the outcome with its receipt. */
 export async function settle(
   engine: Engine,
@@ -121,8 +137,13 @@ export async function settle(
   const findings = {
     ...understood,
     ...seen,
-    actuals: { ...spent, ...seen.actuals },
-    warnings: [...understood.warnings, ...seen.warnings],
+    ref: understood.ref && call.scrubber.text(understood.ref),
+    spent,
+    warnings: [
+      ...understood.warnings,
+      ...seen.warnings,
+      ...strayAmounts(engine, call, { ...spent, ...seen.actuals }),
+    ],
   };
 
   const standing = await persistently(engine, () =>

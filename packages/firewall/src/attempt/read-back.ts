@@ -65,10 +65,7 @@ interface Reading {
 }
 
 /** Reads the target once after an attempt. A failure is a warning, because the attempt must still be settled. */
-export async function readBack(
-  subject: Subject,
-  { claim, before = claim.before ?? null, ref }: Reading,
-): Promise<ReadBack> {
+export async function readBack(subject: Subject, { claim, before, ref }: Reading): Promise<ReadBack> {
   const { blueprint, params, scrubber } = subject;
   if (!claim.readsBack && !blueprint.actual) return NOT_READ;
   if (!blueprint.read || (claim.readsBack && claim.expected === undefined && !blueprint.check)) {
@@ -77,11 +74,18 @@ export async function readBack(
       warnings: ["The effect's definition no longer has the read or check that it was claimed with."],
     };
   }
+  // Against a stored state, whose secrets are HMACs, a check such as "the password changed" would always pass.
+  if (before === undefined && blueprint.check && claim.effect.secret) {
+    return {
+      read: "none",
+      warnings: ["The check needs the state before with its secrets, which is not stored."],
+    };
+  }
   let state: Json;
   let differences: Difference[];
   try {
     state = await readState(subject, claim, claim.attemptId, ref);
-    differences = shortfall(subject, before, claim.expected, state);
+    differences = shortfall(subject, before ?? claim.before ?? null, claim.expected, state);
   } catch (error) {
     return { read: "none", warnings: [`The read after the tool failed: ${safeText(subject, error)}`] };
   }

@@ -31,9 +31,7 @@ export async function recover(
     // A slow worker may have renewed its lease during the read.
     const current = await attempts.get(tx, attempt.id);
     if (!current || isLive(current, tx.now)) return undefined;
-    // A read that does not confirm the effect says nothing of what the effect used.
-    const findings = seen.read === "matches" ? seen : { ...seen, actuals: undefined };
-    const settled = await settleIn(engine, tx, attempt, findings, engine.runtime.id("wrk"));
+    const settled = await settleIn(engine, tx, attempt, seen, engine.runtime.id("wrk"));
     return settled?.attempt.settlement?.status;
   });
 }

@@ -3,7 +3,7 @@ import type { Reply } from "../call/call.js";
 import type { ValidCall } from "../call/prepare.js";
 import { safeText } from "./read-back.js";
 
-/** A tool's reply in a form that is fit to store. */
+/** A tool's reply. All but `ref`, which the read needs as it is, has been scrubbed. */
 export type Understood = Pick<Settlement, "result" | "error" | "ref"> & {
   readonly reply: Classification;
   readonly warnings: readonly string[];
@@ -46,7 +46,7 @@ export function understand(call: ValidCall, given: Reply): Understood {
     if (id === undefined) return undefined;
     if (typeof id === "object" || String(id).length > 4096)
       throw new TypeError("it must return a short string or a number");
-    return scrubber.text(String(id).toWellFormed());
+    return String(id).toWellFormed();
   });
   return { reply, result: stored?.value, ref: ref?.value, warnings, lostRef: ref === undefined };
 }

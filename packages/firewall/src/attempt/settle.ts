@@ -15,6 +15,8 @@ export interface Standing {
 /** What there is to go on: the tool's reply if there was one and a read, or else an owner's word. */
 export type Findings = ReadBack &
   Pick<Settlement, "reply" | "result" | "error" | "ref"> & {
+    /** What the tool itself reported through `spend`. */
+    readonly spent?: Settlement["actuals"];
     readonly resolution?: { readonly owner: string; readonly applied: boolean };
   };
 
@@ -37,12 +39,20 @@ export async function settleIn(
     ? resolution.applied
       ? "unverified"
       : "failed"
-    : conclude({ reply, read, alone, alreadyTrue: claim.alreadyTrue, resent: previous !== undefined });
+    : conclude({
+        reply,
+        read,
+        alone,
+        readsBack: claim.readsBack,
+        alreadyTrue: claim.alreadyTrue,
+        resent: previous !== undefined,
+      });
   if (status === "unknown" && attempt.status === "unknown") return undefined;
 
   // With no new reply, what the tool said before is still the last word from it.
   const { result, error, ref } = reply === undefined && previous ? previous : findings;
-  const actuals = { ...previous?.actuals, ...findings.actuals };
+  // A read that leaves the attempt unknown was too early to say what it used.
+  const actuals = { ...previous?.actuals, ...findings.spent, ...(status !== "unknown" && findings.actuals) };
   const settlement: Settlement = {
     attemptId: id,
     status,

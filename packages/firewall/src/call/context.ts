@@ -43,11 +43,23 @@ const FIELDS: Readonly<Record<keyof Context, Requirement>> = {
   signal: ["an AbortSignal", (value) => value instanceof AbortSignal],
 };
 
-/** @throws SpragError `invalid_context` */
-export function fullContext(context: Context = {}): FullContext {
-  checkFields("The context", context, FIELDS, { code: "invalid_context" });
-  const { scope = DEFAULT_NAME, mission = DEFAULT_NAME, facts, ...rest } = context;
-  return Object.freeze({ ...rest, scope, mission, ...(facts && { facts: frozenFacts(facts) }) });
+/** Checks a context, and fills in its defaults. What `overrides` sets wins. @throws SpragError `invalid_context` */
+export function fullContext(context: Context = {}, overrides: Context = {}): FullContext {
+  for (const given of [context, overrides])
+    checkFields("The context", given, FIELDS, { code: "invalid_context" });
+  // Each is read by name, because a spread would miss a class's getters.
+  const read = <Name extends keyof Context>(name: Name) => overrides[name] ?? context[name];
+  const facts = read("facts");
+  return Object.freeze({
+    scope: read("scope") ?? DEFAULT_NAME,
+    mission: read("mission") ?? DEFAULT_NAME,
+    actor: read("actor"),
+    facts: facts && frozenFacts(facts),
+    key: read("key"),
+    obligation: read("obligation"),
+    waitMs: read("waitMs"),
+    signal: read("signal"),
+  });
 }
 
 function frozenFacts(facts: object): JsonObject {

@@ -149,7 +149,9 @@ async function standingBlocks(
   const standing = await inTurn(await blocks.byPolicy(tx, mission), async ({ code, name, seq, missing }) => {
     if (code === "rule") return [{ seq, name, reason: "rule" as const }];
     const held = await heldStates(tx, policy, mission, missing);
-    return held.length < missing.length ? [{ seq, name, reason: "precondition" as const }] : [];
+    return held.filter(({ suspended }) => !suspended).length < missing.length
+      ? [{ seq, name, reason: "precondition" as const }]
+      : [];
   });
   return standing.flat();
 }

@@ -1,4 +1,5 @@
 import {
+  A_REPEAT,
   type Basis,
   type CallRecord,
   type Effect,
@@ -63,7 +64,7 @@ export interface InvalidCall {
 export const TRAITS: Readonly<Record<keyof ToolTraits, Requirement>> = {
   classify: A_FUNCTION,
   ref: A_FUNCTION,
-  onRepeat: ['"replay", "ask" or "run"', (value) => value === "replay" || value === "ask" || value === "run"],
+  onRepeat: A_REPEAT,
 };
 
 const UNNAMED = "(unnamed)";
@@ -94,7 +95,7 @@ export function prepare(engine: Engine, call: Call<unknown>, links: Links = {}):
       args: subject.scrubber.json(freezeJson(args ?? null)),
       effect: stored,
       ...(facts && { facts: subject.scrubber.json(facts) as JsonObject }),
-      ...(key !== undefined && { key }),
+      ...(key !== undefined && { key: subject.scrubber.text(key) }),
       ...(obligation !== undefined && { obligation }),
     };
     const onRepeat = call.onRepeat ?? subject.blueprint.onRepeat ?? "replay";

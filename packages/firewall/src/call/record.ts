@@ -4,6 +4,7 @@ import {
   type BlockedOutcome,
   type Claim,
   clip,
+  type Keyed,
   type Reason,
 } from "@sprag/core";
 import {
@@ -66,10 +67,6 @@ export async function recordBlock(
   const refusal = { decision: verdict.decision, reasons: safeReasons(call, verdict.reasons) };
   const seq = await tx.append(mission, { type: "blocked", ...refusal, ...call.record, ...inquiry.outlook });
   const [attempts = 1] = await countCauses(tx, call, facts, refusal.reasons, seq);
-  // No answer could let it run now, so it leaves the owner's inbox.
-  if (refusal.reasons.some(({ code }) => code === "denied")) {
-    for (const request of facts.requests) await requests.save(tx, { ...request, status: "withdrawn" });
-  }
   return blocked(engine, refusal, attempts);
 }
 
@@ -88,13 +85,24 @@ async function countCauses(
   const causes = new Map(reasons.map(({ code, name = "" }) => [`${code} ${name}`, { code, name }]));
   const streaks: number[] = [];
   for (const { code, name } of causes.values()) {
-    const missing =
-      code === "precondition"
-        ? missingStates(facts.needs.states, facts.states).filter((state) => state.name === name)
-        : [];
+    const missing = code === "precondition" ? await missedSoFar(tx, record.mission, name, facts) : [];
     streaks.push(await blocks.count(tx, record.mission, record.effect.type, seq, { code, name, missing }));
   }
   return streaks;
+}
+
+/** Every instance of a state that a call in the mission has lacked. A block on one target does not excuse another. */
+async function missedSoFar(
+  tx: Transaction,
+  mission: string,
+  state: string,
+  facts: Case["facts"],
+): Promise<Keyed[]> {
+  const earlier = (await blocks.byPolicy(tx, mission)).flatMap(({ missing }) => missing);
+  const all = [...earlier, ...missingStates(facts.needs.states, facts.states)].filter(
+    ({ name }) => name === state,
+  );
+  return [...new Map(all.map((instance) => [instance.key, instance])).values()];
 }
 
 /** A mission has one pending request for a fingerprint. Asking again returns it, under a new digest if it has changed. */
@@ -173,6 +181,9 @@ export async function recordClaim(
     const spent = authority.kind === "answer" && authority.requestId === request.id;
     await requests.save(tx, { ...request, status: spent ? "spent" : "withdrawn", attemptId });
   }
+  // A resumed request whose first attempt failed is answered by this one from now on.
+  const resumed = call.requestId === undefined ? undefined : await requests.get(tx, call.requestId);
+  if (resumed && resumed.attemptId !== attemptId) await requests.save(tx, { ...resumed, attemptId });
   return attempt;
 }
 

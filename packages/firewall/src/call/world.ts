@@ -1,4 +1,4 @@
-import { type AttemptRecord, freezeJson, type Json, type Outlook } from "@sprag/core";
+import { type AttemptRecord, freezeJson, type Json, type Outlook, sameJson } from "@sprag/core";
 import type { Inquiry } from "@sprag/kernel";
 import { readBack, readState, safeText, shortfall } from "../attempt/read-back.js";
 import type { Survey } from "./local.js";
@@ -55,7 +55,7 @@ function outlookFrom(call: ValidCall, before: Json): World {
   const seen = { ...NOTHING, before, readsBack, outlook: { before: scrubber.json(before) } };
   let expected: Json | undefined;
   try {
-    expected = blueprint.expect && scrubber.json(freezeJson(blueprint.expect(params, before)));
+    expected = blueprint.expect && scrubber.json(expectation(blueprint.expect(params, before)));
   } catch (error) {
     const absent = before === null ? " The read found nothing: check that the target exists." : "";
     const message = `The expected state could not be worked out: ${safeText(call, error)}${absent}`;
@@ -63,6 +63,16 @@ function outlookFrom(call: ValidCall, before: Json): World {
   }
   const outlook = { ...seen.outlook, ...(expected !== undefined && { expected }) };
   return { ...seen, outlook, alreadyTrue: readsBack && holdsAlready(call, before, expected) };
+}
+
+function expectation(given: unknown): Json {
+  const expected = freezeJson(given);
+  if (sameJson(expected, {}) && Object.keys(Object(given)).length > 0) {
+    throw new TypeError(
+      "each of its properties is undefined, so any state would match. For an absent value, use null or check.",
+    );
+  }
+  return expected;
 }
 
 function holdsAlready(call: ValidCall, before: Json, expected: Json | undefined): boolean {

@@ -106,11 +106,13 @@ export async function deny(
   };
   const denial = await denials.add(tx, given, keysToFile(given));
   await requests.save(tx, { ...request, status: "denied", answer: { owner, at: tx.now } });
-  // Otherwise an approval from before the denial would come back to life when the denial is lifted.
-  for (const approved of await requests.withStatus(tx, "approved")) {
-    if ((everywhere || approved.mission === mission) && covers(denial, approved.effect)) {
-      await requests.save(tx, { ...approved, status: "withdrawn" });
-    }
+  // Nobody is asked about what is blocked anyway, and an older approval must not come back to life on a lift.
+  for (const open of [
+    ...(await requests.withStatus(tx, "pending")),
+    ...(await requests.withStatus(tx, "approved")),
+  ]) {
+    if ((everywhere || open.mission === mission) && covers(denial, open.effect))
+      await requests.save(tx, { ...open, status: "withdrawn" });
   }
   return denial;
 }

@@ -42,6 +42,7 @@ function shape(required: Record<string, Check>, optional: Record<string, Check>)
   const checks = { ...required, ...optional };
   return (value, path) => {
     if (!isObject(value)) return [{ path, message: "must be an object." }];
+    if (isFunction(value.then)) return [{ path, message: "is a promise. Await it first." }];
     const unknown = unknownKey(value, Object.keys(checks));
     if (unknown) return [{ path, message: unknown.message }];
     return Object.entries(checks).flatMap(([key, check]) => {

@@ -57,15 +57,17 @@ export async function held(
   tx: Transaction,
   mission: string,
   state: Keyed,
-): Promise<(StateOrigin & { at: number; derivedFrom: StateOrigin[] }) | undefined> {
+): Promise<(StateOrigin & { at: number; derivedFrom: StateOrigin[]; suspended: boolean }) | undefined> {
   const [row] = await select(tx, at(mission, state));
-  if (!row || row.consumed_by !== null || row.renewed_by !== null) return undefined;
+  if (!row || row.consumed_by !== null) return undefined;
+  let suspended = row.renewed_by !== null;
   const derivedFrom = stored<StateOrigin[]>(row.derived_from);
   for (const origin of derivedFrom) {
     const [parent] = await select(tx, at(mission, origin));
-    if (parent?.attempt_id !== origin.attemptId || parent.renewed_by !== null) return undefined;
+    if (parent?.attempt_id !== origin.attemptId) return undefined;
+    suspended ||= parent.renewed_by !== null;
   }
-  return { name: state.name, key: state.key, attemptId: row.attempt_id, at: row.at, derivedFrom };
+  return { name: state.name, key: state.key, attemptId: row.attempt_id, at: row.at, derivedFrom, suspended };
 }
 
 /**
@@ -99,13 +101,13 @@ export async function restore(
 export async function establish(
   tx: Transaction,
   mission: string,
-  origin: StateOrigin,
+  origin: StateOrigin & { readonly at: number },
   derivedFrom: readonly StateOrigin[],
 ): Promise<void> {
   await upsert(tx, {
     ...at(mission, origin),
     attemptId: origin.attemptId,
-    at: tx.now,
+    at: origin.at,
     derivedFrom: JSON.stringify(derivedFrom),
   });
 }
