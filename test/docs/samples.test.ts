@@ -33,6 +33,7 @@ const samples = pages.flatMap((page) =>
   })),
 );
 
+const manifest = JSON.parse(read("package.json"));
 let folder: string;
 
 // Under node_modules, so that a sample finds the packages that it imports.
@@ -58,7 +59,7 @@ beforeAll(async () => {
         join(root, "packages/sdk/src", file),
       ]),
     ),
-    external: Object.keys({ ...JSON.parse(read("package.json")).dependencies, pg: "" }),
+    external: Object.keys({ ...manifest.dependencies, ...manifest.devDependencies }),
     bundle: true,
     splitting: true,
     platform: "node",

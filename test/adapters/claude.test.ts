@@ -1,0 +1,172 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { text } from "node:stream/consumers";
+import Database from "better-sqlite3";
+import { owner } from "sprag";
+import { governTool } from "sprag/claude";
+import { describe, expect, test } from "vitest";
+import { bundled } from "../support/bundle.js";
+import { gate, openShop } from "../support/shop.js";
+import { all, open, scratchFolder } from "../support/stores.js";
+
+const decisionOf = ({ hookSpecificOutput }) => hookSpecificOutput?.permissionDecision;
+const told = ({ hookSpecificOutput: output }) =>
+  JSON.parse(output.permissionDecisionReason ?? output.additionalContext);
+
+describe("the hook as a callback", () => {
+  async function openHook(options, timing) {
+    const desk = await openShop(options);
+    const hook = governTool(desk.firewall, "refund", { effect: desk.refund }, timing);
+    const fire = (hook_event_name, extra) =>
+      hook({
+        hook_event_name,
+        session_id: "s",
+        tool_name: "refund",
+        tool_input: { order: "A1", cents: 900 },
+        tool_use_id: "toolu_1",
+        ...extra,
+      });
+    return { ...desk, fire };
+  }
+
+  test.each([
+    ["PostToolUse", { tool_response: "ok" }, "mismatch"],
+    ["PostToolUseFailure", { error: "exit 1" }, "mismatch"],
+    ["PostToolUseFailure", { error: "stopped", is_interrupt: true }, "unknown"],
+  ])("%s with %o and no change tells the model %s", async (event, extra, status) => {
+    const { fire } = await openHook();
+    expect(decisionOf(await fire("PreToolUse"))).toBe("allow");
+    expect(told(await fire(event, extra)).status).toBe(status);
+  });
+
+  test("a finished call is denied when it comes again, with its result", async () => {
+    const { fire, shop } = await openHook();
+    await fire("PreToolUse");
+    expect(await fire("PostToolUse", { tool_response: shop.apply({ order: "A1", cents: 900 }) })).toEqual({});
+    const again = await fire("PreToolUse", { tool_use_id: "toolu_2" });
+    expect([decisionOf(again), told(again)]).toMatchObject([
+      "deny",
+      { status: "verified", replayed: true, result: { id: "re_1" } },
+    ]);
+  });
+
+  test("other tools are left alone, and a tool that ran with no claim is reported", async () => {
+    const { fire } = await openHook();
+    expect(await fire("PreToolUse", { tool_name: "Read" })).toEqual({});
+    expect((await fire("PostToolUse")).hookSpecificOutput.additionalContext).toContain("has no claim");
+  });
+
+  test("it denies on any error", async () => {
+    const { fire, firewall } = await openHook();
+    expect(decisionOf(await fire("PreToolUse", { tool_use_id: undefined }))).toBe("deny");
+    await firewall.close();
+    expect((await fire("PreToolUse")).hookSpecificOutput).toMatchObject({
+      permissionDecision: "deny",
+      permissionDecisionReason: expect.stringContaining("closed"),
+    });
+  });
+
+  test("it denies at its deadline, and a claim that lands after that is failed", async () => {
+    const [claimed, slow, settled] = [gate(), gate(), gate()];
+    const onEvent = (event) =>
+      event.type === "claimed" ? (claimed.open() ?? slow.promise) : settled.open(event);
+    const { fire } = await openHook({ onEvent }, { deadlineMs: 1500 });
+    const answer = fire("PreToolUse");
+    await claimed.promise;
+    expect(decisionOf(await answer)).toBe("deny");
+    slow.open();
+    expect(await settled.promise).toMatchObject({ type: "settled", status: "failed" });
+  });
+});
+
+describe("sprag hook", () => {
+  const program = bundled("packages/cli/src/bin.ts");
+  const POLICY = `
+default: allow
+effects:
+  shell.run: { params: { command: string }, opaque: true, onRepeat: run }
+tools:
+  Bash: { effect: shell.run, params: { command: args.command } }
+pass: [Read]
+rules:
+  - { name: pushes, effect: shell.run, when: 'params.command.contains("push")', action: ask }
+  - { name: no-env, effect: mcp.Read, when: 'params.file_path.endsWith(".env")', action: deny }
+`;
+
+  function setUp(policy = POLICY) {
+    const folder = scratchFolder();
+    const store = join(folder, "sprag.db");
+    writeFileSync(join(folder, "sprag.yaml"), policy);
+    /** With no input, standard input stays open. */
+    async function hook(input, ...flags) {
+      const child = spawn(process.execPath, [
+        program("bin"),
+        "hook",
+        "--policy",
+        join(folder, "sprag.yaml"),
+        "--store",
+        store,
+        ...flags,
+      ]);
+      if (input !== undefined) child.stdin.end(typeof input === "string" ? input : JSON.stringify(input));
+      const [output, [code]] = await Promise.all([text(child.stdout), once(child, "close")]);
+      expect(code).toBe(0);
+      return JSON.parse(output);
+    }
+    return { store, hook };
+  }
+  const push = {
+    hook_event_name: "PreToolUse",
+    session_id: "s1",
+    tool_name: "Bash",
+    tool_input: { command: "git push" },
+    tool_use_id: "toolu_1",
+  };
+
+  test("denies and names the request; the retry claims in one process and settles in another", async () => {
+    const { store, hook } = setUp();
+    const waiting = await hook(push);
+    expect(decisionOf(waiting)).toBe("deny");
+    const firewall = await open({ store });
+    const [{ id, digest, mission }] = await owner(firewall, "ana").pending();
+    expect([told(waiting).request_id, mission]).toEqual([id, "s1"]);
+    await owner(firewall, "ana").approve(id, { digest });
+
+    const retry = { ...push, tool_use_id: "toolu_2" };
+    expect(decisionOf(await hook(retry))).toBe("allow");
+    expect(
+      await hook({ ...retry, hook_event_name: "PostToolUse", tool_response: { stdout: "pushed" } }),
+    ).toEqual({});
+    expect(told(await hook(retry))).toMatchObject({ replayed: true, result: { stdout: "pushed" } });
+    expect(await all(firewall.receipts())).toHaveLength(1);
+  });
+
+  test("checks a passed read against deny rules, and otherwise leaves it to Claude", async () => {
+    const { hook } = setUp();
+    const read = (file_path) => hook({ ...push, tool_name: "Read", tool_input: { file_path } });
+    expect([await read("notes.md"), decisionOf(await read(".env"))]).toEqual([{}, "deny"]);
+  });
+
+  test("denies when its input or its policy is broken", async () => {
+    expect(decisionOf(await setUp().hook("{"))).toBe("deny");
+    expect((await setUp("rulez: []").hook(push)).hookSpecificOutput.permissionDecisionReason).toContain(
+      "rulez",
+    );
+  });
+
+  test("denies at its deadline when its input never ends, or the ledger is locked", async () => {
+    const { store, hook } = setUp();
+    await (await open({ store })).close();
+    const lock = new Database(store).exec("begin immediate");
+    const answers = await Promise.all([hook(undefined, "--deadline", "1"), hook(push, "--deadline", "3")]);
+    lock.close();
+    for (const { hookSpecificOutput } of answers) {
+      expect(hookSpecificOutput).toMatchObject({
+        permissionDecision: "deny",
+        permissionDecisionReason: expect.stringContaining("within"),
+      });
+    }
+  });
+});
