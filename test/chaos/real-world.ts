@@ -7,7 +7,7 @@ export class RealWorld extends World {
   #stopped = false;
 
   constructor() {
-    super(new Random(Date.now()), [0.6]);
+    super(new Random(Date.now()), () => 0.6);
   }
 
   get now(): number {

@@ -60,6 +60,9 @@ async function call(
       return toolFor(key ?? (authority?.kind === "answer" ? undefined : request.id))(attempt);
     });
     try {
+      // A webhook is sometimes delivered twice.
+      if (random.chance(0.2)) await resumable.resume(request.id);
+      run.started = false;
       return await resumable.resume(request.id);
     } catch (error) {
       // It was reworded once more on the way. The agent makes the call itself.
@@ -81,7 +84,7 @@ async function call(
     return settle(firewall, whole, claimed, reply);
   }
 
-  const context = { ...intent.context, waitMs: random.chance(0.1) ? 200 : 0, signal: undefined };
+  const context = { ...intent.context, waitMs: random.chance(0.25) ? 200 : 0, signal: undefined };
   if (world.strikes("abort", process.name)) {
     const controller = new AbortController();
     process.runtime.later(random.between(0, 25), () => controller.abort());

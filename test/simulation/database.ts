@@ -106,6 +106,7 @@ export class Database {
         transact(async (connection) => {
           const result = await work(this.#intercepted(process, connection));
           await this.#inside(process);
+          if (kind === "write" && world.strikes("lost_commit", name)) throw new InjectedFailure();
           if (kind === "write" && world.strikes("late_commit", name)) {
             reject(new InjectedFailure());
             await world.sleep(world.random.between(1, LEASE_MS / 3));

@@ -19,9 +19,12 @@ export async function windDown(
 ): Promise<void> {
   const { world, scopes, missions, intents } = stage;
   const desk = (scope: string) => new Desk(stage, host, scope);
-  for (const scope of scopes) await desk(scope).resolveAll();
+  // Each resolution may let a read settle another attempt.
+  for (const scope of scopes) while (await desk(scope).resolveOne()) await host.firewall.reconcile({ scope });
 
   for (const intent of intents) {
+    // What was resolved may have given back a reservation or a state.
+    if (intent.status === "blocked" && ["pay", "migrate"].includes(intent.kind)) await pursue(intent);
     for (let calls = 0; calls < MAX_CALLS && isUnfinished(intent); calls++) {
       await pursue(intent);
       if (intent.status === "pending") await desk(intent.context.scope).approve(intent.request);

@@ -16,7 +16,7 @@ import { Target } from "./target.js";
 import type { Violation } from "./world.js";
 
 /** Faults stop after this many calls. */
-const CALLS = 18;
+const CALLS = 16;
 
 export interface History {
   readonly seed: number;
@@ -96,6 +96,8 @@ async function play(seed: number, template: string): Promise<History> {
 async function storm(stage: SimulatedStage, machines: Machine[]): Promise<SimulatedHost> {
   const { world, target, scopes, intents } = stage;
   const { random } = world;
+  // Calls that are close together race. Those that are far apart outlast windows, approvals and states.
+  const idleMs = random.pick([40, 150, 150, 400]);
   let calls = 0;
   let ready = false;
   let markReady: () => void;
@@ -105,7 +107,7 @@ async function storm(stage: SimulatedStage, machines: Machine[]): Promise<Simula
 
   async function work(host: SimulatedHost): Promise<void> {
     while (world.faulty) {
-      await host.process.step("idle", random.between(0, 150));
+      await host.process.step("idle", random.between(0, idleMs));
       if (++calls > CALLS) break;
       await pursue(stage, host, nextIntent(random, intents));
     }
@@ -113,7 +115,7 @@ async function storm(stage: SimulatedStage, machines: Machine[]): Promise<Simula
   }
   async function answer(host: SimulatedHost): Promise<void> {
     while (world.faulty) {
-      await host.process.step("idle", random.between(10, 200));
+      await host.process.step("idle", random.between(10, idleMs * 1.5));
       await new Desk(stage, host, random.pick(scopes)).visit();
     }
   }

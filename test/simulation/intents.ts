@@ -13,7 +13,10 @@ export interface Intent {
 }
 
 export function isUnfinished({ status }: Intent): boolean {
-  return status === undefined || ["pending", "in_progress", "unknown", "store_unavailable"].includes(status);
+  return (
+    status === undefined ||
+    ["pending", "in_progress", "unknown", "failed", "store_unavailable"].includes(status)
+  );
 }
 
 const WEIGHTED: readonly Kind[] = [...KINDS, "pay", "pay", "ship", "ship", "migrate"];
@@ -25,7 +28,7 @@ export function drawIntents(
   missions: readonly string[],
 ): Intent[] {
   const kinds = Array.from({ length: random.between(1, 2) }, () => random.pick(WEIGHTED));
-  if (kinds.includes("migrate")) kinds.push("backup");
+  if (kinds.includes("migrate")) kinds.push("backup", "backup");
   const jobs = kinds.includes("pay") && random.chance(0.4) ? ["j1", "j2", "j3"] : [];
   // With few amounts, one attempt's work looks just like another's.
   const amounts = random.pick([[1], [3], [1, 2], [2, 3], [1, 2, 3, 4], [1, 1, 2, 2, 3, 3, 4, 5]]);
@@ -33,7 +36,7 @@ export function drawIntents(
 
   const intents: Intent[] = jobs.map((id) => ({ kind: "accept", params: { id }, context: place() }));
   if (jobs.length > 0) intents.push({ kind: "finish", params: { id: "j1" }, context: place() });
-  for (let number = 0; number < 7; number++) {
+  for (let number = 0; number < 6; number++) {
     const kind = random.pick(kinds);
     intents.push({
       kind,
@@ -55,7 +58,7 @@ export function drawIntents(
 
 /** How often an owner resolves at a visit, and denies a request. One who seldom does either lets attempts pile up. */
 export function drawTemper(random: Random): { resolves: number; denies: number } {
-  return { resolves: random.pick([0.1, 0.2, 0.5]), denies: random.pick([0, 0.1, 0.4]) };
+  return { resolves: random.pick([0, 0.2, 0.6]), denies: random.pick([0, 0.1, 0.4]) };
 }
 
 /** Mostly one that is unfinished. Agents also repeat what is done. */

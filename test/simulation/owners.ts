@@ -36,7 +36,7 @@ export class Desk {
     };
     try {
       if (random.chance(0.15)) await host.firewall.reconcile({ scope });
-      if (random.chance(stage.temper.resolves)) await this.resolveAll();
+      if (random.chance(stage.temper.resolves)) await this.resolveOne();
       for (const request of await this.#owner.pending()) {
         await host.process.step("deciding", random.between(0, 30));
         await (random.chance(stage.temper.denies) ? this.#deny(request) : this.approve(request));
@@ -74,20 +74,20 @@ export class Desk {
     this.#acknowledged(`the approval of ${id}`, ({ approvals }) => approvals.get(id)?.digest === digest);
   }
 
-  async resolveAll(): Promise<void> {
+  /** Resolves any one attempt, since an owner need not take them in order. It returns false if there is none. */
+  async resolveOne(): Promise<boolean> {
     const { world, target, receipts } = this.stage;
     const unresolved = await this.#owner.unresolved();
     world.checkNoSecret(JSON.stringify(unresolved), "an unresolved attempt");
-    for (const { id } of unresolved) {
-      // An owner need not take them in order, nor all at one visit.
-      if (world.faulty && world.random.chance(0.4)) continue;
-      const applied = target.bar(id);
-      const { receipt } = await this.#owner.resolve(id, { applied });
-      if (receipt) receipts.add(receipt);
-      else world.count("reached.signed_later");
-      const status = applied ? "unverified" : "failed";
-      this.#acknowledged(`the resolution of ${id}`, ({ attempts }) => attempts.get(id)?.status === status);
-    }
+    if (unresolved.length === 0) return false;
+    const { id } = world.random.pick(unresolved);
+    const applied = target.bar(id);
+    const { receipt } = await this.#owner.resolve(id, { applied });
+    if (receipt) receipts.add(receipt);
+    else world.count("reached.signed_later");
+    const status = applied ? "unverified" : "failed";
+    this.#acknowledged(`the resolution of ${id}`, ({ attempts }) => attempts.get(id)?.status === status);
+    return true;
   }
 
   async close(mission: string): Promise<void> {

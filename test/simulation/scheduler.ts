@@ -1,8 +1,10 @@
 import { Random } from "./random.js";
-import { World } from "./world.js";
+import { type Fault, World } from "./world.js";
 
 /** Far more than any history needs. One that gets here is going round in circles. */
 const MAX_STEPS = 200_000;
+
+const SILENT_TARGET = { target_refuses: 1.5, target_drops: 2, target_applies_late: 2.5, target_pretends: 6 };
 
 /** Simulated time. Only one task runs at once, in an order that the seed fixes. */
 export class Scheduler extends World {
@@ -11,8 +13,12 @@ export class Scheduler extends World {
   #ticks = 0;
 
   constructor(seed: number) {
+    const random = new Random(seed);
     // Each history leaves some faults out and stresses others, since one fault can hide another's damage.
-    super(new Random(seed), [0, 0, 0.5, 1, 3]);
+    const mixed = () => random.pick([0, 0, 0.5, 1, 3]);
+    // In some, only the target is at fault, and badly, so that unknown attempts pile up on it.
+    const silent = (fault: Fault) => SILENT_TARGET[fault] ?? 0;
+    super(random, random.chance(0.3) ? silent : mixed);
   }
 
   get now(): number {

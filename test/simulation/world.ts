@@ -8,6 +8,7 @@ const FAULT_RATES = {
   pause_in_transaction: 0.001,
   store_error: 0.001,
   store_outage: 0.002,
+  lost_commit: 0.02,
   lost_commit_reply: 0.04,
   late_commit: 0.02,
   slow_listener: 0.03,
@@ -42,12 +43,12 @@ export abstract class World {
   violation: Violation | undefined;
   readonly #rates: Record<string, number> = {};
 
-  /** Each fault's rate is multiplied by one of `scales`. */
+  /** Each fault's rate is multiplied by its `scale`. */
   constructor(
     readonly random: Random,
-    scales: readonly number[],
+    scale: (fault: Fault) => number,
   ) {
-    for (const fault of FAULTS) this.#rates[fault] = FAULT_RATES[fault] * random.pick(scales);
+    for (const fault of FAULTS) this.#rates[fault] = FAULT_RATES[fault] * scale(fault);
   }
 
   abstract get now(): number;

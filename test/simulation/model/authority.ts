@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { APPROVAL_MS, IDEMPOTENT_MS, TRUSTED_TOTAL } from "../catalogue.js";
 import type { World } from "../world.js";
 import { type Books, forbids, isLocal, isNear, sameEffect } from "./books.js";
-import { usableBackup } from "./budgets.js";
+import { hasBackup } from "./budgets.js";
 
 function ruling({ effect, before }): "allow" | "ask" | "deny" {
   if (isLocal(effect)) return "allow";
@@ -27,8 +27,8 @@ function repeated(books: Books, claim) {
     .unfailed()
     .findLast((one) => one.mission === mission && sameEffect(one.effect, effect));
   if (effect.type === "notify") return undefined;
-  const backup = effect.type === "backup" && usableBackup(books, mission, at);
-  const lapsed = effect.type === "backup" && earlier?.status === "verified" && !backup;
+  const lapsed =
+    effect.type === "backup" && earlier?.status === "verified" && !hasBackup(books, mission, at, ["migrate"]);
   return lapsed ? undefined : earlier;
 }
 

@@ -17,7 +17,7 @@ export class Books {
   readonly closed = new Set<string>();
   /** The tick of each target's latest claim or settlement. */
   readonly moved = new Map<string, number>();
-  /** Each mission's latest verified backup. */
+  /** Each mission's latest verified backup: when it was claimed, and the seq of its settlement. */
   readonly backups = new Map();
   /** Each obligation: "accepted" or "finished". */
   readonly jobs = new Map<string, string>();

@@ -17,14 +17,13 @@ function sum(payments, name: string): number {
   );
 }
 
-/** The mission's verified backup, unless it has lapsed or a later migration or backup may have used or spoilt it. */
-export function usableBackup(books: Books, mission: string, at: number) {
+/** Whether the mission's verified backup is within its time, with no attempt of these types since that may have run. */
+export function hasBackup(books: Books, mission: string, at: number, unless: readonly string[]): boolean {
   const backup = books.backups.get(mission);
-  if (!backup || at >= backup.at + BACKUP_MS) return undefined;
-  const touched = books
+  if (!backup || at >= backup.at + BACKUP_MS) return false;
+  return !books
     .unfailed()
-    .some((one) => one.mission === mission && one.effect.params.cell === "db" && one.seq > backup.seq);
-  return touched ? undefined : backup;
+    .some((one) => one.mission === mission && unless.includes(one.effect.type) && one.seq > backup.seq);
 }
 
 /** Counts every limit, allowance and state afresh from all attempts, with this claim added. */
@@ -55,7 +54,8 @@ export function checkBudgets(world: World, books: Books, claim): void {
       "its notices",
     );
   if (effect.type === "migrate") {
-    must(usableBackup(books, mission, at), "its backup");
+    // A migration uses the backup up, and a newer backup that is not verified may have spoilt it.
+    must(hasBackup(books, mission, at, ["migrate", "backup"]), "its backup");
     world.count("reached.state_consumed");
   }
   if (effect.type === "sprag.obligation.accept") {

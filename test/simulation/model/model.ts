@@ -170,11 +170,11 @@ export class Model {
     if (status === "verified" && !isLocal(attempt.effect)) this.#checkVerified(books, attempt, settlement);
 
     world.count(`settled.${status}${resolvedBy ? "_by_owner" : reply === undefined ? "_by_recovery" : ""}`);
-    Object.assign(attempt, { status, actuals: settlement.actuals, settledSeq: seq });
+    Object.assign(attempt, { status, actuals: settlement.actuals });
     books.settlements.push({ attemptId, mission, status, fence });
     this.#move(books, attempt);
     const { type, params } = attempt.effect;
-    if (status === "verified" && type === "backup") books.backups.set(mission, { at, seq });
+    if (status === "verified" && type === "backup") books.backups.set(mission, { at: attempt.at, seq });
     if (isLocal(attempt.effect)) books.jobs.set(params.id, type.endsWith("accept") ? "accepted" : "finished");
   }
 
