@@ -6,9 +6,8 @@ import {
   isObject,
   type JsonObject,
   type Outcome,
-  sameJson,
 } from "@sprag/core";
-import { invalidEffect, originOf } from "@sprag/effects";
+import { invalidEffect } from "@sprag/effects";
 import {
   type Call,
   type Context,
@@ -83,8 +82,8 @@ export class Gate {
   pass(tool: string, args: Fields): Fields | undefined {
     if (!this.#pass.has(tool)) return undefined;
     const call = this.#callFor(tool, args);
-    if (call.effect.problems || this.loaded.refusals(call).length > 0) return undefined;
-    return withCheckedPaths(args, call.effect);
+    if (call.effect.problems || this.loaded.checkPass(call).length > 0) return undefined;
+    return this.#withCheckedPaths(tool, args, call.effect);
   }
 
   govern(
@@ -99,9 +98,9 @@ export class Gate {
       this.firewall,
       { tool, effect: () => effect, classify, ref },
       async (args: Fields, attempt) => {
-        const result = await tools.run(withCheckedPaths(args, effect as Effect));
+        const result = await tools.run(this.#withCheckedPaths(tool, args, effect as Effect));
         try {
-          attempt.spend(this.loaded.spent(tool, args, result));
+          attempt.spend(this.loaded.mapping(tool)?.cost?.(result) ?? {});
         } catch (error) {
           this.options.log(
             `The cost of ${tool} cannot be worked out, so its reservation stands: ${errorText(error)}`,
@@ -115,6 +114,13 @@ export class Gate {
 
   close(): Promise<void> {
     return this.firewall.close();
+  }
+
+  /** A server may resolve a relative path, `..` or a link in its own way, so it is given the paths that were checked. */
+  #withCheckedPaths(tool: string, args: Fields, { params, extents }: Effect): Fields {
+    if (!extents || !this.loaded.mapping(tool)?.direct) return args;
+    const names = extents.flatMap(({ at, kind }) => (kind === "path" ? String(at[0]) : []));
+    return { ...args, ...Object.fromEntries(names.map((name) => [name, params[name]])) };
   }
 
   #callFor(tool: string, args: Fields): Call {
@@ -134,18 +140,4 @@ function usualMeaning({ result, error }: Reply): Classification | undefined {
   if (!isObject(result)) return error instanceof ServerError ? "ended" : undefined;
   if (!isComplete(result)) return "error";
   return result.isError === true ? "ended" : "ok";
-}
-
-/**
- * A server may resolve a relative path, `..` or a link in its own way. So where a param with a path in it is the
- * argument of the same name, the server is given the path that was checked.
- */
-function withCheckedPaths(args: Fields, effect: Effect): Fields {
-  const input: Fields = Object(originOf(effect)?.input);
-  const names = new Set(effect.extents?.flatMap(({ at, kind }) => (kind === "path" ? String(at[0]) : [])));
-  const direct = [...names].filter(
-    (name) => name in input && name in args && sameJson(input[name], args[name]),
-  );
-  if (direct.length === 0) return args;
-  return { ...args, ...Object.fromEntries(direct.map((name) => [name, effect.params[name]])) };
 }

@@ -19,11 +19,6 @@ export function resultOf({ result, error }: Message): Fields {
 /** Any other kind of result, such as a task, means that the work goes on. */
 export const isComplete = ({ resultType = "complete" }: Fields) => resultType === "complete";
 
-export function textOf({ content }: Fields): string {
-  const blocks: readonly unknown[] = Array.isArray(content) ? content : [];
-  return blocks.flatMap((block) => (isObject(block) && block.type === "text" ? block.text : [])).join("\n");
-}
-
 /** What the client is told of a governed call: the server's own result, unless that would mislead. */
 export function replyTo(request: Request, outcome: Outcome): Message {
   const told = toMcpResult(outcome) as Fields;

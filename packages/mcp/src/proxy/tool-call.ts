@@ -14,7 +14,7 @@ import {
   packetOf,
   type Request,
 } from "./message.js";
-import { isComplete, isPlainError, replyTo, ServerError, textOf } from "./results.js";
+import { isComplete, isPlainError, replyTo, ServerError } from "./results.js";
 
 const PROGRESS_MS = 1000;
 const READ_MS = 30_000;
@@ -98,8 +98,7 @@ export class ToolCall implements Tools {
     try {
       const meta = envelope.length > 0 && { _meta: Object.fromEntries(envelope) };
       const result = await link.call(id, { name, arguments: args, ...meta });
-      if (result.isError === true || !isComplete(result))
-        throw new Error(`${name} gave no state: ${textOf(result)}`);
+      if (!isComplete(result)) throw new Error(`${name} asked for input or began a task, and gave no state.`);
       return result;
     } finally {
       clearTimeout(timer);

@@ -1,4 +1,4 @@
-import { isObject, listOf, sha256Hex } from "@sprag/core";
+import { listOf, sha256Hex } from "@sprag/core";
 import { defineEffect } from "@sprag/effects";
 import { z } from "zod";
 import type { AnyEffect } from "../file/effects.js";
@@ -40,13 +40,7 @@ export function filesystem(base: string): Preset {
 
 /** The server replaces a file through a temporary one, so a tool that gives an error has changed nothing. */
 function mappingTo(type: string): Mapping {
-  return {
-    type,
-    params: (args) => args,
-    traits: {
-      classify: ({ result }) => (isObject(result) && result.isError === true ? "not_applied" : undefined),
-    },
-  };
+  return { type, direct: true, paramsOf: (args) => args, notApplied: () => true };
 }
 
 type Path = z.ZodType<string, string>;

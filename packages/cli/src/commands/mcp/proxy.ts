@@ -105,7 +105,7 @@ async function proxy([command, ...args]: readonly string[], options: ProxyOption
   }
 }
 
-async function readKey(file: string): Promise<Jwk> {
+export async function readKey(file: string): Promise<Jwk> {
   try {
     return JSON.parse(await readFile(file, "utf8"));
   } catch (error) {
