@@ -328,6 +328,16 @@ describe("an unknown attempt", () => {
     expect(await firewall.reconcile()).toMatchObject([{ status: "unknown" }]);
   });
 
+  test("lands late, and its state does not verify the attempt that was claimed beside it", async () => {
+    const { refundOrder, ana, firewall, shop, unknown, land } = await withUnknown();
+    await approve(ana, await refundOrder(args, { mission: "other" }));
+    shop.behave = () => Promise.reject(new Error("dropped"));
+    const second = await refundOrder(args, { mission: "other" });
+    land();
+    await ana.resolve(unknown.attemptId, { applied: true });
+    expect(await firewall.reconcile()).toMatchObject([{ attemptId: second.attemptId, status: "unknown" }]);
+  });
+
   test("makes an approval that was given before it no answer", async () => {
     const { refundOrder, ana, shop } = await openShop();
     const large = { ...args, cents: 9000 };

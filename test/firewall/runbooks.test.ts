@@ -1,7 +1,7 @@
 import { defineEffect, governed, NotApplied, openFirewall, owner, toToolResult } from "sprag";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
-import { codes, gate, HOUR, manualClock } from "../support/shop.js";
+import { approve, codes, gate, HOUR, manualClock } from "../support/shop.js";
 import { open } from "../support/stores.js";
 
 const STEPS = [
@@ -268,4 +268,17 @@ test("mending one blocked target does not free the shell while another is still 
   await validate("staging");
   await backup("staging");
   expect(codes(await runShell())).toEqual(["opaque"]);
+});
+
+test("a backup that did not happen does not bring back the one that a later backup spoilt", async () => {
+  const { backup, validate, world, firewall } = await openRunbook();
+  const ana = owner(firewall, "ana");
+  await backup();
+  world.behave = () => Promise.reject(new Error("timeout"));
+  const { attemptId } = await backup("prod", {}, 2);
+  await approve(ana, await backup("prod", {}, 3));
+  world.behave = () => {};
+  expect((await backup("prod", {}, 3)).status).toBe("mismatch");
+  await ana.resolve(attemptId, { applied: false });
+  expect(missing(await validate())).toBe("backup_taken");
 });

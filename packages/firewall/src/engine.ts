@@ -1,6 +1,6 @@
 import { errorText, type HistoryEvent, type Runtime, SpragError } from "@sprag/core";
 import type { CompiledPolicy } from "@sprag/kernel";
-import type { Store, Transaction } from "@sprag/ledger";
+import type { Opening, Store, Work } from "@sprag/ledger";
 import type { Signer } from "@sprag/receipts";
 import type { LocalEffect } from "./call/local.js";
 import type { FirewallOptions } from "./setup/options.js";
@@ -16,8 +16,6 @@ interface Parts {
   readonly policy: CompiledPolicy;
   readonly signer: Signer | undefined;
 }
-
-type Work<T> = (tx: Transaction) => Promise<T>;
 
 /** What stands behind a `Firewall`: its parts, and the transactions that every operation goes through. */
 export class Engine {
@@ -55,22 +53,31 @@ export class Engine {
     return this.#closing !== undefined;
   }
 
-  async read<T>(scope: string, work: Work<T>): Promise<T> {
+  async read<T, First = undefined>(scope: string, work: Work<T, First>, first?: Opening<First>): Promise<T> {
     this.#checkOpen();
-    return this.store.read(scope, work, this.#now);
+    return this.store.read(scope, work, this.#now, first);
   }
 
   /** Commits `work`, and then tells the host of its events. */
-  async write<T>(scope: string, work: Work<T>): Promise<T> {
-    const { value, events } = await this.commit(scope, work);
+  async write<T, First = undefined>(scope: string, work: Work<T, First>, first?: Opening<First>): Promise<T> {
+    const { value, events } = await this.commit(scope, work, first);
     await this.announce(events);
     return value;
   }
 
   /** Commits `work`, and leaves it to the caller to announce the events. */
-  async commit<T>(scope: string, work: Work<T>): Promise<{ value: T; events: readonly HistoryEvent[] }> {
+  async commit<T, First = undefined>(
+    scope: string,
+    work: Work<T, First>,
+    first?: Opening<First>,
+  ): Promise<{ value: T; events: readonly HistoryEvent[] }> {
     this.#checkOpen();
-    return this.store.write(scope, async (tx) => ({ value: await work(tx), events: tx.events }), this.#now);
+    return this.store.write(
+      scope,
+      async (tx, found: First) => ({ value: await work(tx, found), events: tx.events }),
+      this.#now,
+      first,
+    );
   }
 
   async announce(events: readonly HistoryEvent[]): Promise<void> {

@@ -10,7 +10,7 @@ export interface Evidence {
   readonly readsBack: boolean;
   /** The expectation held before the tool ran. */
   readonly alreadyTrue: boolean;
-  /** No other attempt has claimed the target since, or is unresolved on it. */
+  /** No other attempt has claimed the target since, is unresolved on it, or may have acted on it since. */
   readonly alone: boolean;
   /** The operation had been sent before, and that sending may still land. */
   readonly resent: boolean;

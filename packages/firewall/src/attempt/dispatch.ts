@@ -12,7 +12,7 @@ import { NOT_READ, pollBack, readBack } from "./read-back.js";
 import { tokenSubject } from "./receipt.js";
 import { understand } from "./reply.js";
 import { persistently } from "./retry.js";
-import { outcomeOf, type Standing, settleIn, standingOf } from "./settle.js";
+import { type Grounds, groundsOf, outcomeOf, type Standing, settleIn, standingOf } from "./settle.js";
 
 /** The longest that a permit lasts. It never outlasts one lease. */
 const PERMIT_MS = 60_000;
@@ -146,22 +146,28 @@ export async function settle(
     ],
   };
 
+  let reported = false;
   const standing = await persistently(engine, () =>
-    engine.write(claim.scope, async (tx): Promise<Standing> => {
-      const settled = await settleIn(engine, tx, attempt, findings, worker);
-      if (settled) return settled;
-      const current = (await attempts.get(tx, id)) ?? attempt;
-      // If the attempt is still this worker's, an earlier try committed and only its reply was lost.
-      if (current.worker !== worker) {
-        await tx.append(claim.mission, {
-          type: "superseded",
-          attemptId: id,
-          reply: findings.reply,
-          error: findings.error,
-        });
-      }
-      return standingOf(tx, current);
-    }),
+    engine.write(
+      claim.scope,
+      async (tx, grounds: Grounds): Promise<Standing> => {
+        const settled = await settleIn(engine, tx, attempt, findings, worker, grounds);
+        if (settled) return settled;
+        const current = (await attempts.get(tx, id)) ?? attempt;
+        // If the attempt is still this worker's, an earlier try committed and only its reply was lost.
+        if (current.worker !== worker && !reported) {
+          reported = true;
+          await tx.append(claim.mission, {
+            type: "superseded",
+            attemptId: id,
+            reply: findings.reply,
+            error: findings.error,
+          });
+        }
+        return standingOf(tx, current);
+      },
+      (session) => groundsOf(session, attempt),
+    ),
   );
 
   const own = standing.attempt.worker === worker && standing.attempt.fence === fence;

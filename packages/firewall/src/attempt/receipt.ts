@@ -5,6 +5,7 @@ import {
   fingerprintOf,
   type Json,
   type Settlement,
+  SpragError,
   sha256Hex,
 } from "@sprag/core";
 import { receipts, type Transaction } from "@sprag/ledger";
@@ -34,9 +35,9 @@ export async function issueReceipt(
   attempt: AttemptRecord,
   settlement: Settlement,
   seq: number,
+  head: { readonly number: number; readonly hash: string } | undefined,
 ): Promise<receipts.StoredReceipt> {
   const { claim } = attempt;
-  const head = await receipts.head(tx, claim.mission);
   const superseded = attempt.settlement && (await receipts.get(tx, attempt.settlement.seq));
   const digest = (state: Json | undefined) => (state === undefined ? null : digestOf(state));
   const claims: ReceiptClaims = {
@@ -82,7 +83,12 @@ export async function signedReceipt(
 ): Promise<string> {
   const { seq, payload, kid, signature } = receipt;
   if (kid !== null && signature !== null) return tokenOf(RECEIPT, payload, { kid, signature });
-  const late = sign(RECEIPT, payload, engine.requireSigner());
+  if (!engine.signer) {
+    const message =
+      "A receipt is not signed yet, and this process has no key. One that has signingKey signs it by reading firewall.receipts().";
+    throw new SpragError("signer_unavailable", message);
+  }
+  const late = sign(RECEIPT, payload, engine.signer);
   await engine.write(scope, (tx) => receipts.addSignature(tx, seq, late));
   return tokenOf(RECEIPT, payload, late);
 }

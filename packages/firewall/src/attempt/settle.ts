@@ -1,5 +1,5 @@
 import type { AttemptRecord, Outcome, Settlement } from "@sprag/core";
-import { attempts, receipts, type Transaction, targets } from "@sprag/ledger";
+import { attempts, receipts, type Session, type Transaction, targets } from "@sprag/ledger";
 import { conclude } from "@sprag/verifier";
 import type { Engine } from "../engine.js";
 import { settleHoldings } from "./holdings.js";
@@ -20,6 +20,13 @@ export type Findings = ReadBack &
     readonly resolution?: { readonly owner: string; readonly applied: boolean };
   };
 
+/** What a settlement builds on: the attempt's holds, and the end of its mission's chain. */
+export type Grounds = readonly [readonly targets.Hold[], { number: number; hash: string } | undefined];
+
+export function groundsOf(session: Session, { claim }: AttemptRecord): Promise<Grounds> {
+  return Promise.all([targets.of(session, claim.effect), receipts.head(session, claim.mission)]);
+}
+
 /**
  * The one way in which an attempt ends. It compares and swaps the attempt's status and fence, and returns
  * `undefined` with nothing written if the attempt has moved on, or would only go from `unknown` to `unknown`.
@@ -30,11 +37,14 @@ export async function settleIn(
   attempt: AttemptRecord,
   findings: Findings,
   worker: string,
+  grounds?: Grounds,
 ): Promise<Standing | undefined> {
   const { id, fence, claim, settlement: previous } = attempt;
   const { reply, read, resolution, warnings } = findings;
-  const holds = await targets.of(tx, claim.effect);
-  const alone = holds.every(({ claimed, open }) => claimed === fence && open.length === 1);
+  const [holds, head] = grounds ?? (await groundsOf(tx, attempt));
+  const alone = holds.every(
+    ({ claimed, acted, open }) => claimed === fence && acted <= fence && open.length === 1,
+  );
   const status = resolution
     ? resolution.applied
       ? "unverified"
@@ -71,7 +81,7 @@ export async function settleIn(
   if (!settled) return undefined;
   await targets.release(tx, holds, { id, fence, status, seq });
   await settleHoldings(tx, attempt, settlement);
-  return { attempt: settled, receipt: await issueReceipt(engine, tx, attempt, settlement, seq) };
+  return { attempt: settled, receipt: await issueReceipt(engine, tx, attempt, settlement, seq, head) };
 }
 
 export async function standingOf(tx: Transaction, attempt: AttemptRecord): Promise<Standing> {

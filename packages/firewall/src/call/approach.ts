@@ -2,7 +2,7 @@ import { type InProgressOutcome, pacer } from "@sprag/core";
 import { isLive, recover } from "../attempt/recover.js";
 import type { Engine } from "../engine.js";
 import type { ValidCall } from "./prepare.js";
-import { isDecidedByKey, type Traces, tracesOf } from "./traces.js";
+import { isDecidedByKey, type Leads, leadsOf, type Traces, tracesOf } from "./traces.js";
 
 /** A call waits for one holder after another, up to this many times the wait for one. */
 const MAX_WAITS = 10;
@@ -33,7 +33,11 @@ export class Approach {
   async next(): Promise<{ readonly traces: Traces; readonly busy?: InProgressOutcome }> {
     const { engine, call } = this;
     for (;;) {
-      const traces = await engine.read(call.record.scope, (tx) => tracesOf(tx, call));
+      const traces = await engine.read(
+        call.record.scope,
+        (tx, leads: Leads) => tracesOf(tx, call, leads),
+        (session) => leadsOf(session, call),
+      );
       if (isDecidedByKey(traces, call)) return { traces };
 
       const holder = traces.open.find((attempt) => isLive(attempt, traces.now));

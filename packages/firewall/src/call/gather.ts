@@ -59,11 +59,12 @@ export async function gather(
     now: tx.now,
   });
   const needs = needsOf(policy, effect.type, input, effect.secret && call.scrubber.text);
-  const { closed, hasDenials, hasGrants, hasRequests } = await missions.survey(
-    tx,
-    mission,
-    effect.fingerprint,
-  );
+  // Reads that are made together share a round trip.
+  const [{ closed, hasDenials, hasGrants, hasRequests }, usage, circuits] = await Promise.all([
+    missions.survey(tx, mission, effect.fingerprint),
+    usageOf(tx, needs),
+    together(needs.circuits, async (circuit) => ({ ...circuit, ...(await breakers.get(tx, circuit)) })),
+  ]);
   const allowance = await checkAllowance(tx, policy, call);
   const { earlier } = traces;
   const { requires, establishes, upstream } = needs.states;
@@ -97,25 +98,19 @@ export async function gather(
     requests: hasRequests ? await requests.openFor(tx, mission, effect.fingerprint) : [],
     grants: hasGrants ? await grants.live(tx) : [],
     needs,
-    usage: await usageOf(tx, needs),
-    circuits: await inTurn(needs.circuits, async (circuit) => ({
-      ...circuit,
-      ...(await breakers.get(tx, circuit)),
-    })),
+    usage,
+    circuits,
     states: await heldStates(tx, policy, mission, [...requires, ...establishes, ...upstream]),
   };
   return { inquiry, facts, uses: allowance.uses };
 }
 
-/** One query at a time: a transaction has one connection. */
-async function inTurn<Item, T>(items: readonly Item[], load: (item: Item) => Promise<T>): Promise<T[]> {
-  const loaded: T[] = [];
-  for (const item of items) loaded.push(await load(item));
-  return loaded;
+function together<Item, T>(items: readonly Item[], load: (item: Item) => Promise<T>): Promise<T[]> {
+  return Promise.all(items.map(load));
 }
 
 function usageOf(tx: Transaction, { draws }: Needs): Promise<Usage[]> {
-  return inTurn(draws, async (draw) => {
+  return together(draws, async (draw) => {
     const used = await limits.used(tx, draw);
     const excess = used + draw.amount - draw.max;
     return {
@@ -132,7 +127,7 @@ async function heldStates(
   mission: string,
   wanted: readonly Keyed[],
 ): Promise<HeldState[]> {
-  const recorded = await inTurn(wanted, (state) => states.held(tx, mission, state));
+  const recorded = await together(wanted, (state) => states.held(tx, mission, state));
   return currentStates(
     policy,
     recorded.filter((state) => state !== undefined),
@@ -146,12 +141,15 @@ async function standingBlocks(
   policy: CompiledPolicy,
   mission: string,
 ): Promise<Facts["standingBlocks"]> {
-  const standing = await inTurn(await blocks.byPolicy(tx, mission), async ({ code, name, seq, missing }) => {
-    if (code === "rule") return [{ seq, name, reason: "rule" as const }];
-    const held = await heldStates(tx, policy, mission, missing);
-    return held.filter(({ suspended }) => !suspended).length < missing.length
-      ? [{ seq, name, reason: "precondition" as const }]
-      : [];
-  });
+  const standing = await together(
+    await blocks.byPolicy(tx, mission),
+    async ({ code, name, seq, missing }) => {
+      if (code === "rule") return [{ seq, name, reason: "rule" as const }];
+      const held = await heldStates(tx, policy, mission, missing);
+      return held.filter(({ suspended }) => !suspended).length < missing.length
+        ? [{ seq, name, reason: "precondition" as const }]
+        : [];
+    },
+  );
   return standing.flat();
 }

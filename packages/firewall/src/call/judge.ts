@@ -18,7 +18,7 @@ import { Approach } from "./approach.js";
 import { type Case, gather } from "./gather.js";
 import type { ValidCall } from "./prepare.js";
 import { bindKey, recordBlock, recordClaim, recordRequest, recordResend, type Ticket } from "./record.js";
-import { hasMoved, isDecidedByKey, type Traces, tracesOf } from "./traces.js";
+import { hasMoved, isDecidedByKey, type Leads, leadsOf, type Traces, tracesOf } from "./traces.js";
 import { readWorld, surveyedWorld, UNREAD, type World } from "./world.js";
 
 /** A call whose claim is durable, and whose tool has not started. */
@@ -127,8 +127,8 @@ export async function claim(
     const world = await worldFor(call, noted, ticket.attemptId);
     if (call.context.signal?.aborted) return ABORTED;
 
-    const result = await confirmed(engine, call.record.scope, async (tx) => {
-      const traces = await tracesOf(tx, call);
+    const result = await confirmed(engine, call, async (tx, leads) => {
+      const traces = await tracesOf(tx, call, leads);
       if (hasMoved(noted, traces) && !isDecidedByKey(traces, call)) return undefined;
       return act(engine, tx, call, await judgeIn(engine, tx, call, traces, world), ticket);
     });
@@ -194,16 +194,21 @@ async function act(
 /** Commits a transaction that may claim. If the commit's reply is lost, it looks the claim up before trusting it. */
 async function confirmed(
   engine: Engine,
-  scope: string,
-  work: (tx: Transaction) => Promise<Claimed | Answered | Refused | undefined>,
+  call: ValidCall,
+  work: (tx: Transaction, leads: Leads) => Promise<Claimed | Answered | Refused | undefined>,
 ): Promise<Claimed | Answered | Refused | undefined> {
+  const { scope } = call.record;
   let written: Claimed | undefined;
   try {
-    const { value, events } = await engine.commit(scope, async (tx) => {
-      const result = await work(tx);
-      if (result?.status === "claimed") written = result;
-      return result;
-    });
+    const { value, events } = await engine.commit(
+      scope,
+      async (tx, leads: Leads) => {
+        const result = await work(tx, leads);
+        if (result?.status === "claimed") written = result;
+        return result;
+      },
+      (session) => leadsOf(session, call),
+    );
     if (value?.status !== "claimed") await engine.announce(events);
     return value;
   } catch (error) {

@@ -133,14 +133,16 @@ export async function recordRequest(
   return request;
 }
 
-/** Ties the call's key to its effect, and to the attempt that answers for it. */
+/** Ties the call's key, and the request that it resumes, to its effect and to the attempt that answers for it. */
 export async function bindKey(
   tx: Transaction,
-  { record }: ValidCall,
+  { record, requestId }: ValidCall,
   keyed: Traces["keyed"],
   attemptId?: string,
 ): Promise<void> {
   const { mission, key, effect } = record;
+  const resumed = requestId !== undefined && attemptId !== undefined && (await requests.get(tx, requestId));
+  if (resumed && resumed.attemptId !== attemptId) await requests.save(tx, { ...resumed, attemptId });
   if (key === undefined || (keyed && (attemptId === undefined || keyed.attempt?.id === attemptId))) return;
   await operations.bind(tx, mission, key, { fingerprint: effect.fingerprint, attemptId });
 }
@@ -181,9 +183,6 @@ export async function recordClaim(
     const spent = authority.kind === "answer" && authority.requestId === request.id;
     await requests.save(tx, { ...request, status: spent ? "spent" : "withdrawn", attemptId });
   }
-  // A resumed request whose first attempt failed is answered by this one from now on.
-  const resumed = call.requestId === undefined ? undefined : await requests.get(tx, call.requestId);
-  if (resumed && resumed.attemptId !== attemptId) await requests.save(tx, { ...resumed, attemptId });
   return attempt;
 }
 

@@ -1,6 +1,6 @@
 import type { AttemptRecord } from "@sprag/core";
 import type { Facts } from "@sprag/kernel";
-import { attempts, operations, requests, type Transaction, targets } from "@sprag/ledger";
+import { attempts, operations, requests, type Session, type Transaction, targets } from "@sprag/ledger";
 import type { ValidCall } from "./prepare.js";
 
 /** What earlier attempts have left on a call's key, fingerprint and targets. */
@@ -14,9 +14,20 @@ export interface Traces {
   readonly earlier: AttemptRecord | undefined;
 }
 
-export async function tracesOf(tx: Transaction, call: ValidCall): Promise<Traces> {
+/** Where a call's traces start: its holds, and what its key means. */
+export type Leads = readonly [readonly targets.Hold[], operations.Operation | undefined];
+
+export function leadsOf(session: Session, { record: { mission, key, effect } }: ValidCall): Promise<Leads> {
+  return Promise.all([
+    targets.of(session, effect),
+    key === undefined ? undefined : operations.get(session, mission, key),
+  ]);
+}
+
+/** `leads` must have been read in this transaction. */
+export async function tracesOf(tx: Transaction, call: ValidCall, leads?: Leads): Promise<Traces> {
   const { mission, effect } = call.record;
-  const holds = await targets.of(tx, effect);
+  const [holds, byKey] = leads ?? (await leadsOf(tx, call));
   const open: AttemptRecord[] = [];
   for (const id of new Set(holds.flatMap((hold) => hold.open))) {
     const attempt = await attempts.get(tx, id);
@@ -24,15 +35,15 @@ export async function tracesOf(tx: Transaction, call: ValidCall): Promise<Traces
   }
   const everClaimed = holds.some(({ isTarget, version }) => !isTarget && version > 0);
   const earlier = everClaimed ? await attempts.latest(tx, mission, effect.fingerprint) : undefined;
-  return { now: tx.now, holds, open, keyed: await keyedBy(tx, call), earlier };
+  return { now: tx.now, holds, open, keyed: await keyedBy(tx, call, byKey), earlier };
 }
 
 /** A resumed request names its operation as a key does, so that resuming twice runs the tool once. */
 async function keyedBy(
   tx: Transaction,
-  { record: { mission, key, effect }, requestId }: ValidCall,
+  { record: { effect }, requestId }: ValidCall,
+  byKey: operations.Operation | undefined,
 ): Promise<Facts["keyed"]> {
-  const byKey = key === undefined ? undefined : await operations.get(tx, mission, key);
   const request = requestId === undefined || byKey?.attemptId ? undefined : await requests.get(tx, requestId);
   const attemptId =
     byKey?.attemptId ?? (request?.effect.fingerprint === effect.fingerprint ? request.attemptId : undefined);

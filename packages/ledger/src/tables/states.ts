@@ -1,5 +1,5 @@
 import type { Holdings, Keyed, StateOrigin } from "@sprag/core";
-import type { Kysely } from "kysely";
+import { type Kysely, sql } from "kysely";
 import type { Tables } from "../schema.js";
 import { type In, indexable, statement, stored } from "../statement.js";
 import type { Transaction } from "../transaction.js";
@@ -25,9 +25,11 @@ const update = (db: Kysely<Tables>, p: State) =>
     .where("name", "=", p.name)
     .where("key", "=", p.key);
 
-// The first mark stays. A later attempt that fails must not restore what an earlier one took.
+// A second mark becomes `*`, which nothing restores: one attempt's failing must not undo what the other did.
 const mark = (column: "consumed_by" | "renewed_by") => ({
-  take: statement((db, p: Taking) => update(db, p).set(column, p.attemptId).where(column, "is", null)),
+  take: statement((db, p: Taking) =>
+    update(db, p).set(column, sql`case when ${sql.ref(column)} is null then ${p.attemptId} else '*' end`),
+  ),
   restore: statement((db, p: Taking) => update(db, p).set(column, null).where(column, "=", p.attemptId)),
 });
 const consumed = mark("consumed_by");
