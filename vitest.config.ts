@@ -35,6 +35,7 @@ export default defineConfig({
     alias: [
       { find: /^sprag$/, replacement: `${packages}/sdk/src/index.ts` },
       { find: /^sprag\/(.+)$/, replacement: `${packages}/sdk/src/$1.ts` },
+      { find: /^@sprag\/adapters\/(.+)$/, replacement: `${packages}/adapters/src/$1.ts` },
       { find: /^@sprag\/(.+)$/, replacement: `${packages}/$1/src/index.ts` },
     ],
   },

@@ -56,6 +56,8 @@ export interface PostgresServer {
   /** The superuser's URL, with its password. */
   readonly url: string;
   readonly port: number;
+  /** Holds its data and its log. */
+  readonly folder: string;
   /** Starts the server again on the same port and data, and waits until it has recovered. */
   start(): Promise<void>;
   /** Stops it in immediate mode, as a crash would. */
@@ -109,7 +111,7 @@ export async function startPostgres(settings: Record<string, string | number> = 
   const stop = async () => void (await control("stop", "-m", "immediate"));
   await start();
   const url = `postgres://postgres:${password}@127.0.0.1:${port}/postgres`;
-  return { url, port, start, stop, restart: () => stop().then(start), destroy };
+  return { url, port, folder: home.cwd, start, stop, restart: () => stop().then(start), destroy };
 }
 
 /** The URL of a ledger in a schema of its own on the same database. */

@@ -1,4 +1,4 @@
-import type { CreateTableBuilder, Kysely, KyselyConfig, RawBuilder, SqlBool } from "kysely";
+import type { CreateTableBuilder, Kysely, KyselyConfig, RawBuilder } from "kysely";
 import type { Tables } from "./schema.js";
 
 /** No scope can have this name. Writes to the ledger as a whole lock it. */
@@ -34,8 +34,6 @@ export interface Grammar {
   readonly kysely: Omit<KyselyConfig["dialect"], "createDriver">;
   /** The type of text that compares byte by byte. */
   readonly text: RawBuilder<unknown>;
-  /** Whether a column is among the strings of a JSON array, so that one statement serves a list of any length. */
-  among(column: string, json: string): RawBuilder<SqlBool>;
   /** The database's clock in milliseconds, or `null` where it shares the caller's. */
   readonly clock: RawBuilder<number | null>;
   /** Stores a table of small rows in its primary key, where the database can. */

@@ -1,6 +1,7 @@
 export { type Connection, type Dialect, type SqlValue, WHOLE_LEDGER } from "./dialect.js";
 export { type Ledger, type Opening, Store, type Work } from "./ledger.js";
 export { type LedgerOptions, openLedger, openStore, postgresLedger } from "./open.js";
+export type { PostgresOptions } from "./postgres/dialect.js";
 export type { PostgresClient, PostgresPool } from "./postgres/pool.js";
 export { isPostgresUrl } from "./postgres/url.js";
 export { SqliteDialect } from "./sqlite.js";

@@ -18,7 +18,6 @@ const grammar: Grammar = {
   kysely,
   db: new Kysely({ dialect: { ...kysely, createDriver: () => new DummyDriver() } }),
   text: sql`text`,
-  among: (column, json) => sql`${sql.ref(column)} in (select value from json_each(${json}))`,
   clock: sql`null`,
   compact: (table) => table.modifyEnd(sql`without rowid`),
   refuse: ({ name, table, change, when = "true" }) => [

@@ -23,6 +23,9 @@ export type In<Parameters = unknown> = Parameters & { readonly scope: string };
 /**
  * A query that Kysely builds and compiles once per database, instead of once per call. `build` is given
  * placeholders and not values, so it may only pass them on.
+ *
+ * On a call's path, seek one key at a time, and make such reads together. For a list or a join, PostgreSQL
+ * reads the whole scope whenever its statistics say that the scope is small.
  */
 export function statement<Parameters extends In, Row>(
   build: (db: Kysely<Tables>, parameters: Parameters, grammar: Grammar) => Compilable<Row>,

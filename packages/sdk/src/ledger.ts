@@ -8,6 +8,7 @@ export {
   type LedgerOptions,
   openLedger,
   type PostgresClient,
+  type PostgresOptions,
   type PostgresPool,
   postgresLedger,
 } from "@sprag/ledger";

@@ -22,6 +22,8 @@ export const GUARDS: readonly Guard[] = [
   { name: "receipts_signed_once", table: "receipts", change: "update", when: "old.signature is not null" },
 ];
 
+// The indexes of one table start with different columns, or are partial. To PostgreSQL a scope that is newer than
+// its statistics has one row, so any index that starts with `scope` would look as good as the right one.
 export async function up(db: Kysely<unknown>, grammar: Grammar): Promise<void> {
   function define(name: string, key: Columns, columns: Columns): CreateTableBuilder<string, string> {
     let builder: CreateTableBuilder<string, string> = db.schema.createTable(name);
@@ -46,12 +48,12 @@ export async function up(db: Kysely<unknown>, grammar: Grammar): Promise<void> {
 
   // History. What an attempt was claimed with and how it ended are kept only here.
   await table("events", { scope, seq: "bigint" }, { at: "bigint", mission: "text?", body: "text" });
-  await index("events_by_mission", "events", ["scope", "mission", "seq"]).execute();
+  await index("events_by_mission", "events", ["mission", "scope", "seq"]).execute();
 
   // The part of an attempt that changes. It points at its claim and its latest settlement in history.
   await compactTable(
     "attempts",
-    { scope, id: "text" },
+    { id: "text", scope },
     {
       mission,
       fingerprint: "text",
@@ -64,8 +66,8 @@ export async function up(db: Kysely<unknown>, grammar: Grammar): Promise<void> {
     },
   );
   await index("attempts_by_fingerprint", "attempts", [
-    "scope",
     "mission",
+    "scope",
     "fingerprint",
     "claim_seq",
   ]).execute();
@@ -79,7 +81,7 @@ export async function up(db: Kysely<unknown>, grammar: Grammar): Promise<void> {
     { scope, seq: "bigint" },
     { mission, number: "bigint", hash: "text", payload: "text", kid: "text?", signature: "text?" },
   );
-  await index("receipts_chain", "receipts", ["scope", "mission", "number"]).unique().execute();
+  await index("receipts_chain", "receipts", ["mission", "scope", "number"]).unique().execute();
 
   // What an attempt can hold: a target or a fingerprint. `open` lists the attempts that are unresolved on it.
   await compactTable(
@@ -99,7 +101,7 @@ export async function up(db: Kysely<unknown>, grammar: Grammar): Promise<void> {
     { id: "text" },
     { scope, seq: "bigint", mission, fingerprint: "text", status: "text", body: "text" },
   );
-  await index("requests_by_status", "requests", ["scope", "status", "seq"]).execute();
+  await index("requests_by_status", "requests", ["status", "scope", "seq"]).execute();
   await index("requests_open", "requests", ["scope", "mission", "fingerprint"])
     .where(sql<SqlBool>`status in ('pending', 'approved')`)
     .execute();
@@ -111,18 +113,18 @@ export async function up(db: Kysely<unknown>, grammar: Grammar): Promise<void> {
     { scope, seq: "bigint" },
     { id: "text", request_id: "text", lifted: "bigint", body: "text" },
   );
-  await index("denials_by_id", "denials", ["scope", "id"]).unique().execute();
-  await index("denials_by_request", "denials", ["scope", "request_id"]).execute();
+  await index("denials_by_id", "denials", ["id", "scope"]).unique().execute();
+  await index("denials_by_request", "denials", ["request_id", "scope"]).execute();
   // The index of standing denials. The mission is empty for one that holds everywhere.
   await compactTable("denial_keys", { scope, mission, key: "text", seq: "bigint" });
 
   // A revoked grant has ended at 0.
   await table(
     "grants",
-    { scope, id: "text" },
+    { id: "text", scope },
     { seq: "bigint", ends_at: "bigint", uses: "bigint", body: "text" },
   );
-  await index("grants_by_end", "grants", ["scope", "ends_at"]).execute();
+  await index("grants_by_end", "grants", ["scope", "ends_at"]).where(sql<SqlBool>`ends_at <> 0`).execute();
 
   // `total` is the sum of the counter's entries that are later than `since`.
   await compactTable(
@@ -166,11 +168,11 @@ export async function up(db: Kysely<unknown>, grammar: Grammar): Promise<void> {
   );
   await table(
     "obligations",
-    { scope, id: "text" },
+    { id: "text", scope },
     { status: "text", class: "text?", measured_seq: "bigint?", body: "text" },
   );
-  await index("obligations_by_status", "obligations", ["scope", "status"]).execute();
-  await index("obligations_by_class", "obligations", ["scope", "class", "measured_seq"]).execute();
+  await index("obligations_by_status", "obligations", ["status", "scope"]).execute();
+  await index("obligations_by_class", "obligations", ["class", "scope", "measured_seq"]).execute();
 
   for (const text of GUARDS.flatMap(grammar.refuse)) await sql.raw(text).execute(db);
 }

@@ -82,6 +82,9 @@ export class PostgresDialect implements Dialect {
       // These free the lock of a worker that has stopped sending, and of one that has stopped reading.
       `idle_in_transaction_session_timeout = ${silenceMs}`,
       `tcp_user_timeout = ${silenceMs}`,
+      // Statistics lag behind a growing ledger, and would choose scans. The penalty on those would set off the JIT.
+      "enable_seqscan = off",
+      "jit = off",
     ].map((setting) => `set local ${setting}`);
 
     // The pool has already dropped the idle client that this reports. With no listener, it ends the process.

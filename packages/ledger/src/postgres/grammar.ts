@@ -19,8 +19,6 @@ export const grammar: Grammar = {
   db: new Kysely({ dialect: { ...kysely, createDriver: () => new DummyDriver() } }),
   // A locale's order is slower, and can change under an index when the system is upgraded.
   text: sql`text collate "C"`,
-  // As an array the list is a condition on the index. As a subquery it may be planned as a join over the scope.
-  among: (column, json) => sql`${sql.ref(column)} = any(array(select json_array_elements_text(${json})))`,
   // `now()` is when the transaction began, which is before it waited for its lock.
   clock: sql`cast(floor(date_part('epoch', clock_timestamp()) * 1000) as bigint)`,
   compact: (table) => table,

@@ -8,25 +8,14 @@ import type { Transaction } from "../transaction.js";
 export const IS_OPEN = sql<SqlBool>`status in ('running', 'unknown')`;
 
 function records(db: Kysely<Tables>, scope: string) {
+  const event = (seq: string) =>
+    db.selectFrom("events").select("body").where("scope", "=", scope).where("seq", "=", sql.ref<number>(seq));
   return db
     .selectFrom("attempts as a")
-    .innerJoin("events as claim", (join) =>
-      join.onRef("claim.scope", "=", "a.scope").onRef("claim.seq", "=", "a.claim_seq"),
-    )
-    .leftJoin("events as end", (join) =>
-      join.onRef("end.scope", "=", "a.scope").onRef("end.seq", "=", "a.settle_seq"),
-    )
-    .select([
-      "a.id",
-      "a.status",
-      "a.fence",
-      "a.worker",
-      "a.lease_until",
-      "a.settle_seq",
-      "claim.body as claim",
-      "end.body as end",
-    ])
-    .where("a.scope", "=", scope);
+    .select(["a.id", "a.status", "a.fence", "a.worker", "a.lease_until", "a.settle_seq"])
+    .select([event("a.claim_seq").as("claim"), event("a.settle_seq").as("end")])
+    .where("a.scope", "=", scope)
+    .$narrowType<{ claim: string }>();
 }
 
 const selectOne = statement((db, p: In<{ id: string }>) => records(db, p.scope).where("a.id", "=", p.id));
@@ -42,13 +31,13 @@ const selectOpen = statement((db, p: In) => records(db, p.scope).where(IS_OPEN).
 const selectOpenScopes = statement((db, _: In) =>
   db.selectFrom("attempts").select("scope").distinct().where(IS_OPEN),
 );
-const selectByStatus = statement((db, p: In<{ mission: string; statuses: string }>, { among }) =>
+const selectByStatus = statement((db, p: In<{ mission: string; status: string }>) =>
   db
     .selectFrom("attempts")
     .select(["id", "status"])
     .where("scope", "=", p.scope)
     .where("mission", "=", p.mission)
-    .where(among("status", p.statuses))
+    .where("status", "=", p.status)
     .limit(1),
 );
 
@@ -143,7 +132,7 @@ export async function anyWithStatus(
   mission: string,
   statuses: readonly AttemptRecord["status"][],
 ): Promise<{ id: string; status: string } | undefined> {
-  return (await selectByStatus(tx, { mission, statuses: JSON.stringify(statuses) }))[0];
+  return (await Promise.all(statuses.map((status) => selectByStatus(tx, { mission, status })))).flat()[0];
 }
 
 /** Records a claim. Its fence is its place in history, so fences rise with every claim in the scope. */

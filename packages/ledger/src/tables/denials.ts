@@ -1,5 +1,5 @@
 import type { Denial } from "@sprag/core";
-import type { Kysely } from "kysely";
+import { type Kysely, sql } from "kysely";
 import type { Tables } from "../schema.js";
 import { type In, indexable, statement, stored } from "../statement.js";
 import type { Transaction } from "../transaction.js";
@@ -9,25 +9,20 @@ export const EVERYWHERE = "";
 
 const bodies = (db: Kysely<Tables>, scope: string) =>
   db.selectFrom("denials").select("body").where("scope", "=", scope);
-const filed = (db: Kysely<Tables>, scope: string) =>
-  db.selectFrom("denial_keys").select("seq").where("scope", "=", scope);
 
-const selectByKeys = statement((db, p: In<{ mission: string; keys: string }>, { among }) =>
-  bodies(db, p.scope).where(
-    "seq",
-    "in",
-    filed(db, p.scope).where("mission", "in", [p.mission, EVERYWHERE]).where(among("key", p.keys)),
-  ),
-);
-const selectNewest = statement((db, p: In<{ mission: string; key: string }>) => {
-  const newestIn = (mission: string) =>
-    filed(db, p.scope)
-      .where("mission", "=", mission)
-      .where("key", "=", p.key)
-      .orderBy("seq", "desc")
-      .limit(1);
-  return bodies(db, p.scope).where("seq", "in", [newestIn(p.mission), newestIn(EVERYWHERE)]);
-});
+type Filing = In<{ mission: string; key: string }>;
+
+const filed = (db: Kysely<Tables>, p: Filing) =>
+  db
+    .selectFrom("denial_keys")
+    .select(bodies(db, p.scope).where("seq", "=", sql.ref<number>("denial_keys.seq")).$asScalar().as("body"))
+    .where("scope", "=", p.scope)
+    .where("mission", "=", p.mission)
+    .where("key", "=", p.key)
+    .$narrowType<{ body: string }>();
+
+const selectFiled = statement(filed);
+const selectNewest = statement((db, p: Filing) => filed(db, p).orderBy("seq", "desc").limit(1));
 const selectStanding = statement((db, p: In) => bodies(db, p.scope).where("lifted", "=", 0).orderBy("seq"));
 const selectOfRequest = statement((db, p: In<{ requestId: string }>) =>
   bodies(db, p.scope).where("request_id", "=", p.requestId).where("lifted", "=", 0),
@@ -64,8 +59,11 @@ export async function lookUp(
   mission: string,
   { all, newest }: { readonly all: readonly string[]; readonly newest: readonly string[] },
 ): Promise<Denial[]> {
-  const rows = [...(await selectByKeys(tx, { mission, keys: JSON.stringify(all.map(indexable)) }))];
-  for (const key of newest) rows.push(...(await selectNewest(tx, { mission, key: indexable(key) })));
+  const under = (keys: readonly string[], select: typeof selectFiled) =>
+    [...new Set(keys)]
+      .map(indexable)
+      .flatMap((key) => [select(tx, { mission, key }), select(tx, { mission: EVERYWHERE, key })]);
+  const rows = (await Promise.all([...under(all, selectFiled), ...under(newest, selectNewest)])).flat();
   const bySeq = new Map(rows.map(parse).map((denial) => [denial.seq, denial]));
   return [...bySeq.values()].sort((left, right) => left.seq - right.seq);
 }

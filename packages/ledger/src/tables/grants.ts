@@ -1,9 +1,18 @@
 import type { Grant } from "@sprag/core";
+import { type SqlBool, sql } from "kysely";
 import { type In, statement, stored } from "../statement.js";
 import type { Transaction } from "../transaction.js";
 
+// Written out, because a partial index is used only by a query with the same literal condition.
+export const NOT_REVOKED = sql<SqlBool>`ends_at <> 0`;
+
 const selectLive = statement((db, p: In<{ now: number }>) =>
-  db.selectFrom("grants").select(["body", "uses"]).where("scope", "=", p.scope).where("ends_at", ">", p.now),
+  db
+    .selectFrom("grants")
+    .select(["body", "uses"])
+    .where("scope", "=", p.scope)
+    .where(NOT_REVOKED)
+    .where("ends_at", ">", p.now),
 );
 const selectOne = statement((db, p: In<{ id: string }>) =>
   db

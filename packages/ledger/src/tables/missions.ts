@@ -2,25 +2,24 @@ import { type Expression, type SqlBool, sql } from "kysely";
 import { type In, statement } from "../statement.js";
 import type { Transaction } from "../transaction.js";
 import { EVERYWHERE } from "./denials.js";
+import { NOT_REVOKED } from "./grants.js";
 import { IS_OPEN } from "./requests.js";
 
 const selectFlags = statement((db, p: In<{ mission: string; fingerprint: string; now: number }>) =>
-  db.selectNoFrom(({ exists }) => {
+  db.selectNoFrom(({ exists, or }) => {
     const flag = (condition: Expression<SqlBool>) => sql<number>`cast(${condition} as integer)`;
     const closed = db
       .selectFrom("closed_missions")
       .select("scope")
       .where("scope", "=", p.scope)
       .where("mission", "=", p.mission);
-    const denials = db
-      .selectFrom("denial_keys")
-      .select("seq")
-      .where("scope", "=", p.scope)
-      .where("mission", "in", [p.mission, EVERYWHERE]);
+    const denials = (mission: string) =>
+      db.selectFrom("denial_keys").select("seq").where("scope", "=", p.scope).where("mission", "=", mission);
     const grants = db
       .selectFrom("grants")
       .select("seq")
       .where("scope", "=", p.scope)
+      .where(NOT_REVOKED)
       .where("ends_at", ">", p.now);
     const requests = db
       .selectFrom("requests")
@@ -31,7 +30,7 @@ const selectFlags = statement((db, p: In<{ mission: string; fingerprint: string;
       .where(IS_OPEN);
     return [
       flag(exists(closed)).as("closed"),
-      flag(exists(denials)).as("denials"),
+      flag(or([exists(denials(p.mission)), exists(denials(EVERYWHERE))])).as("denials"),
       flag(exists(grants)).as("grants"),
       flag(exists(requests)).as("requests"),
     ];

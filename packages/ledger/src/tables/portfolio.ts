@@ -66,7 +66,7 @@ const upsertOne = statement(
     return db
       .insertInto("obligations")
       .values({ scope: p.scope, id: p.id, ...entry })
-      .onConflict((conflict) => conflict.columns(["scope", "id"]).doUpdateSet(entry));
+      .onConflict((conflict) => conflict.columns(["id", "scope"]).doUpdateSet(entry));
   },
 );
 

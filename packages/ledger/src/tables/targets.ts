@@ -10,18 +10,21 @@ export interface Hold {
   readonly version: number;
   /** The fence of the latest claim. */
   readonly claimed: number;
-  /** The highest fence among the attempts that are resolved and did not fail. */
+  /**
+   * The latest place in history at which a resolved attempt may have acted: its claim or, if another was claimed
+   * while it was open, its settlement.
+   */
   readonly acted: number;
   /** The attempts on it that are running or `unknown`. */
   readonly open: readonly string[];
 }
 
-const select = statement((db, p: In<{ names: string }>, { among }) =>
+const select = statement((db, p: In<{ name: string }>) =>
   db
     .selectFrom("targets")
-    .select(["name", "version", "claimed", "acted", "open"])
+    .select(["version", "claimed", "acted", "open"])
     .where("scope", "=", p.scope)
-    .where(among("name", p.names)),
+    .where("name", "=", p.name),
 );
 
 const upsert = statement(
@@ -41,9 +44,9 @@ export function namesOf({ fingerprint, targets }: Effect): string[] {
 /** What an attempt at this effect holds: its fingerprint first, and then each of its targets. */
 export async function of(tx: Session, effect: Effect): Promise<Hold[]> {
   const names = namesOf(effect);
-  const rows = await select(tx, { names: JSON.stringify(names) });
+  const rows = await Promise.all(names.map((name) => select(tx, { name })));
   return names.map((name, index) => {
-    const { version = 0, claimed = 0, acted = 0, open = "[]" } = rows.find((row) => row.name === name) ?? {};
+    const { version = 0, claimed = 0, acted = 0, open = "[]" } = rows[index]?.[0] ?? {};
     return { name, isTarget: index > 0, version, claimed, acted, open: stored<string[]>(open) };
   });
 }
@@ -77,7 +80,7 @@ export async function release(
       name,
       version: seq,
       claimed,
-      acted: resolved && status !== "failed" ? Math.max(acted, fence) : acted,
+      acted: resolved && status !== "failed" ? Math.max(acted, claimed === fence ? fence : seq) : acted,
       open: JSON.stringify(resolved ? open.filter((other) => other !== id) : open),
     });
   }

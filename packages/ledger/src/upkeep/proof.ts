@@ -46,7 +46,7 @@ export async function* checkChains({ db, ledgerId, verify }: Evidence): Faults {
     fieldsOf(body),
   );
   let last: Tables["receipts"] | undefined;
-  for await (const receipt of rowsOf(db.selectFrom("receipts").selectAll(), ["scope", "mission", "number"])) {
+  for await (const receipt of rowsOf(db.selectFrom("receipts").selectAll(), ["mission", "scope", "number"])) {
     const { scope, mission, number, hash, payload, kid, signature } = receipt;
     const fault = (what: string) =>
       inScope(scope, `receipt ${number} of the mission ${JSON.stringify(mission)} ${what}`);

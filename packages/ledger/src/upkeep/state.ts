@@ -6,7 +6,7 @@ import { namesOf } from "../tables/targets.js";
 import { type Evidence, type Faults, fieldsOf, inScope, isEvent } from "./evidence.js";
 import { rowsOf } from "./rows.js";
 
-const ATTEMPT_KEY = ["a.scope", "a.id"];
+const ATTEMPT_KEY = ["a.id", "a.scope"];
 
 function withClaims(db: Kysely<Tables>) {
   return db

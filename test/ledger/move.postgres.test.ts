@@ -1,0 +1,109 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { verifyChain } from "sprag";
+import { expect, test } from "vitest";
+import { failure, json, sprag } from "../cli/command.js";
+import { codes, openShop } from "../support/shop.js";
+import { all, contentsOf, freshStore, open, scratchFolder, sqlOn } from "../support/stores.js";
+import { openBusyShop, trade } from "./busy-shop.js";
+import { startRelay } from "./relay.js";
+
+async function onSqlite(openDesk = openShop) {
+  const file = join(scratchFolder(), "sprag.db");
+  const desk = await openDesk({ store: file, signingKey: undefined });
+  const migrate = (to, ...flags) => sprag("migrate", "--from", file, "--to", to, ...flags);
+  return { ...desk, file, migrate, url: (await freshStore()).store };
+}
+
+/** Rows in one order, with numbers as text. */
+async function comparable(store) {
+  const asText = (row) =>
+    JSON.stringify(row, (_, value) => (typeof value === "number" ? String(value) : value));
+  return Object.fromEntries(
+    Object.entries(await contentsOf(store)).map(([name, rows]) => [name, rows.map(asText).sort()]),
+  );
+}
+
+test("a ledger moves whole, goes on where it was, and its file stops taking calls", async () => {
+  const desk = await onSqlite(openBusyShop);
+  const { file, url, firewall, shop } = desk;
+  const { unknown } = await trade(desk);
+  for (let index = 0; index < 10; index++) await firewall.note("long ".repeat(13_000));
+  const [rows, receipts, keys] = [
+    await comparable(file),
+    await all(firewall.receipts()),
+    await firewall.publicKeys(),
+  ];
+  expect(Object.keys(rows).filter((table) => rows[table].length === 0)).toEqual([]);
+
+  const { code, stdout } = await desk.migrate(url);
+  expect(code).toBe(0);
+  expect(stdout).toContain(`${file}.key`);
+  expect(stdout).not.toContain(new URL(url).password);
+  expect(await comparable(url)).toEqual(rows);
+
+  const { calls } = shop;
+  const moved = { code: "wrong_ledger", message: expect.stringContaining("moved to postgres://127.0.0.1") };
+  await expect(desk.refundOrder({ orderId: "Z", cents: 1 })).rejects.toMatchObject(moved);
+  await expect(open({ store: file })).rejects.toMatchObject(moved);
+
+  const signingKey = JSON.parse(readFileSync(`${file}.key`, "utf8"));
+  const {
+    refundOrder,
+    ana,
+    firewall: after,
+  } = await desk.worker({ store: url, signingKey, ledgerId: firewall.ledgerId });
+  expect(await all(after.receipts())).toEqual(receipts);
+  expect(await refundOrder({ orderId: "A1", cents: 100 }, { key: "A-first" })).toMatchObject({
+    replayed: true,
+  });
+  expect(codes(await refundOrder({ orderId: "A3", cents: 6000 }))).toEqual(["denied"]);
+  expect(await refundOrder({ orderId: "A8", cents: 100 })).toMatchObject({
+    status: "unknown",
+    attemptId: unknown,
+  });
+  expect(shop.calls).toBe(calls);
+  await ana.resolve(unknown, { applied: false });
+  expect((await refundOrder({ orderId: "Z", cents: 1 })).status).toBe("verified");
+  expect(await verifyChain(after.receipts(), { keys })).toMatchObject({ count: receipts.length + 2 });
+  expect(await json("doctor", "--store", url)).toMatchObject({ sound: true, unresolved: [] });
+
+  expect((await desk.migrate(url)).stdout).toContain("is already in");
+  expect(await desk.migrate((await freshStore()).store)).toEqual(failure(3, "was moved to"));
+});
+
+test("a target that is not empty is refused, and both stores stay as they are", async () => {
+  const { file, url, migrate } = await onSqlite();
+  await open({ store: url });
+  const before = [await contentsOf(file), await contentsOf(url)];
+  expect(await migrate(url)).toEqual(failure(3, "already holds a ledger"));
+  expect(await migrate(`${file}.2`)).toEqual(failure(2, "postgres://"));
+  expect([await contentsOf(file), await contentsOf(url)]).toEqual(before);
+});
+
+test("a copy that fails at its last table leaves the target empty and the file in use", async () => {
+  const { file, url, migrate, refundOrder } = await onSqlite();
+  await refundOrder({ orderId: "A1", cents: 1 });
+  await sqlOn(file, "insert into obligations values ('o', 's', 'accepted', null, 'not a number', '{}')");
+  expect(await migrate(url)).toEqual(failure(3, "not a number"));
+  expect(await contentsOf(url)).toEqual({});
+  expect((await refundOrder({ orderId: "A2", cents: 1 })).status).toBe("verified");
+});
+
+test.each(["request", "reply"])(
+  "when the commit's %s is lost the file stays shut, and a second run finishes",
+  async (lost) => {
+    const { url, migrate, refundOrder, worker, ledger } = await onSqlite();
+    await refundOrder({ orderId: "A1", cents: 1 });
+    const relay = await startRelay(url);
+    relay.cutAfter('set "moved" = null', lost);
+    expect(await migrate(relay.url)).toEqual(failure(3, "Run the same command again"));
+    await expect(refundOrder({ orderId: "A2", cents: 1 })).rejects.toMatchObject({ code: "wrong_ledger" });
+
+    expect((await migrate(relay.url)).stdout).toContain(
+      lost === "reply" ? "is already in" : "Moved the ledger",
+    );
+    const after = await worker({ store: url, signingKey: ledger.signingKey });
+    expect(await after.refundOrder({ orderId: "A1", cents: 1 })).toMatchObject({ replayed: true });
+  },
+);

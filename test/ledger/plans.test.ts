@@ -1,0 +1,113 @@
+import { openLedger } from "sprag/ledger";
+import { expect, onTestFinished, test } from "vitest";
+import { DAY } from "../support/shop.js";
+import { freshStore, postgresUrl, sqlOn } from "../support/stores.js";
+import { openBusyShop, trade } from "./busy-shop.js";
+
+const ROWS = 2000;
+
+/** A long past in the scope and mission that the calls use. `i` counts the rows. */
+const PAST = {
+  events: "'default', -i, 0, 'default', '{}'",
+  attempts: "'att' || i, 'default', 'default', 'f' || i, 'verified', -i, 'w', 0, -i, -i",
+  receipts: "'default', -i, 'default', -i, 'h', '{}', 'k', 's'",
+  targets: "'default', 't:' || i, 1, 1, 1, '[]'",
+  operations: "'default', 'default', 'k' || i, 'f', null",
+  requests: "'req' || i, 'default', -i, 'default', 'f' || i, 'spent', '{}'",
+  request_digests: "'req' || i, 'd'",
+  denials: "'default', -i, 'den' || i, 'req' || i, 0, '{}'",
+  denial_keys: "'default', 'default', 'k' || i, -i",
+  grants: "'gra' || i, 'default', -i, i, 0, '{}'",
+  limit_totals: "'default', 'daily', 'k' || i, 0, 0",
+  limit_entries: "'default', 'daily', '', i, 'att' || i, 0",
+  breakers: "'default', 'shop', 'k' || i, 1, 0, null",
+  states: "'default', 'default', 'refunded', 'k' || i, 'att', 0, '[]', null, null",
+  blocks: "'default', 'm' || i, 'payment.refund', 'rule', 'r', 1, 1, -i, '[]'",
+  closed_missions: "'default', 'm' || i",
+  portfolios: "'s' || i, 1, 1, '{}', '{}'",
+  obligations: "'o' || i, 'default', 'finished', 'job', null, '{}'",
+};
+
+/** SQLite says which columns it seeks by. A scope or mission alone is as good as a scan, unless one row will do. */
+async function sqliteScans(connection, text, parameters) {
+  const plan = (await connection.query(`explain query plan ${text}`, parameters)).map(({ detail }) => detail);
+  const takesOne = /exists|limit \?/.test(text) && !plan.some((line) => line.includes("TEMP B-TREE"));
+  return plan.filter((line) => {
+    if (/^SCAN/.test(line)) return !/^SCAN (ledger|json_each|CONSTANT ROW|leaving|\(subquery)/.test(line);
+    if (/ (portfolios|closed_missions) /.test(line)) return false;
+    return /AUTOMATIC/.test(line) || (!takesOne && /\(((scope|mission)=\?( AND )?)+\)/.test(line));
+  });
+}
+
+/** PostgreSQL's plans depend on the data, so it runs the statement, counts what each scan touched, and undoes it. */
+async function postgresScans(connection, text, parameters) {
+  connection.defer("savepoint plan", []);
+  const [row] = await connection.query(`explain (analyze, buffers, format json) ${text}`, parameters);
+  connection.defer("rollback to plan", []);
+  const nodes = (node) => [node, ...(node.Plans ?? []).flatMap(nodes)];
+  return nodes(JSON.parse(row["QUERY PLAN"])[0].Plan)
+    .filter((node) => node["Node Type"].endsWith("Scan"))
+    .filter((node) => {
+      const rows = (node["Actual Rows"] + (node["Rows Removed by Filter"] ?? 0)) * node["Actual Loops"];
+      return rows > 50 || node["Shared Hit Blocks"] + node["Shared Read Blocks"] > 15;
+    })
+    .map((node) => `${node["Node Type"]} of ${node["Index Name"] ?? node["Relation Name"]}`);
+}
+
+/** What PostgreSQL's planner may believe of a ledger that has grown. SQLite's keeps no statistics. */
+const STATISTICS = ["no", "early", "another scope's", "fresh"].slice(0, postgresUrl ? undefined : 1);
+
+test.each(STATISTICS)(
+  "no statement of a call scans a ledger that has grown, with %s statistics",
+  async (statistics) => {
+    const { store, signingKey } = await freshStore();
+    const ledger = await openLedger(store);
+    onTestFinished(() => ledger.close());
+    const desk = await openBusyShop({ store: ledger, signingKey });
+    const analyzeFor = (when) => statistics === when && sqlOn(store, `analyze ${Object.keys(PAST).join()}`);
+    const grow = (scope, from) =>
+      ledger.write(scope, async ({ connection }) => {
+        const count = `with recursive n(i) as (select ${from + 1} union all select i + 1 from n where i < ${from + ROWS})`;
+        for (const [table, row] of Object.entries(PAST))
+          await connection.query(
+            `${count} insert into ${table} select ${row.replace("'default'", `'${scope}'`)} from n`,
+            [],
+          );
+      });
+
+    if (statistics === "another scope's") await grow("other", ROWS);
+    await analyzeFor("another scope's");
+    await trade(desk, "A");
+    await analyzeFor("early");
+    await grow("default", 0);
+    await analyzeFor("fresh");
+    desk.clock.advance(2 * DAY);
+
+    const scans = new Map();
+    const scansOf = postgresUrl ? postgresScans : sqliteScans;
+    const watched = (connection) => {
+      let queue = Promise.resolve();
+      const explained = async (text, parameters) => {
+        scans.set(text, [...(scans.get(text) ?? []), ...(await scansOf(connection, text, parameters))]);
+        return connection.query(text, parameters);
+      };
+      return { query: (...args) => (queue = queue.then(() => explained(...args))) };
+    };
+    const { dialect } = ledger;
+    const [read, write] = [dialect.read.bind(dialect), dialect.write.bind(dialect)];
+    dialect.read = (work) => read((connection) => work(watched(connection)));
+    dialect.write = (scope, work) => write(scope, (connection) => work(watched(connection)));
+    // Closing a mission is an owner's action, and reads the mission and the inbox whole.
+    await trade({ ...desk, ana: { ...desk.ana, closeMission() {} } }, "B");
+
+    const unvisited = Object.keys(PAST).filter(
+      (table) => ![...scans.keys()].some((text) => text.includes(`"${table}"`)),
+    );
+    expect(unvisited).toEqual([]);
+    expect(
+      [...scans]
+        .filter(([, found]) => found.length > 0)
+        .map(([text, found]) => `${[...new Set(found)]}: ${text}`),
+    ).toEqual([]);
+  },
+);
