@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 import { z } from "zod";
+import type { Surroundings } from "../file/effects.js";
 import { filesystem } from "./filesystem.js";
 import type { Preset } from "./preset.js";
 
@@ -12,12 +13,17 @@ export const presetsSchema = z
       }),
     }),
   )
-  .refine((presets) => presets.length <= 1, "names filesystem twice. Give one base that holds both folders.")
   .describe("Ready-made effects and mappings for well-known MCP servers.");
 
-/** What a file's presets add to it. `folder` is the file's own. */
-export function presetsOf(specs: z.infer<typeof presetsSchema> | undefined, folder: string): Preset {
-  const [spec] = specs ?? [];
+/** What a file's presets add to it. Gives nothing where either this or the file's schema has found a flaw. */
+export function presetsOf(given: unknown, { compiler, folder }: Surroundings): Preset | undefined {
+  const specs = presetsSchema.optional().safeParse(given);
+  if (!specs.success) return undefined;
+  const [spec, second] = specs.data ?? [];
   if (!spec) return { effects: [], mappings: new Map(), pass: [] };
+  if (second) {
+    const message = "names filesystem again. Give one base that holds both folders.";
+    compiler.flaws.push({ path: ["presets", 1], message });
+  }
   return filesystem(resolve(folder, spec.filesystem.base));
 }
