@@ -6,7 +6,7 @@ import { expect, test } from "vitest";
 import { FILESYSTEM, node, overStreams, ownerAt, statusOf, told, workplace } from "./harness.js";
 
 /** The official client and server. The store and the policy lie inside the folder that the agent works in. */
-async function start(rules = "") {
+async function start(rules = "", options?) {
   const place = workplace(
     `
 default: allow
@@ -20,10 +20,10 @@ ${rules}`,
     },
   );
   const client = new Client({ name: "agent", version: "1" });
-  await client.connect((await overStreams(place, node(FILESYSTEM, place.folder))).transport);
+  await client.connect((await overStreams(place, node(FILESYSTEM, place.folder), options)).transport);
   const { tools } = await client.listTools();
   const at = (name) => join(place.folder, name);
-  const call = (name, args) => client.callTool({ name, arguments: args });
+  const call = (name, args, more?) => client.callTool({ name, arguments: args }, undefined, more);
   return {
     place,
     tools,
@@ -149,6 +149,23 @@ test("the server is given the path that was checked", async () => {
   expect(statusOf(await call("write_file", { path: "link/../a.txt", content: "deep" }))).toBe("verified");
   expect((await call("read_text_file", { path: "link/../a.txt" })).content[0].text).toBe("deep");
   expect(read("a.txt")).toBe("top");
+});
+
+test("a path that becomes a link while its call waits is not followed", async () => {
+  const { call, at, answer } = await start("  - { name: ask, effect: file.write, action: ask }", {
+    waitMs: 60_000,
+  });
+  let result: Promise<unknown>;
+  await new Promise((onprogress) => {
+    result = call("write_file", { path: "later/a.txt", content: "" }, { onprogress });
+  });
+  symlinkSync(at("own"), at("later"));
+  await answer("approve");
+  expect(told(await result)).toMatchObject({
+    status: "failed",
+    error: expect.stringContaining("somewhere else"),
+  });
+  expect(existsSync(at("own/a.txt"))).toBe(false);
 });
 
 test("the store, its key and the policy are out of reach, also in observe mode", async () => {

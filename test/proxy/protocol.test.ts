@@ -201,6 +201,16 @@ test("the server's notices and requests are relayed byte for byte, and its chatt
   expect(proxy.logged).toEqual([expect.stringContaining("Server started!")]);
 });
 
+test("a call that asks for input goes on only with the same arguments, and only once", async () => {
+  const { ask, seen } = await start();
+  const { requestState } = (await ask(toolCall(1, "question", { to: "ana" }))).result;
+  const again = (id, to) => ask(toolCall(id, "question", { to }, { requestState }));
+  expect(await again(2, "bob")).toMatchObject({ error: { code: -32602 } });
+  expect((await again(3, "ana")).result.params.requestState).toBe("the server's");
+  expect(await again(4, "ana")).toMatchObject({ error: { code: -32602 } });
+  expect(seen()).toHaveLength(2);
+});
+
 test("a server's JSON-RPC error reaches the client as it is", async () => {
   const { ask } = await start();
   expect((await ask(toolCall(1, "crash"))).error).toEqual({ code: -32000, message: "It broke.", data: 1 });

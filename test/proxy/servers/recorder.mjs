@@ -18,5 +18,7 @@ for await (const line of createInterface({ input: process.stdin })) {
   if (id === undefined || method === undefined) continue;
   if (["hang", "write_file"].includes(params?.name)) send({ method: "started", params: { id } });
   else if (params?.name === "crash") send({ id, error: { code: -32000, message: "It broke.", data: 1 } });
+  else if (params?.name === "question" && !params.requestState)
+    send({ id, result: { resultType: "input_required", requestState: "the server's" } });
   else send({ id, result: { content: [], params, pid: process.pid, store: process.env.SPRAG_STORE } });
 }

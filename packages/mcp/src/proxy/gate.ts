@@ -5,6 +5,7 @@ import {
   errorText,
   isObject,
   type JsonObject,
+  NotApplied,
   type Outcome,
 } from "@sprag/core";
 import { invalidEffect } from "@sprag/effects";
@@ -20,7 +21,7 @@ import {
 import { type LoadedPolicy, loadPolicy } from "@sprag/policy";
 import type { Fields } from "./message.js";
 import { OwnFiles } from "./own-files.js";
-import { isComplete, ServerError } from "./results.js";
+import { isComplete, ServerError, Unfinished } from "./results.js";
 
 export interface GateOptions extends Pick<FirewallOptions, "signingKey" | "secretKey"> {
   /** The path of the policy file. */
@@ -98,7 +99,13 @@ export class Gate {
       this.firewall,
       { tool, effect: () => effect, classify, ref },
       async (args: Fields, attempt) => {
-        const result = await tools.run(this.#withCheckedPaths(tool, args, effect as Effect));
+        // While the call waited for an owner or its turn, a folder on its path may have become a link.
+        if (
+          effect.problems ||
+          (effect.extents && this.#callFor(tool, args).effect.fingerprint !== effect.fingerprint)
+        )
+          throw new NotApplied("A path now leads somewhere else than when it was checked.");
+        const result = await tools.run(this.#withCheckedPaths(tool, args, effect));
         try {
           attempt.spend(this.loaded.mapping(tool)?.cost?.(result) ?? {});
         } catch (error) {
@@ -137,7 +144,8 @@ export class Gate {
 const isAnswer = (reply: Reply) => !("error" in reply) || reply.error instanceof ServerError;
 
 function usualMeaning({ result, error }: Reply): Classification | undefined {
-  if (!isObject(result)) return error instanceof ServerError ? "ended" : undefined;
+  if (!isObject(result))
+    return error instanceof ServerError || error instanceof Unfinished ? "ended" : undefined;
   if (!isComplete(result)) return "error";
   return result.isError === true ? "ended" : "ok";
 }

@@ -15,10 +15,11 @@ export class OwnFiles {
     // SQLite puts its companions beside the real file, and the key lies beside the name that was given.
     const stores = isFile ? [store, real(store)] : [];
     const named = [...others, ...stores.flatMap((name) => COMPANIONS.map((suffix) => name + suffix))];
-    this.#files = named.map(real);
+    // In lower case, because a file that does not exist yet has no spelling on disk to resolve to.
+    this.#files = named.map((name) => real(name).toLowerCase());
     // Moving a folder that only holds a link on the way would free that name for another file.
     const ways = named.flatMap((name) => foldersAbove(resolve(name)).map(real));
-    this.#folders = new Set([...ways, ...[...ways, ...this.#files].flatMap(foldersAbove)]);
+    this.#folders = new Set([...ways, ...[...ways, ...named.map(real)].flatMap(foldersAbove)]);
   }
 
   /** Why an effect is refused, if one of its paths is such a file or, when it `changes` it, a folder above one. */
@@ -26,7 +27,7 @@ export class OwnFiles {
     for (const { at, kind } of extents) {
       const path = valueAt(params, at);
       if (kind !== "path" || typeof path !== "string") continue;
-      const own = this.#files.some((file) => isWithinPath(path, file));
+      const own = this.#files.some((file) => isWithinPath(path.toLowerCase(), file));
       if (!own && !(changes && this.#folders.has(path))) continue;
       const name = formatPath(at);
       return {

@@ -9,6 +9,9 @@ export class ServerError extends Error {
   }
 }
 
+/** The server asked for input and never got it. It is doing nothing now, but may have done something first. */
+export class Unfinished extends Error {}
+
 /** @throws ServerError, or a plain error for a response that has neither a result nor an error. */
 export function resultOf({ result, error }: Message): Fields {
   if (isObject(error)) throw new ServerError(error);

@@ -48,10 +48,22 @@ export class StatelessClients {
     if (refusal) this.#deliver(refusal, id);
   }
 
+  /** A log message over stdio names no request. It has an owner only while one request is in flight. */
+  #onlyRequest(): unknown {
+    const working = [...this.#exchanges].filter(
+      ([, { request }]) => request.method !== "subscriptions/listen",
+    );
+    return working.length === 1 ? working[0]?.[0] : undefined;
+  }
+
   #deliver({ message }: Packet, related: Id | undefined): void {
     const { method, params, result } = message;
-    const serial = related ?? metaOf(params)[SUBSCRIPTION] ?? params?.progressToken ?? params?.requestId;
-    // What names no request is for none of these clients: showing it to one could show it another's work.
+    const serial =
+      related ??
+      metaOf(params)[SUBSCRIPTION] ??
+      params?.progressToken ??
+      params?.requestId ??
+      this.#onlyRequest();
     const exchange = this.#exchanges.get(serial);
     if (!exchange) return;
     const { request, response } = exchange;

@@ -14,7 +14,7 @@ import {
   packetOf,
   type Request,
 } from "./message.js";
-import { isComplete, isPlainError, replyTo, ServerError } from "./results.js";
+import { isComplete, isPlainError, replyTo, ServerError, Unfinished } from "./results.js";
 
 const PROGRESS_MS = 1000;
 const READ_MS = 30_000;
@@ -73,20 +73,15 @@ export class ToolCall implements Tools {
   }
 
   async run(args: Fields): Promise<Fields> {
-    try {
-      for (let state: unknown; ; ) {
-        if (this.#stop.signal.aborted) throw new NotApplied("The call was stopped before it was sent.");
-        const { id, params } = this.request;
-        const given = params?.arguments === undefined ? undefined : args;
-        const result = await this.around.link.call(id, { ...params, arguments: given, requestState: state });
-        if (result.resultType !== "input_required") return result;
-        state = result.requestState;
-        await this.#askClient(result);
-      }
-    } catch (error) {
-      if (error instanceof ServerError) this.#serverError = error;
-      throw error;
+    if (this.#stop.signal.aborted) throw new NotApplied("The call was stopped before it was sent.");
+    let result = await this.#send(args);
+    while (result.resultType === "input_required") {
+      await this.#askClient(result);
+      result = await this.#send(args, result.requestState).catch((error) => {
+        throw error instanceof NotApplied ? new Unfinished(error.message) : error;
+      });
     }
+    return result;
   }
 
   async read(name: string, args: JsonObject): Promise<Fields> {
@@ -103,6 +98,15 @@ export class ToolCall implements Tools {
     } finally {
       clearTimeout(timer);
     }
+  }
+
+  #send(args: Fields, requestState?: unknown): Promise<Fields> {
+    const { id, params } = this.request;
+    const given = params?.arguments === undefined ? undefined : args;
+    return this.around.link.call(id, { ...params, arguments: given, requestState }).catch((error) => {
+      if (error instanceof ServerError) this.#serverError = error;
+      throw error;
+    });
   }
 
   async #decide(): Promise<Outcome> {
@@ -149,10 +153,7 @@ export class ToolCall implements Tools {
     return new Promise((resolve, reject) => {
       const abandon = () => {
         leave();
-        // The server has answered and is doing nothing, so this is an end and not a loss.
-        reject(
-          new ServerError({ code: INTERNAL_ERROR, message: "The input that the tool asked for never came." }),
-        );
+        reject(new Unfinished("The input that the tool asked for never came."));
       };
       const timer = setTimeout(abandon, INPUT_MS);
       const leave = () => {
