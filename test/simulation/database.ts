@@ -131,14 +131,19 @@ export class Database {
   }
 
   #intercepted(process: Process, connection: Connection): Connection {
+    // Once one query has been held up or has failed, those sent after it must not overtake it.
+    let last: Promise<readonly unknown[]> | undefined;
+    const send = (text: string, parameters) => {
+      const held = this.#inside(process);
+      return held ? held.then(() => connection.query(text, parameters)) : connection.query(text, parameters);
+    };
     return {
       query: (text, parameters) => {
         for (const value of parameters)
           if (typeof value === "string") this.world.checkNoSecret(value, "a query");
-        const held = this.#inside(process);
-        return held
-          ? held.then(() => connection.query(text, parameters))
-          : connection.query(text, parameters);
+        const rows = last ? last.then(() => send(text, parameters)) : send(text, parameters);
+        if (rows instanceof Promise) last = rows;
+        return rows;
       },
     };
   }
@@ -147,7 +152,8 @@ export class Database {
   #inside(process: Process): Promise<void> | undefined {
     const { world } = this;
     if (process.alive && world.strikes("crash_in_transaction", process.name)) process.crash();
-    if (!process.alive || world.strikes("store_error", process.name)) throw new InjectedFailure();
+    if (!process.alive || world.strikes("store_error", process.name))
+      return Promise.reject(new InjectedFailure());
     if (world.strikes("pause_in_transaction", process.name)) process.pause();
     if (!process.paused && !world.random.chance(0.02)) return undefined;
     return process.outlast(world.random.between(0, 4)).then(() => {
