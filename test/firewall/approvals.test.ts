@@ -407,3 +407,14 @@ describe("closing a mission", () => {
     await ana.closeMission("default");
   });
 });
+
+test("onEvent may answer a request and resume it", async () => {
+  const desk = await openShop({
+    onEvent: async (event) =>
+      event.type === "requested" &&
+      (await approve(desk.ana, event)) &&
+      desk.refundOrder.resume(event.request.id),
+  });
+  await desk.refundOrder(large);
+  expect(desk.shop.refunds).toHaveLength(1);
+});

@@ -22,7 +22,7 @@ test.each([
   ["different targets", (index) => `O${index}`],
   ["one target", () => "A1"],
 ])("200 concurrent calls on %s against a limit of 10 dispatch 10", async (_, orderOf) => {
-  const desk = await limited({ max: 10, amount: undefined });
+  const desk = await limited({ max: 10, amount: undefined }, { busyWaitMs: 30_000 });
   const workers = [desk, await desk.worker()];
   const outcomes = await Promise.all(
     Array.from({ length: 200 }, (_, index) =>

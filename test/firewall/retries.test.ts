@@ -459,7 +459,7 @@ test("a worker that is paused between its read and its claim reads again", async
 });
 
 test("attempts on one target take turns, and each sees the one before", async () => {
-  const { refundOrder, shop } = await openShop();
+  const { refundOrder, shop } = await openShop({ busyWaitMs: 30_000 });
   const outcomes = await Promise.all(
     Array.from({ length: 20 }, (_, index) => refundOrder({ orderId: "A1", cents: index + 1 })),
   );

@@ -2,6 +2,7 @@ import { errorText, type HistoryEvent, type Runtime, SpragError } from "@sprag/c
 import type { CompiledPolicy } from "@sprag/kernel";
 import type { Opening, Store, Work } from "@sprag/ledger";
 import type { Signer } from "@sprag/receipts";
+import { Contest } from "./call/contest.js";
 import type { LocalEffect } from "./call/local.js";
 import type { FirewallOptions } from "./setup/options.js";
 import type { Registry } from "./setup/registry.js";
@@ -28,6 +29,7 @@ export class Engine {
   readonly leaseMs: number;
   readonly busyWaitMs: number;
   readonly secretKey: string | Uint8Array | undefined;
+  readonly contest = new Contest();
   readonly #ownsStore: boolean;
   readonly #now: (() => number) | undefined;
   readonly #onEvent: FirewallOptions["onEvent"];

@@ -36,6 +36,7 @@ const firewall = await openFirewall({
   ...ledger,
   effects: [refund],
   policy,
+  busyWaitMs: 30_000,
   now: () => Date.now() + skewMs,
   onEvent: ({ type }) => dieAt(`after ${type}`),
 });

@@ -197,10 +197,10 @@ async function confirmed(
   call: ValidCall,
   work: (tx: Transaction, leads: Leads) => Promise<Claimed | Answered | Refused | undefined>,
 ): Promise<Claimed | Answered | Refused | undefined> {
-  const { scope } = call.record;
+  const { scope, effect } = call.record;
   let written: Claimed | undefined;
-  try {
-    const { value, events } = await engine.commit(
+  const transact = () =>
+    engine.commit(
       scope,
       async (tx, leads: Leads) => {
         const result = await work(tx, leads);
@@ -209,6 +209,10 @@ async function confirmed(
       },
       (session) => leadsOf(session, call),
     );
+  const holds = [effect.fingerprint, ...effect.targets].map((name) => `${scope}\n${name}`);
+  try {
+    const { value, events = [] } =
+      (await engine.contest.enter(holds, transact, () => written !== undefined)) ?? {};
     if (value?.status !== "claimed") await engine.announce(events);
     return value;
   } catch (error) {
