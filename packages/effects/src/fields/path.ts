@@ -1,4 +1,4 @@
-import { lstatSync, readlinkSync, realpathSync } from "node:fs";
+import { existsSync, lstatSync, readlinkSync, realpathSync } from "node:fs";
 import { dirname, isAbsolute, join, parse, resolve, sep } from "node:path";
 import { errorText, isWithinPath, SpragError } from "@sprag/core";
 import { z } from "zod";
@@ -43,6 +43,10 @@ export function path({ base }: { readonly base: string }): z.ZodType<string, str
 
 /** Walks a path one name at a time, as the kernel does. `realpath` alone fails on what does not exist yet. */
 function follow(from: string, text: string): string {
+  // One call does for a path that exists. Only `..` is left to the walk, since Windows drops it before links.
+  const whole = resolve(from, text);
+  if (!text.includes("..") && existsSync(whole)) return realpathSync.native(whole);
+
   let reached = from;
   let links = 0;
   const names: string[] = [];
