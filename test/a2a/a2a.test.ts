@@ -8,7 +8,7 @@ import { NotApplied, verifyReceipt } from "sprag";
 import { currentAttempt, governTool, recordAnswer } from "sprag/a2a";
 import { expect, test } from "vitest";
 import { runExample } from "../examples/example.js";
-import { approve, deny, gate, openShop } from "../support/shop.js";
+import { approve, DAY, deny, gate, openShop } from "../support/shop.js";
 import { scratchFolder } from "../support/stores.js";
 import { asUser, send } from "./client.js";
 
@@ -24,14 +24,17 @@ async function openAgent(options = {}) {
     return shop.behave(currentAttempt(), request);
   };
   const executor = governTool(firewall, tool, { effect: refund });
-  const agent = new DefaultRequestHandler(AgentCard.fromJSON({}), new InMemoryTaskStore(() => "shop"), {
+  const tasks = new InMemoryTaskStore(() => "shop");
+  const executions = [];
+  const agent = new DefaultRequestHandler(AgentCard.fromJSON({}), tasks, {
     ...executor,
     async execute(request, bus) {
       if (request.context.user.userName === "ana") await recordAnswer(ana, executor, request);
-      await executor.execute(request, bus);
+      executions.push(executor.execute(request, bus));
+      await executions.at(-1);
     },
   });
-  return { ...desk, agent };
+  return { ...desk, agent, tasks, executions };
 }
 
 test("pauses, restarts, resumes twice and runs once", { timeout: 60_000 }, async () => {
@@ -65,13 +68,18 @@ test("pauses, restarts, resumes twice and runs once", { timeout: 60_000 }, async
 });
 
 test("two resumes at once run once, even where a repeat is normal", async () => {
-  const { agent, shop, ana, firewall } = await openAgent({ effect: { onRepeat: "run" } });
+  const { agent, tasks, executions, shop, ana, firewall } = await openAgent({ effect: { onRepeat: "run" } });
   const { taskId, task } = await send(agent, ask(9000));
   const [request] = await ana.pending();
   expect(JSON.stringify(task)).not.toContain(request.digest);
   await approve(ana, { request });
   const both = await Promise.all([1, 2].map(() => send(agent, GO_ON, { taskId })));
   expect(both.map(({ state }) => state)).toEqual(["COMPLETED", "COMPLETED"]);
+  // The first to finish answers both senders. The other must end too before the paused task is put back.
+  await Promise.all(executions);
+  await new Promise(setImmediate);
+  await tasks.save(task, asUser("bot"));
+  expect((await send(agent, GO_ON, { taskId })).told).toMatchObject({ status: "verified", replayed: true });
   expect([shop.calls, await ana.pending()]).toEqual([1, []]);
   const [{ metadata }] = both[0].task.artifacts;
   await verifyReceipt(metadata.receipt, { keys: await firewall.publicKeys() });
@@ -108,6 +116,15 @@ test("a denial given through another tool blocks, and the task can go on with ot
   expect([state, told.blocked_by, told.next]).toEqual(["INPUT_REQUIRED", "denial", "stop_and_ask"]);
   expect((await send(agent, ask(900, "B2"), { taskId })).state).toBe("COMPLETED");
   expect(shop.refunds).toEqual([{ order: "B2", cents: 900 }]);
+});
+
+test("an approval that is sent again after it has expired asks anew", async () => {
+  const { agent, shop, ana, clock } = await openAgent();
+  const paused = await send(agent, ask(9000));
+  await approve(ana, { request: (await ana.pending())[0] });
+  clock.advance(2 * DAY);
+  const again = await send(agent, answer(paused, true), { taskId: paused.taskId, user: "ana" });
+  expect([again.state, again.told.status, shop.calls]).toEqual(["INPUT_REQUIRED", "pending", 0]);
 });
 
 test("a message with no data is blocked", async () => {

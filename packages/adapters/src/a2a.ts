@@ -167,6 +167,8 @@ export async function recordAnswer(
   const answer = dataIn(request.userMessage).find(isAnswer);
   const waiting = answer && (await executor.requestFor(request));
   if (!waiting || waiting.id !== answer.request_id) return false;
+  // Approving again would throw once the approval has expired, and so fail a task that only has to ask anew.
+  if (waiting.status === "approved" && answer.approved === true) return true;
   const reason = typeof answer.reason === "string" ? answer.reason : undefined;
   await passAnswer(owner, waiting, { approved: answer.approved, reason });
   return true;
