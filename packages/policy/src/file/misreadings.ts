@@ -6,13 +6,31 @@ interface Misreading {
   readonly message: string;
 }
 
+export const MAX_ALIAS_USES = 1000;
+
 /** Spaces other than the plain one, and characters with no width. */
 const UNSEEN = /(?! )[\p{Zs}\p{Zl}\p{Zp}\p{Cf}]/u;
+
+const FOREIGN: readonly (readonly [RegExp, string])[] = [
+  [/^```/, "is a Markdown fence. Remove it"],
+  [/^\s*\/[/*]/, 'is a comment in JavaScript\'s form. Start it with "#"'],
+  [/:\u00a0/, "has a no-break space after its colon. Use a plain one"],
+];
+
+/** The likely cause of a syntax error, where that came in by pasting. The parser's own words do not name these. */
+export function foreignSyntax(text: string): string | undefined {
+  for (const [index, line] of text.split("\n").entries()) {
+    const cause = FOREIGN.find(([pattern]) => pattern.test(line));
+    if (cause) return `Line ${index + 1} ${cause[1]}`;
+  }
+  return undefined;
+}
 
 /** What YAML would take without complaint, in a sense that its author is unlikely to mean. */
 export function misreadings(document: Document, text: string): Misreading[] {
   const found: Misreading[] = [];
   const anchors = new Set<string>();
+  let aliases = 0;
   const add = (node: Node, message: string) => found.push({ offset: node.range?.[0] ?? 0, message });
   const note = (node: Node) => {
     if (node.anchor) anchors.add(node.anchor);
@@ -23,6 +41,8 @@ export function misreadings(document: Document, text: string): Misreading[] {
   visit(document, {
     Seq: (_, node) => note(node),
     Alias(_, node) {
+      // The library searches the whole file for each one.
+      if (++aliases === MAX_ALIAS_USES + 1) add(node, `The file has more than ${MAX_ALIAS_USES} aliases.`);
       if (!anchors.has(node.source))
         add(
           node,

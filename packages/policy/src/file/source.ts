@@ -22,11 +22,18 @@ import {
   parseDocument,
   visit,
 } from "yaml";
-import { misreadings } from "./misreadings.js";
+import { foreignSyntax, MAX_ALIAS_USES, misreadings } from "./misreadings.js";
 
 const MAX_BYTES = 1024 * 1024;
-const MAX_ALIAS_USES = 1000;
+
 const MAX_SHOWN = 50;
+/** Each search for a place walks the file. */
+const MAX_LOCATED = 1000;
+const REWORDED: Readonly<Record<string, string>> = {
+  MULTIPLE_DOCS: "It has more than one document",
+  BAD_ALIAS: 'A value that starts with "*" or "&" must be in quotes',
+  RESOURCE_EXHAUSTION: "It is nested too deeply",
+};
 
 /** A mistake or a warning, at its place in a file. Lines and columns count from 1. */
 export interface Finding {
@@ -50,7 +57,7 @@ export class Mistakes extends Error {
 
   constructor(findings: readonly Finding[]) {
     const sorted = findings.toSorted((left, right) => left.line - right.line || left.column - right.column);
-    const more = sorted.length > MAX_SHOWN ? [`… and ${sorted.length - MAX_SHOWN} more.`] : [];
+    const more = sorted.length > MAX_SHOWN ? ["… and more."] : [];
     super([...sorted.slice(0, MAX_SHOWN).map(formatFinding), ...more].join("\n"));
     this.findings = sorted;
   }
@@ -110,7 +117,7 @@ export class Source {
     if (garbled >= 0) throw this.#refusal(garbled, "The file is not UTF-8 text. Save it as UTF-8.");
     const [error] = this.#document.errors;
     if (error) {
-      const problem = error.code === "MULTIPLE_DOCS" ? "It has more than one document" : error.message;
+      const problem = foreignSyntax(text) ?? REWORDED[error.code] ?? error.message;
       throw this.#refusal(error.pos[0], `The file is not valid YAML or JSON: ${clip(problem, 300)}.`);
     }
     const doubts = misreadings(this.#document, text);
@@ -140,7 +147,7 @@ export class Source {
   }
 
   mistakes(flaws: readonly Flaw[]): Mistakes {
-    return new Mistakes(flaws.map((flaw) => this.locate(flaw)));
+    return new Mistakes(flaws.slice(0, MAX_LOCATED).map((flaw) => this.locate(flaw)));
   }
 
   #expanded(): JsonObject {

@@ -85,13 +85,19 @@ function unreadable({ compiler }: PolicyFile, path: JsonPath, effects: readonly 
 }
 
 function idleRules({ data: { rules = [] }, compiler }: PolicyFile): Flaw[] {
-  const unconditional = rules.filter(({ when }) => when === undefined);
+  // By pattern, with every glob under "*", so that no rule is compared with all the others.
+  const unconditional = new Map<string, typeof rules>();
+  for (const rule of rules.filter(({ when }) => when === undefined)) {
+    for (const key of listOf(rule.effect).map((pattern) => (pattern.includes("*") ? "*" : pattern)))
+      unconditional.set(key, [...(unconditional.get(key) ?? []), rule]);
+  }
   return rules.flatMap((rule, index): Flaw[] => {
     const path = ["rules", index];
     const when = compiler.expressionAt([...path, "when"]);
     if (when && isNeverTrue(when))
       return [{ path: [...path, "when"], message: "can never match: no input makes it true." }];
-    const stronger = unconditional.find(
+    const rivals = [listOf(rule.effect)[0] ?? "*", "*"].flatMap((key) => unconditional.get(key) ?? []);
+    const stronger = rivals.find(
       ({ action, effect }) =>
         STRENGTH[action] > STRENGTH[rule.action] &&
         listOf(rule.effect).every((own) => listOf(effect).some((pattern) => matchesType(pattern, own))),

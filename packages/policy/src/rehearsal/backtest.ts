@@ -69,9 +69,9 @@ export async function backtest(
         if (event.seq > end) break;
         rehearsal.now = event.at;
         const recorded = recordedIn(event);
-        if (recorded === undefined) await rerun.follow(event);
+        if (event.type === "settled") await rerun.settle(event);
         else if (recorded === "skipped") skipped++;
-        else {
+        else if (recorded) {
           decisions++;
           const { answer: was, call } = recorded;
           const { answer: now = was, reasons = [] } = (await rerun.decide(event, recorded)) ?? {};

@@ -1,4 +1,4 @@
-import type { Effect, HistoryEvent, InvalidEffect, Reason } from "@sprag/core";
+import type { Effect, HistoryEvent, InvalidEffect, Reason, Settlement } from "@sprag/core";
 import { blueprintOf } from "@sprag/effects";
 import type { Call } from "@sprag/firewall";
 import { type PolicyFile, toolboxOf } from "../file/policy-file.js";
@@ -19,12 +19,11 @@ const LOST_LEASE_MS = 30_000;
 export class Rerun {
   /** By recorded id: the attempts that are running or `unknown` here. */
   readonly #open = new Map<string, { readonly claimed: Claimed; ended: boolean }>();
-  /** By recorded id: the grants made here. */
-  readonly #grants = new Map<string, string>();
+
   /** Operations that ran here at a point where they were really blocked, or waited. */
   readonly #ahead = new Set<string>();
-  /** The requests whose question was not the policy's, so that their approved calls still count as asked. */
-  readonly #ledgerAsked = new Set<string>();
+  /** The requests that are blocked here, so that their approved calls are not listed a second time. */
+  readonly #stopped = new Set<string>();
   /** The file's own definitions, for mapping a tool's recorded arguments. */
   readonly #declared: Toolbox;
 
@@ -36,20 +35,43 @@ export class Rerun {
     this.#declared = toolboxOf(file, []);
   }
 
-  /** Decides a call again. It gives nothing for a retry of an operation that is already accounted for. */
+  /** Decides a call again. It gives nothing where there is no change to report. */
   async decide(event: HistoryEvent, recorded: Recorded): Promise<Redecided | undefined> {
+    const decided = await this.#make(event, recorded);
+    if (event.type === "requested" && decided?.answer === "block") this.#stopped.add(event.request.id);
+    if (event.type !== "claimed") return decided;
+    // A call that ran on an owner's word changes only by being blocked. Its question was an event of its own.
+    const { authority } = event;
+    if (authority.kind === "answer" && this.#stopped.delete(authority.requestId)) return undefined;
+    const byOwner = authority.kind === "answer" || authority.kind === "grant";
+    return byOwner && decided?.answer !== "block" ? undefined : decided;
+  }
+
+  /** Ends an attempt as it really ended. */
+  async settle(settlement: Settlement): Promise<void> {
+    const { attemptId, status, reply, resolvedBy } = settlement;
+    const attempt = this.#open.get(attemptId);
+    if (!attempt) return;
+    const { claimed, ended } = attempt;
+    if (!ended)
+      await this.rehearsal.end(claimed, resolvedBy === undefined ? settlement : { status: "unknown" });
+    if (ended || reply === undefined) await this.rehearsal.resolve(claimed, settlement);
+    attempt.ended = true;
+    if (status !== "unknown") this.#open.delete(attemptId);
+  }
+
+  async #make(event: HistoryEvent, recorded: Recorded): Promise<Redecided | undefined> {
     const { rehearsal } = this;
     const { call: record, attemptId } = recorded;
     const call = this.#callOf(recorded);
     if (event.type === "requested" && !recorded.reasons.every(isByPolicy)) {
-      this.#ledgerAsked.add(event.request.id);
+      // The ledger would ask this under any policy, unless the policy blocks it first.
       const reasons = await rehearsal.blocks(call);
-      return reasons ? { answer: "block", reasons } : { answer: "ask", reasons: recorded.reasons };
+      return reasons && { answer: "block", reasons };
     }
 
     const operation = JSON.stringify([record.mission, record.effect.fingerprint]);
-    const answered =
-      event.type === "claimed" && event.authority.kind === "answer" && event.authority.requestId;
+    const answered = event.type === "claimed" && event.authority.kind === "answer";
     if (this.#ahead.has(operation) && (answered || !this.#repeats(record.effect.type))) {
       if (attemptId !== undefined) this.#ahead.delete(operation);
       return undefined;
@@ -66,30 +88,7 @@ export class Rerun {
       await rehearsal.end(ruling.claimed, { status: "verified", reply: "ok" });
       this.#ahead.add(operation);
     }
-    if (answered && this.#ledgerAsked.delete(answered) && ruling.answer === "allow") return undefined;
     return { answer: ruling.answer, reasons: ruling.reasons };
-  }
-
-  /** Repeats an event that decides nothing, and bears on later decisions. */
-  async follow(event: HistoryEvent): Promise<void> {
-    const { rehearsal } = this;
-    if (event.type === "granted") {
-      const { id, effect, where, mission, maxUses, until } = event.grant;
-      const grant = await rehearsal.owner(event.scope).grant({ effect, where, mission, maxUses, until });
-      this.#grants.set(id, grant.id);
-    } else if (event.type === "revoked") {
-      const id = this.#grants.get(event.grantId);
-      if (id !== undefined) await rehearsal.owner(event.scope).revoke(id);
-    } else if (event.type === "settled") {
-      const attempt = this.#open.get(event.attemptId);
-      if (!attempt) return;
-      const { claimed, ended } = attempt;
-      const onOwnersWord = event.resolvedBy !== undefined;
-      if (!ended) await rehearsal.end(claimed, onOwnersWord ? { status: "unknown" } : event);
-      if (ended || event.reply === undefined) await rehearsal.resolve(claimed, event);
-      attempt.ended = true;
-      if (event.status !== "unknown") this.#open.delete(event.attemptId);
-    }
   }
 
   /** A call that really ran is taken to be approved, so that the history after it still holds. */
