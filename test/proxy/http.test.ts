@@ -89,6 +89,18 @@ test("bad requests are never forwarded, and a session ends with its server", asy
   expect((await send(call, own)).status).toBe(404);
 });
 
+test("with no session, a notice that names no request goes to a client only if it is the only one", async () => {
+  const { send, open } = await start();
+  const _meta = { "io.modelcontextprotocol/protocolVersion": "2026-07-28" };
+  const line = '{"jsonrpc":"2.0","method":"notifications/message","params":{"data":"working"}}';
+  const say = async () =>
+    (await send({ jsonrpc: "2.0", id: 1, method: "say", params: { line, _meta } })).body;
+  expect(await say()).toContain(line);
+  const [hanging] = await open(toolCall(1, "hang", {}, { _meta }));
+  await once(hanging, "data");
+  expect(await say()).not.toContain("working");
+});
+
 test("a remote server's silence is unknown, and only a refused connection is failed", async () => {
   const answers = {
     cut: (response) => response.destroy(),
