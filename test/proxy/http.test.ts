@@ -98,7 +98,7 @@ test("with no session, a notice that names no request goes to a client only if i
   expect(await say()).toContain(line);
   const [hanging] = await open(toolCall(1, "hang", {}, { _meta }));
   await once(hanging, "data");
-  expect(await say()).not.toContain("working");
+  expect(await say()).not.toContain(line);
 });
 
 test("a remote server's silence is unknown, and only a refused connection is failed", async () => {
