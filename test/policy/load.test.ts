@@ -224,7 +224,7 @@ describe("startup stops, with the place and the cause", () => {
     for (const unreadable of [`${path}.missing`, dirname(path)])
       await expect(loadPolicy(unreadable)).rejects.toMatchObject({
         code: "invalid_policy",
-        message: /cannot be read/,
+        message: expect.stringMatching(/cannot be read/),
       });
   });
 });
