@@ -1,8 +1,12 @@
 // One decision with 10, 100 and 1,000 rules, beside Cedar's wasm build. Run: npx tsx bench/policy.ts
 import assert from "node:assert/strict";
+import { setFlagsFromString } from "node:v8";
 import cedar from "@cedar-policy/cedar-wasm/nodejs";
 import { compilePolicy, decide, type Facts, type Inquiry, needsOf, type Rule } from "@sprag/kernel";
 import { cel } from "sprag/policy";
+
+// Node 20 aborts when it deoptimizes a call into Cedar that it had inlined. Inlining saves nanoseconds of such a call.
+setFlagsFromString("--no-turbo-inline-js-wasm-calls");
 
 const SIZES = [10, 100, 1000];
 const ROUNDS = Number(process.argv[2] ?? 7);
