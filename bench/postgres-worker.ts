@@ -42,7 +42,7 @@ async function sprag(store: string, budgeted: boolean): Promise<Call> {
           when: ({ params, before }) => params.cents <= 5000 && before.paid,
         },
       ],
-      limits: budgeted ? [{ name: "daily", effect: refund, max: 1_000_000_000, window: "1d" }] : [],
+      limits: budgeted ? [{ name: "daily", effect: refund, max: 1_000_000_000, window: "1d" }] : undefined,
     },
   });
   const refundOrder = governed(firewall, { tool: "refund_order", effect: refund }, ({ order, cents }) =>
