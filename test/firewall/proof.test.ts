@@ -130,8 +130,9 @@ test("an owner resolves with no signing key, and the next process that has one s
   });
   expect(await rejection(all(keyless.receipts()))).toBe("signer_unavailable");
 
-  const signed = await all(firewall.receipts());
-  expect(await all(keyless.receipts())).toEqual(signed);
+  await firewall.reconcile();
+  const signed = await all(keyless.receipts());
+  expect(await all(firewall.receipts())).toEqual(signed);
   const keys = await keyless.publicKeys();
   expect(keys.keys).toHaveLength(1);
   expect((await verifyChain(signed, { keys })).count).toBe(2);

@@ -282,3 +282,12 @@ test("a backup that did not happen does not bring back the one that a later back
   await ana.resolve(attemptId, { applied: false });
   expect(missing(await validate())).toBe("backup_taken");
 });
+
+test("a slow step's state is as old as its claim too", async () => {
+  const { backup, validate, drop, world, clock } = await openRunbook();
+  await backup();
+  world.behave = (act) => clock.advance(1) && act();
+  await validate();
+  clock.advance(HOUR - 1);
+  expect(missing(await drop())).toBe("backup_validated");
+});

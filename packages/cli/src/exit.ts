@@ -63,6 +63,9 @@ export function report(error: unknown): number {
   // Commander has printed its own message, or the help that was asked for.
   if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.ok : EXIT.usage;
   const known = error instanceof SpragError;
-  warn(`sprag: ${errorText(error)}${known ? ` [${error.code}]` : ""}`);
+  const text = `${errorText(error)}${known ? ` [${error.code}]` : ""}`;
+  // A policy's error has one line for each mistake. Any other line break may be a model's, and is shown as an escape.
+  const lines = known && error.code === "invalid_policy" ? text.split("\n") : [text];
+  warn(...lines.map((line) => `sprag: ${line}`));
   return EXIT[known ? KIND_OF[error.code] : "fault"];
 }

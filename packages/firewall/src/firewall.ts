@@ -2,7 +2,7 @@ import { type HistoryEvent, type Runtime, SpragError, systemRuntime } from "@spr
 import { history, meta, receipts, WHOLE_LEDGER } from "@sprag/ledger";
 import type { Jwks, PublicJwk } from "@sprag/receipts";
 import { A_NAME, A_TEXT, checkFields, type Requirement } from "./arguments.js";
-import { signedReceipt } from "./attempt/receipt.js";
+import { signedReceipt, signOutstanding } from "./attempt/receipt.js";
 import { type Reconciled, reconcile } from "./attempt/recover.js";
 import { type Context, DEFAULT_NAME, fullContext } from "./call/context.js";
 import type { Engine } from "./engine.js";
@@ -33,7 +33,10 @@ export interface Firewall {
   publicKeys(): Promise<Jwks<PublicJwk>>;
   /** Records an agent's recommendation. It never authorizes anything. */
   note(text: string, context?: Context): Promise<void>;
-  /** Reads the target of each attempt that is `unknown` or has lost its worker, in one scope or in all. It runs no tool. */
+  /**
+   * Reads the target of each attempt that is `unknown` or has lost its worker, in one scope or in all, and signs the
+   * receipts that a process with no key has left. It runs no tool.
+   */
   reconcile(filter?: { readonly scope?: string }): Promise<Reconciled[]>;
   /** The accepted obligations, their use of each resource, and what is over. */
   portfolio(filter?: ScopeFilter): Promise<Portfolio>;
@@ -122,6 +125,7 @@ export async function openFirewallOn(runtime: Runtime, options: FirewallOptions)
 
     async reconcile(filter = {}) {
       scopeOf("reconcile", filter);
+      await signOutstanding(engine, filter.scope);
       return reconcile(engine, filter.scope);
     },
 

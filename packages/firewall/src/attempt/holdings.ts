@@ -38,8 +38,8 @@ export async function settleHoldings(
   }
 
   if (status === "failed") await states.restore(tx, mission, attemptId, holdings);
-  // A later read shows that the step ran, and not when. Its state is as old as its claim.
-  const at = reply === undefined ? claim.at : tx.now;
+  // A state is as old as its claim: a backup holds the data of its start, however late it is confirmed.
+  const { at } = claim;
   for (const { name, key, trustReply } of holdings.establishes ?? []) {
     if (didEstablish(status, reply, trustReply))
       await states.establish(tx, mission, { name, key, attemptId, at }, holdings.derivedFrom ?? []);

@@ -8,7 +8,7 @@ import {
   SpragError,
   sha256Hex,
 } from "@sprag/core";
-import { receipts, type Transaction } from "@sprag/ledger";
+import { receipts, type Transaction, WHOLE_LEDGER } from "@sprag/ledger";
 import { FORMAT_VERSION, RECEIPT, type ReceiptClaims, type Subject, sign, tokenOf } from "@sprag/receipts";
 import type { Engine } from "../engine.js";
 
@@ -75,6 +75,15 @@ export async function issueReceipt(
   return receipt;
 }
 
+/** Signs what processes with no key have settled, in one scope or in all, if this one has a key. */
+export async function signOutstanding(engine: Engine, only: string | undefined): Promise<void> {
+  if (!engine.signer) return;
+  for (const { scope, seq } of await engine.read(WHOLE_LEDGER, receipts.unsigned)) {
+    const receipt = (only ?? scope) === scope && (await engine.read(scope, (tx) => receipts.get(tx, seq)));
+    if (receipt) await signedReceipt(engine, scope, receipt);
+  }
+}
+
 /** A stored receipt as a JWS. One that a process with no key settled is signed now. */
 export async function signedReceipt(
   engine: Engine,
@@ -85,7 +94,7 @@ export async function signedReceipt(
   if (kid !== null && signature !== null) return tokenOf(RECEIPT, payload, { kid, signature });
   if (!engine.signer) {
     const message =
-      "A receipt is not signed yet, and this process has no key. One that has signingKey signs it by reading firewall.receipts().";
+      "A receipt is not signed yet, and this process has no key. One that has signingKey signs it in firewall.reconcile().";
     throw new SpragError("signer_unavailable", message);
   }
   const late = sign(RECEIPT, payload, engine.signer);

@@ -82,6 +82,7 @@ export async function up(db: Kysely<unknown>, grammar: Grammar): Promise<void> {
     { mission, number: "bigint", hash: "text", payload: "text", kid: "text?", signature: "text?" },
   );
   await index("receipts_chain", "receipts", ["mission", "scope", "number"]).unique().execute();
+  await index("receipts_unsigned", "receipts", ["seq"]).where(sql<SqlBool>`signature is null`).execute();
 
   // What an attempt can hold: a target or a fingerprint. `open` lists the attempts that are unresolved on it.
   await compactTable(

@@ -32,6 +32,9 @@ const selectHead = statement((db, p: In<{ mission: string }>) =>
     .orderBy("number", "desc")
     .limit(1),
 );
+const selectUnsigned = statement((db, _: In) =>
+  db.selectFrom("receipts").select(["scope", "seq"]).where("signature", "is", null),
+);
 const insert = statement((db, p: In<StoredReceipt>) =>
   db.insertInto("receipts").values({
     scope: p.scope,
@@ -72,6 +75,11 @@ export function page(
   return mission === undefined
     ? ofScope(tx, { after: after?.seq ?? 0, limit })
     : ofMission(tx, { mission, after: after?.number ?? 0, limit });
+}
+
+/** Where the receipts are, in every scope, that a process with no key has left unsigned. */
+export function unsigned(tx: Transaction): Promise<readonly { scope: string; seq: number }[]> {
+  return selectUnsigned(tx, {});
 }
 
 export async function add(tx: Transaction, receipt: StoredReceipt): Promise<void> {
