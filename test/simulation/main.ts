@@ -11,9 +11,13 @@ const { seeds, from, seed } = new Command("npm run simulate --")
   .parse()
   .opts();
 
+// An interrupted run still reports what it has played.
+let interrupted = false;
+for (const name of ["SIGINT", "SIGTERM"]) process.on(name, () => (interrupted = true));
+
 function* chosen(): Generator<number> {
   if (seed) yield seed;
-  else for (let next = from; next < from + seeds; next++) yield next;
+  else for (let next = from; next < from + seeds && !interrupted; next++) yield next;
 }
 
 const tally = new Tally();
@@ -32,4 +36,4 @@ const { user, system } = process.cpuUsage();
 console.log(
   `${tally}\n${played} histories, ${violations} violations, ${((user + system) / 1e6).toFixed(0)} s of CPU`,
 );
-process.exitCode = violations > 0 ? 1 : 0;
+process.exitCode = violations > 0 || interrupted ? 1 : 0;

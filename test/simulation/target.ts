@@ -59,9 +59,13 @@ export class Target {
     } else if (world.strikes("target_ends_badly", where)) {
       if (world.random.chance(0.5)) this.#apply(request);
       error = new Ended(`Exited with 1: ${about}`);
-    } else if (!world.strikes("target_pretends", where)) {
-      if (!this.#apply(request)) error = new NotApplied(`Barred: ${about}`);
-      else if (world.strikes("target_loses_reply", where)) error = new Error(`Reset: ${about}`);
+    } else if (world.strikes("target_pretends", where)) {
+      // It has answered for this key, so it drops an earlier copy that arrives late.
+      this.#barred.add(request.attemptId);
+    } else if (!this.#apply(request)) {
+      error = new NotApplied(`Barred: ${about}`);
+    } else if (world.strikes("target_loses_reply", where)) {
+      error = new Error(`Reset: ${about}`);
     }
     await process.step("after sending");
     if (error) throw error;
