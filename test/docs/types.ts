@@ -83,3 +83,14 @@ class Mailer {
 }
 (await new Mailer().one({ to: "ana" })).toFixed();
 (await new Mailer().several("ana", 2)).toUpperCase();
+
+declare const budgeted: boolean;
+await openFirewall({
+  store: ":memory:",
+  effects: [refund],
+  policy: {
+    limits: budgeted
+      ? [{ name: "l", effect: refund, max: 1, amount: ({ params }) => params.price.minor }]
+      : [],
+  },
+});

@@ -13,14 +13,12 @@ async function converse(tools, messages, turns) {
   const script = [...turns];
   const model = new MockLanguageModelV3({
     doGenerate: async () => ({
-      content: script
-        .shift()
-        ?.map(({ id, args }) => ({
-          type: "tool-call",
-          toolCallId: id,
-          toolName: "refund",
-          input: JSON.stringify(args),
-        })) ?? [{ type: "text", text: "Done." }],
+      content: script.shift()?.map(({ id, args }) => ({
+        type: "tool-call",
+        toolCallId: id,
+        toolName: "refund",
+        input: JSON.stringify(args),
+      })) ?? [{ type: "text", text: "Done." }],
       finishReason: { unified: "stop" },
       usage: { inputTokens: {}, outputTokens: {} },
       warnings: [],

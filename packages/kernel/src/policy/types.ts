@@ -95,6 +95,9 @@ export interface Step {
 
 type Selectors = readonly EffectSelector[];
 
+/** Named apart, so that the empty side of `condition ? [rule] : []` is not what the types are inferred from. */
+type None = [] | never[];
+
 /** The type parameters are inferred, and give each rule the types of the effect that it names. */
 export interface Policy<
   Rules extends readonly unknown[] = Selectors,
@@ -111,9 +114,9 @@ export interface Policy<
   readonly approvalTtl?: Duration;
   /** After this many blocks for one missing state, an agent is told to stop and ask. It is 3 unless set. */
   readonly retryLimit?: number;
-  readonly rules?: { readonly [Index in keyof Rules]: Rule<Rules[Index]> };
-  readonly limits?: { readonly [Index in keyof Limits]: Limit<Limits[Index]> };
-  readonly breakers?: { readonly [Index in keyof Breakers]: Breaker<Breakers[Index]> };
+  readonly rules?: { readonly [Index in keyof Rules]: Rule<Rules[Index]> } | None;
+  readonly limits?: { readonly [Index in keyof Limits]: Limit<Limits[Index]> } | None;
+  readonly breakers?: { readonly [Index in keyof Breakers]: Breaker<Breakers[Index]> } | None;
   readonly states?: Readonly<Record<string, StateSpec>>;
   readonly steps?: readonly Step[];
 }
