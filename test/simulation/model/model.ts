@@ -60,13 +60,11 @@ export class Model {
     const voidApprovals = (concerns: (request) => boolean) => {
       for (const approval of books.approvals.values()) approval.voided ||= concerns(approval.request);
     };
-    const voidSame = () =>
-      voidApprovals((one) => one.mission === mission && sameEffect(one.effect, event.effect));
 
     switch (type) {
       case "claimed":
         this.#claimed(books, event);
-        voidSame();
+        voidApprovals((one) => one.mission === mission && sameEffect(one.effect, event.effect));
         break;
       case "resent": {
         const attempt = books.attempts.get(event.attemptId);
@@ -94,7 +92,6 @@ export class Model {
         break;
       case "blocked":
         for (const { code } of event.reasons) world.count(`blocked.${code}`);
-        if (event.reasons.some(({ code }) => code === "denied")) voidSame();
         break;
       case "lifted":
         books.denials.get(event.denialId).lifted = true;
