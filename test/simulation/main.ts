@@ -11,7 +11,7 @@ const { seeds, from, seed } = new Command("npm run simulate --")
   .parse()
   .opts();
 
-// An interrupted run still reports what it has played.
+// An interrupted run reports what it has played, unless its launcher kills it first.
 let interrupted = false;
 for (const name of ["SIGINT", "SIGTERM"]) process.on(name, () => (interrupted = true));
 
