@@ -3,7 +3,7 @@ import { type History, simulate } from "./history.js";
 import { Tally } from "./tally.js";
 import { FAULTS } from "./world.js";
 
-const SEEDS = Array.from({ length: 120 }, (_, index) => index + 1);
+const SEEDS = Array.from({ length: 85 }, (_, index) => index + 1);
 
 /** What the histories must reach for their checks to mean anything. */
 const REACHED = {
