@@ -51,6 +51,7 @@ export default defineConfig({
     },
   ],
   test: {
+    maxWorkers: 2,
     testTimeout: 60_000,
     hookTimeout: 60_000,
     projects: [sqlite, ...(hasPostgres() ? [postgres] : [])],

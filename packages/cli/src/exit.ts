@@ -22,6 +22,7 @@ const KIND_OF: Readonly<Record<SpragErrorCode, keyof typeof EXIT>> = {
   invalid_policy: "usage",
   invalid_portfolio: "usage",
   invalid_key: "usage",
+  invalid_contract: "usage",
 
   store_unavailable: "store",
   signer_unavailable: "store",
@@ -29,6 +30,9 @@ const KIND_OF: Readonly<Record<SpragErrorCode, keyof typeof EXIT>> = {
   ledger_too_new: "store",
   wrong_ledger: "store",
   wrong_secret_key: "store",
+  wrong_owners: "store",
+  wrong_root: "store",
+  resource_unavailable: "store",
 
   secret_not_stored: "refused",
   not_completed: "refused",
@@ -54,6 +58,20 @@ const KIND_OF: Readonly<Record<SpragErrorCode, keyof typeof EXIT>> = {
   status_not_accepted: "refused",
   permit_expired: "refused",
   broken_chain: "refused",
+  owner_unverified: "refused",
+  run_closed: "refused",
+  repair_refused: "refused",
+  duplicate_key: "refused",
+  malleable_signature: "refused",
+  critical_header: "refused",
+  key_revoked: "refused",
+  key_not_valid: "refused",
+  permit_missing: "refused",
+  permit_reused: "refused",
+  stale_fence: "refused",
+  bad_proof: "refused",
+  bad_bundle: "refused",
+  bad_lineage: "refused",
 
   firewall_closed: "fault",
 };

@@ -1,14 +1,18 @@
 import { Command } from "commander";
 import manifest from "../../../package.json" with { type: "json" };
+import { addConsoleCommand } from "./commands/console.js";
 import { addDenialCommands } from "./commands/denials.js";
+import { addExportCommands } from "./commands/export.js";
 import { addGrantCommands } from "./commands/grants.js";
 import { addHistoryCommand } from "./commands/history.js";
 import { addHookCommand } from "./commands/hook.js";
+import { addKeyCommands } from "./commands/keys.js";
 import { addMcpCommands } from "./commands/mcp/index.js";
 import { addPolicyCommands } from "./commands/policy/index.js";
 import { addPortfolioCommand } from "./commands/portfolio.js";
 import { addReceiptCommands } from "./commands/receipts.js";
 import { addRequestCommands } from "./commands/requests.js";
+import { addRunCommands } from "./commands/runs/index.js";
 import { addStatsCommand } from "./commands/stats.js";
 import { addStoreCommands } from "./commands/store/index.js";
 import { addUnresolvedCommands } from "./commands/unresolved.js";
@@ -36,6 +40,7 @@ export function createProgram(): Command {
     .addHelpText("after", EXIT_CODES);
 
   program.commandsGroup("Answer as an owner:");
+  addConsoleCommand(program);
   addRequestCommands(program);
   addDenialCommands(program);
   addGrantCommands(program);
@@ -46,11 +51,16 @@ export function createProgram(): Command {
   addPortfolioCommand(program);
   addStatsCommand(program);
   addReceiptCommands(program);
+  addExportCommands(program);
   addVerifyCommand(program);
+  addKeyCommands(program);
 
   program.commandsGroup("Govern an agent's tools:");
   addMcpCommands(program);
   addHookCommand(program);
+
+  program.commandsGroup("Run an agent on a candidate:");
+  addRunCommands(program);
 
   program.commandsGroup("Work on a policy:");
   addPolicyCommands(program);

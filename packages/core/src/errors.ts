@@ -9,6 +9,7 @@ export type SpragErrorCode =
   | "invalid_policy"
   | "invalid_portfolio"
   | "invalid_key"
+  | "invalid_contract"
   | "firewall_closed"
   | "secret_not_stored"
   | "not_completed"
@@ -19,7 +20,14 @@ export type SpragErrorCode =
   | "ledger_too_new"
   | "wrong_ledger"
   | "wrong_secret_key"
+  | "wrong_owners"
+  // Runs
+  | "wrong_root"
+  | "resource_unavailable"
+  | "run_closed"
+  | "repair_refused"
   // An owner's actions
+  | "owner_unverified"
   | "not_found"
   | "digest_mismatch"
   | "request_closed"
@@ -42,7 +50,18 @@ export type SpragErrorCode =
   | "wrong_audience"
   | "status_not_accepted"
   | "permit_expired"
-  | "broken_chain";
+  | "broken_chain"
+  | "duplicate_key"
+  | "malleable_signature"
+  | "critical_header"
+  | "key_revoked"
+  | "key_not_valid"
+  | "permit_missing"
+  | "permit_reused"
+  | "stale_fence"
+  | "bad_proof"
+  | "bad_bundle"
+  | "bad_lineage";
 
 export interface SpragErrorOptions extends ErrorOptions {
   attemptId?: string;

@@ -34,6 +34,8 @@ export interface Basis {
 export type Authority =
   | { readonly kind: "rule"; readonly name: string }
   | { readonly kind: "default" }
+  /** Nothing was authorized or done. The receipt of a quarantined run has this. */
+  | { readonly kind: "none" }
   | { readonly kind: "answer"; readonly requestId: string; readonly owner: string; readonly digest: string }
   | { readonly kind: "grant"; readonly grantId: string; readonly owner: string }
   | { readonly kind: "observe" };

@@ -2,6 +2,7 @@ export type { Reconciled } from "./attempt/recover.js";
 export type { Attempt, Call, Reply, ToolTraits } from "./call/call.js";
 export type { Context, FullContext } from "./call/context.js";
 export type { ToolSpec } from "./call/spec.js";
+export * from "./feed/api.js";
 export {
   type Firewall,
   type MissionFilter,
@@ -15,7 +16,9 @@ export {
   governed,
   type MethodSpec,
 } from "./governed.js";
+export * from "./inspect/api.js";
 export type { DenyOptions } from "./owner/answers.js";
+export * from "./owner/api.js";
 export type { GrantOptions } from "./owner/grants.js";
 export { type Owner, owner, type Resolution } from "./owner/owner.js";
 export type { UnresolvedAttempt } from "./owner/unresolved.js";
@@ -27,6 +30,8 @@ export {
   replan,
 } from "./portfolio/definitions.js";
 export type { AcceptedObligation, Portfolio, ResourceUse } from "./portfolio/view.js";
+export * from "./proof/api.js";
+export * from "./runs/api.js";
 export { buildCall, claim, type Handoff, requestFor, runCall, settle } from "./seams.js";
 export type { FirewallOptions } from "./setup/options.js";
 export type { Stat } from "./stats.js";

@@ -48,6 +48,8 @@ export function decide(policy: CompiledPolicy, inquiry: Inquiry, facts: Facts): 
 
   const identity = identify(inquiry, facts);
   if (identity.is === "same") return repeatOf(policy, inquiry, facts, identity.attempt);
+  if (inquiry.withheld && identity.is !== "conflict")
+    return { action: "run", authority: { kind: "none" }, holdings: {}, wouldHaveStopped: [] };
   const barred =
     (identity.is === "conflict" ? reject(identity.reason) : undefined) ??
     checkVersions(policy, inquiry, facts) ??
@@ -56,7 +58,7 @@ export function decide(policy: CompiledPolicy, inquiry: Inquiry, facts: Facts): 
     checkReadable(policy, inquiry);
   if (barred) return { action: "block", ...barred };
 
-  const rules = applyRules(policy.for(effect.type).rules, policy.default, inquiry.input);
+  const rules = applyRules(policy.for(effect.type).rules, inquiry.byDefault ?? policy.default, inquiry.input);
   const byPolicy =
     reject(...(rules.action === "deny" ? rules.reasons : []), ...facts.needs.faults) ??
     checkPreconditions(policy, facts.needs.states, facts.states) ??

@@ -34,6 +34,10 @@ export interface Inquiry {
   readonly capacity?: Refusal;
   /** Why only an owner may let it run, whatever the policy says. */
   readonly ownersOnly?: Reason;
+  /** What applies with no matching rule, in place of the policy's default. */
+  readonly byDefault?: "allow";
+  /** A local effect that will not be applied. Only its failure is recorded, and that needs nobody's leave. */
+  readonly withheld?: boolean;
 }
 
 /** The latest attempt at the same fingerprint in the mission that is not known to have failed. */

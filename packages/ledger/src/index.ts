@@ -1,3 +1,8 @@
+export * from "./areas/feed-api.js";
+export * from "./areas/inspect-api.js";
+export * from "./areas/owners-api.js";
+export * from "./areas/proof-api.js";
+export * from "./areas/runs-api.js";
 export { type Connection, type Dialect, type SqlValue, WHOLE_LEDGER } from "./dialect.js";
 export { type Ledger, type Opening, Store, type Work } from "./ledger.js";
 export { type LedgerOptions, openLedger, openStore, postgresLedger } from "./open.js";

@@ -1,8 +1,14 @@
+import * as feed from "./areas/feed.js";
+import * as inspect from "./areas/inspect.js";
+import * as owners from "./areas/owners.js";
+import * as proof from "./areas/proof.js";
+import * as runs from "./areas/runs.js";
+
 /**
  * The tables as queries see them. Every `body` is JSON text, and every `seq` is a place in the scope's
  * history. `migrations/` says what each table is for.
  */
-export interface Tables {
+export interface Tables extends runs.Tables, proof.Tables, owners.Tables, inspect.Tables, feed.Tables {
   sprag_migration: { name: string };
   ledger: { id: string; policy_version: number; secret_key_id: string | null; moved: string | null };
   signing_keys: { kid: string; body: string };
@@ -90,6 +96,11 @@ export interface Tables {
 
 /** Each table's primary key, for reading all of it in pages. */
 export const KEYS: { readonly [Table in keyof Tables]: readonly (keyof Tables[Table] & string)[] } = {
+  ...runs.KEYS,
+  ...proof.KEYS,
+  ...owners.KEYS,
+  ...inspect.KEYS,
+  ...feed.KEYS,
   sprag_migration: ["name"],
   ledger: ["id"],
   signing_keys: ["kid"],

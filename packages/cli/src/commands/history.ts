@@ -14,6 +14,8 @@ const MAX_SUMMARY_LENGTH = 300;
 
 function authorityText(authority: Authority): string {
   switch (authority.kind) {
+    case "none":
+      return "nothing, since it was withheld";
     case "rule":
       return `the rule ${authority.name}`;
     case "answer":

@@ -80,6 +80,8 @@ export async function gather(
     evaluatedAt: world.survey?.versions && call.basis,
     capacity: world.capacity ?? allowance.refusal,
     ownersOnly: world.ownersOnly,
+    byDefault: world.survey?.byDefault,
+    withheld: world.survey?.withheld !== undefined,
   };
   const facts: Facts = {
     now: tx.now,

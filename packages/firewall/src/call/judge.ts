@@ -181,11 +181,12 @@ async function act(
   const observed = await change.apply(tx);
   const differences = compare(change.expected, observed);
   const read = differences.length === 0 ? "matches" : "differs";
+  const error = world.survey?.withheld;
   const settled = await settleIn(
     engine,
     tx,
     attempt,
-    { reply: "ok", read, observed, differences, warnings: [] },
+    { reply: error === undefined ? "ok" : "not_applied", error, read, observed, differences, warnings: [] },
     ticket.worker,
   );
   return { status: "answered", standing: settled ?? { attempt }, replayed: false };

@@ -12,6 +12,10 @@ export interface Survey {
   readonly stillTrue: boolean;
   /** Why only an owner may let it run, whatever the policy says. */
   readonly ownersOnly?: Reason;
+  /** It may run unless a rule says otherwise, whatever the policy's default. */
+  readonly byDefault?: "allow";
+  /** Why it will not be applied. `apply` then only records that, nobody is asked, and the attempt is `failed`. */
+  readonly withheld?: string;
   readonly admission?: Admission;
   readonly change:
     | Refusal

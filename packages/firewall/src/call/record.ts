@@ -176,7 +176,7 @@ export async function recordClaim(
   };
   const attempt = await attempts.claim(tx, claim, worker, tx.now + leaseMs);
   await targets.take(tx, traces.holds, attemptId, attempt.fence);
-  await takeHoldings(tx, attempt, facts);
+  if (authority.kind !== "none") await takeHoldings(tx, attempt, facts);
   await bindKey(tx, call, traces.keyed, attemptId);
   // Other wordings of the same effect are answered by this attempt too. Their approvals must not run it again.
   for (const request of facts.requests) {

@@ -5,9 +5,12 @@ import { meta, openStore, Store, WHOLE_LEDGER } from "@sprag/ledger";
 import { type Signer, signerOf } from "@sprag/receipts";
 import { Engine } from "../engine.js";
 import { PORTFOLIO_EFFECTS } from "../portfolio/effects.js";
+import { RUN_EFFECTS } from "../runs/index.js";
 import { checkOptions, type FirewallOptions } from "./options.js";
 import { Registry } from "./registry.js";
 import { ownSigner, readableSigner } from "./signing-key.js";
+
+const LOCAL_EFFECTS = [...PORTFOLIO_EFFECTS, ...RUN_EFFECTS];
 
 /** Checks everything that needs no store first, so that a bad policy never creates or changes a file. */
 export async function startEngine(options: FirewallOptions, runtime: Runtime): Promise<Engine> {
@@ -15,7 +18,7 @@ export async function startEngine(options: FirewallOptions, runtime: Runtime): P
   const { store: given, ledgerId, secretKey, signingKey } = options;
   const registry = new Registry([
     ...(options.effects ?? []),
-    ...PORTFOLIO_EFFECTS.map(({ definition }) => definition),
+    ...LOCAL_EFFECTS.map(({ definition }) => definition),
   ]);
   const policy = compilePolicy(options.policy === undefined ? {} : options.policy, registry.types);
   if (registry.hasSecrets && secretKey === undefined) {
@@ -35,7 +38,7 @@ export async function startEngine(options: FirewallOptions, runtime: Runtime): P
       );
     }
     const signer = await register(store, options, policy.version, hostSigner);
-    const locals = new Map(PORTFOLIO_EFFECTS.map((local) => [local.definition.type, local]));
+    const locals = new Map(LOCAL_EFFECTS.map((local) => [local.definition.type, local]));
     return new Engine({ options, runtime, store, ownsStore, registry, locals, policy, signer });
   } catch (error) {
     if (ownsStore) await store.close();

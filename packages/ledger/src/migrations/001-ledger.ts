@@ -1,14 +1,11 @@
-import {
-  type ColumnDefinitionBuilder,
-  type CreateTableBuilder,
-  type Kysely,
-  type SqlBool,
-  sql,
-} from "kysely";
+import { type Kysely, type SqlBool, sql } from "kysely";
+import * as feed from "../areas/feed.js";
+import * as inspect from "../areas/inspect.js";
+import * as owners from "../areas/owners.js";
+import * as proof from "../areas/proof.js";
+import * as runs from "../areas/runs.js";
 import type { Grammar, Guard } from "../dialect.js";
-
-/** A type that ends in `?` may be null. */
-type Columns = Readonly<Record<string, "text" | "text?" | "bigint" | "bigint?">>;
+import { builderOn } from "./builder.js";
 
 export const GUARDS: readonly Guard[] = [
   { name: "events_stay", table: "events", change: "delete" },
@@ -25,20 +22,8 @@ export const GUARDS: readonly Guard[] = [
 // The indexes of one table start with different columns, or are partial. To PostgreSQL a scope that is newer than
 // its statistics has one row, so any index that starts with `scope` would look as good as the right one.
 export async function up(db: Kysely<unknown>, grammar: Grammar): Promise<void> {
-  function define(name: string, key: Columns, columns: Columns): CreateTableBuilder<string, string> {
-    let builder: CreateTableBuilder<string, string> = db.schema.createTable(name);
-    for (const [column, type] of Object.entries({ ...key, ...columns })) {
-      const nullability = (definition: ColumnDefinitionBuilder) =>
-        type.endsWith("?") ? definition : definition.notNull();
-      builder = builder.addColumn(column, type.startsWith("text") ? grammar.text : "bigint", nullability);
-    }
-    return builder.addPrimaryKeyConstraint(`${name}_pk`, Object.keys(key));
-  }
-  const table = (name: string, key: Columns, columns: Columns) => define(name, key, columns).execute();
-  const compactTable = (name: string, key: Columns, columns: Columns = {}) =>
-    grammar.compact(define(name, key, columns)).execute();
-  const index = (name: string, on: string, columns: string[]) =>
-    db.schema.createIndex(name).on(on).columns(columns);
+  const builder = builderOn(db, grammar);
+  const { table, compactTable, index } = builder;
   const scope = "text";
   const mission = "text";
 
@@ -174,6 +159,8 @@ export async function up(db: Kysely<unknown>, grammar: Grammar): Promise<void> {
   );
   await index("obligations_by_status", "obligations", ["status", "scope"]).execute();
   await index("obligations_by_class", "obligations", ["class", "scope", "measured_seq"]).execute();
+
+  for (const area of [runs, proof, owners, inspect, feed]) await area.up(builder);
 
   for (const text of GUARDS.flatMap(grammar.refuse)) await sql.raw(text).execute(db);
 }

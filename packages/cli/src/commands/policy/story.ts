@@ -26,6 +26,8 @@ function because(reasons: readonly Reason[]): string[] {
 
 function authorityOf(authority: Authority): string {
   switch (authority.kind) {
+    case "none":
+      return "nothing, since it was withheld";
     case "rule":
       return `the rule "${authority.name}" allows it, and no rule denied it or asked about it`;
     case "default":

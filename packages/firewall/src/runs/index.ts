@@ -1,0 +1,3 @@
+import type { LocalEffect } from "../call/local.js";
+
+export const RUN_EFFECTS: readonly LocalEffect[] = [];
