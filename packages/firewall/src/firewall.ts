@@ -1,6 +1,6 @@
 import { type HistoryEvent, type Runtime, SpragError, systemRuntime } from "@sprag/core";
 import { history, meta, receipts, WHOLE_LEDGER } from "@sprag/ledger";
-import type { Jwks, PublicJwk } from "@sprag/receipts";
+import { type Jwks, jwksOf, type PublicJwk } from "@sprag/receipts";
 import { A_NAME, A_TEXT, checkFields, type Requirement } from "./arguments.js";
 import { signedReceipt, signOutstanding } from "./attempt/receipt.js";
 import { type Reconciled, reconcile } from "./attempt/recover.js";
@@ -29,7 +29,7 @@ export interface Firewall {
   history(filter?: MissionFilter & { readonly after?: number }): AsyncIterable<HistoryEvent>;
   /** A scope's receipts as compact JWS, oldest first. */
   receipts(filter?: MissionFilter): AsyncIterable<string>;
-  /** Every key that has signed for this ledger, as a JWKS. */
+  /** Every key that has signed for this ledger, as a JWKS with each key's validity and revocation. */
   publicKeys(): Promise<Jwks<PublicJwk>>;
   /** Records an agent's recommendation. It never authorizes anything. */
   note(text: string, context?: Context): Promise<void>;
@@ -113,9 +113,7 @@ export async function openFirewallOn(runtime: Runtime, options: FirewallOptions)
       for await (const receipt of stored) yield signedReceipt(engine, scope, receipt);
     },
 
-    publicKeys: async () => ({
-      keys: await engine.read(WHOLE_LEDGER, (tx) => meta.publicKeys<PublicJwk>(tx)),
-    }),
+    publicKeys: async () => jwksOf(await engine.read(WHOLE_LEDGER, (tx) => meta.publicKeys<PublicJwk>(tx))),
 
     async note(text, context) {
       checkFields("firewall.note", { text }, { text: A_TEXT }, { required: ["text"] });

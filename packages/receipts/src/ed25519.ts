@@ -1,5 +1,6 @@
 import * as noble from "@noble/ed25519";
 import { sha512 } from "@noble/hashes/sha2.js";
+import { hexToBytes } from "@noble/hashes/utils.js";
 import { nodeCrypto } from "@sprag/core";
 import { toBase64url } from "./base64url.js";
 
@@ -43,3 +44,21 @@ function nativeEd25519(crypto: NonNullable<typeof nodeCrypto>): Ed25519 {
 }
 
 export const ed25519: Ed25519 = nodeCrypto ? nativeEd25519(nodeCrypto) : portableEd25519;
+
+/** Whether the bytes are a point of large order. Anyone can sign for one of small order, such as all zeros. */
+export function isSoundKey(publicKey: Uint8Array): boolean {
+  try {
+    return !noble.Point.fromBytes(publicKey).isSmallOrder();
+  } catch {
+    return false;
+  }
+}
+
+/** The order of the group, with its least byte first as in a signature. */
+const ORDER = hexToBytes("edd3f55c1a631258d69cf7a2def9de1400000000000000000000000000000010");
+
+/** Whether a signature's S is below the order. Adding the order to S makes a second signature with no key. */
+export function isReduced(signature: Uint8Array): boolean {
+  const at = ORDER.findLastIndex((byte, index) => byte !== signature[32 + index]);
+  return at >= 0 && (signature[32 + at] as number) < (ORDER[at] as number);
+}

@@ -1,5 +1,19 @@
-export { FORMAT_VERSION, type Signature, sign, tokenOf } from "./jws.js";
-export { generateSigningKey, type Jwk, type Jwks, type PublicJwk, type Signer, signerOf } from "./keys.js";
+export * from "./answer.js";
+export { FORMAT_VERSION, type Signature, sign, signAsync, signToken, tokenOf } from "./jws.js";
+export {
+  type ExternalKey,
+  generateSigningKey,
+  type Jwk,
+  type KeyPolicy,
+  type LocalSigner,
+  type PrivateJwk,
+  type PublicJwk,
+  publicKeyOf,
+  type RemoteSigner,
+  remoteSignerOf,
+  type Signer,
+  signerOf,
+} from "./keys.js";
 export { PERMIT, type PermitClaims, type VerifyPermitOptions, verifyPermit } from "./permit.js";
 export {
   type ChainHead,
@@ -10,3 +24,4 @@ export {
   verifyReceipt,
 } from "./receipt.js";
 export type { ExpectedEffect, Subject, SubjectOptions } from "./subject.js";
+export { type Jwks, jwksOf, type Keys } from "./trust.js";

@@ -1,15 +1,18 @@
-import { canonicalJson, isObject, SpragError } from "@sprag/core";
+import { canonicalJson, SpragError } from "@sprag/core";
 import { fromBase64url, toBase64url } from "./base64url.js";
-import { findKey, type Jwks, type Signer } from "./keys.js";
+import { isReduced } from "./ed25519.js";
+import type { LocalSigner, Signer } from "./keys.js";
+import { type Fields, isCanonical, parsePart, refuseDuplicates } from "./strict-json.js";
+import { findKey, type Jwks, jwksFor, type Keys, refuseRevoked, type TrustedKey } from "./trust.js";
 
 /** Each kind of token has its own type, so that one can never pass for another. */
-export type TokenType = "sprag-receipt+jws" | "sprag-permit+jws";
+export type TokenType = `sprag-${"receipt" | "permit" | "answer" | "checkpoint" | "head" | "seal"}+jws`;
 
 /** The version of every token's payload. */
 export const FORMAT_VERSION = 1;
 
 /** Room for params at their limit of 4 MiB, with escapes, in base64. */
-const MAX_TOKEN_LENGTH = 40 * 1024 * 1024;
+export const MAX_TOKEN_LENGTH = 40 * 1024 * 1024;
 const MAX_HEADER_LENGTH = 1024;
 
 const encoder = new TextEncoder();
@@ -25,9 +28,16 @@ function signingInput(typ: TokenType, kid: string, payload: string): string {
   return `${encode(canonicalJson({ alg: "EdDSA", kid, typ }))}.${encode(payload)}`;
 }
 
-export function sign(typ: TokenType, payload: string, signer: Signer): Signature {
+/** Signs without waiting, as a transaction must. */
+export function sign(typ: TokenType, payload: string, signer: LocalSigner): Signature {
   const { kid } = signer.publicKey;
   return { kid, signature: toBase64url(signer.sign(encoder.encode(signingInput(typ, kid, payload)))) };
+}
+
+/** Signs with a key of either kind. */
+export async function signAsync(typ: TokenType, payload: string, signer: Signer): Promise<Signature> {
+  const { kid } = signer.publicKey;
+  return { kid, signature: toBase64url(await signer.sign(encoder.encode(signingInput(typ, kid, payload)))) };
 }
 
 /** A compact JWS. */
@@ -35,60 +45,76 @@ export function tokenOf(typ: TokenType, payload: string, { kid, signature }: Sig
   return `${signingInput(typ, kid, payload)}.${signature}`;
 }
 
-/** Checks a token's form and signature. Its payload is parsed only once the signature holds. */
-export function open(typ: TokenType, token: unknown, keys: Jwks): { payload: string; claims: object } {
-  if (typeof token === "string" && token.length > MAX_TOKEN_LENGTH) {
-    throw new SpragError("token_too_large", "The token is over 40 MiB, which no Sprag token is.");
-  }
-  const parts = typeof token === "string" ? token.split(".", 4) : [];
+/** Claims as a compact JWS. */
+export async function signToken(typ: TokenType, claims: object, signer: Signer): Promise<string> {
+  const payload = canonicalJson(claims);
+  return tokenOf(typ, payload, await signAsync(typ, payload, signer));
+}
+
+/** A token whose form and signature hold. */
+export interface Opened<Claims = object> {
+  readonly payload: string;
+  readonly claims: Claims;
+  readonly key: TrustedKey;
+}
+
+/** Checks a token's form and signature, and that its key is not revoked, without waiting. */
+export function open(typ: TokenType, token: unknown, keys: Jwks): Opened {
+  const opened = unseal(split(typ, token), keys);
+  refuseRevoked(opened.key);
+  return opened;
+}
+
+/** Checks a token's form and signature. What the policy says of its key is left to the caller. */
+export async function authenticate(typ: TokenType, token: unknown, keys: Keys): Promise<Opened<Fields>> {
+  const parts = split(typ, token);
+  return unseal(parts, await jwksFor(keys, parts.kid));
+}
+
+interface Parts {
+  readonly kid: string;
+  readonly signed: string;
+  readonly payload: Uint8Array;
+  readonly signature: Uint8Array;
+}
+
+function split(typ: TokenType, token: unknown): Parts {
+  const text = typeof token === "string" ? token : "";
+  const parts = text.length > MAX_TOKEN_LENGTH ? undefined : text.split(".", 4);
+  if (!parts) throw new SpragError("token_too_large", "The token is over 40 MiB, which no Sprag token is.");
   const [header, payload, signature] = parts.map(fromBase64url);
-  if (parts.length !== 3 || !header || !payload || !signature || header.length > MAX_HEADER_LENGTH) {
+  if (parts.length !== 3 || !header || !payload) throw notCompact();
+  const kid = keyIdIn(header, typ);
+  // The last character of 64 bytes has four spare bits.
+  if (signature ? signature.length === 64 && !isReduced(signature) : /^[\w-]{86}$/.test(parts[2] ?? "")) {
     throw new SpragError(
-      "token_malformed",
-      "This is not a compact JWS: three base64url parts joined by dots.",
+      "malleable_signature",
+      "The signature is not in its one allowed form. The token was changed after it was signed.",
     );
   }
-  const kid = keyIdIn(parse(header, "header").value, typ);
-  const key = findKey(keys, kid);
-  if (!key)
-    throw new SpragError(
-      "unknown_key",
-      `The token's key, ${JSON.stringify(kid)}, is not among the trusted keys.`,
-    );
-  if (signature.length !== 64 || !key.verify(encoder.encode(`${parts[0]}.${parts[1]}`), signature)) {
-    throw new SpragError(
-      "bad_signature",
-      "The signature does not match. The token was changed after it was signed.",
-    );
-  }
-  const { text, value } = parse(payload, "payload");
-  // Parsers disagree about duplicate keys and long numbers. The canonical form has neither.
-  if (!isCanonical(text, value)) {
-    throw new SpragError("not_canonical", "The token's payload is not canonical JSON (RFC 8785).");
-  }
-  if (value.v !== FORMAT_VERSION) {
-    throw new SpragError(
-      "unknown_version",
-      "The token has a format version that this Sprag does not know. Upgrade it.",
-    );
-  }
-  return { payload: text, claims: value };
+  if (!signature) throw notCompact();
+  return { kid, signed: text.slice(0, text.lastIndexOf(".")), payload, signature };
 }
 
-function isCanonical(text: string, value: unknown): boolean {
-  try {
-    return canonicalJson(value) === text;
-  } catch {
-    // It has no canonical form: it holds a lone surrogate, or a number too large for a double.
-    return false;
-  }
+function notCompact(): SpragError {
+  return new SpragError(
+    "token_malformed",
+    "This is not a compact JWS: three base64url parts joined by dots.",
+  );
 }
 
-function keyIdIn({ alg, typ, kid, ...others }: Readonly<Record<string, unknown>>, wanted: TokenType): string {
+function keyIdIn(bytes: Uint8Array, wanted: TokenType): string {
+  if (bytes.length > MAX_HEADER_LENGTH)
+    throw new SpragError("token_too_large", "The token's header is over 1 KiB, which no Sprag header is.");
+  const header = parsePart(bytes, "header");
+  refuseDuplicates(header, "header");
+  const { alg, typ, kid, crit, ...others } = header.value;
   if (alg !== "EdDSA")
     throw new SpragError("wrong_algorithm", `The token's alg is ${JSON.stringify(alg)}, not "EdDSA".`);
   if (typ !== wanted)
     throw new SpragError("wrong_type", `The token's typ is ${JSON.stringify(typ)}, not "${wanted}".`);
+  if (crit !== undefined)
+    throw new SpragError("critical_header", "The token has a critical header, and Sprag knows of none.");
   const [other] = Object.keys(others);
   if (other !== undefined) {
     throw new SpragError(
@@ -100,13 +126,31 @@ function keyIdIn({ alg, typ, kid, ...others }: Readonly<Record<string, unknown>>
   return kid;
 }
 
-function parse(bytes: Uint8Array, part: string): { text: string; value: Readonly<Record<string, unknown>> } {
-  try {
-    const text = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(bytes);
-    const value: unknown = JSON.parse(text);
-    if (!isObject(value)) throw new TypeError("not an object");
-    return { text, value };
-  } catch (cause) {
-    throw new SpragError("token_malformed", `The token's ${part} is not a JSON object.`, { cause });
+/** The payload is parsed only once the signature holds. */
+function unseal({ kid, signed, payload, signature }: Parts, keys: Jwks): Opened<Fields> {
+  const key = findKey(keys, kid);
+  if (!key) {
+    throw new SpragError(
+      "unknown_key",
+      `The token's key, ${JSON.stringify(kid)}, is not among the trusted keys.`,
+    );
   }
+  if (signature.length !== 64 || !key.verify(encoder.encode(signed), signature)) {
+    throw new SpragError(
+      "bad_signature",
+      "The signature does not match. The token was changed after it was signed.",
+    );
+  }
+  const parsed = parsePart(payload, "payload");
+  if (!isCanonical(parsed)) {
+    refuseDuplicates(parsed, "payload");
+    throw new SpragError("not_canonical", "The token's payload is not canonical JSON (RFC 8785).");
+  }
+  if (parsed.value.v !== FORMAT_VERSION) {
+    throw new SpragError(
+      "unknown_version",
+      "The token has a format version that this Sprag does not know. Upgrade it.",
+    );
+  }
+  return { payload: parsed.text, claims: parsed.value, key };
 }

@@ -1,7 +1,7 @@
 import { type Authority, type Basis, type SettledStatus, SpragError, sha256Hex } from "@sprag/core";
 import { open } from "./jws.js";
-import type { Jwks } from "./keys.js";
 import { checkOptions, checkSubject, type Subject, type SubjectOptions } from "./subject.js";
+import type { Jwks } from "./trust.js";
 
 export const RECEIPT = "sprag-receipt+jws";
 
@@ -31,6 +31,8 @@ export interface ReceiptClaims extends Subject {
   readonly supersedes?: string;
   /** The owner whose word settled it. */
   readonly resolvedBy?: string;
+  /** Where owners have keys: the signed answers that authorized or resolved the attempt, as compact JWS. */
+  readonly answers?: readonly string[];
 }
 
 export interface VerifyReceiptOptions extends SubjectOptions {

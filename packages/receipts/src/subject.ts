@@ -1,5 +1,5 @@
 import { ANYTHING, fingerprintOf, isObject, type JsonObject, optionsProblem, SpragError } from "@sprag/core";
-import type { Jwks } from "./keys.js";
+import type { Jwks } from "./trust.js";
 
 /** What a receipt or a permit is about: one attempt at one effect. */
 export interface Subject {
