@@ -1,1 +1,1 @@
-export {};
+export * as cursors from "../tables/cursors.js";
