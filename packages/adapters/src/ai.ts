@@ -1,15 +1,15 @@
 import { SpragError } from "@sprag/core";
-import {
-  authorize,
-  type Call,
-  evaluate,
-  type Firewall,
-  type Owner,
-  requestFor,
-  toToolResult,
-} from "@sprag/firewall";
+import { type Call, evaluate, type Firewall, type Owner, requestFor, toToolResult } from "@sprag/firewall";
 import type { ModelMessage, Tool, ToolCallPart, ToolExecutionOptions } from "ai";
-import { type AdapterSpec, callOf, checkSpec, type GovernedResult, passAnswer, runTool } from "./spec.js";
+import {
+  type AdapterSpec,
+  callOf,
+  checkSpec,
+  type GovernedResult,
+  passAnswer,
+  runTool,
+  shouldPause,
+} from "./spec.js";
 
 interface Governing {
   readonly firewall: Firewall;
@@ -61,18 +61,12 @@ export function governTool<Input, Output>(
     async needsApproval(input, options) {
       const asksItself = async () =>
         typeof needsApproval === "function" ? needsApproval(input, options) : needsApproval === true;
-      const evaluation = await evaluate(firewall, callFor(input, options));
-      if (isResuming(options)) {
-        // The SDK runs a resumed call only if it "needs approval". One that the policy lets through never paused,
-        // so its approval is made up. For any other, the ledger decides in `execute`.
-        const kind = evaluation.authority?.kind;
-        return kind === undefined || kind === "answer" || kind === "grant" || asksItself();
-      }
-      if (evaluation.decision !== "ADMITTABLE") return false;
-      return (
-        (evaluation.needsApproval && (await authorize(firewall, evaluation)).status === "pending") ||
-        asksItself()
-      );
+      const call = callFor(input, options);
+      if (!isResuming(options)) return shouldPause(firewall, call, asksItself);
+      // The SDK runs a resumed call only if it "needs approval". One that the policy lets through never paused,
+      // so its approval is made up. For any other, the ledger decides in `execute`.
+      const kind = (await evaluate(firewall, call)).authority?.kind;
+      return kind === undefined || kind === "answer" || kind === "grant" || asksItself();
     },
     async execute(input, options) {
       const call = callFor(input, options);

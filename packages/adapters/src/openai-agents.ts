@@ -9,15 +9,7 @@ import type {
   ToolInputParameters,
 } from "@openai/agents";
 import { NotApplied, SpragError } from "@sprag/core";
-import {
-  authorize,
-  type Call,
-  evaluate,
-  type Firewall,
-  type Owner,
-  requestFor,
-  toToolResult,
-} from "@sprag/firewall";
+import { type Call, type Firewall, type Owner, requestFor, toToolResult } from "@sprag/firewall";
 import {
   type AdapterSpec,
   type Answer,
@@ -26,6 +18,7 @@ import {
   type GovernedResult,
   passAnswer,
   runTool,
+  shouldPause,
 } from "./spec.js";
 
 interface Governing {
@@ -67,10 +60,8 @@ export function governTool<Host, Parameters extends ToolInputParameters, Result>
   const governed = {
     ...rest,
     async needsApproval(runContext: RunContext, args: ToolExecuteArgument<Parameters>, callId?: string) {
-      const evaluation = await evaluate(firewall, callFor(runContext as RunContext<Host>, args, callId));
-      if (evaluation.decision !== "ADMITTABLE") return false;
-      const waits = evaluation.needsApproval && (await authorize(firewall, evaluation)).status === "pending";
-      return waits || tool.needsApproval(runContext, args, callId);
+      const call = callFor(runContext as RunContext<Host>, args, callId);
+      return shouldPause(firewall, call, () => tool.needsApproval(runContext, args, callId));
     },
     invoke: async (runContext, input, details) => {
       // The runner has parsed this text once already, and reports it itself if it is not JSON.

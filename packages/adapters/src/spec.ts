@@ -2,9 +2,11 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import { type Effect, type InvalidEffect, type Outcome, SpragError, unknownKey } from "@sprag/core";
 import {
   type Attempt,
+  authorize,
   buildCall,
   type Call,
   type Context,
+  evaluate,
   type Firewall,
   type FullContext,
   type Owner,
@@ -61,6 +63,21 @@ export function callOf<Args, Host, Result>(
     tool: tool ?? call.effect?.type,
     context: { ...call.context, key: key || undefined, signal: given.signal ?? signal },
   };
+}
+
+/**
+ * Whether a framework should pause before a call, which is when an owner has now been asked or the tool `asksItself`.
+ * A call that would be blocked never pauses: running it records the block, and tells the model why.
+ */
+export async function shouldPause(
+  firewall: Firewall,
+  call: Call<unknown>,
+  asksItself: () => boolean | PromiseLike<boolean>,
+): Promise<boolean> {
+  const evaluation = await evaluate(firewall, call);
+  if (evaluation.decision !== "ADMITTABLE") return false;
+  const waits = evaluation.needsApproval && (await authorize(firewall, evaluation)).status === "pending";
+  return waits || asksItself();
 }
 
 const attempts = new AsyncLocalStorage<Attempt>();

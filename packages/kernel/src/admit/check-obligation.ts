@@ -1,3 +1,4 @@
+import { instantMs } from "@sprag/core";
 import {
   checkAmount,
   checkArray,
@@ -10,7 +11,6 @@ import {
   type Subject,
   show,
 } from "./fields.js";
-import { parseInstant } from "./instant.js";
 import type { Amounts, Obligation, Resources } from "./types.js";
 
 const OBLIGATION_KEYS = ["id", "criticality", "service", "floor", "demand", "window", "options", "class"];
@@ -155,8 +155,8 @@ function checkWindow(subject: Subject, window: unknown): void {
 }
 
 function checkedInstant(subject: Subject, window: Fields, key: "start" | "end"): number {
-  const timeMs = parseInstant(window[key]);
-  if (Number.isNaN(timeMs)) {
+  const timeMs = instantMs(window[key]);
+  if (timeMs === undefined) {
     refuse(
       subject,
       `window.${key} is ${show(window[key])}. Give a real ISO 8601 time with a zone, no finer than a millisecond, such as "2027-01-04T08:00:00Z".`,

@@ -1,7 +1,8 @@
-import { MINUTE_MS } from "./instant.js";
 import { byMove, type Move, type Portfolio, type Stock } from "./portfolio.js";
 import type { Row } from "./row.js";
 import type { TimeWindow } from "./types.js";
+
+const MINUTE_MS = 60_000;
 
 /** An interval that holds `over` more minutes of work than fit in it. */
 export interface Overload {
