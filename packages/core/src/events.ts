@@ -11,6 +11,40 @@ import type {
   Settlement,
 } from "./records.js";
 
+/** What an owner did. */
+type OwnerEvent = {
+  /** The owner's signature, as a compact JWS, where the ledger has signed owners. */
+  readonly signed?: string;
+} & (
+  | {
+      readonly type: "approved";
+      readonly requestId: string;
+      readonly digest: string;
+      readonly owner: string;
+      /** How many more owners must approve. */
+      readonly missing: number;
+    }
+  | { readonly type: "denied"; readonly denial: Denial }
+  | { readonly type: "lifted"; readonly denialId: string; readonly owner: string }
+  | { readonly type: "granted"; readonly grant: Grant }
+  | { readonly type: "revoked"; readonly grantId: string; readonly owner: string }
+  /** Only a signed `resolve` has an event of its own, before its settlement. */
+  | {
+      readonly type: "resolved";
+      readonly attemptId: string;
+      readonly applied: boolean;
+      readonly owner: string;
+    }
+  | { readonly type: "reviewed"; readonly attemptId: string; readonly note: string; readonly owner: string }
+  | {
+      readonly type: "capacity_set";
+      readonly resources: JsonObject;
+      readonly resetSpent: boolean;
+      readonly owner: string;
+    }
+  | { readonly type: "mission_closed"; readonly owner: string }
+);
+
 /** What an event says, by its type. */
 export type EventBody =
   | ({
@@ -22,11 +56,7 @@ export type EventBody =
     } & Partial<CallRecord> &
       Outlook)
   | { readonly type: "requested"; readonly request: ApprovalRequest }
-  | { readonly type: "approved"; readonly requestId: string; readonly digest: string; readonly owner: string }
-  | { readonly type: "denied"; readonly denial: Denial }
-  | { readonly type: "lifted"; readonly denialId: string; readonly owner: string }
-  | { readonly type: "granted"; readonly grant: Grant }
-  | { readonly type: "revoked"; readonly grantId: string; readonly owner: string }
+  | OwnerEvent
   | ({ readonly type: "claimed" } & Claim)
   | { readonly type: "resent"; readonly attemptId: string }
   | ({ readonly type: "settled" } & Settlement)
@@ -37,13 +67,6 @@ export type EventBody =
       readonly reply?: Classification;
       readonly error?: string;
     }
-  | {
-      readonly type: "capacity_set";
-      readonly resources: JsonObject;
-      readonly resetSpent: boolean;
-      readonly owner: string;
-    }
-  | { readonly type: "mission_closed"; readonly owner: string }
   | { readonly type: "noted"; readonly text: string; readonly actor?: string };
 
 /** One entry of a scope's append-only history. */

@@ -19,6 +19,7 @@ export {
   listOf,
   valueAt,
 } from "./json.js";
+export { Frontier, leafHash, nodeHash, type Subtree } from "./merkle.js";
 export { A_FLAG, A_FUNCTION, A_REPEAT, ANYTHING, optionsProblem, type Requirement } from "./options.js";
 export type {
   BlockedOutcome,
@@ -32,6 +33,7 @@ export type {
 } from "./outcome.js";
 export type { Decision, Reason, ReasonCode } from "./reason.js";
 export type {
+  Approval,
   ApprovalRequest,
   AttemptRecord,
   Authority,

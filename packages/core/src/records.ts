@@ -36,9 +36,25 @@ export type Authority =
   | { readonly kind: "default" }
   /** Nothing was authorized or done. The receipt of a quarantined run has this. */
   | { readonly kind: "none" }
-  | { readonly kind: "answer"; readonly requestId: string; readonly owner: string; readonly digest: string }
+  | {
+      readonly kind: "answer";
+      readonly requestId: string;
+      /** The last owner to approve. */
+      readonly owner: string;
+      /** Every owner who approved, where there was more than one. */
+      readonly owners?: readonly string[];
+      readonly digest: string;
+    }
   | { readonly kind: "grant"; readonly grantId: string; readonly owner: string }
   | { readonly kind: "observe" };
+
+/** One owner's "yes" to a request. */
+export interface Approval {
+  readonly owner: string;
+  readonly at: number;
+  /** The owner's signature, as a compact JWS, where the ledger has signed owners. */
+  readonly signed?: string;
+}
 
 /** A question for an owner, with all that is needed to answer it. */
 export interface ApprovalRequest extends CallRecord, Outlook {
@@ -54,6 +70,11 @@ export interface ApprovalRequest extends CallRecord, Outlook {
   readonly requestedAt: number;
   /** How long an approval will last. */
   readonly approvalTtlMs: number;
+  /** How many different owners must approve. It is `pending` until they have. */
+  readonly quorum: number;
+  /** The approvals of its present digest, oldest first. */
+  readonly approvals: readonly Approval[];
+  /** The denial, or the approval that completed its quorum. */
   readonly answer?: { readonly owner: string; readonly at: number };
   /** The attempt that carried the effect out. */
   readonly attemptId?: string;
@@ -125,6 +146,8 @@ export interface Claim extends CallRecord, Outlook {
   readonly attemptId: string;
   readonly at: number;
   readonly authority: Authority;
+  /** The signed approvals or grant behind `authority`, where the ledger has signed owners. */
+  readonly answers?: readonly string[];
   readonly basis: Basis;
   /** Whether the effect has an expectation, by `expect` or `check`. */
   readonly readsBack: boolean;

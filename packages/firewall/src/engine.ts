@@ -4,6 +4,8 @@ import type { Opening, Store, Work } from "@sprag/ledger";
 import type { Signer } from "@sprag/receipts";
 import { Contest } from "./call/contest.js";
 import type { LocalEffect } from "./call/local.js";
+import type { Pin } from "./owner/pin.js";
+import type { Keyring } from "./setup/keyring.js";
 import type { FirewallOptions } from "./setup/options.js";
 import type { Registry } from "./setup/registry.js";
 
@@ -15,7 +17,8 @@ interface Parts {
   readonly registry: Registry;
   readonly locals: ReadonlyMap<string, LocalEffect>;
   readonly policy: CompiledPolicy;
-  readonly signer: Signer | undefined;
+  readonly keyring: Keyring;
+  readonly owners: Pin;
 }
 
 /** What stands behind a `Firewall`: its parts, and the transactions that every operation goes through. */
@@ -25,7 +28,8 @@ export class Engine {
   readonly registry: Registry;
   readonly locals: ReadonlyMap<string, LocalEffect>;
   readonly policy: CompiledPolicy;
-  readonly signer: Signer | undefined;
+  readonly keyring: Keyring;
+  readonly owners: Pin;
   readonly leaseMs: number;
   readonly busyWaitMs: number;
   readonly secretKey: string | Uint8Array | undefined;
@@ -35,20 +39,26 @@ export class Engine {
   readonly #onEvent: FirewallOptions["onEvent"];
   #closing: Promise<void> | undefined;
 
-  constructor({ options, runtime, store, ownsStore, registry, locals, policy, signer }: Parts) {
+  constructor({ options, runtime, store, ownsStore, registry, locals, policy, keyring, owners }: Parts) {
     const { now } = options;
     this.runtime = runtime;
     this.store = store;
     this.registry = registry;
     this.locals = locals;
     this.policy = policy;
-    this.signer = signer;
+    this.keyring = keyring;
+    this.owners = owners;
     this.leaseMs = Math.ceil(options.leaseMs ?? 30_000);
     this.busyWaitMs = options.busyWaitMs ?? 3000;
     this.secretKey = options.secretKey;
     this.#ownsStore = ownsStore;
     this.#now = now && (() => checkedTime(now()));
     this.#onEvent = options.onEvent;
+  }
+
+  /** The key that this process may sign with now, if it has one. */
+  get signer(): Signer | undefined {
+    return this.keyring.signerAt(this.#now?.() ?? this.runtime.now());
   }
 
   get closed(): boolean {
@@ -100,11 +110,7 @@ export class Engine {
 
   /** The signer, for a process that is about to need one. */
   requireSigner(): Signer {
-    if (this.signer) return this.signer;
-    throw new SpragError(
-      "signer_unavailable",
-      "This process has no signing key. Pass signingKey to openFirewall.",
-    );
+    return this.keyring.require(this.#now?.() ?? this.runtime.now());
   }
 
   close(): Promise<void> {

@@ -1,7 +1,9 @@
 import {
+  type Approval,
   type ApprovalRequest,
   type AttemptRecord,
   type Authority,
+  type CallRecord,
   type Denial,
   digestOf,
   type Grant,
@@ -58,7 +60,10 @@ export function unresolvedNearby({ unresolved }: Facts): Question[] {
  * Names exactly what an owner is asked. It covers the attempts that the owner is shown too, so that an answer
  * given before one of them is no answer to the question after it.
  */
-export function requestDigest({ call, outlook }: Inquiry, earlier: ApprovalRequest["earlier"]): string {
+export function requestDigest(
+  { call, outlook }: Pick<Inquiry, "call" | "outlook">,
+  earlier: ApprovalRequest["earlier"],
+): string {
   const { scope, mission, actor, tool, args, effect, obligation } = call;
   const shown = earlier.map(({ attemptId }) => attemptId).sort();
   return digestOf({
@@ -86,18 +91,36 @@ export function asksAbout(
   );
 }
 
+/** A request's approvals that have not expired, one for each owner. */
+export function liveApprovals({ approvals, approvalTtlMs }: ApprovalRequest, now: number): Approval[] {
+  const live = approvals.filter(({ at }) => now < at + approvalTtlMs);
+  return [...new Map(live.map((approval) => [approval.owner, approval])).values()];
+}
+
+/** `quorum` is what the policy demands now, which may be more than when the request was made. */
 export function answerFor(
   inquiry: Inquiry,
   facts: Facts,
   related: readonly AttemptRecord[],
+  quorum: number,
 ): Authority | undefined {
   for (const request of facts.requests) {
-    const { id, status, answer, approvalTtlMs, digest } = request;
-    const live = status === "approved" && answer !== undefined && facts.now < answer.at + approvalTtlMs;
-    if (live && asksAbout(request, inquiry, related))
-      return { kind: "answer", requestId: id, owner: answer.owner, digest };
+    const { id, status, digest } = request;
+    const owners = liveApprovals(request, facts.now).map(({ owner }) => owner);
+    const owner = owners.at(-1);
+    const enough = status === "approved" && owners.length >= Math.max(quorum, request.quorum);
+    if (enough && owner !== undefined && asksAbout(request, inquiry, related))
+      return { kind: "answer", requestId: id, owner, ...(owners.length > 1 && { owners }), digest };
   }
   return undefined;
+}
+
+export function grantCovers({ mission, effect, where }: Grant, call: CallRecord): boolean {
+  return (
+    (mission === undefined || mission === call.mission) &&
+    effect.some((pattern) => matchesType(pattern, call.effect.type)) &&
+    (where === undefined || meets(call.effect.params, where, "surely"))
+  );
 }
 
 export function grantFor(
@@ -108,9 +131,7 @@ export function grantFor(
   const fits = (grant: Grant) =>
     grant.uses < grant.maxUses &&
     questions.every(({ since }) => grant.seq > since) &&
-    (grant.mission === undefined || grant.mission === call.mission) &&
-    grant.effect.some((pattern) => matchesType(pattern, call.effect.type)) &&
-    (grant.where === undefined || meets(call.effect.params, grant.where, "surely"));
+    grantCovers(grant, call);
   const grant = grants.find(fits);
   return grant && { kind: "grant", grantId: grant.id, owner: grant.owner };
 }

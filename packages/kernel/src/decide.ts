@@ -31,6 +31,7 @@ export type Verdict =
       readonly action: "ask";
       readonly reasons: readonly Reason[];
       readonly related: readonly AttemptRecord[];
+      readonly quorum: number;
     }
   | {
       readonly action: "run";
@@ -127,8 +128,11 @@ function seekAuthority(
   facts: Facts,
   { identity, rules, byPolicy }: { identity: Identity; rules: RuleVerdict; byPolicy: Refusal | undefined },
 ): Verdict {
+  const quorum = rules.action === "ask" ? rules.quorum : 1;
+  // A grant is one owner's word.
+  const since = quorum > 1 ? ANSWER_ONLY : 0;
   const policyAsks: Question[] = [
-    ...(rules.action === "ask" ? rules.reasons.map((reason) => ({ reason, since: 0 })) : []),
+    ...(rules.action === "ask" ? rules.reasons.map((reason) => ({ reason, since })) : []),
     ...waysAround(facts),
   ];
   const ledgerAsks: Question[] = [
@@ -147,7 +151,7 @@ function seekAuthority(
   });
 
   const authority =
-    answerFor(inquiry, facts, related) ??
+    answerFor(inquiry, facts, related, quorum) ??
     (questions.length > 0 ? grantFor(inquiry, facts, questions) : undefined) ??
     (questions.length === 0 && rules.action === "allow" && !byPolicy ? rules.authority : undefined);
   if (authority) return run(authority);
@@ -158,7 +162,7 @@ function seekAuthority(
   const alreadyAsked = facts.requests.some(({ status }) => status === "pending");
   const enough = alreadyAsked ? undefined : wearingDown(inquiry, facts);
   if (enough) return { action: "block", decision: "REJECT", reasons: [enough] };
-  return { action: "ask", reasons: questions.map(({ reason }) => reason), related };
+  return { action: "ask", reasons: questions.map(({ reason }) => reason), related, quorum };
 }
 
 function holdingsOf({ usage, circuits, needs, states }: Facts): Holdings {

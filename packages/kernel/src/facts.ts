@@ -71,6 +71,8 @@ export interface Facts {
   readonly requests: readonly ApprovalRequest[];
   /** Grants that are neither revoked nor ended. */
   readonly grants: readonly Grant[];
+  /** The ids of `unknown` attempts that name an owner's authority, which no signature bears out. */
+  readonly unproven?: readonly string[];
   readonly needs: Needs;
   readonly usage: readonly Usage[];
   readonly circuits: readonly CircuitState[];

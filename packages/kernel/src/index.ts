@@ -1,5 +1,5 @@
 export * from "./admit/index.js";
-export { asksAbout, requestDigest } from "./approval.js";
+export { asksAbout, grantCovers, liveApprovals, requestDigest } from "./approval.js";
 export { healthShown, isOpen } from "./breakers.js";
 export { decide, type Verdict } from "./decide.js";
 export { covers, keyOfUntargeted, keysToFile, keysToLookUp } from "./denials.js";

@@ -1,5 +1,5 @@
 import { type AttemptRecord, sameJson } from "@sprag/core";
-import { nearMisses } from "./approval.js";
+import { grantCovers, nearMisses } from "./approval.js";
 import { covers } from "./denials.js";
 import type { Facts, Inquiry } from "./facts.js";
 import type { CompiledPolicy } from "./policy/compile.js";
@@ -13,7 +13,7 @@ export function barToResending(
   policy: CompiledPolicy,
   inquiry: Inquiry,
   facts: Facts,
-  { claim, fence }: AttemptRecord,
+  { id, claim, fence }: AttemptRecord,
 ): string | undefined {
   const { effect } = inquiry.call;
   const { authority } = claim;
@@ -33,7 +33,13 @@ export function barToResending(
 
   const rules = applyRules(policy.for(effect.type).rules, policy.default, inquiry.input);
   if (rules.action === "deny") return `the policy no longer allows it: ${rules.reasons[0]?.message}`;
-  if (rules.action === "allow" || authority.kind === "answer") return undefined;
-  const granted = authority.kind === "grant" && facts.grants.some(({ id }) => id === authority.grantId);
+  if (rules.action === "allow") return undefined;
+  if (facts.unproven?.includes(id)) return "no owner's signature stands behind it";
+  if (authority.kind === "answer")
+    return (authority.owners?.length ?? 1) < rules.quorum ? `it now needs ${rules.quorum} owners` : undefined;
+  const granted =
+    authority.kind === "grant" &&
+    rules.quorum === 1 &&
+    facts.grants.some((grant) => grant.id === authority.grantId && grantCovers(grant, inquiry.call));
   return granted ? undefined : "it now needs an owner";
 }

@@ -2,6 +2,7 @@ import {
   type AttemptRecord,
   canonicalJson,
   digestOf,
+  errorText,
   fingerprintOf,
   type Json,
   type Settlement,
@@ -9,8 +10,18 @@ import {
   sha256Hex,
 } from "@sprag/core";
 import { receipts, type Transaction, WHOLE_LEDGER } from "@sprag/ledger";
-import { FORMAT_VERSION, RECEIPT, type ReceiptClaims, type Subject, sign, tokenOf } from "@sprag/receipts";
+import {
+  FORMAT_VERSION,
+  RECEIPT,
+  type ReceiptClaims,
+  type Signature,
+  type Subject,
+  sign,
+  signAsync,
+  tokenOf,
+} from "@sprag/receipts";
 import type { Engine } from "../engine.js";
+import { markUnknown, signedResolution } from "../owner/doubts.js";
 
 /** What a receipt or a permit says of its attempt. */
 export function tokenSubject(engine: Engine, { id, fence, claim }: AttemptRecord): Subject {
@@ -39,6 +50,12 @@ export async function issueReceipt(
 ): Promise<receipts.StoredReceipt> {
   const { claim } = attempt;
   const superseded = attempt.settlement && (await receipts.get(tx, attempt.settlement.seq));
+  const roster = engine.owners.known;
+  if (roster && settlement.status === "unknown" && !attempt.settlement) await markUnknown(tx, attempt);
+  const resolution =
+    roster && settlement.resolvedBy !== undefined
+      ? await signedResolution(tx, roster, attempt.id, settlement.status)
+      : undefined;
   const digest = (state: Json | undefined) => (state === undefined ? null : digestOf(state));
   const claims: ReceiptClaims = {
     ...tokenSubject(engine, attempt),
@@ -47,6 +64,7 @@ export async function issueReceipt(
     actor: claim.actor,
     tool: claim.tool,
     authority: claim.authority,
+    answers: resolution === undefined ? claim.answers : [...(claim.answers ?? []), resolution],
     basis: claim.basis,
     status: settlement.status,
     states: {
@@ -62,7 +80,11 @@ export async function issueReceipt(
     resolvedBy: settlement.resolvedBy,
   };
   const payload = canonicalJson(claims);
-  const signature = engine.signer ? sign(RECEIPT, payload, engine.signer) : { kid: null, signature: null };
+  if (engine.keyring.isDue) await engine.keyring.refresh(tx);
+  const signer = engine.keyring.signerAt(tx.now);
+  // A key that is held elsewhere signs after the commit, since a transaction waits on nothing but the ledger.
+  const signature =
+    signer && !signer.remote ? sign(RECEIPT, payload, signer) : { kid: null, signature: null };
   const receipt = {
     seq,
     mission: claim.mission,
@@ -80,11 +102,22 @@ export async function signOutstanding(engine: Engine, only: string | undefined):
   if (!engine.signer) return;
   for (const { scope, seq } of await engine.read(WHOLE_LEDGER, receipts.unsigned)) {
     const receipt = (only ?? scope) === scope && (await engine.read(scope, (tx) => receipts.get(tx, seq)));
-    if (receipt) await signedReceipt(engine, scope, receipt);
+    if (!receipt) continue;
+    try {
+      await signedReceipt(engine, scope, receipt);
+    } catch (error) {
+      // It stays unsigned, and must not hold up the others.
+      if (!(error instanceof SpragError && error.code === "owner_unverified")) throw error;
+      process.emitWarning(error.message, "SpragWarning");
+    }
   }
 }
 
-/** A stored receipt as a JWS. One that a process with no key settled is signed now. */
+/**
+ * A stored receipt as a JWS. One that its settlement left unsigned is signed now.
+ *
+ * @throws SpragError `signer_unavailable` with `attemptId`; or `owner_unverified` for a resolve that no owner signed.
+ */
 export async function signedReceipt(
   engine: Engine,
   scope: string,
@@ -92,12 +125,32 @@ export async function signedReceipt(
 ): Promise<string> {
   const { seq, payload, kid, signature } = receipt;
   if (kid !== null && signature !== null) return tokenOf(RECEIPT, payload, { kid, signature });
-  if (!engine.signer) {
-    const message =
-      "A receipt is not signed yet, and this process has no key. One that has signingKey signs it in firewall.reconcile().";
-    throw new SpragError("signer_unavailable", message);
+  const { attemptId, status, settledAt, resolvedBy } = JSON.parse(payload) as ReceiptClaims;
+  const details = { attemptId, mayHaveApplied: status !== "failed" };
+  if (resolvedBy !== undefined && !(await isResolutionSound(engine, scope, attemptId, status))) {
+    const message = `No owner has signed that the attempt ${attemptId} ended ${status}, so its receipt stays unsigned. An owner resolves it again, with a key.`;
+    throw new SpragError("owner_unverified", message, details);
   }
-  const late = sign(RECEIPT, payload, engine.signer);
+  if (engine.keyring.isDue) await engine.read(WHOLE_LEDGER, (tx) => engine.keyring.refresh(tx));
+  let late: Signature;
+  try {
+    late = await signAsync(RECEIPT, payload, engine.keyring.require(settledAt));
+  } catch (cause) {
+    const message = `${errorText(cause)} The attempt ${attemptId} is settled, as ${status}, and its receipt is not signed yet. A process whose key works signs it on a retry, or in firewall.reconcile().`;
+    throw new SpragError("signer_unavailable", message, { ...details, cause });
+  }
   await engine.write(scope, (tx) => receipts.addSignature(tx, seq, late));
   return tokenOf(RECEIPT, payload, late);
+}
+
+function isResolutionSound(
+  engine: Engine,
+  scope: string,
+  attemptId: string,
+  status: string,
+): Promise<boolean> {
+  return engine.read(scope, async (tx) => {
+    const roster = await engine.owners.current(tx);
+    return !roster || (await signedResolution(tx, roster, attemptId, status)) !== undefined;
+  });
 }

@@ -23,6 +23,9 @@ import {
   type Transaction,
 } from "@sprag/ledger";
 import { isLive } from "../attempt/recover.js";
+import type { Engine } from "../engine.js";
+import { underOwners } from "../owner/facts.js";
+import type { Roster } from "../owner/roster.js";
 import { checkAllowance } from "../portfolio/allowance.js";
 import type { ValidCall } from "./prepare.js";
 import { isUntouched, type Traces } from "./traces.js";
@@ -34,6 +37,8 @@ export interface Case {
   readonly facts: Facts;
   /** What the call would draw on its obligation's allowance. */
   readonly uses?: Readonly<Record<string, number>>;
+  /** The signed owners that the facts were checked against. */
+  readonly roster?: Roster;
 }
 
 const NO_FACTS = Object.freeze({});
@@ -41,11 +46,14 @@ const NO_FACTS = Object.freeze({});
 /** Loads what bears on one call, by index. Its cost does not grow with history. */
 export async function gather(
   tx: Transaction,
-  policy: CompiledPolicy,
+  given: Engine | CompiledPolicy,
   call: ValidCall,
   traces: Traces,
   world: World,
 ): Promise<Case> {
+  const engine = "policy" in given ? given : undefined;
+  const policy = engine?.policy ?? (given as CompiledPolicy);
+  if (engine?.keyring.isDue) await engine.keyring.refresh(tx);
   const { record, context } = call;
   const { mission, effect } = record;
   const input: RuleInput = Object.freeze({
@@ -104,7 +112,8 @@ export async function gather(
     circuits,
     states: await heldStates(tx, policy, mission, [...requires, ...establishes, ...upstream]),
   };
-  return { inquiry, facts, uses: allowance.uses };
+  const found = { inquiry, facts, uses: allowance.uses };
+  return engine ? underOwners(engine, tx, found, traces, world) : found;
 }
 
 function together<Item, T>(items: readonly Item[], load: (item: Item) => Promise<T>): Promise<T[]> {

@@ -9,6 +9,7 @@ import {
 } from "@sprag/core";
 import {
   asksAbout,
+  liveApprovals,
   missingStates,
   nextAfter,
   type Refusal,
@@ -18,6 +19,8 @@ import {
 import { attempts, blocks, operations, requests, type Transaction, targets } from "@sprag/ledger";
 import { takeHoldings } from "../attempt/holdings.js";
 import type { Engine } from "../engine.js";
+import { markClaim } from "../owner/doubts.js";
+import { answersBehind } from "../owner/facts.js";
 import type { Case } from "./gather.js";
 import type { InvalidCall, ValidCall } from "./prepare.js";
 import type { Traces } from "./traces.js";
@@ -110,12 +113,32 @@ export async function recordRequest(
   engine: Engine,
   tx: Transaction,
   call: ValidCall,
-  { inquiry, facts }: Case,
-  { reasons, related }: Extract<Verdict, { action: "ask" }>,
+  { inquiry, facts, roster }: Case,
+  { reasons, related, quorum }: Extract<Verdict, { action: "ask" }>,
 ): Promise<ApprovalRequest> {
   await bindKey(tx, call, facts.keyed);
   const pending = facts.requests.find(({ status }) => status === "pending");
-  if (pending && asksAbout(pending, inquiry, related)) return pending;
+  // An approved one is here only because the policy now wants more owners, or one approval of several has expired.
+  const same = (
+    pending ? [pending] : facts.requests.filter((open) => liveApprovals(open, tx.now).length > 0)
+  ).find((open) => asksAbout(open, inquiry, related));
+  if (same?.status === "pending" && same.quorum >= quorum) {
+    // Its row may claim an approval that nobody signed, which would keep it from the owners' list.
+    if (roster) await requests.save(tx, same);
+    return same;
+  }
+  if (same) {
+    const { answer: _, ...asked } = same;
+    const reopened: ApprovalRequest = {
+      ...asked,
+      status: "pending",
+      reasons: safeReasons(call, reasons),
+      quorum: Math.max(quorum, same.quorum),
+      approvals: liveApprovals(same, tx.now),
+    };
+    await requests.ask(tx, reopened);
+    return reopened;
+  }
 
   const earlier = related.map(({ id, status, claim }) => ({ attemptId: id, status, at: claim.at }));
   const request: ApprovalRequest = {
@@ -128,6 +151,8 @@ export async function recordRequest(
     earlier,
     requestedAt: tx.now,
     approvalTtlMs: engine.policy.approvalTtlMs,
+    quorum,
+    approvals: [],
   };
   await requests.ask(tx, request);
   return request;
@@ -161,13 +186,15 @@ export async function recordClaim(
   { authority, holdings, wouldHaveStopped }: Extract<Verdict, { action: "run" }>,
 ): Promise<AttemptRecord> {
   const { attemptId, worker, leaseMs } = ticket;
-  const { facts, uses } = found;
+  const { facts, uses, roster } = found;
+  const answers = roster ? await answersBehind(tx, roster, facts, authority) : [];
   const claim: Claim = {
     ...call.record,
     ...world.outlook,
     attemptId,
     at: tx.now,
     authority,
+    ...(answers.length > 0 && { answers }),
     basis: facts.basis,
     readsBack: world.readsBack,
     alreadyTrue: world.alreadyTrue,
@@ -176,6 +203,7 @@ export async function recordClaim(
   };
   const attempt = await attempts.claim(tx, claim, worker, tx.now + leaseMs);
   await targets.take(tx, traces.holds, attemptId, attempt.fence);
+  if (roster) await markClaim(tx, attempt);
   if (authority.kind !== "none") await takeHoldings(tx, attempt, facts);
   await bindKey(tx, call, traces.keyed, attemptId);
   // Other wordings of the same effect are answered by this attempt too. Their approvals must not run it again.

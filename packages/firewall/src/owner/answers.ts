@@ -12,8 +12,10 @@ import {
   SpragError,
   sameJson,
 } from "@sprag/core";
-import { covers, keysToFile } from "@sprag/kernel";
-import { denials, requests, type Transaction } from "@sprag/ledger";
+import { covers, keysToFile, liveApprovals } from "@sprag/kernel";
+import { denials, marks, requests, type Transaction } from "@sprag/ledger";
+import type { Hand } from "./hand.js";
+import { denialById, isLifted, vouchedRequest } from "./vouched.js";
 
 export interface DenyOptions {
   /** Any digest that the request has had. */
@@ -41,19 +43,20 @@ async function requestIn(tx: Transaction, id: string): Promise<ApprovalRequest> 
 
 export async function approve(
   tx: Transaction,
-  owner: string,
+  { owner, roster, sign }: Hand,
   id: string,
   digest: string,
 ): Promise<ApprovalRequest> {
-  const request = await requestIn(tx, id);
-  const { status, answer, approvalTtlMs } = request;
-  if (digest !== request.digest) {
+  const request = await vouchedRequest(tx, roster, await requestIn(tx, id));
+  if (request?.id !== id || digest !== request.digest) {
     throw new SpragError(
       "digest_mismatch",
       `The digest does not match request ${id}, which may have changed. Review it again, and answer with its digest.`,
     );
   }
-  const lapsed = status === "approved" && answer !== undefined && tx.now >= answer.at + approvalTtlMs;
+  const { status, mission, effect, quorum, approvalTtlMs } = request;
+  const live = liveApprovals(request, tx.now);
+  const lapsed = status === "approved" && live.length === 0;
   if (status === "denied" || status === "withdrawn" || lapsed) {
     const state = lapsed ? "was approved, and the approval has expired" : `was ${status}`;
     throw new SpragError(
@@ -62,22 +65,44 @@ export async function approve(
     );
   }
   // A second click, or a webhook that is delivered twice, changes nothing.
-  if (status !== "pending") return request;
-  const approved = { ...request, status: "approved", answer: { owner, at: tx.now } } as const;
-  await requests.save(tx, approved);
-  await tx.append(request.mission, { type: "approved", requestId: id, digest, owner });
-  return approved;
+  const again = live.some((approval) => approval.owner === owner);
+  if (status === "spent" || (live.length >= quorum ? status === "approved" : again)) return request;
+
+  const { fingerprint } = effect;
+  const signed = sign({
+    action: "approve",
+    requestId: id,
+    digest,
+    mission,
+    fingerprint,
+    expiresAt: tx.now + approvalTtlMs,
+  });
+  const given = { owner, at: tx.now };
+  const approvals = [
+    ...live.filter((approval) => approval.owner !== owner),
+    { ...given, ...(signed && { signed }) },
+  ];
+  const missing = Math.max(0, quorum - approvals.length);
+  const { answer: _, ...asked } = request;
+  const answered: ApprovalRequest =
+    missing > 0
+      ? { ...asked, approvals, status: "pending" }
+      : { ...asked, approvals, status: "approved", answer: given };
+  await requests.save(tx, answered);
+  await tx.append(mission, { type: "approved", requestId: id, digest, owner, missing, signed });
+  return answered;
 }
 
 /** A "no" is never lost. It is taken whatever has become of the request since the owner saw it. */
 export async function deny(
   tx: Transaction,
-  owner: string,
+  hand: Hand,
   id: string,
   denialId: string,
   options: DenyOptions,
 ): Promise<Denial> {
   const { digest, reason, everywhere = false } = options;
+  const { owner } = hand;
   const request = await requestIn(tx, id);
   if (!(await requests.hasHadDigest(tx, id, digest))) {
     throw new SpragError(
@@ -90,7 +115,7 @@ export async function deny(
   const same = (await denials.standingOn(tx, id)).find(
     (denial) => denial.everywhere === everywhere && sameJson(denial.cover, cover),
   );
-  if (same) return same;
+  if (same && (await isInForce(tx, hand, same))) return same;
 
   const given = {
     id: denialId,
@@ -104,7 +129,12 @@ export async function deny(
     owner,
     at: tx.now,
   };
-  const denial = await denials.add(tx, given, keysToFile(given));
+  const denial = await denials.add(
+    tx,
+    given,
+    keysToFile(given),
+    hand.sign({ action: "deny", requestId: id, digest, denialId }),
+  );
   await requests.save(tx, { ...request, status: "denied", answer: { owner, at: tx.now } });
   // Nobody is asked about what is blocked anyway, and an older approval must not come back to life on a lift.
   for (const open of [
@@ -115,6 +145,22 @@ export async function deny(
       await requests.save(tx, { ...open, status: "withdrawn" });
   }
   return denial;
+}
+
+/** A row that only looks like a denial must not be taken for one, or the real "no" would go unrecorded. */
+async function isInForce(tx: Transaction, { roster }: Hand, denial: Denial): Promise<boolean> {
+  if (!roster) return true;
+  const [event, ...others] = await marks.events(tx, ["denied", denial.id]);
+  if (event?.type !== "denied" || others.length > 0 || !sameJson(event.denial, denial)) return false;
+  return (
+    roster.read(tx, "deny", event.signed)?.denialId === denial.id && !(await isLifted(tx, roster, denial.id))
+  );
+}
+
+export async function lift(tx: Transaction, { owner, roster, sign }: Hand, id: string): Promise<void> {
+  const denial = await denialById(tx, roster, id);
+  if (denial) await denials.lift(tx, denial, owner, sign({ action: "lift", denialId: id }));
+  else if (!(await denials.get(tx, id))) throw notFound(tx, "denial", id);
 }
 
 /** An owner's input as frozen JSON. */

@@ -1,10 +1,14 @@
 import { type Constraints, checkConstraints, type Grant, instantMs, listOf, SpragError } from "@sprag/core";
 import { type EffectSelector, patternsOf } from "@sprag/kernel";
-import { grants, type Transaction } from "@sprag/ledger";
+import { grants, marks, type Transaction } from "@sprag/ledger";
 import { A_NAME, ANYTHING, checkFields } from "../arguments.js";
 import { notFound, ownersJson } from "./answers.js";
+import type { Hand } from "./hand.js";
+import { vouchedGrant } from "./vouched.js";
 
 export interface GrantOptions {
+  /** Names the grant. Giving it again changes nothing and returns the first, even if that has been revoked since. */
+  readonly id?: string;
   readonly effect: EffectSelector;
   /** Only effects whose params fit. */
   readonly where?: Constraints;
@@ -32,14 +36,15 @@ function isSelector(value: unknown): boolean {
 
 export async function grant(
   tx: Transaction,
-  owner: string,
-  id: string,
+  { owner, roster, sign }: Hand,
+  newId: string,
   options: GrantOptions,
 ): Promise<Grant> {
   checkFields(
     "grant",
     options,
     {
+      id: A_NAME,
       effect: ["a definition, a type, a glob, or a list of those", isSelector],
       where: ANYTHING,
       mission: A_NAME,
@@ -51,28 +56,30 @@ export async function grant(
     },
     { required: ["effect", "maxUses", "until"] },
   );
-  const { effect, where, mission, maxUses } = options;
+  const { id = newId, effect, where, mission, maxUses } = options;
+  const first = options.id === undefined ? undefined : await grants.get(tx, id);
+  if (first) return (roster && (await vouchedGrant(tx, roster, id))?.grant) ?? first.grant;
   const until = timeOf(options.until) ?? 0;
   if (until <= tx.now)
     throw new SpragError(
       "invalid_argument",
       "A grant's until is in the past. Give the time at which it ends, not how long it lasts.",
     );
-  return grants.add(tx, {
-    id,
-    scope: tx.scope,
+  const terms = {
     effect: patternsOf(effect),
     ...(where !== undefined && { where: checkConstraints(ownersJson("where", where), "where") }),
     ...(mission !== undefined && { mission }),
     maxUses,
     until,
-    owner,
-    at: tx.now,
-  });
+  };
+  const signed = sign({ action: "grant", grantId: id, seq: tx.nextSeq, ...terms });
+  return grants.add(tx, { id, scope: tx.scope, ...terms, owner, at: tx.now }, signed);
 }
 
-export async function revoke(tx: Transaction, owner: string, id: string): Promise<void> {
+export async function revoke(tx: Transaction, { owner, roster, sign }: Hand, id: string): Promise<void> {
   const found = await grants.get(tx, id);
   if (!found) throw notFound(tx, "grant", id);
-  if (!found.revoked) await grants.revoke(tx, found.grant, owner);
+  const revoked = roster ? (await marks.count(tx, ["ended", id])) > 0 : found.revoked;
+  if (!revoked)
+    await grants.revoke(tx, { ...found.grant, id }, owner, sign({ action: "revoke", grantId: id }));
 }

@@ -1,14 +1,24 @@
 import type { ApprovalRequest, Denial, Grant } from "@sprag/core";
 import type { Resources } from "@sprag/kernel";
-import { denials, grants, requests, type Transaction } from "@sprag/ledger";
+import { grants, requests, type Transaction } from "@sprag/ledger";
+import { type Jwk, type Owners, signerOf } from "@sprag/receipts";
 import { A_FLAG, A_NAME, A_TEXT, ANYTHING, checkFields } from "../arguments.js";
 import { signedReceipt } from "../attempt/receipt.js";
 import { DEFAULT_NAME } from "../call/context.js";
 import { engineOf, type Firewall, type ScopeFilter } from "../firewall.js";
 import { setCapacity } from "../portfolio/capacity.js";
-import { approve, type DenyOptions, deny, notFound } from "./answers.js";
+import { approve, type DenyOptions, deny, lift, notFound } from "./answers.js";
 import { type GrantOptions, grant, revoke } from "./grants.js";
-import { closeMission, resolve, type UnresolvedAttempt, unresolved } from "./unresolved.js";
+import { type Hand, handOf } from "./hand.js";
+import type { OwnerKeys, Roster } from "./roster.js";
+import { type OwnersVote, voteForOwners } from "./succession.js";
+import { closeMission, resolve, review, type UnresolvedAttempt, unresolved } from "./unresolved.js";
+import { liveGrants, openRequests, requestById, standingDenials } from "./vouched.js";
+
+export interface OwnerOptions extends ScopeFilter {
+  /** The owner's private JWK. On a ledger with `owners`, every action needs it, and no list does. */
+  readonly key?: Jwk;
+}
 
 /** What an owner's `resolve` settled. */
 export interface Resolution {
@@ -18,12 +28,22 @@ export interface Resolution {
   readonly receipt?: string;
 }
 
-/** What a person with authority can do in one scope. Each action is recorded under the owner's name. */
+/**
+ * What a person with authority can do in one scope. Each action is recorded under the owner's name. On a ledger
+ * with `owners` each is signed too, and throws `owner_unverified` without that owner's key.
+ */
 export interface Owner {
   /** The requests that wait for an answer, oldest first. */
   pending(): Promise<ApprovalRequest[]>;
   /**
-   * Lets one attempt with this digest run. It runs nothing by itself.
+   * One request, whatever its status.
+   *
+   * @throws SpragError `not_found`
+   */
+  request(requestId: string): Promise<ApprovalRequest>;
+  /**
+   * Lets one attempt with this digest run, once the request's `quorum` of owners has approved. Until then it stays
+   * `pending`. It runs nothing by itself.
    *
    * @throws SpragError `digest_mismatch` for an old or wrong digest, `request_closed` or `not_found`.
    */
@@ -51,6 +71,12 @@ export interface Owner {
    */
   resolve(attemptId: string, options: { readonly applied: boolean }): Promise<Resolution>;
   /**
+   * Takes a `mismatch` off the list of what needs attention. Its status and receipt stay.
+   *
+   * @throws SpragError `not_found`, or `invalid_argument` for any other status.
+   */
+  review(attemptId: string, options: { readonly note: string }): Promise<void>;
+  /**
    * Declares the scope's resources. With `resetSpent`, what finished obligations used stops counting.
    *
    * @throws SpragError `invalid_portfolio`
@@ -62,36 +88,73 @@ export interface Owner {
    * @throws SpragError `mission_unresolved`; or, with `requireVerified`, `mission_unverified`.
    */
   closeMission(mission: string, options?: { readonly requireVerified?: boolean }): Promise<void>;
+  /** The owners whose signatures count here, or `undefined` on a ledger whose owners do not sign. */
+  owners(): Promise<OwnerKeys | undefined>;
+  /**
+   * Signs for replacing the ledger's owners, in every scope. It takes effect once more than half of the present
+   * owners have signed for the same set.
+   *
+   * @throws SpragError `invalid_key`, or `wrong_owners` on a ledger that has none.
+   */
+  setOwners(owners: Owners): Promise<OwnersVote>;
+  /** Throws what an action would if this owner or key is not accepted. It changes nothing. */
+  check(): Promise<void>;
 }
 
 /**
- * Acts as an owner. It authenticates nobody: call it only from code that the agent cannot reach.
+ * Acts as an owner. Unless the ledger has `owners`, it authenticates nobody: call it only from code that the agent
+ * cannot reach.
  *
  * @example
  * const [request] = await owner(firewall, "ana").pending();
- * await owner(firewall, "ana").approve(request.id, { digest: request.digest });
+ * await owner(firewall, "ana", { key }).approve(request.id, { digest: request.digest });
+ *
+ * @throws SpragError `invalid_key` unless `key` is a private Ed25519 JWK.
  */
-export function owner(firewall: Firewall, name: string, options: ScopeFilter = {}): Owner {
+export function owner(firewall: Firewall, name: string, options: OwnerOptions = {}): Owner {
   const engine = engineOf(firewall);
   checkFields("owner", { name }, { name: A_NAME }, { required: ["name"] });
-  checkFields("owner", options, { scope: A_NAME });
+  checkFields("owner", options, { scope: A_NAME, key: ANYTHING });
   const scope = options.scope ?? DEFAULT_NAME;
   const newId = engine.runtime.id;
-  const about = <T>(action: string, id: string, work: (tx: Transaction) => Promise<T>): Promise<T> => {
+  const signer = options.key === undefined ? undefined : signerOf(options.key, "An owner's key");
+  const look = <T>(work: (tx: Transaction, roster: Roster | undefined) => Promise<T>): Promise<T> =>
+    engine.read(scope, async (tx) => work(tx, await engine.owners.current(tx)));
+  type Action<T> = (tx: Transaction, hand: Hand) => Promise<T>;
+  const act = <T>(work: Action<T>): Promise<T> =>
+    engine.write(scope, async (tx) =>
+      work(tx, handOf(engine, tx, await engine.owners.current(tx), name, signer)),
+    );
+  const about = <T>(action: string, id: string, work: Action<T>): Promise<T> => {
     checkFields(action, { id }, { id: A_NAME }, { required: ["id"] });
-    return engine.write(scope, work);
+    return act(work);
   };
 
   return {
-    pending: () => engine.read(scope, (tx) => requests.withStatus(tx, "pending")),
-    denials: () => engine.read(scope, denials.standing),
+    pending: () =>
+      look(async (tx, roster) => openRequests(tx, roster, await requests.withStatus(tx, "pending"))),
+    denials: () => look(standingDenials),
     grants: () =>
-      engine.read(scope, async (tx) => (await grants.live(tx)).filter(({ uses, maxUses }) => uses < maxUses)),
-    unresolved: () => engine.read(scope, unresolved),
+      look(async (tx, roster) =>
+        (await liveGrants(tx, roster, await grants.live(tx))).filter(({ uses, maxUses }) => uses < maxUses),
+      ),
+    unresolved: () => look(unresolved),
+    owners: () => look(async (_, roster) => structuredClone(roster?.owners)),
+    check: () => look(async (tx, roster) => void handOf(engine, tx, roster, name, signer)),
+    setOwners: async (next) => voteForOwners(engine, name, signer, next),
+
+    async request(id) {
+      checkFields("request", { id }, { id: A_NAME }, { required: ["id"] });
+      return look(async (tx, roster) => {
+        const request = await requestById(tx, roster, id);
+        if (!request) throw notFound(tx, "request", id);
+        return request;
+      });
+    },
 
     async approve(id, answer) {
       checkFields("approve", answer, { digest: A_NAME }, { required: ["digest"] });
-      return about("approve", id, (tx) => approve(tx, name, id, answer.digest));
+      return about("approve", id, (tx, hand) => approve(tx, hand, id, answer.digest));
     },
 
     async deny(id, answer) {
@@ -101,23 +164,22 @@ export function owner(firewall: Firewall, name: string, options: ScopeFilter = {
         { digest: A_NAME, reason: A_TEXT, cover: ANYTHING, everywhere: A_FLAG },
         { required: ["digest", "reason"] },
       );
-      return about("deny", id, (tx) => deny(tx, name, id, newId("den"), answer));
+      return about("deny", id, (tx, hand) => deny(tx, hand, id, newId("den"), answer));
     },
 
-    lift: async (id) =>
-      about("lift", id, async (tx) => {
-        const found = await denials.get(tx, id);
-        if (!found) throw notFound(tx, "denial", id);
-        if (!found.lifted) await denials.lift(tx, found.denial, name);
-      }),
+    lift: async (id) => about("lift", id, (tx, hand) => lift(tx, hand, id)),
+    grant: (given) => act((tx, hand) => grant(tx, hand, newId("grt"), given)),
+    revoke: async (id) => about("revoke", id, (tx, hand) => revoke(tx, hand, id)),
 
-    grant: (given) => engine.write(scope, (tx) => grant(tx, name, newId("grt"), given)),
-    revoke: async (id) => about("revoke", id, (tx) => revoke(tx, name, id)),
+    async review(attemptId, word) {
+      checkFields("review", word, { note: A_TEXT }, { required: ["note"] });
+      await about("review", attemptId, (tx, hand) => review(tx, hand, attemptId, word.note));
+    },
 
     async resolve(attemptId, word) {
       checkFields("resolve", word, { applied: A_FLAG }, { required: ["applied"] });
-      const { receipt } = await about("resolve", attemptId, (tx) =>
-        resolve(engine, tx, name, attemptId, word.applied),
+      const { receipt } = await about("resolve", attemptId, (tx, hand) =>
+        resolve(engine, tx, hand, attemptId, word.applied),
       );
       const signable = receipt && (receipt.signature !== null || engine.signer);
       return {
@@ -129,15 +191,13 @@ export function owner(firewall: Firewall, name: string, options: ScopeFilter = {
 
     async setCapacity(resources, period = {}) {
       checkFields("setCapacity", period, { resetSpent: A_FLAG });
-      await engine.write(scope, (tx) =>
-        setCapacity(tx, engine.policy, name, resources, period.resetSpent ?? false),
-      );
+      await act((tx, hand) => setCapacity(tx, engine.policy, hand, resources, period.resetSpent ?? false));
     },
 
     async closeMission(mission, terms = {}) {
       checkFields("closeMission", terms, { requireVerified: A_FLAG });
-      await about("closeMission", mission, (tx) =>
-        closeMission(tx, name, mission, terms.requireVerified ?? false),
+      await about("closeMission", mission, (tx, hand) =>
+        closeMission(tx, hand, mission, terms.requireVerified ?? false),
       );
     },
   };

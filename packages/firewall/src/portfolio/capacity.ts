@@ -1,6 +1,8 @@
-import { type JsonObject, SpragError, sameJson } from "@sprag/core";
+import { digestOf, type JsonObject, SpragError, sameJson } from "@sprag/core";
 import { type CompiledPolicy, checkObligation, checkResources, type Resources } from "@sprag/kernel";
-import { portfolio, type Transaction } from "@sprag/ledger";
+import { marks, portfolio, type Transaction } from "@sprag/ledger";
+import type { Hand } from "../owner/hand.js";
+import { isCapacitySigned } from "../owner/vouched.js";
 import { sharedName } from "./allowance.js";
 import { NO_CAPACITY, readBook } from "./book.js";
 
@@ -8,7 +10,7 @@ import { NO_CAPACITY, readBook } from "./book.js";
 export async function setCapacity(
   tx: Transaction,
   policy: CompiledPolicy,
-  owner: string,
+  { owner, roster, sign }: Hand,
   resources: Resources,
   resetSpent: boolean,
 ): Promise<void> {
@@ -20,12 +22,14 @@ export async function setCapacity(
 
   const spent = resetSpent ? {} : head.spent;
   // Declaring the same capacity at every start must not make every open evaluation stale.
-  if (head !== NO_CAPACITY && sameJson([head.resources, head.spent], [resources, spent])) return;
+  const same = head !== NO_CAPACITY && sameJson([head.resources, head.spent], [resources, spent]);
+  if (same && (!roster || (await isCapacitySigned(tx, roster)))) return;
   await portfolio.saveHead(tx, { ...head, capacityVersion: head.capacityVersion + 1, resources, spent });
-  await tx.append(undefined, {
+  await marks.append(tx, ["capacity"], undefined, {
     type: "capacity_set",
     resources: resources as unknown as JsonObject,
     resetSpent,
     owner,
+    signed: sign({ action: "set_capacity", seq: tx.nextSeq, resources: digestOf(resources), resetSpent }),
   });
 }

@@ -2,7 +2,7 @@ import { type HistoryEvent, isObject } from "@sprag/core";
 import type { EffectDefinition, EffectFamily } from "@sprag/effects";
 import type { EffectSelector, Policy } from "@sprag/kernel";
 import type { Ledger } from "@sprag/ledger";
-import type { Jwk } from "@sprag/receipts";
+import type { ExternalKey, Jwk, Owners } from "@sprag/receipts";
 import { A_FUNCTION, A_NAME, A_WAIT, ANYTHING, checkFields, type Requirement } from "../arguments.js";
 
 type Selectors = readonly EffectSelector[];
@@ -25,8 +25,15 @@ export interface FirewallOptions<
   readonly leaseMs?: number;
   /** How long a call waits for one other attempt on its target. It is 3 seconds unless set. */
   readonly busyWaitMs?: number;
-  /** A private Ed25519 JWK. Unless set, one is kept beside a SQLite file, as `<file>.key`. */
-  readonly signingKey?: Jwk;
+  /**
+   * A private Ed25519 JWK, or `{ publicKey, sign }` for a key that is held elsewhere, such as in a KMS. Unless set,
+   * one is kept beside a SQLite file, as `<file>.key`.
+   */
+  readonly signingKey?: Jwk | ExternalKey;
+  /** How long a call waits for a key that is held elsewhere. It is 5 seconds unless set. */
+  readonly signerTimeoutMs?: number;
+  /** Each owner's public key, by name. The ledger pins them, and an answer then counts only with its signature. */
+  readonly owners?: Owners;
   /** The HMAC key for `secret` params: 16 bytes or more, random, and the same in every process. */
   readonly secretKey?: string | Uint8Array;
   /** Awaited after each commit, once for each event. If it throws, a process warning says so and the call goes on. */
@@ -34,6 +41,11 @@ export interface FirewallOptions<
   /** Refuses any other ledger, such as a file that has been replaced. See `firewall.ledgerId`. */
   readonly ledgerId?: string;
 }
+
+const A_SPAN: Requirement = [
+  "a positive number of milliseconds",
+  (value) => Number.isFinite(value) && Number(value) > 0,
+];
 
 const OPTIONS: Readonly<Record<keyof FirewallOptions, Requirement>> = {
   store: [
@@ -43,9 +55,11 @@ const OPTIONS: Readonly<Record<keyof FirewallOptions, Requirement>> = {
   effects: ["a list of definitions", Array.isArray],
   policy: ANYTHING,
   now: A_FUNCTION,
-  leaseMs: ["a positive number of milliseconds", (value) => Number.isFinite(value) && Number(value) > 0],
+  leaseMs: A_SPAN,
   busyWaitMs: A_WAIT,
   signingKey: ANYTHING,
+  signerTimeoutMs: A_SPAN,
+  owners: ANYTHING,
   secretKey: [
     "a random string or byte array, 16 bytes or longer",
     (value) => (typeof value === "string" || value instanceof Uint8Array) && value.length >= 16,

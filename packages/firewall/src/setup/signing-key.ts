@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { errorText, SpragError } from "@sprag/core";
 import type { Store } from "@sprag/ledger";
-import { generateSigningKey, type Signer, signerOf } from "@sprag/receipts";
+import { generateSigningKey, type Jwk, type Signer, signerOf } from "@sprag/receipts";
 
 /**
  * The key that a store keeps for itself, made if it is missing. Call it with the ledger locked, so that
@@ -11,19 +11,17 @@ export function ownSigner({ keyHome }: Store): Signer | undefined {
   if (keyHome === undefined) return undefined;
   if (keyHome === "memory") return signerOf(generateSigningKey(), "A new key");
   const { file } = keyHome;
-  if (!existsSync(file)) {
-    onKeyFile(file, () => {
-      // Renamed into place, so that a crash never leaves half a key.
-      const draft = `${file}.${crypto.randomUUID()}`;
-      writeFileSync(draft, `${JSON.stringify(generateSigningKey())}\n`, {
-        mode: 0o600,
-        flag: "wx",
-        flush: true,
-      });
-      renameSync(draft, file);
-    });
-  }
+  if (!existsSync(file)) writeKeyFile(file, generateSigningKey());
   return readSigner(file);
+}
+
+export function writeKeyFile(file: string, key: Jwk): void {
+  onKeyFile(file, () => {
+    // Renamed into place, so that a crash never leaves half a key.
+    const draft = `${file}.${crypto.randomUUID()}`;
+    writeFileSync(draft, `${JSON.stringify(key)}\n`, { mode: 0o600, flag: "wx", flush: true });
+    renameSync(draft, file);
+  });
 }
 
 /** The store's key if this process may read it. An owner's process needs none: its receipts are signed later. */

@@ -1,11 +1,16 @@
 import { type Runtime, SpragError } from "@sprag/core";
 import { secretKeyId } from "@sprag/effects";
-import { compilePolicy } from "@sprag/kernel";
+import { type CompiledPolicy, compilePolicy } from "@sprag/kernel";
 import { meta, openStore, Store, WHOLE_LEDGER } from "@sprag/ledger";
-import { type Signer, signerOf } from "@sprag/receipts";
+import type { PublicJwk, Signer } from "@sprag/receipts";
 import { Engine } from "../engine.js";
+import { declareGauges } from "../inspect/gauges.js";
+import { Pin } from "../owner/pin.js";
+import { checkOwners } from "../owner/roster.js";
 import { PORTFOLIO_EFFECTS } from "../portfolio/effects.js";
 import { RUN_EFFECTS } from "../runs/index.js";
+import { hostSignerOf } from "./host-signer.js";
+import { barToSigning, Keyring } from "./keyring.js";
 import { checkOptions, type FirewallOptions } from "./options.js";
 import { Registry } from "./registry.js";
 import { ownSigner, readableSigner } from "./signing-key.js";
@@ -15,7 +20,7 @@ const LOCAL_EFFECTS = [...PORTFOLIO_EFFECTS, ...RUN_EFFECTS];
 /** Checks everything that needs no store first, so that a bad policy never creates or changes a file. */
 export async function startEngine(options: FirewallOptions, runtime: Runtime): Promise<Engine> {
   checkOptions(options);
-  const { store: given, ledgerId, secretKey, signingKey } = options;
+  const { store: given, ledgerId, secretKey } = options;
   const registry = new Registry([
     ...(options.effects ?? []),
     ...LOCAL_EFFECTS.map(({ definition }) => definition),
@@ -24,7 +29,8 @@ export async function startEngine(options: FirewallOptions, runtime: Runtime): P
   if (registry.hasSecrets && secretKey === undefined) {
     throw new SpragError("invalid_argument", "An effect has secret params, so openFirewall needs secretKey.");
   }
-  const hostSigner = signingKey === undefined ? undefined : signerOf(signingKey, "signingKey");
+  const hostSigner = hostSignerOf(options, runtime);
+  const hostOwners = options.owners === undefined ? undefined : checkOwners(options.owners);
 
   const ownsStore = typeof given === "string";
   const store = ownsStore ? await openStore(given, { create: ledgerId === undefined }, runtime) : given;
@@ -37,29 +43,42 @@ export async function startEngine(options: FirewallOptions, runtime: Runtime): P
         `${store.dialect.label} is the ledger ${store.id}, not ${ledgerId}. Restore the right one.`,
       );
     }
-    const signer = await register(store, options, policy.version, hostSigner);
+    const owners = new Pin(store.id, hostOwners);
+    const held = await register(store, options, policy, hostSigner, owners);
+    const keyring = new Keyring(runtime, held, hostSigner ? undefined : store);
+    warnOfQuorums(policy, owners);
     const locals = new Map(LOCAL_EFFECTS.map((local) => [local.definition.type, local]));
-    return new Engine({ options, runtime, store, ownsStore, registry, locals, policy, signer });
+    return new Engine({ options, runtime, store, ownsStore, registry, locals, policy, keyring, owners });
   } catch (error) {
     if (ownsStore) await store.close();
     throw error;
   }
 }
 
-/** Records this worker's policy version, secret key and public key in the ledger, and gives its signer. */
+/** Records this worker's owners, policy version, secret key and public key in the ledger, and gives its key. */
 async function register(
   store: Store,
-  { effects, policy, secretKey }: FirewallOptions,
-  policyVersion: number,
+  options: FirewallOptions,
+  policy: CompiledPolicy,
   hostSigner: Signer | undefined,
-): Promise<Signer | undefined> {
+  owners: Pin,
+): Promise<{ signer: Signer; listed: PublicJwk } | undefined> {
+  const { effects, secretKey, now } = options;
+  const among = (keys: readonly PublicJwk[], signer: Signer | undefined) => {
+    const listed = keys.find(({ kid }) => kid === signer?.publicKey.kid);
+    return signer && listed && { signer, listed };
+  };
   // A process that only answers and inspects must not add a key of its own to those that verifiers trust.
-  if (!effects && !policy && !secretKey && !hostSigner) {
-    const keys = await store.read(WHOLE_LEDGER, (tx) => meta.publicKeys<{ kid: string }>(tx));
+  if (!effects && !options.policy && !secretKey && !hostSigner) {
+    if (options.owners) await store.write(WHOLE_LEDGER, (tx) => owners.establish(tx));
+    const [keys] = await store.read(WHOLE_LEDGER, (tx) =>
+      Promise.all([meta.publicKeys<PublicJwk>(tx), owners.current(tx)]),
+    );
     const signer = readableSigner(store);
-    if (keys.length > 0) return keys.some(({ kid }) => kid === signer?.publicKey.kid) ? signer : undefined;
+    if (keys.length > 0) return among(keys, signer);
   }
   return store.write(WHOLE_LEDGER, async (tx) => {
+    await owners.establish(tx);
     const keyId = secretKey && secretKeyId(secretKey);
     if (keyId && (await meta.pinSecretKey(tx, keyId)) !== keyId) {
       throw new SpragError(
@@ -67,9 +86,31 @@ async function register(
         "This ledger was written with another secretKey. Under a new one, its denials and replays would stop matching.",
       );
     }
-    await meta.raisePolicyVersion(tx, policyVersion);
+    await meta.raisePolicyVersion(tx, policy.version);
+    if (options.policy) await declareGauges(tx, policy);
     const signer = hostSigner ?? ownSigner(store);
     if (signer) await meta.addPublicKey(tx, signer.publicKey);
-    return signer;
+    const held = among(await meta.publicKeys<PublicJwk>(tx), signer);
+    if (held?.listed.notAfter !== undefined || held?.listed.revokedAt !== undefined)
+      refuseEnded(held.listed, now?.() ?? tx.now);
+    return held;
   });
+}
+
+function refuseEnded(key: PublicJwk, now: number): void {
+  const bar = barToSigning(key, now);
+  if (!bar) return;
+  throw new SpragError(
+    key.revokedAt === undefined ? "key_not_valid" : "key_revoked",
+    `The signing key ${key.kid} ${bar}. Pass the current signingKey, or make one with \`sprag keys rotate\`.`,
+  );
+}
+
+/** Such a rule fails closed, so it need not stop the other calls. */
+function warnOfQuorums({ rules }: CompiledPolicy, { known }: Pin): void {
+  const count = known ? Object.keys(known.owners).length : Number.POSITIVE_INFINITY;
+  for (const { name, quorum } of rules.filter(({ quorum = 1 }) => quorum > count)) {
+    const message = `The rule "${name}" needs ${quorum} owners, and the ledger has ${count}. Its requests can never be approved.`;
+    process.emitWarning(message, "SpragWarning");
+  }
 }

@@ -29,6 +29,7 @@ const per = (...options: string[]) =>
 const NAME = must("a name of 1 to 200 characters", isName);
 const NAMES = must("a list of state names", (value) => Array.isArray(value) && value.every(isName));
 const COUNT = must("a whole number, 0 or more", isCount);
+const POSITIVE = must("a whole number, 1 or more", (value) => isCount(value) && value !== 0);
 const FUNCTION = must("a function", isFunction);
 const FLAG = must("true or false", (value) => typeof value === "boolean");
 const DURATION = must(
@@ -92,6 +93,17 @@ function selector(declared: readonly string[]): Check {
   };
 }
 
+/** On an `allow` rule, a quorum would look like a safeguard and be none. */
+const idleQuorum: Check = (rule, path) =>
+  isObject(rule) && rule.quorum !== undefined && (rule.action === "allow" || rule.action === "deny")
+    ? [
+        {
+          path: [...path, "quorum"],
+          message: `needs the action "ask". With "${rule.action}", no owner is asked.`,
+        },
+      ]
+    : [];
+
 /** Every mistake in a policy, given the effect types that are declared. */
 export function policyProblems(policy: unknown, declared: readonly string[]): PolicyProblem[] {
   const effect = selector(declared);
@@ -99,8 +111,12 @@ export function policyProblems(policy: unknown, declared: readonly string[]): Po
     "a whole number, 0 or more, or a function",
     (value) => isCount(value) || isFunction(value),
   );
-  const failures = must("a whole number, 1 or more", (value) => isCount(value) && value !== 0);
   const message = must("text", (value) => typeof value === "string" && value.isWellFormed());
+  const ruleShape = shape(
+    { name: NAME, effect, action: ACTION },
+    { when: FUNCTION, message, quorum: POSITIVE },
+  );
+  const rule: Check = (value, path) => [...ruleShape(value, path), ...idleQuorum(value, path)];
   const problems = shape(
     {},
     {
@@ -109,10 +125,10 @@ export function policyProblems(policy: unknown, declared: readonly string[]): Po
       mode: oneOf("enforce", "observe"),
       approvalTtl: DURATION,
       retryLimit: COUNT,
-      rules: list(shape({ name: NAME, effect, action: ACTION }, { when: FUNCTION, message })),
+      rules: list(rule),
       limits: list(shape({ name: NAME, effect, max }, { window: DURATION, per: PER, amount: FUNCTION })),
       breakers: list(
-        shape({ name: NAME, effect, failures, coolDown: DURATION }, { per: PER, refusals: FLAG }),
+        shape({ name: NAME, effect, failures: POSITIVE, coolDown: DURATION }, { per: PER, refusals: FLAG }),
       ),
       states: record(shape({ per: per("mission", "target") }, { ttl: DURATION })),
       steps: list(

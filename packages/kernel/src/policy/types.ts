@@ -45,6 +45,8 @@ export interface Rule<Selector = EffectSelector> {
   readonly action: Action;
   /** Shown to the model or the owner. */
   readonly message?: string;
+  /** With `ask`: how many different owners must approve. It is 1 unless set. Above 1, no grant will do. */
+  readonly quorum?: number;
 }
 
 /** A budget. The claim reserves from it, so it holds under any concurrency. */

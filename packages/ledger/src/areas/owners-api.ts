@@ -1,1 +1,2 @@
-export {};
+export * as marks from "../tables/marks.js";
+export * as ownerSets from "../tables/owner-sets.js";

@@ -3,6 +3,7 @@ import { type Kysely, sql } from "kysely";
 import type { Tables } from "../schema.js";
 import { type In, indexable, statement, stored } from "../statement.js";
 import type { Transaction } from "../transaction.js";
+import * as marks from "./marks.js";
 
 /** The mission under which a denial that holds everywhere is filed. No mission has this name. */
 export const EVERYWHERE = "";
@@ -88,17 +89,28 @@ export async function add(
   tx: Transaction,
   given: Omit<Denial, "seq">,
   keys: readonly string[],
+  signed?: string,
 ): Promise<Denial> {
   const denial = { ...given, seq: tx.nextSeq };
-  const seq = await tx.append(denial.mission, { type: "denied", denial });
+  const seq = await tx.append(denial.mission, { type: "denied", denial, signed });
   await insert(tx, { seq, id: denial.id, requestId: denial.requestId, body: JSON.stringify(denial) });
-  for (const key of new Set(keys))
+  // Marked on every ledger, so that owners who are pinned later find the denials that came before them.
+  await marks.add(tx, ["denied"], seq);
+  await marks.add(tx, ["denied", denial.id], seq);
+  for (const key of new Set(keys)) {
     await insertKey(tx, { mission: filedIn(denial), key: indexable(key), seq });
+    await marks.add(tx, ["denied", filedIn(denial), key], seq);
+  }
   return denial;
 }
 
-export async function lift(tx: Transaction, denial: Denial, owner: string): Promise<void> {
+export async function lift(tx: Transaction, denial: Denial, owner: string, signed?: string): Promise<void> {
   await markLifted(tx, denial);
   await deleteKeys(tx, { mission: filedIn(denial), seq: denial.seq });
-  await tx.append(denial.mission, { type: "lifted", denialId: denial.id, owner });
+  await marks.append(tx, ["lifted", denial.id], denial.mission, {
+    type: "lifted",
+    denialId: denial.id,
+    owner,
+    signed,
+  });
 }

@@ -2,6 +2,7 @@ import type { Grant } from "@sprag/core";
 import { type SqlBool, sql } from "kysely";
 import { type In, statement, stored } from "../statement.js";
 import type { Transaction } from "../transaction.js";
+import * as marks from "./marks.js";
 
 // Written out, because a partial index is used only by a query with the same literal condition.
 export const NOT_REVOKED = sql<SqlBool>`ends_at <> 0`;
@@ -52,9 +53,13 @@ export async function get(
   return row && { grant: parse(row), revoked: row.ends_at === 0 };
 }
 
-export async function add(tx: Transaction, given: Omit<Grant, "seq" | "uses">): Promise<Grant> {
+export async function add(
+  tx: Transaction,
+  given: Omit<Grant, "seq" | "uses">,
+  signed?: string,
+): Promise<Grant> {
   const grant = { ...given, seq: tx.nextSeq, uses: 0 };
-  await tx.append(grant.mission, { type: "granted", grant });
+  await marks.append(tx, ["granted", grant.id], grant.mission, { type: "granted", grant, signed });
   await insert(tx, { id: grant.id, seq: grant.seq, until: grant.until, body: JSON.stringify(grant) });
   return grant;
 }
@@ -63,7 +68,12 @@ export async function use(tx: Transaction, id: string): Promise<void> {
   await addUse(tx, { id });
 }
 
-export async function revoke(tx: Transaction, grant: Grant, owner: string): Promise<void> {
+export async function revoke(tx: Transaction, grant: Grant, owner: string, signed?: string): Promise<void> {
   await end(tx, grant);
-  await tx.append(grant.mission, { type: "revoked", grantId: grant.id, owner });
+  await marks.append(tx, ["ended", grant.id], grant.mission, {
+    type: "revoked",
+    grantId: grant.id,
+    owner,
+    signed,
+  });
 }

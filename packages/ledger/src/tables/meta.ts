@@ -14,6 +14,9 @@ const insertKey = statement((db, p: In<{ kid: string; body: string }>) =>
     .values({ kid: p.kid, body: p.body })
     .onConflict((conflict) => conflict.doNothing()),
 );
+const updateKey = statement((db, p: In<{ kid: string; body: string }>) =>
+  db.updateTable("signing_keys").set({ body: p.body }).where("kid", "=", p.kid),
+);
 const selectKeys = statement((db, _: In) => db.selectFrom("signing_keys").select("body").orderBy("kid"));
 
 /** Pins the id of the secret key unless one is pinned already, and returns the one that is. */
@@ -30,6 +33,11 @@ export async function raisePolicyVersion(tx: Transaction, version: number): Prom
 
 export async function addPublicKey(tx: Transaction, key: { readonly kid: string }): Promise<void> {
   await insertKey(tx, { kid: key.kid, body: JSON.stringify(key) });
+}
+
+/** Stores what is now said of a key that the ledger has: until when it is valid, or that it is revoked. */
+export async function updatePublicKey(tx: Transaction, key: { readonly kid: string }): Promise<void> {
+  await updateKey(tx, { kid: key.kid, body: JSON.stringify(key) });
 }
 
 export async function publicKeys<Key>(tx: Transaction): Promise<Key[]> {

@@ -2,6 +2,7 @@ import type { ApprovalRequest } from "@sprag/core";
 import { type SqlBool, sql } from "kysely";
 import { type In, statement, stored } from "../statement.js";
 import type { Transaction } from "../transaction.js";
+import * as marks from "./marks.js";
 
 // Written out, because a partial index is used only by a query with the same literal condition.
 export const IS_OPEN = sql<SqlBool>`status in ('pending', 'approved')`;
@@ -110,4 +111,5 @@ export async function save(tx: Transaction, request: ApprovalRequest): Promise<v
     status,
     body: JSON.stringify(request),
   });
+  if (status !== "pending" && status !== "approved") await marks.add(tx, ["ended", id], tx.nextSeq - 1);
 }
