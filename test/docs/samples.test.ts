@@ -1,18 +1,21 @@
 import { execFile } from "node:child_process";
+import { randomUUID } from "node:crypto";
 import {
   existsSync,
   mkdirSync,
-  mkdtempSync,
   readdirSync,
   readFileSync,
   rmSync,
+  symlinkSync,
   writeFileSync,
 } from "node:fs";
-import { dirname, join } from "node:path";
+import { tmpdir } from "node:os";
+import { dirname, join, relative } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
-import { build } from "esbuild";
+import ts from "typescript";
 import { beforeAll, expect, test } from "vitest";
+import { bundled } from "../support/bundle.js";
 import { scratchFolder } from "../support/stores.js";
 
 const run = promisify(execFile);
@@ -33,71 +36,55 @@ const samples = pages.flatMap((page) =>
   })),
 );
 
-const manifest = JSON.parse(read("package.json"));
-let folder: string;
+const runnable = samples.filter(({ runs }) => runs);
 
-// Under node_modules, so that a sample finds the packages that it imports.
-beforeAll(async () => {
-  mkdirSync(join(root, "node_modules/.cache"), { recursive: true });
-  folder = mkdtempSync(join(root, "node_modules/.cache/samples-"));
-  for (const { name, code } of samples) writeFileSync(join(folder, `${name}.ts`), code);
-  writeFileSync(join(folder, "types.ts"), read("test/docs/types.ts"));
-  const config = {
-    extends: join(root, "tsconfig.json"),
-    include: ["*.ts"],
-    exclude: [],
-    compilerOptions: { noUnusedLocals: false },
-  };
+// The folder has the project's settings and packages, so that a sample compiles there as it would in the checkout.
+const folder = join(tmpdir(), `sprag-samples-${randomUUID()}`);
+const pathOf = (name) => join(folder, `${name}.ts`);
+const config = {
+  extends: join(root, "tsconfig.json"),
+  include: ["*.ts"],
+  compilerOptions: { noUnusedLocals: false },
+};
+
+beforeAll(() => {
+  mkdirSync(folder);
+  symlinkSync(join(root, "node_modules"), join(folder, "node_modules"));
   writeFileSync(join(folder, "tsconfig.json"), JSON.stringify(config));
-  await build({
-    entryPoints: samples.filter(({ runs }) => runs).map(({ name }) => join(folder, `${name}.ts`)),
-    outdir: folder,
-    outExtension: { ".js": ".mjs" },
-    alias: Object.fromEntries(
-      readdirSync(join(root, "packages/sdk/src")).map((file) => [
-        `sprag/${file}`.replace(/(\/index)?\.ts$/, ""),
-        join(root, "packages/sdk/src", file),
-      ]),
-    ),
-    external: Object.keys({ ...manifest.dependencies, ...manifest.devDependencies }),
-    bundle: true,
-    splitting: true,
-    platform: "node",
-    target: "node20",
-    format: "esm",
-  });
+  for (const { name, code } of [...samples, { name: "types", code: read("test/docs/types.ts") }])
+    writeFileSync(pathOf(name), code);
   return () => rmSync(folder, { recursive: true });
 });
+const program = bundled(...runnable.map(({ name }) => relative(root, pathOf(name))));
 
-test("every sample type-checks, and so do the claims about types in types.ts", {
-  timeout: 180_000,
-}, async () => {
+test("every sample type-checks, and so do the claims about types in types.ts", { timeout: 180_000 }, () => {
   expect(samples.length).toBeGreaterThan(10);
-  const { stdout } = await run(process.execPath, [
-    join(root, "node_modules/typescript/bin/tsc"),
-    "-p",
-    folder,
-  ]).catch((error) => ({
-    stdout: error.stdout || error.message,
-  }));
-  expect(stdout).toBe("");
+  const { fileNames, options, errors } = ts.parseJsonConfigFileContent(config, ts.sys, folder);
+  expect(fileNames).toHaveLength(samples.length + 1);
+  const host = ts.createCompilerHost(options);
+  const compiler = ts.createProgram(fileNames, options, {
+    ...host,
+    jsDocParsingMode: ts.JSDocParsingMode.ParseNone,
+  });
+  // Only the samples: checking the packages that they import takes far longer, and `npm run typecheck` does that.
+  const found = fileNames
+    .map((name) => compiler.getSourceFile(name))
+    .flatMap((file) => [...compiler.getSyntacticDiagnostics(file), ...compiler.getSemanticDiagnostics(file)]);
+  expect(ts.formatDiagnostics([...errors, ...found], host)).toBe("");
 });
 
-test.each(samples.filter(({ runs }) => runs))(
-  "$name runs, and prints what it says",
-  async ({ name, code }) => {
-    const { stdout } = await run(process.execPath, [join(folder, `${name}.mjs`)], {
-      cwd: scratchFolder(),
-      env: { ...process.env, FORCE_COLOR: "0" },
-    });
-    const lines = stdout.split("\n");
-    for (const [, promised] of code.matchAll(/\/\/ → (.*)/g)) {
-      const at = lines.findIndex((line) => line.startsWith(promised));
-      expect(at, `"${promised}" in:\n${stdout}`).not.toBe(-1);
-      lines.splice(0, at + 1);
-    }
-  },
-);
+test.each(runnable)("$name runs, and prints what it says", async ({ name, code }) => {
+  const { stdout } = await run(process.execPath, [program(name)], {
+    cwd: scratchFolder(),
+    env: { ...process.env, FORCE_COLOR: "0" },
+  });
+  const lines = stdout.split("\n");
+  for (const [, promised] of code.matchAll(/\/\/ → (.*)/g)) {
+    const at = lines.findIndex((line) => line.startsWith(promised));
+    expect(at, `"${promised}" in:\n${stdout}`).not.toBe(-1);
+    lines.splice(0, at + 1);
+  }
+});
 
 test.each(pages)("the links of %s lead somewhere", (page) => {
   const anchorsOf = (path) =>
