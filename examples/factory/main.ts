@@ -4,7 +4,7 @@ import { workFolder } from "../work-folder.js";
 import { Factory } from "./factory.js";
 import { MISSION, runMission } from "./mission.js";
 import { RUSH_ORDER } from "./orders.js";
-import { setUp } from "./owner.js";
+import { answer, setUp } from "./owner.js";
 import { openPlant } from "./plant.js";
 import { runShock } from "./shock.js";
 import { show } from "./show.js";
@@ -29,14 +29,14 @@ async function showTotals(firewall: Firewall): Promise<void> {
 }
 
 console.log("A rush order arrives at a factory that is nearly full.");
-const plant = await openPlant(store, factory);
+const plant = await openPlant(store, factory, answer);
 await setUp(plant.firewall, "default", RUSH_ORDER);
 await runMission(plant);
 await showTotals(plant.firewall);
 await plant.firewall.close();
 
 console.log("\nThe same mission runs again on the same ledger, as after a restart.");
-const restarted = await openPlant(store, factory);
+const restarted = await openPlant(store, factory, answer);
 await runMission(restarted);
 await showTotals(restarted.firewall);
 

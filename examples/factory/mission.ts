@@ -9,13 +9,12 @@ import {
   obligation,
 } from "sprag";
 import { between, RUSH_ORDER } from "./orders.js";
-import { answer } from "./owner.js";
 import type { Plant } from "./plant.js";
 import { outcomeText, show, showEvaluation } from "./show.js";
 
 export const MISSION = "rush-order";
 
-const context = { mission: MISSION };
+const context = { mission: MISSION, actor: "planner" };
 const order = RUSH_ORDER.offered;
 
 export async function runMission(plant: Plant): Promise<void> {
@@ -24,14 +23,14 @@ export async function runMission(plant: Plant): Promise<void> {
 
 /** Authorizes an evaluation, hears the owner if need be, and commits. */
 async function carryOut(
-  { firewall }: Plant,
+  { firewall, hear }: Plant,
   what: string,
   evaluation: Evaluation<unknown>,
 ): Promise<boolean> {
   // For a REPLAN this asks for the best plan. Pass { plan: 1 } to ask for the second.
   const authorization = await authorize(firewall, evaluation);
   const heard =
-    authorization.status === "pending" ? `the owner ${await answer(firewall, authorization.request)}: ` : "";
+    authorization.status === "pending" ? `the owner ${await hear(firewall, authorization.request)}: ` : "";
   const outcome = await commit(firewall, authorization);
   show(what, heard + outcomeText(outcome));
   return outcome.status === "verified";
@@ -51,12 +50,12 @@ async function acceptOrder(plant: Plant): Promise<boolean> {
   return carryOut(plant, "accept the order", evaluation);
 }
 
-async function bookCell({ firewall, reserveCell, submitScheduleChange }: Plant): Promise<boolean> {
+async function bookCell({ firewall, hear, reserveCell, submitScheduleChange }: Plant): Promise<boolean> {
   const forOrder = { ...context, obligation: order.id };
 
   async function book(what: string, call: () => Promise<Outcome>): Promise<boolean> {
     const first = await call();
-    const heard = first.status === "pending" ? `the owner ${await answer(firewall, first.request)}: ` : "";
+    const heard = first.status === "pending" ? `the owner ${await hear(firewall, first.request)}: ` : "";
     const outcome = heard ? await call() : first;
     show(what, heard + outcomeText(outcome));
     return outcome.status === "verified";

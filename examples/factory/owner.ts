@@ -1,4 +1,4 @@
-// The factory's owner, played by a script. A real one would answer with the sprag command.
+// The factory's owner, played by a script. A real one would answer in the console: see ../console.
 import { type ApprovalRequest, authorize, commit, evaluate, type Firewall, obligation, owner } from "sprag";
 import type { Booking } from "./factory.js";
 import { between, type Site } from "./orders.js";

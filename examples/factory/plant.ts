@@ -1,5 +1,14 @@
 // Puts Sprag in front of the factory: one effect, and two tools that ask for it in different words.
-import { defineEffect, field, finishObligation, governed, type Interval, openFirewall } from "sprag";
+import {
+  type ApprovalRequest,
+  defineEffect,
+  type Firewall,
+  field,
+  finishObligation,
+  governed,
+  type Interval,
+  openFirewall,
+} from "sprag";
 import { z } from "zod";
 import type { Booking, Factory } from "./factory.js";
 
@@ -14,9 +23,12 @@ const MINUTES_PER_AGENT_UNIT = 5;
 
 const minutesOf = ({ start, end }: Interval): number => (Date.parse(end) - Date.parse(start)) / 60_000;
 
+/** Resolves once the owner has answered a request. */
+export type Hear = (firewall: Firewall, request: ApprovalRequest) => Promise<"approved" | "denied">;
+
 export type Plant = Awaited<ReturnType<typeof openPlant>>;
 
-export async function openPlant(store: string, factory: Factory) {
+export async function openPlant(store: string, factory: Factory, hear: Hear) {
   const reserve = defineEffect({
     type: "cell.reserve",
     // An interval is the same in any time zone, and a denial of one covers all that overlap it.
@@ -36,11 +48,22 @@ export async function openPlant(store: string, factory: Factory) {
     store,
     effects: [reserve],
     // Everything else waits for an owner.
-    policy: { rules: [{ name: "finish-freely", effect: finishObligation, action: "allow" }] },
+    policy: {
+      rules: [
+        { name: "finish-freely", effect: finishObligation, action: "allow" },
+        {
+          name: "cell-bookings",
+          effect: reserve,
+          action: "ask",
+          message: "Only you know when the cell is in maintenance, so you confirm each booking.",
+        },
+      ],
+    },
   });
 
   return {
     firewall,
+    hear,
     reserveCell: governed(
       firewall,
       { tool: "reserve_cell", effect: (args: Booking) => reserve(args) },

@@ -1,1 +1,3 @@
-export {};
+export { type ConsoleOptions, consoleHandler } from "./handler.js";
+export { type ServedConsole, type ServeOptions, serveConsole } from "./serve.js";
+export type { ConsoleSession } from "./session.js";

@@ -1,3 +1,44 @@
+import type { Firewall } from "@sprag/firewall";
 import type { Command } from "commander";
+import { readPrivateKey } from "../key-files.js";
+import { examples } from "../layout.js";
+import { type OwnerOptions, ownerName, withOwnerOptions } from "../owner.js";
+import { parseWholeNumber } from "../parse.js";
+import { withFirewall } from "../store.js";
+import { printResult, warn } from "../terminal.js";
 
-export function addConsoleCommand(_: Command): void {}
+interface ConsoleOptions extends OwnerOptions {
+  readonly port?: number;
+  readonly signingKey?: string;
+}
+
+/** Adds `console`. */
+export function addConsoleCommand(program: Command): void {
+  withOwnerOptions(program.command("console"))
+    .description("answer requests and see the proof in a browser")
+    .option("--port <number>", "the port on loopback (default: 0, a free one)", parseWholeNumber)
+    .option("--signing-key <file>", "the ledger's private key, to sign bundles on PostgreSQL")
+    .addHelpText("after", examples("console --store sprag.db", "console --port 7400 --as ana --key ana.key"))
+    .action(serve);
+}
+
+async function serve(options: ConsoleOptions): Promise<void> {
+  const { store, scope, port, json } = options;
+  const key = options.key === undefined ? undefined : await readPrivateKey(options.key);
+  const signingKey = options.signingKey === undefined ? undefined : await readPrivateKey(options.signingKey);
+  // Loaded here, so that no other command pays for a web server at its start.
+  const { serveConsole } = await import("@sprag/console");
+
+  async function untilStopped(firewall: Firewall): Promise<void> {
+    const owner = await ownerName(firewall, options, key);
+    const { url, close } = await serveConsole(firewall, { owner, scope, key, port });
+    const stopped = new Promise((stop) => {
+      for (const name of ["SIGINT", "SIGTERM"]) process.once(name, stop);
+    });
+    printResult(json, { url, owner, scope }, url);
+    warn(`sprag: Whoever opens this link answers as ${owner}, in the scope "${scope}". Ctrl-C stops it.`);
+    await stopped;
+    await close();
+  }
+  await withFirewall(store, untilStopped, { signingKey });
+}

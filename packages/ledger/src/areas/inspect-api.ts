@@ -1,1 +1,2 @@
-export {};
+export * as views from "../tables/views.js";
+export * as gauges from "../tables/views-gauges.js";

@@ -1,0 +1,114 @@
+import type { HistoryEvent } from "@sprag/core";
+import type { Moment } from "@sprag/firewall";
+import type { VNode } from "preact";
+import { counted, timeText } from "../../shared/format.js";
+import { Pill, STATUSES, type Tone } from "../../shared/status.js";
+import { Findings, groundsText } from "../attempt.js";
+import { PagedList, usePages } from "../paging.js";
+import { hrefOf } from "../route.js";
+import { authorityText, clipped, gistOf, titleOf } from "../words.js";
+
+interface Headline {
+  readonly label: string;
+  readonly tone?: Tone;
+  readonly detail?: string;
+}
+
+const MAX_NOTE = 1000;
+
+export function headlineOf(event: HistoryEvent): Headline {
+  switch (event.type) {
+    case "requested":
+      return { label: "Asked an owner" };
+    case "approved":
+      return {
+        label: "Approved",
+        tone: "accent",
+        detail: `By ${event.owner}.${event.missing ? ` It needs ${counted(event.missing, "more owner")}.` : ""}`,
+      };
+    case "denied":
+      return {
+        label: "Denied",
+        tone: "bad",
+        detail: `${event.denial.owner}: “${clipped(event.denial.reason, MAX_NOTE)}”`,
+      };
+    case "blocked":
+      return {
+        label: "Blocked",
+        tone: "doubt",
+        detail: `Through ${event.tool}. ${event.reasons.map(({ message }) => message).join(" ")}`,
+      };
+    case "claimed":
+      return { label: "Started", detail: `${authorityText(event.authority)}.` };
+    case "settled":
+      return { ...STATUSES[event.status], detail: groundsText(event.status, event) };
+    case "resent":
+      return { label: "Sent again", detail: "Under the same idempotency key." };
+    case "superseded":
+      return {
+        label: "Late report",
+        detail: "A worker reported after it had lost the attempt. That changed nothing.",
+      };
+    case "resolved":
+      return { label: "Resolved", detail: `Signed by ${event.owner}.` };
+    case "reviewed":
+      return { label: "Reviewed", detail: `${event.owner}: “${clipped(event.note, MAX_NOTE)}”` };
+    case "lifted":
+      return { label: "Denial lifted", detail: `By ${event.owner}.` };
+    case "granted":
+      return {
+        label: "Granted",
+        tone: "accent",
+        detail: `${event.grant.effect.join(", ")}, by ${event.grant.owner}.`,
+      };
+    case "revoked":
+      return { label: "Grant revoked", detail: `By ${event.owner}.` };
+    case "mission_closed":
+      return { label: "Closed", detail: `By ${event.owner}.` };
+    case "noted":
+      return {
+        label: "Agent's note",
+        detail: `“${clipped(event.text, MAX_NOTE)}” A note authorizes nothing.`,
+      };
+    case "capacity_set":
+      return { label: "Capacity set", detail: `By ${event.owner}.` };
+  }
+}
+
+export function Timeline({ mission }: { mission: string }): VNode {
+  const pages = usePages<Moment>("timeline", { mission });
+  return (
+    <section class="card tight">
+      <h3>
+        Timeline <span class="soft">newest first</span>
+      </h3>
+      <PagedList pages={pages} kind="timeline" label="Timeline" none="Nothing has happened.">
+        {({ event, effect }) => {
+          const { label, tone, detail } = headlineOf(event);
+          return (
+            <li key={event.seq}>
+              <time class="soft">{timeText(event.at)}</time>
+              <span>
+                <Pill tone={tone}>{label}</Pill>
+              </span>
+              <div>
+                {effect && (
+                  <p>
+                    {event.type === "requested" ? (
+                      <a href={hrefOf("inbox", event.request.id)}>{titleOf(effect)}</a>
+                    ) : (
+                      titleOf(effect)
+                    )}{" "}
+                    <span class="soft">{gistOf(effect)}</span>
+                  </p>
+                )}
+                {detail && <p class="soft">{detail}</p>}
+                {event.type === "settled" && <Findings settlement={event} />}
+              </div>
+            </li>
+          );
+        }}
+      </PagedList>
+    </section>
+  );
+}

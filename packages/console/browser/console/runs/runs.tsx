@@ -1,0 +1,41 @@
+import type { Run } from "@sprag/firewall";
+import type { VNode } from "preact";
+import { agoText, counted } from "../../shared/format.js";
+import { useStanding } from "../live.js";
+import { PagedList, usePages } from "../paging.js";
+import { hrefOf } from "../route.js";
+import { Blank, Entry, Split } from "../split.js";
+import { DispositionPill, RunDetail } from "./run.js";
+
+export function Runs({ id }: { id?: string }): VNode {
+  const { now } = useStanding();
+  const pages = usePages<Run>("runs");
+  const list = (
+    <PagedList pages={pages} kind="entries" label="Runs" none="No runs yet.">
+      {(run) => (
+        <Entry key={run.id} href={hrefOf("runs", run.id)} open={run.id === id}>
+          <p class="line">
+            <strong>Run {run.number}</strong>
+            <DispositionPill run={run} />
+          </p>
+          <p class="line soft">
+            <span>
+              {run.mission} · {counted(run.changes.files, "change")}
+            </span>
+            <time>{agoText(run.startedAt, now)}</time>
+          </p>
+        </Entry>
+      )}
+    </PagedList>
+  );
+  return (
+    <Split section="runs" title="Runs" ids={pages.data?.map((run) => run.id) ?? []} id={id} list={list}>
+      {id !== undefined && <RunDetail key={id} id={id} />}
+      {id === undefined && pages.data && (
+        <Blank title="No run is open">
+          In a run, an agent works on a copy. Only work that passes its checks becomes real.
+        </Blank>
+      )}
+    </Split>
+  );
+}

@@ -1,0 +1,68 @@
+import { randomBytes, timingSafeEqual } from "node:crypto";
+import { once } from "node:events";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import { getRequestListener } from "@hono/node-server";
+import { ANYTHING, errorText, optionsProblem, type Requirement, SpragError, sha256Hex } from "@sprag/core";
+import { type Firewall, owner } from "@sprag/firewall";
+import { consoleHandler } from "./handler.js";
+import type { ConsoleSession } from "./session.js";
+
+export interface ServeOptions extends ConsoleSession {
+  /** A free one unless set. */
+  readonly port?: number;
+}
+
+export interface ServedConsole {
+  /** The page, with its token in the fragment. Whoever has it answers as the owner. */
+  readonly url: string;
+  /** Stops serving. The firewall stays open. */
+  close(): Promise<void>;
+}
+
+const A_PORT: Requirement = [
+  "a whole number from 0 to 65535",
+  (value) => Number.isInteger(value) && Number(value) >= 0 && Number(value) <= 65_535,
+];
+
+/** Digests have one length, which a comparison in constant time needs. */
+const digest = (text: string): Buffer => Buffer.from(sha256Hex(text));
+
+/**
+ * Serves the console on loopback, for one owner, under a new random token.
+ *
+ * @example
+ * const { url } = await serveConsole(firewall, { owner: "ana" });
+ *
+ * @throws SpragError `invalid_argument`, also for a port that is taken; or `owner_unverified` for a missing or wrong key.
+ */
+export async function serveConsole(firewall: Firewall, options: ServeOptions): Promise<ServedConsole> {
+  const fields = { owner: ANYTHING, scope: ANYTHING, key: ANYTHING, port: A_PORT };
+  const problem = optionsProblem(options, fields, ["owner"]);
+  if (problem) throw new SpragError("invalid_argument", `The console ${problem}`);
+  const { port = 0, ...session } = options;
+  await owner(firewall, session.owner, { scope: session.scope, key: session.key }).check();
+
+  const token = randomBytes(32).toString("base64url");
+  const handler = consoleHandler(firewall, {
+    authenticate({ headers }) {
+      const [, given = ""] = /^Bearer (.*)$/i.exec(headers.get("authorization") ?? "") ?? [];
+      return timingSafeEqual(digest(given), digest(token)) ? session : undefined;
+    },
+  });
+  const server = createServer(getRequestListener(handler, { overrideGlobalObjects: false }));
+  try {
+    await once(server.listen(port, "127.0.0.1"), "listening");
+  } catch (cause) {
+    const message = `The console cannot listen on port ${port}: ${errorText(cause)}. Choose another, or 0 for a free one.`;
+    throw new SpragError("invalid_argument", message, { cause });
+  }
+  return {
+    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/#token=${token}`,
+    close: () =>
+      new Promise((closed) => {
+        server.close(() => closed());
+        server.closeAllConnections();
+      }),
+  };
+}

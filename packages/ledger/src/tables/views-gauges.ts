@@ -1,0 +1,79 @@
+import { sql } from "kysely";
+import { type In, statement, stored } from "../statement.js";
+import type { Transaction } from "../transaction.js";
+import type { Range } from "./views.js";
+
+/** What a policy says in figures of each kind of gauge. A `max` that is computed for each call is absent. */
+interface Figures {
+  readonly limit: { readonly max?: number; readonly windowMs?: number };
+  readonly breaker: { readonly threshold: number; readonly coolDownMs: number };
+}
+
+export type Gauge<Kind extends keyof Figures> = Figures[Kind] & { readonly name: string };
+
+const selectDeclared = statement((db, p: In<{ kind: string; from: string }>) =>
+  db
+    .selectFrom("gauges")
+    .select("body")
+    .where("kind", "=", p.kind)
+    .where("name", ">=", p.from)
+    .orderBy("name"),
+);
+const upsert = statement((db, p: In<{ kind: string; name: string; body: string }>) =>
+  db
+    .insertInto("gauges")
+    .values({ kind: p.kind, name: p.name, body: p.body })
+    .onConflict((conflict) =>
+      conflict.columns(["kind", "name"]).doUpdateSet({ body: p.body }).where("gauges.body", "<>", p.body),
+    ),
+);
+
+export async function declare<Kind extends keyof Figures>(
+  tx: Transaction,
+  kind: Kind,
+  gauge: Gauge<Kind>,
+): Promise<void> {
+  await upsert(tx, { kind, name: gauge.name, body: JSON.stringify(gauge) });
+}
+
+/** In order of name, starting at `from`. */
+export async function declared<Kind extends keyof Figures>(
+  tx: Transaction,
+  kind: Kind,
+  from: string,
+): Promise<Gauge<Kind>[]> {
+  return (await selectDeclared(tx, { kind, from })).map(({ body }) => stored(body));
+}
+
+/** A limit's counters that have been drawn on after `since`, in order of key. */
+export const countersInUse = statement((db, p: In<Range<string> & { name: string; since: number }>) => {
+  const entries = db
+    .selectFrom("limit_entries")
+    .where("scope", "=", p.scope)
+    .where("name", "=", p.name)
+    .where("key", "=", sql.ref<string>("limit_totals.key"))
+    .where("at", ">", p.since)
+    .where("amount", ">", 0);
+  return db
+    .selectFrom("limit_totals")
+    .select(["key", sql<number>`cast(${entries.select(sql`sum(amount)`.as("sum"))} as bigint)`.as("used")])
+    .where("scope", "=", p.scope)
+    .where("name", "=", p.name)
+    .where("key", ">=", p.from)
+    .where(({ exists }) => exists(entries.select("at")))
+    .orderBy("key")
+    .limit(p.limit);
+});
+
+/** A breaker's circuits that have failed `threshold` times in a row, in order of key. */
+export const openCircuits = statement((db, p: In<Range<string> & { name: string; threshold: number }>) =>
+  db
+    .selectFrom("breakers")
+    .select(["key", "failures", "failed_at"])
+    .where("scope", "=", p.scope)
+    .where("name", "=", p.name)
+    .where("key", ">=", p.from)
+    .where("failures", ">=", p.threshold)
+    .orderBy("key")
+    .limit(p.limit),
+);
