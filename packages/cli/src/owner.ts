@@ -1,27 +1,53 @@
 import { userInfo } from "node:os";
 import { SpragError } from "@sprag/core";
-import { type Owner, owner } from "@sprag/firewall";
+import { type Firewall, type Owner, owner } from "@sprag/firewall";
+import type { Jwk } from "@sprag/receipts";
 import type { Command } from "commander";
+import { readPrivateKey } from "./key-files.js";
 import { type StoreOptions, withFirewall, withStoreOptions } from "./store.js";
 
 export interface OwnerOptions extends StoreOptions {
   readonly as?: string;
+  /** The path of a private key. */
+  readonly key?: string;
 }
 
-/** Adds the store's options, and `--as`. */
+/** Adds the store's options, `--as` and `--key`. */
 export function withOwnerOptions(command: Command): Command {
-  return withStoreOptions(command).option("--as <name>", "the owner to record (default: your user name)");
+  return withStoreOptions(command)
+    .option("--as <name>", "the owner to record (default: the key's owner, or your user name)")
+    .option("--key <file>", "your private key, where the ledger's owners sign");
 }
 
 /** Takes an action that is recorded under an owner's name. */
-export function asOwner<T>(options: OwnerOptions, act: (owner: Owner) => Promise<T>): Promise<T> {
-  const { store, scope, as: name = userName() } = options;
-  return withFirewall(store, (firewall) => act(owner(firewall, name, { scope })));
+export async function asOwner<T>(options: OwnerOptions, act: (owner: Owner) => Promise<T>): Promise<T> {
+  const { store, scope } = options;
+  const key = options.key === undefined ? undefined : await readPrivateKey(options.key);
+  return withFirewall(store, async (firewall) =>
+    act(owner(firewall, await ownerName(firewall, options, key), { scope, key })),
+  );
+}
+
+/** The name in `--as`, or else the key's owner, or else the system's user. */
+export async function ownerName(
+  firewall: Firewall,
+  { as }: Pick<OwnerOptions, "as">,
+  key?: Jwk,
+): Promise<string> {
+  if (as !== undefined) return as;
+  const owners = key && (await owner(firewall, "reader").owners());
+  if (!owners) return userName();
+  const name = Object.keys(owners).find((one) => owners[one]?.some(({ x }) => x === key.x));
+  if (name !== undefined) return name;
+  throw new SpragError(
+    "owner_unverified",
+    "This key belongs to none of the ledger's owners. Nothing was recorded.",
+  );
 }
 
 /** Reads one of an owner's lists. Nothing is recorded, so it needs no name. */
 export function asReader<T>(options: StoreOptions, read: (owner: Owner) => Promise<T>): Promise<T> {
-  return asOwner({ ...options, as: "reader" }, read);
+  return asOwner({ ...options, as: "reader", key: undefined }, read);
 }
 
 function userName(): string {

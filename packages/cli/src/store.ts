@@ -1,4 +1,4 @@
-import { type Firewall, openFirewall } from "@sprag/firewall";
+import { type Firewall, type FirewallOptions, openFirewall } from "@sprag/firewall";
 import { openLedger } from "@sprag/ledger";
 import { type Command, Option } from "commander";
 
@@ -21,10 +21,14 @@ export function withStoreOptions(command: Command): Command {
 }
 
 /** Opens a ledger that exists, with no effects and no policy. A mistyped path never creates one. */
-export async function withFirewall<T>(store: string, work: (firewall: Firewall) => Promise<T>): Promise<T> {
+export async function withFirewall<T>(
+  store: string,
+  work: (firewall: Firewall) => Promise<T>,
+  { signingKey }: Pick<FirewallOptions, "signingKey"> = {},
+): Promise<T> {
   const ledger = await openLedger(store, { create: false });
   try {
-    return await work(await openFirewall({ store: ledger }));
+    return await work(await openFirewall({ store: ledger, signingKey }));
   } finally {
     await ledger.close();
   }

@@ -1,6 +1,6 @@
 import { type JsonObject, type Reason, SpragError, unknownKey } from "@sprag/core";
 import { blueprintOf, type EffectDefinition, type EffectFamily } from "@sprag/effects";
-import type { Call, Context, ToolSpec } from "@sprag/firewall";
+import type { Call, Context, FirewallOptions, ToolSpec } from "@sprag/firewall";
 import type { Policy, Step } from "@sprag/kernel";
 import type { CallTool } from "./file/effects.js";
 import { refusalsOfPassed } from "./file/pass.js";
@@ -16,10 +16,12 @@ export interface LoadOptions {
   readonly callTool?: CallTool;
 }
 
-/** Spread it into `openFirewall`'s options. Only `effects` and `policy` are enumerable. */
+/** Spread it into `openFirewall`'s options. Only `effects`, `policy` and `owners` are enumerable. */
 export interface LoadedPolicy {
   readonly effects: readonly (EffectDefinition | EffectFamily)[];
   readonly policy: Policy;
+  /** Present where the file names its owners. */
+  readonly owners?: FirewallOptions["owners"];
   /** The tools that the file lists as reads, for a host that forwards them with no attempt. */
   readonly pass: readonly string[];
   /** The file's named safety rules. `policy.steps` already require what they ask. */
@@ -96,7 +98,12 @@ export async function loadPolicy(path: string, options: LoadOptions = {}): Promi
     callFor: (tool, args, context) => callFor(toolbox, tool, args, context),
   };
   // On the prototype they stay out of a spread, which openFirewall would refuse for its unknown keys.
-  return Object.assign(Object.create(extras), { effects: toolbox.effects, policy: file.policy });
+  const { owners } = file.data;
+  return Object.assign(
+    Object.create(extras),
+    { effects: toolbox.effects, policy: file.policy },
+    owners && { owners },
+  );
 }
 
 function hostEffects(path: unknown, options: LoadOptions): readonly EffectDefinition[] {

@@ -19,7 +19,9 @@ function authorityText(authority: Authority): string {
     case "rule":
       return `the rule ${authority.name}`;
     case "answer":
-      return `${authority.owner}'s approval`;
+      return authority.owners
+        ? `the approvals of ${authority.owners.join(", ")}`
+        : `${authority.owner}'s approval`;
     case "grant":
       return `${authority.owner}'s grant`;
     case "default":
@@ -40,7 +42,7 @@ function summary(event: HistoryEvent): string {
     case "requested":
       return `${event.request.id} ${effectText(event.request.effect)}`;
     case "approved":
-      return `${event.requestId} by ${event.owner}`;
+      return `${event.requestId} by ${event.owner}${event.missing > 0 ? `, ${event.missing} more needed` : ""}`;
     case "denied":
       return `${event.denial.requestId} by ${event.denial.owner}: ${event.denial.reason}`;
     case "lifted":
@@ -55,6 +57,10 @@ function summary(event: HistoryEvent): string {
       const word = event.resolvedBy ? `, on the word of ${event.resolvedBy}` : "";
       return `${event.attemptId} ${event.status}${word}${event.error ? `: ${event.error}` : ""}`;
     }
+    case "resolved":
+      return `${event.attemptId} by ${event.owner}: ${event.applied ? "applied" : "not applied"}`;
+    case "reviewed":
+      return `${event.attemptId} by ${event.owner}: ${event.note}`;
     case "resent":
     case "superseded":
       return event.attemptId;

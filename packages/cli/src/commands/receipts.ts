@@ -1,9 +1,9 @@
 import type { Command } from "commander";
 import { examples } from "../layout.js";
 import { type StoreOptions, withFirewall, withStoreOptions } from "../store.js";
-import { printAll, printJson, printJsonArray } from "../terminal.js";
+import { printAll, printJsonArray } from "../terminal.js";
 
-/** Adds `receipts` and `keys export`, which write the two files that `verify` reads. */
+/** Adds `receipts`. */
 export function addReceiptCommands(program: Command): void {
   const receipts = program
     .command("receipts")
@@ -15,13 +15,5 @@ export function addReceiptCommands(program: Command): void {
       withFirewall(store, (firewall) =>
         (json ? printJsonArray : printAll)(firewall.receipts({ scope, mission })),
       ),
-    );
-
-  const keys = program.command("keys").description("work with the keys that sign receipts");
-  withStoreOptions(keys.command("export"))
-    .description("print the ledger's public keys as a JWKS; they serve every scope")
-    .addHelpText("after", examples("keys export > keys.json"))
-    .action(async ({ store }: StoreOptions) =>
-      printJson(await withFirewall(store, (firewall) => firewall.publicKeys())),
     );
 }

@@ -2,12 +2,24 @@ import type { ApprovalRequest } from "@sprag/core";
 import type { DenyOptions } from "@sprag/firewall";
 import type { Command } from "commander";
 import { followUp } from "../follow-up.js";
-import { callRows, card, effectText, examples, type Row, timeText } from "../layout.js";
+import { callRows, card, countText, effectText, examples, type Row, timeText } from "../layout.js";
 import { asOwner, asReader, type OwnerOptions, withOwnerOptions } from "../owner.js";
 import { parseConstraints } from "../parse.js";
 import { type StoreOptions, withStoreOptions } from "../store.js";
 import { printList, printResult } from "../terminal.js";
 import { describeDenial } from "./denials.js";
+
+function approvalsText({ quorum, approvals }: ApprovalRequest): string {
+  const names = approvals.map(({ owner }) => owner).join(", ");
+  return `${approvals.length} of ${quorum} owners${names && `: ${names}`}`;
+}
+
+function afterApproval(request: ApprovalRequest): string {
+  const { status, quorum, approvals } = request;
+  if (status === "spent") return "This approval has been used already, and nothing more will run.";
+  if (status === "approved") return "It runs when the agent makes the call again.";
+  return `It has ${approvalsText(request)}. It waits for ${countText(quorum - approvals.length, "more owner")}.`;
+}
 
 function describeRequest(command: Command, request: ApprovalRequest): string[] {
   const { id, digest, reasons, earlier, requestedAt } = request;
@@ -17,6 +29,7 @@ function describeRequest(command: Command, request: ApprovalRequest): string[] {
     ...earlier.map(
       ({ attemptId, status, at }): Row => ["earlier", `${attemptId}, ${status}, ${timeText(at)}`],
     ),
+    ["quorum", request.quorum > 1 ? approvalsText(request) : undefined],
     ["approve", followUp(command, "approve", id, "--digest", digest)],
     ["deny", followUp(command, "deny", id, "--digest", digest, "--reason", "Not approved.")],
   ]);
@@ -47,9 +60,7 @@ export function addRequestCommands(program: Command): void {
         options.json,
         request,
         `Approved ${id}: ${effectText(request.effect)}`,
-        request.status === "spent"
-          ? "This approval has been used already, and nothing more will run."
-          : "It runs when the agent makes the call again.",
+        afterApproval(request),
       );
     });
 

@@ -46,14 +46,13 @@ const NO_FACTS = Object.freeze({});
 /** Loads what bears on one call, by index. Its cost does not grow with history. */
 export async function gather(
   tx: Transaction,
-  given: Engine | CompiledPolicy,
+  engine: Engine,
   call: ValidCall,
   traces: Traces,
   world: World,
 ): Promise<Case> {
-  const engine = "policy" in given ? given : undefined;
-  const policy = engine?.policy ?? (given as CompiledPolicy);
-  if (engine?.keyring.isDue) await engine.keyring.refresh(tx);
+  const { policy, keyring } = engine;
+  if (keyring.isDue) await keyring.refresh(tx);
   const { record, context } = call;
   const { mission, effect } = record;
   const input: RuleInput = Object.freeze({
@@ -113,7 +112,7 @@ export async function gather(
     states: await heldStates(tx, policy, mission, [...requires, ...establishes, ...upstream]),
   };
   const found = { inquiry, facts, uses: allowance.uses };
-  return engine ? underOwners(engine, tx, found, traces, world) : found;
+  return underOwners(engine, tx, found, traces, world);
 }
 
 function together<Item, T>(items: readonly Item[], load: (item: Item) => Promise<T>): Promise<T[]> {

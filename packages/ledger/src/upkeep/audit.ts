@@ -6,7 +6,7 @@ import { KEYS, type Tables } from "../schema.js";
 import { stored } from "../statement.js";
 import { IS_OPEN } from "../tables/attempts.js";
 import type { Evidence, Faults, Verify } from "./evidence.js";
-import { checkChains, checkHistory, checkSettlements } from "./proof.js";
+import { checkChains, checkHistory, checkSettlements, checkTree } from "./proof.js";
 import { checkAttempts, checkDenials, checkHolds, checkTotals } from "./state.js";
 
 /** A check stops after this many faults. One lost table would otherwise give a fault for every row. */
@@ -31,6 +31,7 @@ const CHECKS: Readonly<Record<string, (evidence: Evidence) => Faults>> = {
   history: checkHistory,
   settlements: checkSettlements,
   chains: checkChains,
+  tree: checkTree,
   attempts: checkAttempts,
   holds: checkHolds,
   totals: checkTotals,

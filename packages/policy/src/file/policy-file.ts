@@ -1,7 +1,7 @@
 import { dirname, resolve } from "node:path";
 import { didYouMean, formatPath, isObject, type JsonPath, SpragError } from "@sprag/core";
 import type { EffectDefinition, EffectFamily } from "@sprag/effects";
-import { cancelObligation, finishObligation, obligation, replan } from "@sprag/firewall";
+import { cancelObligation, checkOwners, finishObligation, obligation, replan } from "@sprag/firewall";
 import { type CompiledPolicy, compilePolicy, type Policy, policyProblems } from "@sprag/kernel";
 import { presetsOf } from "../presets/index.js";
 import { Compiler } from "./compiler.js";
@@ -73,7 +73,7 @@ export function compileFile(source: Source, others: readonly string[] = [], call
     ...presets.mappings,
     ...tools.map(([tool, spec]) => [tool, mappingOf(tool, spec, known, compiler)] as const),
   ]);
-  flaws.push(...safetyFlaws(data), ...testFlaws(data, { types, declared, mappings }));
+  flaws.push(...ownerFlaws(data), ...safetyFlaws(data), ...testFlaws(data, { types, declared, mappings }));
   if (flaws.length > 0) throw source.mistakes(flaws);
 
   // A tool that the file maps itself is no longer the preset's read.
@@ -84,6 +84,21 @@ export function compileFile(source: Source, others: readonly string[] = [], call
     nameable,
   );
   return { source, data, policy, denyRules, declared, inCode, mappings, pass, compiler };
+}
+
+function ownerFlaws({ owners, rules = [] }: FileData): Flaw[] {
+  if (!owners) return [];
+  try {
+    const count = Object.keys(checkOwners(owners)).length;
+    return rules.flatMap(({ quorum = 1 }, index) =>
+      quorum > count
+        ? { path: ["rules", index, "quorum"], message: `can never be met: owners names only ${count}.` }
+        : [],
+    );
+  } catch (error) {
+    if (!(error instanceof SpragError)) throw error;
+    return [{ path: ["owners"], message: `is refused: ${error.message}` }];
+  }
 }
 
 /** The kernel finds most flaws of shape too, at the same value or at the entry that holds it. */

@@ -38,7 +38,11 @@ const rule = z.strictObject({
   when: cel("true or false").optional(),
   action: action.describe("deny beats ask, and ask beats allow, in any order."),
   message: z.string().optional().describe("Shown to the model or the owner."),
+  quorum: z.int().min(1).optional().describe("With ask: how many different owners must approve."),
 });
+
+// Loose, as a JWK is. The firewall's own check says what is wrong with one.
+const publicKey = z.looseObject({ kty: z.string(), crv: z.string(), x: z.string() });
 
 const limit = z.strictObject({
   name,
@@ -166,7 +170,7 @@ const testCall = z.strictObject({
   expect: z.enum(["allow", "ask", "block", "replay"]),
   by: name.optional().describe("The rule, limit, breaker, state or reason code that must be behind it."),
   outcome: z.enum(["ok", "failed", "mismatch", "unknown"]).optional().describe("How an allowed call ends."),
-  answer: z.enum(["approve", "deny"]).optional().describe("What an owner says to a call that asks."),
+  answer: z.enum(["approve", "deny"]).optional().describe("What one more owner says to a call that asks."),
 });
 
 const test = z.strictObject({
@@ -186,6 +190,10 @@ export const fileSchema = z
     mode: z.enum(["enforce", "observe"]).optional(),
     approvalTtl: duration.optional(),
     retryLimit: count.optional(),
+    owners: z
+      .record(name, z.union([publicKey, z.array(publicKey).min(1)]))
+      .optional()
+      .describe("By name: each owner's public JWK. An answer then counts only with its signature."),
     presets: presetsSchema.optional(),
     effects: z
       .record(exactName, z.union([z.enum(["code"]), effectSpec]))

@@ -46,6 +46,7 @@ export class Rehearsal {
   now = 0;
 
   #authority: Authority | undefined;
+  #approvers = 0;
   #firewall!: Firewall;
 
   private constructor(
@@ -75,6 +76,12 @@ export class Rehearsal {
 
   owner(scope?: string): Owner {
     return owner(this.#firewall, "rehearsal", { scope });
+  }
+
+  /** Approves as `count` owners who have not done so yet. */
+  async approve({ scope, id, digest }: ApprovalRequest, count: number): Promise<void> {
+    for (let given = 0; given < count; given++)
+      await owner(this.#firewall, `rehearsal-${++this.#approvers}`, { scope }).approve(id, { digest });
   }
 
   /** Decides a call, and claims it if it may run. */

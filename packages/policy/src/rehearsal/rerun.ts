@@ -94,7 +94,7 @@ export class Rerun {
   /** A call that really ran is taken to be approved, so that the history after it still holds. */
   async #approved(call: Call, { request }: Ruling, leaseMs?: number): Promise<Claimed | undefined> {
     if (!request) return undefined;
-    await this.rehearsal.owner(request.scope).approve(request.id, { digest: request.digest });
+    await this.rehearsal.approve(request, request.quorum);
     return (await this.rehearsal.rule(call, leaseMs)).claimed;
   }
 

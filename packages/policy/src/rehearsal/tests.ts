@@ -84,10 +84,9 @@ async function make(rehearsal: Rehearsal, step: TestCall, scope: string): Promis
   if (claimed) await rehearsal.end(claimed, ENDINGS[step.outcome ?? "ok"]);
   if (request && step.answer) {
     const { id, digest } = request;
-    const owner = rehearsal.owner(scope);
     await (step.answer === "approve"
-      ? owner.approve(id, { digest })
-      : owner.deny(id, { digest, reason: "A test." }));
+      ? rehearsal.approve(request, 1)
+      : rehearsal.owner(scope).deny(id, { digest, reason: "A test." }));
   }
   return undefined;
 }
