@@ -94,3 +94,17 @@ await openFirewall({
       : [],
   },
 });
+
+const plain = z.object({ on: z.boolean() });
+await openFirewall({
+  store: ":memory:",
+  effects: [mail],
+  // An effect with no read has null for its state.
+  policy: {
+    rules: [
+      { name: "a", effect: mail, action: "ask", when: ({ before }) => (before satisfies null) === null },
+    ],
+  },
+});
+// @ts-expect-error `read` must come first, to give `before` its type.
+defineEffect({ type: "a", params: plain, expect: (_, before) => before, read: ({ on }) => ({ on }) });

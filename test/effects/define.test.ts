@@ -1,6 +1,7 @@
 import { defineEffect, field } from "sprag";
 import { expect, test } from "vitest";
 import { z } from "zod";
+import { z as z3 } from "zod/v3";
 
 const params = z.object({ to: z.string(), items: z.array(z.object({ sku: z.string() })).default([]) });
 
@@ -63,6 +64,8 @@ test("any Standard Schema will do", () => {
 test.each([
   [{ type: "mail.*" }, "needs a type"],
   [{ params: { to: z.string() } }, "Standard Schema"],
+  [{ params: z.object({ to: field.email }) }, 'a function for its param "to"'],
+  [{ params: z3.object({ to: field.email() }) }, 'Import z from "zod/v4"'],
   [{ expects: () => ({}) }, 'Did you mean "expect"'],
   [{ expect: () => ({}) }, "has expect but no read"],
   [{ target: "mail" }, "target to be a function"],
@@ -73,4 +76,23 @@ test.each([
   [{ secret: ["too"] }, '"too", which is not one of its params'],
 ])("the definition %o is refused", (options, message) => {
   expect(() => defineEffect({ type: "mail.send", params, ...options })).toThrow(message);
+});
+
+test.each([
+  [() => field.path(), "needs { base }"],
+  [() => field.set(), "schema of an item"],
+  [() => field.set(z3.string()), "zod 4 schema"],
+  [() => field.alias(), "needs a table"],
+  [() => field.alias({ prod: 1 }), "needs a table"],
+  [() => field.money("USD"), "currency"],
+  [() => field.money({ currency: "dollars" }), "three-letter code"],
+  [() => field.money({ curency: "USD" }), 'Did you mean "currency"'],
+])("a field that is declared wrongly is refused at once: %s", (declare, message) => {
+  expect(declare).toThrow(message);
+});
+
+test("a zod 3 schema works, and a call with no params says what to pass", () => {
+  const send = defineEffect({ type: "mail.send", params: z3.object({ to: z3.string() }) });
+  expect(send({ to: "a" }).params).toEqual({ to: "a" });
+  expect(send().problems[0].message).toContain("{} for none");
 });

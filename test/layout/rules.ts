@@ -40,7 +40,8 @@ export const pastAnEntryPoint = (files, manifestOf) =>
 /** A workspace names the workspaces that it imports. Only the root's dependencies are installed for users. */
 export const undeclared = (files, manifestOf, installed) =>
   importsWhere(files, ({ specifier, workspace, outside, loads }, from) => {
-    if (workspace) return !manifestOf(from.workspace).dependencies?.[`@sprag/${workspace}`];
+    const { dependencies, devDependencies } = manifestOf(from.workspace);
+    if (workspace) return !(`@sprag/${workspace}` in { ...dependencies, ...devDependencies });
     return outside && loads !== "never" && !isBuiltin(specifier) && !installed.includes(outside);
   });
 

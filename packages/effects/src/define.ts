@@ -13,7 +13,7 @@ import {
   type Requirement,
   SpragError,
 } from "@sprag/core";
-import type { Behaviour, EffectDefinition, EffectOptions, State } from "./definition.js";
+import type { Behaviour, EffectDefinition, EffectOptions, NoRead, State } from "./definition.js";
 import { normalize } from "./normalize.js";
 
 /** A definition's options with their types erased, as the firewall calls them. */
@@ -43,7 +43,7 @@ const origins = new WeakMap<object, Origin>();
  *
  * @throws SpragError `invalid_definition`, naming the option.
  */
-export function defineEffect<Input, Params extends object, Read = undefined>(
+export function defineEffect<Input, Params extends object, Read = NoRead>(
   options: EffectOptions<Input, Params, Read>,
 ): EffectDefinition<Input, Params, State<Read>> {
   checkOptions(options);
@@ -105,6 +105,8 @@ function checkOptions(options: unknown): void {
   for (const name of ["expect", "check", "actual"]) {
     if (options[name] && !options.read) throw refuse(`has ${name} but no read. Add a read for it to use.`);
   }
+  const misfit = misfitIn(options.params);
+  if (misfit) throw refuse(misfit);
   // A misspelt secret would be stored in the clear.
   const keys = keysOf(options.params);
   const stray = listOf(options.secret).find((name) =>
@@ -112,6 +114,19 @@ function checkOptions(options: unknown): void {
   );
   if (stray !== undefined)
     throw refuse(`names the secret "${stray}", which is not one of its params. Name a top-level param.`);
+}
+
+/** What zod would find only when it parses, and report in its own terms. */
+function misfitIn(schema: unknown): string | undefined {
+  const { shape, _zod: isZod4, _def: isZod } = Object(schema);
+  if (!isZod || !isObject(shape)) return undefined;
+  for (const [name, member] of Object.entries(shape)) {
+    if (typeof member === "function")
+      return `has a function for its param "${name}". Call it, as in field.email().`;
+    if (!isZod4 && "_zod" in Object(member))
+      return `has a zod 4 schema, as each field is, for "${name}" in a zod 3 object. Import z from "zod/v4".`;
+  }
+  return undefined;
 }
 
 /** The keys of a schema that lists them, as zod's objects and their unions do. */

@@ -1,8 +1,16 @@
 import type { Effect, InvalidEffect, Json, JsonObject, NamedEffect, OnRepeat } from "@sprag/core";
 import type { StandardSchemaV1 } from "@standard-schema/spec";
 
+/**
+ * What an effect with no `read` reads. TypeScript infers an object's functions from top to bottom, so it also
+ * meets this type when `read` comes too late, and then quotes the key in its error.
+ */
+export interface NoRead {
+  readonly "Write read above expect, check and actual": never;
+}
+
 /** A state as Sprag keeps it: its JSON form, so that a date is a string and `undefined` is `null`. */
-export type State<T> = 0 extends 1 & T ? T : T extends undefined ? null : AsJson<T>;
+export type State<T> = 0 extends 1 & T ? T : T extends undefined | NoRead ? null : AsJson<T>;
 
 type AsJson<T> = T extends Json
   ? T

@@ -29,6 +29,8 @@ const MAX_TARGET_LENGTH = 8192;
 /** Parses params once, and gives the frozen effect or what is wrong with them. It never throws. */
 export function normalize(options: Options, given: unknown): { effect: Effect | InvalidEffect; input: Json } {
   try {
+    if (given === undefined)
+      throw new FieldError([], "is undefined. Pass the params as an object, or {} for none.");
     const input = freezeJson(given);
     const { parsed, trace } = traced(() => options.params["~standard"].validate(input));
     if (parsed instanceof Promise) {
@@ -98,9 +100,12 @@ export function targetsOf(options: Options, params: JsonObject): readonly string
     target.length <= MAX_TARGET_LENGTH &&
     target.isWellFormed();
   if (targets.length > MAX_TARGETS || !targets.every(isName)) {
+    const advice = targets.some((target) => target instanceof Promise)
+      ? "It may not be async."
+      : 'Build it from the params, as in (p) => "order/" + p.id.';
     throw new FieldError(
       ["target"],
-      `must give a string of 1 to ${MAX_TARGET_LENGTH} characters, or a list of up to ${MAX_TARGETS}.`,
+      `must give a string of 1 to ${MAX_TARGET_LENGTH} characters, or a list of up to ${MAX_TARGETS}. ${advice}`,
     );
   }
   return Object.freeze([...new Set(targets)].sort());

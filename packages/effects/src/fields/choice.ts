@@ -1,10 +1,16 @@
-import { canonicalJson, didYouMean, SpragError } from "@sprag/core";
+import { canonicalJson, didYouMean, isObject, SpragError } from "@sprag/core";
 import { z } from "zod";
 import { noteRearranged } from "../trace.js";
 import { refuse } from "./refuse.js";
 
 /** A list in which order and repeats mean nothing. It is parsed to its distinct items, sorted. */
 export function set<Output, Input>(item: z.ZodType<Output, Input>): z.ZodType<Output[], Input[]> {
+  if (!("_zod" in Object(item))) {
+    throw new SpragError(
+      "invalid_definition",
+      "field.set needs the zod 4 schema of an item, as in field.set(field.email()).",
+    );
+  }
   return z.array(item).transform((items) => {
     const distinct = new Map(items.map((value) => [canonicalJson(value), value]));
     const sorted = [...distinct].sort(([left], [right]) => (left < right ? -1 : 1)).map(([, value]) => value);
@@ -19,6 +25,17 @@ export function set<Output, Input>(item: z.ZodType<Output, Input>): z.ZodType<Ou
 export function alias(
   table: Readonly<Record<string, string | readonly string[]>>,
 ): z.ZodType<string, string> {
+  if (
+    !isObject(table) ||
+    !Object.values(table)
+      .flat()
+      .every((name) => typeof name === "string")
+  ) {
+    throw new SpragError(
+      "invalid_definition",
+      'field.alias needs a table, such as { prod: "db-1" } or { "db-1": ["prod", "main"] }.',
+    );
+  }
   const names = new Map<string, string>();
   for (const [key, value] of Object.entries(table)) {
     const [name, aliases] = typeof value === "string" ? [value, [key]] : [key, value];

@@ -1,3 +1,4 @@
+import { optionsProblem, type Requirement, SpragError } from "@sprag/core";
 import { z } from "zod";
 import { noteRearranged } from "../trace.js";
 import { refuse } from "./refuse.js";
@@ -21,6 +22,11 @@ const DECIMALS: readonly (readonly [decimals: number, currencies: string])[] = [
   [4, "CLF UYW"],
 ];
 
+const A_CURRENCY: Requirement = [
+  'a three-letter code, such as "USD"',
+  (value) => typeof value === "string" && /^[A-Za-z]{3}$/.test(value),
+];
+
 const TEXT = /^(?:([A-Za-z]{3}) ?)?([^A-Za-z ]+)(?: ?([A-Za-z]{3}))?$/;
 
 /**
@@ -29,6 +35,8 @@ const TEXT = /^(?:([A-Za-z]{3}) ?)?([^A-Za-z ]+)(?: ?([A-Za-z]{3}))?$/;
  * one may be left out and any other is refused. A bare number is refused: it could be dollars or cents.
  */
 export function money(options: { readonly currency?: string } = {}): z.ZodType<Money, MoneyInput> {
+  const problem = optionsProblem(options, { currency: A_CURRENCY });
+  if (problem) throw new SpragError("invalid_definition", `field.money's argument ${problem}`);
   const only = options.currency?.toUpperCase();
   const currency = z.string().optional();
   const given = z.union(

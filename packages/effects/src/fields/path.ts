@@ -13,7 +13,8 @@ const MAX_LENGTH = 4096;
  * followed, also where the file does not exist yet. A path that leads outside `base` is refused. Names are
  * never trimmed or normalized. A denial of a path covers everything beneath it.
  */
-export function path({ base }: { readonly base: string }): z.ZodType<string, string> {
+export function path(options: { readonly base: string }): z.ZodType<string, string> {
+  const base = options?.base;
   if (typeof base !== "string" || base === "") {
     throw new SpragError(
       "invalid_definition",
