@@ -1,123 +1,70 @@
 // An allowed, verified, signed call on a SQLite file, beside the least that any durable gate must do.
 import { generateKeyPairSync, sign } from "node:crypto";
-import { mkdtempSync, rmSync, statSync } from "node:fs";
-import { cpus, tmpdir } from "node:os";
+import { statSync } from "node:fs";
 import { join } from "node:path";
 import Database from "better-sqlite3";
-import { z } from "zod";
+import { openDesk } from "./desk.js";
+import { heading, interleaved, median, microsACall, ratio, scratchFolder } from "./rounds.js";
 
-// The build is what users run. It is named at run time, because it does not exist when the source is checked.
-const { defineEffect, governed, openFirewall }: typeof import("sprag") = await import(
-  new URL("../dist/index.js", import.meta.url).href
-);
-
-const ROUNDS = 15;
-const CALLS_PER_ROUND = 400;
-const WARM_UP_ROUNDS = 3;
+const ROUNDS = { rounds: 15, warmUp: 5 };
+const CALLS_A_ROUND = 512;
 
 interface Contender {
   readonly name: string;
   readonly file: string;
-  call(): unknown;
+  readonly round: () => Promise<number>;
   close(): unknown;
 }
 
+const folder = scratchFolder();
+
 /** Two commits of one row each with full sync, as a claim and a settlement need, and one Ed25519 signature. */
-function floor(file: string): Contender {
+function floor(): Contender {
+  const file = join(folder, "floor.db");
   const db = new Database(file);
   db.exec("pragma journal_mode = wal; pragma synchronous = full; create table log (body text)");
   const insert = db.prepare("insert into log values (?)");
   const { privateKey } = generateKeyPairSync("ed25519");
   const body = "x".repeat(1000);
-  return {
-    name: "floor: two durable commits and one signature",
-    file,
-    call() {
-      insert.run(body);
-      insert.run(sign(null, Buffer.from(body), privateKey).toString("base64url"));
-    },
-    close: () => db.close(),
+  const call = () => {
+    insert.run(body);
+    insert.run(sign(null, Buffer.from(body), privateKey).toString("base64url"));
   };
+  return { name: "The floor", file, round: () => microsACall(call, CALLS_A_ROUND), close: () => db.close() };
 }
 
-async function sprag(name: string, file: string, budgeted: boolean): Promise<Contender> {
-  const refunded = new Map<string, number>();
-  const refund = defineEffect({
-    type: "payment.refund",
-    params: z.object({ order: z.string(), cents: z.number().int().positive() }),
-    target: ({ order }) => `order/${order}`,
-    read: ({ order }) => ({ paid: true, refundedCents: refunded.get(order) ?? 0 }),
-    expect: ({ cents }, before) => ({ refundedCents: before.refundedCents + cents }),
-  });
-  const firewall = await openFirewall({
-    store: file,
-    effects: [refund],
-    policy: {
-      rules: [
-        {
-          name: "small",
-          effect: refund,
-          action: "allow",
-          when: ({ params, before }) => params.cents <= 5000 && before.paid,
-        },
-      ],
-      limits: budgeted ? [{ name: "daily", effect: refund, max: 1_000_000_000, window: "1d" }] : [],
-    },
-  });
-  const refundOrder = governed(firewall, { tool: "refund_order", effect: refund }, ({ order, cents }) => {
-    refunded.set(order, cents);
-    return { id: `re_${order}` };
-  });
-  return {
-    name,
-    file,
-    async call() {
-      const order = `A${refunded.size}`;
-      const outcome = await refundOrder(
-        { order, cents: 900 },
-        budgeted ? { mission: order, key: `call_${order}` } : {},
-      );
-      if (outcome.status !== "verified" || outcome.replayed) throw new Error(`A call was ${outcome.status}.`);
-    },
-    close: () => firewall.close(),
+async function sprag(name: string, atOnce: number, limited: boolean): Promise<Contender> {
+  const file = join(folder, `${atOnce}-${limited}.db`);
+  const desk = await openDesk({ store: file }, { limited });
+  let orders = 0;
+  const call = () => {
+    const order = `A${orders++}`;
+    return desk.verified(order, limited ? { mission: order, key: `call_${order}` } : {});
   };
+  return { name, file, round: () => microsACall(call, CALLS_A_ROUND, atOnce), close: desk.firewall.close };
 }
 
-const median = (values: readonly number[]) =>
-  values.toSorted((left, right) => left - right)[values.length >> 1] ?? Number.NaN;
+const contenders = [
+  floor(),
+  await sprag("One at a time", 1, false),
+  await sprag("One at a time, with a limit, a key and a new mission", 1, true),
+  await sprag("64 at once", 64, false),
+  await sprag("64 at once, with a limit, a key and a new mission", 64, true),
+];
+const micros = await interleaved(
+  contenders.map(({ round }) => round),
+  ROUNDS,
+);
+for (const { close } of contenders) await close();
 
-const folder = mkdtempSync(join(tmpdir(), "sprag-bench-"));
-try {
-  const contenders = [
-    floor(join(folder, "floor.db")),
-    await sprag("governed call: allowed, verified, signed", join(folder, "plain.db"), false),
-    await sprag("the same, with a limit, a key and a new mission", join(folder, "budgeted.db"), true),
-  ].map((contender) => ({ ...contender, micros: [] as number[] }));
-
-  // Rounds are interleaved, so that a slow moment of the disk falls on all alike.
-  for (let round = -WARM_UP_ROUNDS; round < ROUNDS; round++) {
-    for (const { call, micros } of contenders) {
-      const start = performance.now();
-      for (let index = 0; index < CALLS_PER_ROUND; index++) await call();
-      if (round >= 0) micros.push(((performance.now() - start) * 1000) / CALLS_PER_ROUND);
-    }
-  }
-
-  console.log(
-    `Node ${process.version}, ${cpus().length} × ${cpus()[0]?.model}. Medians of ${ROUNDS} rounds of ${CALLS_PER_ROUND} calls.\n`,
-  );
-  console.log(`${"".padEnd(50)}µs a call   × floor   bytes a call`);
-  for (const { name, file, micros, close } of contenders) {
-    await close();
-    const ratio = median(micros.map((value, round) => value / (contenders[0]?.micros[round] ?? Number.NaN)));
-    const bytes = statSync(file).size / ((ROUNDS + WARM_UP_ROUNDS) * CALLS_PER_ROUND);
-    console.log(
-      name.padEnd(50) +
-        median(micros).toFixed(0).padStart(9) +
-        ratio.toFixed(2).padStart(10) +
-        bytes.toFixed(0).padStart(15),
-    );
-  }
-} finally {
-  rmSync(folder, { recursive: true });
-}
+heading(`A call on SQLite. Medians of ${ROUNDS.rounds} rounds of ${CALLS_A_ROUND} calls.`);
+const calls = (ROUNDS.rounds + ROUNDS.warmUp) * CALLS_A_ROUND;
+const rows = contenders.map(({ name, file }, place) => [
+  name,
+  {
+    "µs a call": Math.round(median(micros[place] ?? [])),
+    "× floor": ratio(micros[place] ?? [], micros[0] ?? []),
+    "bytes a call": Math.round(statSync(file).size / calls),
+  },
+]);
+console.table(Object.fromEntries(rows));

@@ -31,7 +31,7 @@ const PAST = {
 /** SQLite says which columns it seeks by. A scope or mission alone is as good as a scan, unless one row will do. */
 async function sqliteScans(connection, text, parameters) {
   const plan = (await connection.query(`explain query plan ${text}`, parameters)).map(({ detail }) => detail);
-  const takesOne = /exists|limit \?/.test(text) && !plan.some((line) => line.includes("TEMP B-TREE"));
+  const takesOne = /exists|limit (1\b|\?)/.test(text) && !plan.some((line) => line.includes("TEMP B-TREE"));
   return plan.filter((line) => {
     if (/^SCAN/.test(line)) return !/^SCAN (ledger|json_each|CONSTANT ROW|leaving|\(subquery)/.test(line);
     if (/ (portfolios|closed_missions) /.test(line)) return false;

@@ -164,6 +164,22 @@ test("a locked scope holds up no other, however many calls wait for it, and no o
   await Promise.all(waiting);
 });
 
+test("a locked scope holds up no call that it would have shared a commit with", async () => {
+  const { refundOrder, shop, ledger } = await openShop();
+  const release = await holdLock(ledger.store, "busy");
+  const call = (scope, orderId) => refundOrder({ ...A1, orderId }, { scope });
+  const waiting = ["B1", "B2", "B3"].map((order) => call("busy", order));
+  const others = await Promise.all([call("one", "C1"), call("two", "C2")]);
+  expect(others.map(({ status }) => status)).toEqual(["verified", "verified"]);
+  expect(shop.calls).toBe(2);
+  await release();
+  expect((await Promise.all(waiting)).map(({ status }) => status)).toEqual([
+    "verified",
+    "verified",
+    "verified",
+  ]);
+});
+
 test("a call takes at most 8 round trips", async () => {
   const relay = await startRelay((await freshStore()).store);
   const { refundOrder } = await openShop({ store: relay.url });

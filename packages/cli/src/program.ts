@@ -8,6 +8,7 @@ import { addHistoryCommand } from "./commands/history.js";
 import { addHookCommand } from "./commands/hook.js";
 import { addKeyCommands } from "./commands/keys.js";
 import { addMcpCommands } from "./commands/mcp/index.js";
+import { addNotifyCommand } from "./commands/notify.js";
 import { addPolicyCommands } from "./commands/policy/index.js";
 import { addPortfolioCommand } from "./commands/portfolio.js";
 import { addReceiptCommands } from "./commands/receipts.js";
@@ -45,6 +46,7 @@ export function createProgram(): Command {
   addDenialCommands(program);
   addGrantCommands(program);
   addUnresolvedCommands(program);
+  addNotifyCommand(program);
 
   program.commandsGroup("Inspect and prove:");
   addHistoryCommand(program);

@@ -16,12 +16,15 @@ export interface Runtime {
 /** A longer delay overflows Node's timers, and fires at once. */
 const MAX_TIMER_MS = 2 ** 31 - 1;
 
+/** Kept from the start. A test's fake timers would otherwise stop every commit, since each first lets I/O run. */
+const immediately = globalThis.setImmediate;
+
 export const systemRuntime: Runtime = {
   now: () => Date.now(),
   elapsed: () => performance.now(),
   sleep: (ms, signal) =>
     new Promise((resolve) => {
-      if (ms <= 0 || signal?.aborted) return void setImmediate(resolve);
+      if (ms <= 0 || signal?.aborted) return void immediately(resolve);
       const wake = () => {
         clearTimeout(timer);
         signal?.removeEventListener("abort", wake);

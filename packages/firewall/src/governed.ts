@@ -95,6 +95,15 @@ export function governed(
   );
 }
 
+/** What stands behind a governed tool, so that a run can check a deferred call and deliver it. */
+export interface ToolParts {
+  readonly engine: Engine;
+  readonly spec: ToolSpec<unknown>;
+  readonly tool: (args: unknown, attempt: Attempt) => unknown;
+}
+
+export const toolParts = new WeakMap<object, ToolParts>();
+
 function wrapper(
   engine: Engine,
   spec: ToolSpec<unknown>,
@@ -125,7 +134,9 @@ function wrapper(
     return run(request.args, { scope, mission, actor, facts, key, obligation, waitMs, signal }, requestId);
   }
 
-  return Object.assign((args: unknown, context?: Context) => run(args, context), { resume });
+  const governedTool = Object.assign((args: unknown, context?: Context) => run(args, context), { resume });
+  toolParts.set(governedTool, { engine, spec, tool });
+  return governedTool;
 }
 
 function decorator(

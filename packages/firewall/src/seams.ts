@@ -9,6 +9,7 @@ import { perform, reach } from "./call/perform.js";
 import { prepare } from "./call/prepare.js";
 import { callFor, type ToolSpec } from "./call/spec.js";
 import { tracesOf } from "./call/traces.js";
+import { watched } from "./feed/watch.js";
 import { engineOf, type Firewall } from "./firewall.js";
 
 /** The call that `governed` would make. Bad arguments make an invalid effect, and a bad context throws. */
@@ -70,10 +71,13 @@ export async function claim(
     );
   }
   const engine = engineOf(firewall);
-  const reached = await reach(engine, prepare(engine, call), leaseMs);
-  if (reached.status !== "claimed") return reached;
-  await engine.announce(reached.events);
-  return { status: "claimed", attemptId: reached.attempt.id, fence: reached.attempt.fence };
+  const prepared = prepare(engine, call);
+  return watched(engine, "claim", prepared, async (): Promise<Handoff | Outcome> => {
+    const reached = await reach(engine, prepared, leaseMs);
+    if (reached.status !== "claimed") return reached;
+    await engine.announce(reached.events);
+    return { status: "claimed", attemptId: reached.attempt.id, fence: reached.attempt.fence };
+  });
 }
 
 /**
@@ -105,7 +109,7 @@ export async function settle(
   }
   const { attempt } = standing;
   const isOwn = attempt.status === "running" && attempt.fence === (handoff ?? attempt).fence;
-  return isOwn
-    ? settleReply(engine, { call, attempt }, reply)
-    : outcomeOf(engine, standing, { replayed: true });
+  return watched(engine, "settle", call, () =>
+    isOwn ? settleReply(engine, { call, attempt }, reply) : outcomeOf(engine, standing, { replayed: true }),
+  );
 }

@@ -22,6 +22,7 @@ import { perform } from "./call/perform.js";
 import { prepare, TRAITS } from "./call/prepare.js";
 import { recordInvalid, refusalOf, safeReasons } from "./call/record.js";
 import { awaitingOwner } from "./call/wait.js";
+import { watched } from "./feed/watch.js";
 import { engineOf, type Firewall } from "./firewall.js";
 import { A_PLAN, replanInstead } from "./portfolio/offer.js";
 
@@ -144,10 +145,14 @@ export async function authorize<Params>(
     ((await replanInstead(engine, evaluation, options.plan)) as Call<Params> | undefined) ?? evaluation?.call;
   const prepared = prepare(engine, call, links);
   if (prepared.problems) {
-    const blocked = await engine.write(prepared.context.scope, (tx) => recordInvalid(engine, tx, prepared));
+    const blocked = await watched(engine, "authorize", prepared, () =>
+      engine.write(prepared.context.scope, (tx) => recordInvalid(engine, tx, prepared)),
+    );
     return { ...blocked, call, basis: { policy: engine.policy.version } };
   }
-  const result = await awaitingOwner(engine, prepared.context, () => petition(engine, prepared));
+  const result = await watched(engine, "authorize", prepared, () =>
+    awaitingOwner(engine, prepared.context, () => petition(engine, prepared)),
+  );
   // An admission stays tied to the versions that were evaluated, so that a stale one stays stale at commit.
   return { ...result, basis: (prepared.local && links.basis) || result.basis, call };
 }

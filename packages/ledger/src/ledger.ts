@@ -14,7 +14,10 @@ export interface Ledger {
 /** A transaction's work. It is given what its opening read. */
 export type Work<T, First = undefined> = (transaction: Transaction, first: First) => Promise<T>;
 
-/** Reads that need no clock. They run after the lock, in the round trip that takes it. */
+/**
+ * Reads that need no clock. They run after the lock, in the round trip that takes it. Work that has an opening is
+ * on a call's path, and must be `brief`, as {@link Dialect.write} has it.
+ */
 export type Opening<First> = (session: Session) => Promise<First>;
 
 /** A ledger on any dialect, with the methods that only the firewall uses. */
@@ -46,7 +49,7 @@ export class Store implements Ledger {
     now?: () => number,
     first?: Opening<First>,
   ): Promise<T> {
-    return this.dialect.read(this.#within(scope, work, now, first));
+    return this.dialect.read(this.#within(scope, work, now, first), first !== undefined);
   }
 
   /** Locks a scope, runs `work` and commits. It must not wait on anything but the ledger. */
@@ -56,7 +59,7 @@ export class Store implements Ledger {
     now?: () => number,
     first?: Opening<First>,
   ): Promise<T> {
-    return this.dialect.write(scope, this.#within(scope, work, now, first));
+    return this.dialect.write(scope, this.#within(scope, work, now, first), first !== undefined);
   }
 
   close(): Promise<void> {

@@ -2,11 +2,23 @@ import { errorText, pacer, type Runtime, SpragError } from "@sprag/core";
 import Database from "better-sqlite3";
 import { DummyDriver, Kysely, SqliteAdapter, SqliteIntrospector, SqliteQueryCompiler, sql } from "kysely";
 import type { Connection, Dialect, Grammar, SqlValue } from "./dialect.js";
+import { asJob, type Ending, type Job, runJob } from "./job.js";
 
 /** How long to wait for another connection's lock before giving up. */
 const LOCK_WAIT_MS = 10_000;
 /** How long transactions may follow one another before timers get a turn. */
 const TURN_MS = 20;
+/** It bounds how long one transaction keeps other processes, and this one's timers, waiting. */
+const JOBS_A_COMMIT = 128;
+
+// A deferred transaction takes its lock at its first read.
+const BEGIN_READ = ["begin", "select 1 from sqlite_master limit 0"];
+const BEGIN_WRITE = ["begin immediate"];
+
+interface QueuedJob extends Job {
+  readonly writes: boolean;
+  readonly patience: () => Promise<boolean>;
+}
 
 const kysely: Grammar["kysely"] = {
   createAdapter: () => new SqliteAdapter(),
@@ -28,13 +40,15 @@ const grammar: Grammar = {
   damage: sql`select integrity_check as fault from pragma_integrity_check where integrity_check <> 'ok'`,
 };
 
-/** One SQLite connection. Its transactions take turns. */
+/** One SQLite connection. Its transactions take turns, and work that waits for the same turn shares one. */
 export class SqliteDialect implements Dialect, Connection {
   readonly grammar = grammar;
   readonly label: string;
   readonly #db: Database.Database;
-  readonly #prepared = new Map<string, Database.Statement<[readonly SqlValue[]]>>();
+  readonly #prepared = new Map<string, Database.Statement<SqlValue[]>>();
   #queue: Promise<unknown> = Promise.resolve();
+  /** The jobs of the last turn in the queue, while more may join them. */
+  #gathering: QueuedJob[] | undefined;
   #turnStarted = 0;
 
   constructor(
@@ -61,8 +75,8 @@ export class SqliteDialect implements Dialect, Connection {
         prepared = this.#db.prepare(text);
         this.#prepared.set(text, prepared);
       }
-      if (prepared.reader) return prepared.all(parameters);
-      prepared.run(parameters);
+      if (prepared.reader) return prepared.all(...parameters);
+      prepared.run(...parameters);
       return [];
     } catch (cause) {
       if (codeOf(cause) === "SQLITE_NOTADB") {
@@ -76,12 +90,11 @@ export class SqliteDialect implements Dialect, Connection {
   }
 
   read<T>(work: (connection: Connection) => Promise<T>): Promise<T> {
-    // A deferred transaction takes its lock at its first read.
-    return this.#transaction(["begin", "pragma schema_version"], work);
+    return this.#enqueue(false, work);
   }
 
   write<T>(_scope: string, work: (connection: Connection) => Promise<T>): Promise<T> {
-    return this.#transaction(["begin immediate"], work);
+    return this.#enqueue(true, work);
   }
 
   async tables(): Promise<string[]> {
@@ -93,8 +106,10 @@ export class SqliteDialect implements Dialect, Connection {
 
   adopt(): Promise<void> {
     // In WAL mode the library's default, NORMAL, can lose a commit when the power fails.
+    const durable = ["pragma journal_mode = wal", "pragma synchronous = full"];
+    // What a savepoint would undo is kept in a temporary file unless this is set.
     return this.#inTurn(() =>
-      this.#whenUnlocked(["pragma journal_mode = wal", "pragma synchronous = full"], this.#patience()),
+      this.#whenUnlocked([...durable, "pragma temp_store = memory"], this.#patience()),
     );
   }
 
@@ -108,30 +123,69 @@ export class SqliteDialect implements Dialect, Connection {
     await this.#inTurn(async () => this.#db.close());
   }
 
-  #transaction<T>(opening: readonly string[], work: (connection: Connection) => Promise<T>): Promise<T> {
-    // The wait is counted from now, so that calls queued behind a locked file give up together.
-    const patience = this.#patience();
-    return this.#inTurn(async () => {
-      await this.#whenUnlocked(opening, patience);
-      try {
-        const result = await work(this);
-        this.query("commit");
-        return result;
-      } finally {
-        this.#rollBack();
+  #enqueue<T>(writes: boolean, work: (connection: Connection) => Promise<T>): Promise<T> {
+    return asJob(work, ({ work, resolve, reject }) => {
+      // The wait is counted from now, so that calls queued behind a locked file give up together.
+      const job = { work, resolve, reject, writes, patience: this.#patience() };
+      if (this.#gathering && this.#gathering.length < JOBS_A_COMMIT) {
+        this.#gathering.push(job);
+        return;
       }
+      const jobs = [job];
+      this.#inTurn(() => this.#runTogether(jobs)).catch((error) => {
+        for (const failed of jobs) failed.reject(error);
+      });
+      this.#gathering = jobs;
     });
   }
 
-  #inTurn<T>(task: () => Promise<T>): Promise<T> {
-    const turn = this.#queue.then(async () => {
-      // Nothing here does asynchronous I/O, so a busy caller would otherwise starve the timers that renew leases.
-      if (this.runtime.elapsed() - this.#turnStarted > TURN_MS) {
-        await this.runtime.sleep(0);
-        this.#turnStarted = this.runtime.elapsed();
+  async #runTogether(jobs: QueuedJob[]): Promise<void> {
+    // Nothing here does asynchronous I/O. A pause lets calls that other events have woken join a commit, and keeps
+    // a busy caller from starving the timers that renew leases.
+    if (jobs.some(({ writes }) => writes) || this.runtime.elapsed() - this.#turnStarted > TURN_MS) {
+      await this.runtime.sleep(0);
+      this.#turnStarted = this.runtime.elapsed();
+    }
+    if (this.#gathering === jobs) this.#gathering = undefined;
+    if (!(await this.#begin(jobs))) return;
+    const endings: Ending[] = [];
+    try {
+      for (const job of jobs) {
+        const guarded = job.writes && jobs.length > 1;
+        if (guarded) this.query("savepoint job");
+        const ending = await runJob(job, this);
+        // After some failures, such as a full disk, SQLite has rolled back the whole transaction.
+        if (ending.failure && (jobs.length === 1 || !this.#db.inTransaction)) throw ending.failure.error;
+        if (guarded && ending.failure) this.query("rollback to job");
+        if (guarded) this.query("release job");
+        endings.push(ending);
       }
-      return task();
-    });
+      this.query("commit");
+    } finally {
+      this.#rollBack();
+    }
+    for (const ending of endings) ending.tell();
+  }
+
+  /** Opens a transaction for the jobs that have the patience. The others are failed, and taken off the list. */
+  async #begin(jobs: QueuedJob[]): Promise<boolean> {
+    for (let [first] = jobs; first; [first] = jobs) {
+      try {
+        await this.#whenUnlocked(
+          jobs.some(({ writes }) => writes) ? BEGIN_WRITE : BEGIN_READ,
+          first.patience,
+        );
+        return true;
+      } catch (error) {
+        jobs.shift()?.reject(error);
+      }
+    }
+    return false;
+  }
+
+  #inTurn<T>(task: () => Promise<T>): Promise<T> {
+    this.#gathering = undefined;
+    const turn = this.#queue.then(task);
     // The caller gets the error through `turn`. The queue only needs to know that the turn is over.
     this.#queue = turn.catch(() => {});
     return turn;

@@ -1,5 +1,13 @@
 import { sha256Hex } from "@sprag/core";
-import type { Compilable, CompiledQuery, Kysely } from "kysely";
+import {
+  type Compilable,
+  type Kysely,
+  type KyselyPlugin,
+  OperationNodeTransformer,
+  type RawBuilder,
+  sql,
+  ValueNode,
+} from "kysely";
 import type { Connection, Grammar, SqlValue } from "./dialect.js";
 import type { Tables } from "./schema.js";
 
@@ -30,11 +38,11 @@ export type In<Parameters = unknown> = Parameters & { readonly scope: string };
 export function statement<Parameters extends In, Row>(
   build: (db: Kysely<Tables>, parameters: Parameters, grammar: Grammar) => Compilable<Row>,
 ): (session: Session, parameters: Omit<Parameters, "scope">) => Promise<readonly Row[]> {
-  const compiled = new WeakMap<Grammar, CompiledQuery>();
+  const compiled = new Map<Grammar, Compiled>();
   return async ({ scope, grammar, connection }, given) => {
     let query = compiled.get(grammar);
     if (!query) {
-      query = build(grammar.db, slots as Parameters, grammar).compile();
+      query = compile(build(grammar.db.withPlugin(WRITE_OUT_CONSTANTS), slots as Parameters, grammar));
       compiled.set(grammar, query);
     }
     const values = query.parameters.map((parameter) => {
@@ -43,15 +51,42 @@ export function statement<Parameters extends In, Row>(
         ? scope
         : ((given as Record<string, SqlValue | undefined>)[parameter.name] ?? null);
     });
-    if (!connection.defer || givesRows(query))
-      return (await connection.query(query.sql, values)) as readonly Row[];
+    if (!connection.defer || query.givesRows) return connection.query(query.sql, values) as readonly Row[];
     connection.defer(query.sql, values);
     return [];
   };
 }
 
-function givesRows({ query }: CompiledQuery): boolean {
-  return query.kind === "SelectQueryNode" || ("returning" in query && query.returning !== undefined);
+interface Compiled {
+  readonly sql: string;
+  readonly parameters: readonly unknown[];
+  readonly givesRows: boolean;
+}
+
+function compile(builder: Compilable<unknown>): Compiled {
+  const { sql: text, parameters, query } = builder.compile();
+  const givesRows =
+    query.kind === "SelectQueryNode" || ("returning" in query && query.returning !== undefined);
+  // A copy, because V8 is slow over a frozen array.
+  return { sql: text, parameters: [...parameters], givesRows };
+}
+
+class ConstantWriter extends OperationNodeTransformer {
+  protected override transformValue(node: ValueNode): ValueNode {
+    return node.value instanceof Slot ? node : ValueNode.createImmediate(node.value);
+  }
+}
+
+/** SQLite plans a statement again at every run if its limit is a parameter. */
+const WRITE_OUT_CONSTANTS: KyselyPlugin = {
+  transformQuery: ({ node }) => new ConstantWriter().transformNode(node),
+  transformResult: async ({ result }) => result,
+};
+
+/** For an upsert: sets each column to the value that the insert gave it. Such upserts can be merged into one. */
+export function asInserted<Column extends string>(...columns: Column[]): Record<Column, RawBuilder<never>> {
+  const pairs = columns.map((column) => [column, sql.ref(`excluded.${column}`)]);
+  return Object.fromEntries(pairs);
 }
 
 /** Text of any length and content as a value that every database can index. Different texts stay different. */

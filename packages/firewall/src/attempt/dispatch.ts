@@ -1,21 +1,17 @@
-import { canonicalJson, didYouMean, errorText, NotApplied, type Outcome, SpragError } from "@sprag/core";
+import { didYouMean, errorText, NotApplied, type Outcome, SpragError } from "@sprag/core";
 import type { Amounts } from "@sprag/effects";
 import { attempts } from "@sprag/ledger";
-import { PERMIT, type PermitClaims, sign, tokenOf } from "@sprag/receipts";
-import { A_NAME, checkFields } from "../arguments.js";
 import type { Attempt, Reply } from "../call/call.js";
 import type { Claimed } from "../call/judge.js";
 import type { Engine } from "../engine.js";
+import { permitFor } from "../proof/permit.js";
 import { checkAmounts } from "./amounts.js";
 import { Lease } from "./lease.js";
 import { NOT_READ, pollBack, readBack } from "./read-back.js";
-import { tokenSubject } from "./receipt.js";
+
 import { understand } from "./reply.js";
 import { persistently } from "./retry.js";
 import { type Grounds, groundsOf, outcomeOf, type Standing, settleIn, standingOf } from "./settle.js";
-
-/** The longest that a permit lasts. It never outlasts one lease. */
-const PERMIT_MS = 60_000;
 
 /** Runs the tool of a claimed call, at most once, under a lease, and settles what it did. */
 export async function dispatch(
@@ -64,7 +60,7 @@ function handleOn(
   lease: Lease,
   spent: Record<string, number>,
 ): Attempt {
-  const { id, fence, claim } = attempt;
+  const { id, fence } = attempt;
   let signal: AbortSignal | undefined;
   return Object.freeze({
     id,
@@ -79,28 +75,7 @@ function handleOn(
     spend(amounts: Amounts) {
       Object.assign(spent, checkAmounts("spend", amounts));
     },
-    async permit(options: { audience?: string } = {}) {
-      checkFields("permit", options, { audience: A_NAME });
-      const { current, now } = await engine.read(claim.scope, async (tx) => ({
-        current: await attempts.get(tx, id),
-        now: tx.now,
-      }));
-      if (current?.status !== "running" || current.fence !== fence) {
-        throw new SpragError(
-          "attempt_settled",
-          `This worker no longer holds the attempt ${id}, so it gets no permit.`,
-        );
-      }
-      const expiresAt = now + Math.min(PERMIT_MS, engine.leaseMs);
-      const claims: PermitClaims = {
-        ...tokenSubject(engine, attempt),
-        audience: options.audience,
-        issuedAt: now,
-        expiresAt,
-      };
-      const payload = canonicalJson(claims);
-      return tokenOf(PERMIT, payload, sign(PERMIT, payload, engine.requireSigner()));
-    },
+    permit: (options?: { audience?: string }) => permitFor(engine, attempt, options),
   });
 }
 
@@ -128,17 +103,17 @@ export async function settle(
   spent: Amounts = {},
 ): Promise<Outcome> {
   const { id, claim, worker, fence } = attempt;
-  const { lostRef, ...understood } = understand(call, given);
+  const understood = understand(call, given);
   const reading = { claim, before, ref: understood.ref };
   // A tool that is sure it did nothing is checked once. Nothing is on its way to wait for.
   const look = () =>
     understood.reply === "not_applied" ? readBack(call, reading) : pollBack(engine.runtime, call, reading);
-  const seen = lostRef ? NOT_READ : await look();
+  const seen = understood.lostRef ? NOT_READ : await look();
   const findings = {
+    spent,
     ...understood,
     ...seen,
     ref: understood.ref && call.scrubber.text(understood.ref),
-    spent,
     warnings: [
       ...understood.warnings,
       ...seen.warnings,
@@ -154,17 +129,14 @@ export async function settle(
         const settled = await settleIn(engine, tx, attempt, findings, worker, grounds);
         if (settled) return settled;
         const current = (await attempts.get(tx, id)) ?? attempt;
+        const stands = await standingOf(tx, current);
         // If the attempt is still this worker's, an earlier try committed and only its reply was lost.
         if (current.worker !== worker && !reported) {
           reported = true;
-          await tx.append(claim.mission, {
-            type: "superseded",
-            attemptId: id,
-            reply: findings.reply,
-            error: findings.error,
-          });
+          const { reply, error } = findings;
+          await tx.append(claim.mission, { type: "superseded", attemptId: id, reply, error });
         }
-        return standingOf(tx, current);
+        return stands;
       },
       (session) => groundsOf(session, attempt),
     ),

@@ -4,7 +4,9 @@ import type { Engine } from "../engine.js";
 
 /** Keeps an attempt's lease alive while its worker is, however long the tool takes. */
 export class Lease {
-  readonly #lost = new AbortController();
+  readonly #abort = new AbortController();
+  /** Kept beside the signal, which is costly to make. */
+  #lost = false;
   #cancel: (() => void) | undefined;
   #released = false;
 
@@ -19,14 +21,14 @@ export class Lease {
 
   /** Aborts when the attempt turns out to have been settled or taken by someone else. */
   get signal(): AbortSignal {
-    return this.#lost.signal;
+    return this.#abort.signal;
   }
 
   /** Whether the attempt is still this worker's. After a long pause it asks the ledger, and may throw. */
   async confirm(): Promise<boolean> {
     const { runtime, leaseMs } = this.engine;
     if (runtime.elapsed() - this.renewedAt > leaseMs / 2) await this.#renew();
-    return !this.signal.aborted;
+    return !this.#lost;
   }
 
   release(): void {
@@ -36,7 +38,7 @@ export class Lease {
 
   #schedule(): void {
     const { engine } = this;
-    if (this.#released || engine.closed || this.signal.aborted) return;
+    if (this.#released || engine.closed || this.#lost) return;
     this.#cancel = engine.runtime.later(engine.leaseMs / 3, async () => {
       try {
         if (!engine.closed) await this.#renew();
@@ -59,7 +61,8 @@ export class Lease {
     ) {
       this.renewedAt = startedAt;
     } else if (!this.#released) {
-      this.#lost.abort(new SpragError("attempt_settled", `This worker has lost the attempt ${attempt.id}.`));
+      this.#lost = true;
+      this.#abort.abort(new SpragError("attempt_settled", `This worker has lost the attempt ${attempt.id}.`));
     }
   }
 }

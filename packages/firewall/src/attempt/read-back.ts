@@ -91,17 +91,18 @@ export async function readBack(subject: Subject, { claim, before, ref }: Reading
   }
 
   const read = !claim.readsBack ? "none" : differences.length === 0 ? "matches" : "differs";
-  const seen = { read, observed: scrubber.json(state), ...(read === "differs" && { differences }) } as const;
+  const seen = {
+    read,
+    observed: scrubber.json(state),
+    differences: read === "differs" ? differences : undefined,
+  } as const;
   try {
-    return {
-      ...seen,
-      actuals: blueprint.actual && checkAmounts("actual", blueprint.actual(params, state)),
-      warnings: [],
-    };
+    const actuals = blueprint.actual && checkAmounts("actual", blueprint.actual(params, state));
+    return { actuals, warnings: [], ...seen };
   } catch (error) {
     return {
-      ...seen,
       warnings: [`The reservation stands, because actual failed: ${safeText(subject, error)}`],
+      ...seen,
     };
   }
 }

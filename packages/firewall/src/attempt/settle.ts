@@ -20,11 +20,20 @@ export type Findings = ReadBack &
     readonly resolution?: { readonly owner: string; readonly applied: boolean };
   };
 
-/** What a settlement builds on: the attempt's holds, and the end of its mission's chain. */
-export type Grounds = readonly [readonly targets.Hold[], { number: number; hash: string } | undefined];
+/** What a settlement builds on: whether the attempt is as it was seen, its holds, and the end of its mission's chain. */
+export type Grounds = readonly [
+  isCurrent: boolean,
+  readonly targets.Hold[],
+  { number: number; hash: string } | undefined,
+];
 
-export function groundsOf(session: Session, { claim }: AttemptRecord): Promise<Grounds> {
-  return Promise.all([targets.of(session, claim.effect), receipts.head(session, claim.mission)]);
+export function groundsOf(session: Session, attempt: AttemptRecord): Promise<Grounds> {
+  const { effect, mission } = attempt.claim;
+  return Promise.all([
+    attempts.isCurrent(session, attempt),
+    targets.of(session, effect),
+    receipts.head(session, mission),
+  ]);
 }
 
 /**
@@ -41,7 +50,8 @@ export async function settleIn(
 ): Promise<Standing | undefined> {
   const { id, fence, claim, settlement: previous } = attempt;
   const { reply, read, resolution, warnings } = findings;
-  const [holds, head] = grounds ?? (await groundsOf(tx, attempt));
+  const [isCurrent, holds, head] = grounds ?? (await groundsOf(tx, attempt));
+  if (!isCurrent) return undefined;
   const alone = holds.every(
     ({ claimed, acted, open }) => claimed === fence && acted <= fence && open.length === 1,
   );
@@ -78,7 +88,7 @@ export async function settleIn(
   };
   const seq = tx.nextSeq;
   const settled = await attempts.settle(tx, attempt, settlement, worker);
-  if (!settled) return undefined;
+
   await targets.release(tx, holds, { id, fence, status, seq });
   await settleHoldings(tx, attempt, settlement);
   return { attempt: settled, receipt: await issueReceipt(engine, tx, attempt, settlement, seq, head) };

@@ -65,7 +65,7 @@ async function judgeIn(
   read: World,
 ): Promise<Judgement> {
   const world = call.local ? surveyedWorld(await call.local.survey(tx, call.record)) : read;
-  const found = await gather(tx, engine.policy, call, traces, world);
+  const found = await gather(tx, engine, call, traces, world);
   return { verdict: decide(engine.policy, found.inquiry, found.facts), traces, world, found };
 }
 
@@ -176,9 +176,9 @@ async function act(
     return { ...claimed, attempt: await recordResend(tx, call, traces, ticket, verdict.attempt) };
   const attempt = await recordClaim(tx, call, { traces, world, found, ticket }, verdict);
   const change = world.survey?.change;
-  if (!change || !("apply" in change)) return { ...claimed, attempt, before: world.before };
+  if (!change || !("apply" in change)) return { attempt, before: world.before, ...claimed };
 
-  const observed = await change.apply(tx);
+  const observed = await change.apply(tx, attempt.id);
   const differences = compare(change.expected, observed);
   const read = differences.length === 0 ? "matches" : "differs";
   const error = world.survey?.withheld;
@@ -196,19 +196,20 @@ async function act(
 async function confirmed(
   engine: Engine,
   call: ValidCall,
-  work: (tx: Transaction, leads: Leads) => Promise<Claimed | Answered | Refused | undefined>,
+  work: (tx: Transaction, leads?: Leads) => Promise<Claimed | Answered | Refused | undefined>,
 ): Promise<Claimed | Answered | Refused | undefined> {
   const { scope, effect } = call.record;
   let written: Claimed | undefined;
   const transact = () =>
     engine.commit(
       scope,
-      async (tx, leads: Leads) => {
+      async (tx, leads?: Leads) => {
         const result = await work(tx, leads);
         if (result?.status === "claimed") written = result;
         return result;
       },
-      (session) => leadsOf(session, call),
+      // A local effect may search for a long time, or change rows of any kind, so it shares no transaction.
+      call.local ? undefined : (session) => leadsOf(session, call),
     );
   const holds = [effect.fingerprint, ...effect.targets].map((name) => `${scope}\n${name}`);
   try {

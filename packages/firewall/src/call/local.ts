@@ -22,7 +22,7 @@ export interface Survey {
     | {
         readonly expected: Json;
         /** Makes the change, and returns the state that the ledger then shows. */
-        apply(tx: Transaction): Promise<Json>;
+        apply(tx: Transaction, attemptId: string): Promise<Json>;
       };
 }
 

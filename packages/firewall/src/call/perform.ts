@@ -2,6 +2,7 @@ import { type Outcome, SpragError } from "@sprag/core";
 import { dispatch } from "../attempt/dispatch.js";
 import { outcomeOf } from "../attempt/settle.js";
 import type { Engine } from "../engine.js";
+import { watched } from "../feed/watch.js";
 import type { Attempt } from "./call.js";
 import { type Claimed, claim } from "./judge.js";
 import type { InvalidCall, ValidCall } from "./prepare.js";
@@ -31,6 +32,8 @@ export async function perform(
       : "needs the function that carries it out";
     throw new SpragError("invalid_argument", `The effect ${call.record.effect.type} ${fix}.`);
   }
-  const reached = await reach(engine, call, engine.leaseMs);
-  return reached.status === "claimed" ? dispatch(engine, reached, (attempt) => tool?.(attempt)) : reached;
+  return watched(engine, "commit", call, async () => {
+    const reached = await reach(engine, call, engine.leaseMs);
+    return reached.status === "claimed" ? dispatch(engine, reached, (attempt) => tool?.(attempt)) : reached;
+  });
 }

@@ -85,22 +85,24 @@ export function prepare(engine: Engine, call: Call<unknown>, links: Links = {}):
     if (effect.problems) return invalid(effect.problems);
     if (typeof tool !== "string" || !isName(tool))
       return invalid([{ field: "tool", message: `tool must be ${A_NAME[0]}.` }]);
-    const { effect: stored, ...subject } = subjectOf(engine, effect);
+    const { effect: stored, blueprint, params, scrubber } = subjectOf(engine, effect);
     const { scope, mission, actor, facts, key, obligation } = context;
     const record = {
       scope,
       mission,
       ...(actor !== undefined && { actor }),
       tool,
-      args: subject.scrubber.json(freezeJson(args ?? null)),
+      args: scrubber.json(freezeJson(args ?? null)),
       effect: stored,
-      ...(facts && { facts: subject.scrubber.json(facts) as JsonObject }),
-      ...(key !== undefined && { key: subject.scrubber.text(key) }),
+      ...(facts && { facts: scrubber.json(facts) as JsonObject }),
+      ...(key !== undefined && { key: scrubber.text(key) }),
       ...(obligation !== undefined && { obligation }),
     };
-    const onRepeat = call.onRepeat ?? subject.blueprint.onRepeat ?? "replay";
+    const onRepeat = call.onRepeat ?? blueprint.onRepeat ?? "replay";
     return {
-      ...subject,
+      blueprint,
+      params,
+      scrubber,
       ...links,
       record,
       context,
@@ -141,7 +143,7 @@ function trusted(engine: Engine, effect: unknown): Effect | InvalidEffect {
 function subjectOf({ secretKey }: Engine, effect: Effect): Subject & { readonly effect: Effect } {
   const origin = originOf(effect) as Origin;
   const subject = { blueprint: origin.blueprint, params: effect.params };
-  if (!effect.secret) return { ...subject, effect, scrubber: NO_SECRETS };
+  if (!effect.secret) return { effect, scrubber: NO_SECRETS, ...subject };
   if (secretKey === undefined)
     throw new SpragError("invalid_argument", "An effect has secret params, so openFirewall needs secretKey.");
   return { ...subject, ...sealSecrets(effect, origin, secretKey) };

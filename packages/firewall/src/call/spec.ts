@@ -17,15 +17,12 @@ export function callFor(
   given: unknown,
   context: FullContext,
 ): Call<unknown> {
+  const { tool, classify, ref, onRepeat } = spec;
   try {
     const args = given === undefined ? undefined : freezeJson(given);
-    return { ...spec, args, context, effect: spec.effect(args, context) };
+    return { tool, args, context, classify, ref, onRepeat, effect: spec.effect(args, context) };
   } catch (error) {
-    return {
-      ...spec,
-      args: null,
-      context,
-      effect: invalidEffect(spec.tool, [problemFrom(error, engine.registry.hasSecrets)]),
-    };
+    const effect = invalidEffect(tool, [problemFrom(error, engine.registry.hasSecrets)]);
+    return { tool, args: null, context, effect };
   }
 }

@@ -1,4 +1,4 @@
-import { type AttemptRecord, freezeJson, type Json, type Outlook, sameJson } from "@sprag/core";
+import { type AttemptRecord, freezeJson, isObject, type Json, type Outlook } from "@sprag/core";
 import type { Inquiry } from "@sprag/kernel";
 import { readBack, readState, safeText, shortfall } from "../attempt/read-back.js";
 import type { Survey } from "./local.js";
@@ -35,7 +35,7 @@ export async function readWorld(
   const stillTrue = await stillShows(call, earlier);
   if (!blueprint.read) return { ...NOTHING, stillTrue };
   try {
-    return { ...outlookFrom(call, await readState(call, record, attemptId)), stillTrue };
+    return outlookFrom(call, await readState(call, record, attemptId), stillTrue);
   } catch (error) {
     const message = `The target could not be read, so nothing ran: ${safeText(call, error)}`;
     return { ...NOTHING, stillTrue, unreadable: { code: "read_failed", message } };
@@ -49,25 +49,32 @@ async function stillShows(call: ValidCall, earlier: AttemptRecord | undefined): 
   return status === "verified" && (await readBack(call, { claim, ref: settlement?.ref })).read === "matches";
 }
 
-function outlookFrom(call: ValidCall, before: Json): World {
+function outlookFrom(call: ValidCall, before: Json, stillTrue: boolean): World {
   const { blueprint, params, scrubber } = call;
   const readsBack = Boolean(blueprint.expect || blueprint.check);
-  const seen = { ...NOTHING, before, readsBack, outlook: { before: scrubber.json(before) } };
+  const shown = scrubber.json(before);
   let expected: Json | undefined;
   try {
     expected = blueprint.expect && scrubber.json(expectation(blueprint.expect(params, before)));
   } catch (error) {
     const absent = before === null ? " The read found nothing: check that the target exists." : "";
     const message = `The expected state could not be worked out: ${safeText(call, error)}${absent}`;
-    return { ...seen, unworkable: { code: "invalid_effect", field: "expect", message } };
+    const unworkable = { code: "invalid_effect", field: "expect", message } as const;
+    return { before, readsBack, stillTrue, alreadyTrue: false, outlook: { before: shown }, unworkable };
   }
-  const outlook = { ...seen.outlook, ...(expected !== undefined && { expected }) };
-  return { ...seen, outlook, alreadyTrue: readsBack && holdsAlready(call, before, expected) };
+  const outlook = expected === undefined ? { before: shown } : { before: shown, expected };
+  return {
+    before,
+    readsBack,
+    stillTrue,
+    outlook,
+    alreadyTrue: readsBack && holdsAlready(call, before, expected),
+  };
 }
 
 function expectation(given: unknown): Json {
   const expected = freezeJson(given);
-  if (sameJson(expected, {}) && Object.keys(Object(given)).length > 0) {
+  if (isObject(expected) && Object.keys(expected).length === 0 && Object.keys(Object(given)).length > 0) {
     throw new TypeError(
       "each of its properties is undefined, so any state would match. For an absent value, use null or check.",
     );

@@ -17,6 +17,7 @@ export const GUARDS: readonly Guard[] = [
     change: "update of scope, seq, mission, number, hash, payload",
   },
   { name: "receipts_signed_once", table: "receipts", change: "update", when: "old.signature is not null" },
+  ...owners.GUARDS,
 ];
 
 // The indexes of one table start with different columns, or are partial. To PostgreSQL a scope that is newer than

@@ -1,7 +1,7 @@
 import type { AttemptRecord, Claim, Settlement } from "@sprag/core";
 import { type Kysely, type SqlBool, sql } from "kysely";
 import type { Tables } from "../schema.js";
-import { type In, statement, stored } from "../statement.js";
+import { type In, type Session, statement, stored } from "../statement.js";
 import type { Transaction } from "../transaction.js";
 
 // Written out, because a partial index is used only by a query with the same literal condition.
@@ -66,6 +66,17 @@ const insert = statement(
     }),
 );
 
+const selectState = statement((db, p: In<{ id: string }>) =>
+  db.selectFrom("attempts").select(["status", "fence"]).where("scope", "=", p.scope).where("id", "=", p.id),
+);
+const updateSettled = statement((db, p: In<{ id: string; status: string; seq: number; worker: string }>) =>
+  db
+    .updateTable("attempts")
+    .set({ status: p.status, settle_seq: p.seq, worker: p.worker })
+    .where("scope", "=", p.scope)
+    .where("id", "=", p.id),
+);
+
 type Swap = In<{ id: string; wasStatus: string; wasFence: number }>;
 
 /** Updates an attempt only if its status and fence are still the ones that the caller saw. */
@@ -81,9 +92,6 @@ function swap(db: Kysely<Tables>, p: Swap) {
 
 const swapLease = statement((db, p: Swap & { leaseUntil: number }) =>
   swap(db, p).set({ lease_until: p.leaseUntil }),
-);
-const swapSettled = statement((db, p: Swap & { status: string; seq: number; worker: string }) =>
-  swap(db, p).set({ status: p.status, settle_seq: p.seq, worker: p.worker }),
 );
 const swapResent = statement((db, p: Swap & { fence: number; worker: string; leaseUntil: number }) =>
   swap(db, p).set({ status: "running", fence: p.fence, worker: p.worker, lease_until: p.leaseUntil }),
@@ -165,16 +173,21 @@ export async function renew(tx: Transaction, attempt: AttemptRecord, leaseUntil:
   return (await swapLease(tx, { ...seen(attempt), leaseUntil })).length > 0;
 }
 
-/** Records a settlement. It writes nothing, and returns `undefined`, when the attempt has moved on. */
+/** Whether an attempt's status and fence are still the ones that the caller saw. Under the scope's lock, they stay so. */
+export async function isCurrent(session: Session, { id, status, fence }: AttemptRecord): Promise<boolean> {
+  const [row] = await selectState(session, { id });
+  return row?.status === status && row.fence === fence;
+}
+
+/** Records the settlement of an attempt that this transaction has found to be current. */
 export async function settle(
   tx: Transaction,
-  attempt: AttemptRecord,
+  { id, fence, leaseUntil, claim }: AttemptRecord,
   settlement: Settlement,
   worker: string,
-): Promise<AttemptRecord | undefined> {
+): Promise<AttemptRecord> {
   const { status } = settlement;
-  if ((await swapSettled(tx, { ...seen(attempt), status, seq: tx.nextSeq, worker })).length === 0)
-    return undefined;
-  const seq = await tx.append(attempt.claim.mission, { type: "settled", ...settlement });
-  return { ...attempt, status, worker, settlement: { ...settlement, seq } };
+  const seq = await tx.append(claim.mission, { type: "settled", ...settlement });
+  await updateSettled(tx, { id, status, seq, worker });
+  return { id, status, fence, worker, leaseUntil, claim, settlement: { seq, ...settlement } };
 }

@@ -1,7 +1,7 @@
 import type { Keyed } from "@sprag/core";
 import { type Kysely, sql } from "kysely";
 import type { Tables } from "../schema.js";
-import { type In, indexable, statement } from "../statement.js";
+import { asInserted, type In, indexable, statement } from "../statement.js";
 import type { Transaction } from "../transaction.js";
 
 type Counter = In<{ name: string; key: string }>;
@@ -47,7 +47,7 @@ const upsertTotal = statement((db, p: Counter & { total: number; since: number }
     .insertInto("limit_totals")
     .values({ scope: p.scope, name: p.name, key: p.key, total: p.total, since: p.since })
     .onConflict((conflict) =>
-      conflict.columns(["scope", "name", "key"]).doUpdateSet({ total: p.total, since: p.since }),
+      conflict.columns(["scope", "name", "key"]).doUpdateSet(asInserted("total", "since")),
     ),
 );
 
@@ -118,8 +118,8 @@ export async function reserve(
   attemptId: string,
 ): Promise<void> {
   const at = counter(tx, draw);
-  await upsertTotal(tx, { ...at, total: draw.used + draw.amount });
-  await insertEntry(tx, { ...at, at: tx.now, attemptId, amount: draw.amount });
+  await upsertTotal(tx, { total: draw.used + draw.amount, ...at });
+  await insertEntry(tx, { at: tx.now, attemptId, amount: draw.amount, ...at });
 }
 
 /** Changes what an attempt that was claimed at `at` counts for. */

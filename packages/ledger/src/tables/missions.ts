@@ -61,7 +61,7 @@ export async function survey(
 }
 
 /** Closes a mission, unless it is closed already. */
-export async function close(tx: Transaction, mission: string, owner: string): Promise<void> {
+export async function close(tx: Transaction, mission: string, owner: string, signed?: string): Promise<void> {
   if ((await insertClosed(tx, { mission })).length > 0)
-    await tx.append(mission, { type: "mission_closed", owner });
+    await tx.append(mission, { type: "mission_closed", owner, signed });
 }

@@ -1,4 +1,4 @@
-import { type In, indexable, type Session, statement } from "../statement.js";
+import { asInserted, type In, indexable, type Session, statement } from "../statement.js";
 import type { Transaction } from "../transaction.js";
 
 const select = statement((db, p: In<{ mission: string; key: string }>) =>
@@ -22,7 +22,7 @@ const upsert = statement(
         attempt_id: p.attemptId,
       })
       .onConflict((conflict) =>
-        conflict.columns(["scope", "mission", "key"]).doUpdateSet({ attempt_id: p.attemptId }),
+        conflict.columns(["scope", "mission", "key"]).doUpdateSet(asInserted("attempt_id")),
       ),
 );
 

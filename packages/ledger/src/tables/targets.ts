@@ -1,5 +1,5 @@
 import type { Effect } from "@sprag/core";
-import { type In, indexable, type Session, statement, stored } from "../statement.js";
+import { asInserted, type In, indexable, type Session, statement, stored } from "../statement.js";
 import type { Transaction } from "../transaction.js";
 
 /** Something that one attempt at a time may hold: a target, or an effect's fingerprint. */
@@ -28,13 +28,20 @@ const select = statement((db, p: In<{ name: string }>) =>
 );
 
 const upsert = statement(
-  (db, p: In<{ name: string; version: number; claimed: number; acted: number; open: string }>) => {
-    const state = { version: p.version, claimed: p.claimed, acted: p.acted, open: p.open };
-    return db
+  (db, p: In<{ name: string; version: number; claimed: number; acted: number; open: string }>) =>
+    db
       .insertInto("targets")
-      .values({ scope: p.scope, name: p.name, ...state })
-      .onConflict((conflict) => conflict.columns(["scope", "name"]).doUpdateSet(state));
-  },
+      .values({
+        scope: p.scope,
+        name: p.name,
+        version: p.version,
+        claimed: p.claimed,
+        acted: p.acted,
+        open: p.open,
+      })
+      .onConflict((conflict) =>
+        conflict.columns(["scope", "name"]).doUpdateSet(asInserted("version", "claimed", "acted", "open")),
+      ),
 );
 
 export function namesOf({ fingerprint, targets }: Effect): string[] {

@@ -1,0 +1,27 @@
+import type { Connection, SqlValue } from "../dialect.js";
+import { type Ending, type Job, runJob } from "../job.js";
+import type { Lane } from "./connection.js";
+import { isSelect } from "./merge.js";
+
+/**
+ * Runs a job in a transaction that others share. Its writes are held back until it has succeeded, so that one
+ * which throws leaves nothing. A job that needs to see its own writes cannot share: it is stopped with nothing
+ * written, and the result is `undefined`.
+ */
+export async function runShared(job: Job, lane: Lane): Promise<Ending | undefined> {
+  const writes: [string, readonly SqlValue[]][] = [];
+  let stopped = false;
+  const share: Connection = {
+    defer: (text, parameters) => writes.push([text, parameters]),
+    query(text, parameters) {
+      stopped ||= writes.length > 0 || !isSelect(text);
+      return stopped ? Promise.reject(NEEDS_ITS_OWN) : lane.query(text, parameters);
+    },
+  };
+  const ending = await runJob(job, share);
+  if (stopped) return undefined;
+  if (!ending.failure) for (const write of writes) lane.defer(...write);
+  return ending;
+}
+
+const NEEDS_ITS_OWN = new Error("This work needs a transaction of its own.");
