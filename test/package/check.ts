@@ -14,9 +14,19 @@ assert(tarball, "Name the tarball that npm pack made.");
 const inCheckout = (path) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
 const manifest = JSON.parse(readFileSync(inCheckout("package.json"), "utf8"));
 /** The subpaths whose types need no optional peer. */
-const entryPoints = ["", "/effects", "/kernel", "/ledger", "/verifier", "/receipts", "/policy"].map(
-  (path) => `sprag${path}`,
-);
+const entryPoints = [
+  "",
+  "/effects",
+  "/kernel",
+  "/ledger",
+  "/verifier",
+  "/receipts",
+  "/policy",
+  "/runs",
+  "/console",
+  "/webhooks",
+  "/testing",
+].map((path) => `sprag${path}`);
 const project = mkdtempSync(join(tmpdir(), "sprag-package-"));
 
 function run(command, args, folder = ".") {
@@ -97,7 +107,11 @@ test("every subpath throws the one SpragError class", () => {
     import { openLedger } from "sprag/ledger";
     import { loadPolicy } from "sprag/policy";
     import { verifyReceipt } from "sprag/receipts";
+    import { manualClock } from "sprag/testing";
+    import { notifier } from "sprag/webhooks";
     const misuses = [
+      () => manualClock("noon"),
+      () => notifier({}, {}),
       () => defineEffect({}),
       () => admit({}),
       () => openLedger(""),
@@ -123,12 +137,14 @@ function importsOf(entry) {
   `).split(" ");
 }
 
-test("importing sprag loads neither the policy package nor pg", () => {
+test("importing sprag loads none of the policy package, pg and OpenTelemetry", () => {
   const [main, policy] = [importsOf("sprag"), importsOf("sprag/policy")];
   for (const name of ["yaml", "@marcbachmann/cel-js", "re2js"]) {
     assert(policy.includes(name), `sprag/policy no longer imports ${name}, so this test cannot see it.`);
     assert(!main.includes(name), `sprag imports ${name}.`);
   }
+  assert(importsOf("sprag/otel").includes("@opentelemetry/api"));
+  assert(!main.includes("@opentelemetry/api"));
   assert(!main.includes("pg"));
   assert(!readdirSync(join(project, "node_modules")).includes("pg"));
 });
@@ -143,6 +159,26 @@ test("the policy's JSON Schema is published", () => {
     run(process.execPath, ["-p", 'JSON.stringify(require("sprag/policy.schema.json"))']),
   );
   assert(schema.properties.rules);
+});
+
+test("the quick start's tool is under 20 lines of plain JavaScript, and works as the page says", () => {
+  const [, code] = /^```ts\n(.*?)^```/ms.exec(readFileSync(inCheckout("docs/quick-start.md"), "utf8"));
+  assert(code.trimEnd().split("\n").length < 20);
+  const sprag = (...args) => run(join(project, "node_modules/.bin/sprag"), args, "quick-start");
+  const save = (source = code) => node(source, "quick-start");
+  function answer(verb, ...flags) {
+    const [{ id, digest }] = JSON.parse(sprag("pending", "--json"));
+    sprag(verb, id, "--digest", digest, ...flags);
+  }
+
+  assert.match(save(), /^pending/);
+  answer("approve");
+  assert.match(save(), /^verified Done/);
+  assert.match(save(), /^verified .*did not run again/);
+  assert.match(save(code.replace("Hello", "Bye")), /^pending/);
+  answer("deny", "--reason", "No.", "--cover", "target");
+  assert.match(save(code.replace("Hello", "Ciao").replace("notes.txt", "./drafts/../notes.txt")), /^blocked/);
+  assert.equal(readFileSync(join(project, "quick-start/notes.txt"), "utf8"), "Hello");
 });
 
 test("the installed command answers a request", () => {
