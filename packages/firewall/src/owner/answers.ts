@@ -15,7 +15,7 @@ import {
 import { covers, keysToFile, liveApprovals } from "@sprag/kernel";
 import { denials, marks, requests, type Transaction } from "@sprag/ledger";
 import type { Hand } from "./hand.js";
-import { denialById, isLifted, vouchedRequest } from "./vouched.js";
+import { denialById, isLifted, requestAsAsked, requestById, vouchedRequest } from "./vouched.js";
 
 export interface DenyOptions {
   /** Any digest that the request has had. */
@@ -103,8 +103,10 @@ export async function deny(
 ): Promise<Denial> {
   const { digest, reason, everywhere = false } = options;
   const { owner } = hand;
-  const request = await requestIn(tx, id);
-  if (!(await requests.hasHadDigest(tx, id, digest))) {
+  // With signed owners it lands on what the owner saw, whatever has been done to the row.
+  const asked = hand.roster && (await requestAsAsked(tx, id, digest));
+  const request = asked ?? (await requestIn(tx, id));
+  if (hand.roster ? !asked : !(await requests.hasHadDigest(tx, id, digest))) {
     throw new SpragError(
       "digest_mismatch",
       `The request ${id} has never had that digest. Review it again, and answer with its digest.`,
@@ -135,7 +137,8 @@ export async function deny(
     keysToFile(given),
     hand.sign({ action: "deny", requestId: id, digest, denialId }),
   );
-  await requests.save(tx, { ...request, status: "denied", answer: { owner, at: tx.now } });
+  const latest = (asked && (await requestById(tx, hand.roster, id))) ?? request;
+  await requests.save(tx, { ...latest, status: "denied", answer: { owner, at: tx.now } });
   // Nobody is asked about what is blocked anyway, and an older approval must not come back to life on a lift.
   for (const open of [
     ...(await requests.withStatus(tx, "pending")),

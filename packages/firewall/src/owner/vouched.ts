@@ -7,6 +7,24 @@ import type { Roster } from "./roster.js";
 
 type Owners = Roster | undefined;
 
+function showsItsDigest({ scope }: Transaction, request: ApprovalRequest): boolean {
+  return (
+    request.scope === scope &&
+    request.digest === requestDigest({ call: request, outlook: request }, request.earlier)
+  );
+}
+
+/** A request as history says it was asked, under one of its digests. */
+export async function requestAsAsked(
+  tx: Transaction,
+  id: string,
+  digest: string,
+): Promise<ApprovalRequest | undefined> {
+  return (await marks.events(tx, ["requested", id]))
+    .flatMap((event) => (event.type === "requested" ? event.request : []))
+    .find((request) => request.id === id && request.digest === digest && showsItsDigest(tx, request));
+}
+
 /** A request with only its genuine approvals, or `undefined` if it shows anything but what its digest names. */
 export async function vouchedRequest(
   tx: Transaction,
@@ -14,9 +32,9 @@ export async function vouchedRequest(
   request: ApprovalRequest,
 ): Promise<ApprovalRequest | undefined> {
   if (!roster) return request;
-  const { id, digest, earlier, status, answer, ...rest } = request;
-  if (request.scope !== tx.scope || digest !== requestDigest({ call: request, outlook: request }, earlier))
-    return undefined;
+  const { status, answer, ...rest } = request;
+  const { id, digest } = request;
+  if (!showsItsDigest(tx, request)) return undefined;
   if (status !== "pending" && status !== "approved") return request;
   const [used, ended] = await Promise.all([marks.count(tx, ["used", id]), marks.count(tx, ["ended", id])]);
   if (used + ended > 0) return { ...request, status: used > 0 ? "spent" : "withdrawn" };
@@ -29,7 +47,7 @@ export async function vouchedRequest(
     return [{ owner: claims.owner, at: claims.issuedAt, signed }];
   });
   const last = approvals.at(-1);
-  const vouched = { ...rest, id, digest, earlier, approvals, approvalTtlMs };
+  const vouched = { ...rest, approvals, approvalTtlMs };
   return last && status === "approved" && new Set(approvals.map(({ owner }) => owner)).size >= request.quorum
     ? { ...vouched, status, answer: { owner: last.owner, at: last.at } }
     : { ...vouched, status: "pending" };

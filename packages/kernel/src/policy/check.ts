@@ -30,7 +30,10 @@ const NAME = must("a name of 1 to 200 characters", isName);
 const NAMES = must("a list of state names", (value) => Array.isArray(value) && value.every(isName));
 const COUNT = must("a whole number, 0 or more", isCount);
 const POSITIVE = must("a whole number, 1 or more", (value) => isCount(value) && value !== 0);
-const FUNCTION = must("a function", isFunction);
+const FUNCTION: Check = (value, path) =>
+  typeof value === "string"
+    ? [{ path, message: 'must be a function. For CEL text, use cel() from "sprag/policy".' }]
+    : must("a function", isFunction)(value, path);
 const FLAG = must("true or false", (value) => typeof value === "boolean");
 const DURATION = must(
   'a duration such as "30s", "5m", "1h" or "1d"',
@@ -106,6 +109,12 @@ const idleQuorum: Check = (rule, path) =>
 
 /** Every mistake in a policy, given the effect types that are declared. */
 export function policyProblems(policy: unknown, declared: readonly string[]): PolicyProblem[] {
+  if (typeof policy === "string" || Array.isArray(policy)) {
+    const advice = Array.isArray(policy)
+      ? "Put the rules in { rules: [...] }."
+      : 'For a file, spread what loadPolicy from "sprag/policy" gives into the options.';
+    return [{ path: [], message: `must be an object. ${advice}` }];
+  }
   const effect = selector(declared);
   const max = must(
     "a whole number, 0 or more, or a function",

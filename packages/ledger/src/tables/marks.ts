@@ -12,7 +12,9 @@ export type Subject =
   | readonly ["unknown", ...string[]]
   /** Each claim, under its fingerprint and its targets. */
   | readonly ["claimed", hold: string]
-  /** Where a request or a grant stopped being open, and each claim on a grant. */
+  /** Each wording of a request. */
+  | readonly ["requested", id: string]
+  /** Where a request or a grant stopped being open, and each claim that it served. */
   | readonly ["ended" | "used", id: string]
   | readonly ["closed", mission: string]
   /** An owner's signed action. Anyone can add such a mark, so only its signature counts. */

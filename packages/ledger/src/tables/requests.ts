@@ -1,6 +1,6 @@
 import type { ApprovalRequest } from "@sprag/core";
 import { type SqlBool, sql } from "kysely";
-import { type In, statement, stored } from "../statement.js";
+import { asInserted, type In, statement, stored } from "../statement.js";
 import type { Transaction } from "../transaction.js";
 import * as marks from "./marks.js";
 
@@ -53,7 +53,7 @@ const upsert = statement(
         status: p.status,
         body: p.body,
       })
-      .onConflict((conflict) => conflict.column("id").doUpdateSet({ status: p.status, body: p.body })),
+      .onConflict((conflict) => conflict.column("id").doUpdateSet(asInserted("status", "body"))),
 );
 const insertDigest = statement((db, p: In<{ id: string; digest: string }>) =>
   db
@@ -98,7 +98,7 @@ export async function hasHadDigest(tx: Transaction, id: string, digest: string):
 export async function ask(tx: Transaction, request: ApprovalRequest): Promise<void> {
   await save(tx, request);
   await insertDigest(tx, request);
-  await tx.append(request.mission, { type: "requested", request });
+  await marks.append(tx, ["requested", request.id], request.mission, { type: "requested", request });
 }
 
 export async function save(tx: Transaction, request: ApprovalRequest): Promise<void> {
