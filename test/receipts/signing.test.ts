@@ -1,11 +1,11 @@
 import { readFileSync } from "node:fs";
-import { generateSigningKey, RECEIPT, sign, signerOf, tokenOf, verifyReceipt } from "@sprag/receipts";
+import { generateSigningKey, RECEIPT, remoteSignerOf, signerOf, signToken } from "@sprag/receipts";
 import { describe, expect, test } from "vitest";
 import { ed25519, portableEd25519 } from "../../packages/receipts/src/ed25519.js";
 import { sharedData } from "../support/shared-data.js";
+import { codeOf, receiptClaims, testKey } from "./tokens.js";
 
 const hex = (text) => Buffer.from(text, "hex");
-const encode = (text) => Buffer.from(text).toString("base64url");
 
 describe.each([
   ["node:crypto", ed25519],
@@ -56,57 +56,12 @@ test("a key's id is the thumbprint that RFC 8037 gives for it", () => {
   expect(() => signerOf({ ...key, x: generateSigningKey().x }, "key")).toThrow("x belongs to d");
 });
 
-describe("verification", () => {
-  const signer = signerOf(generateSigningKey(), "key");
-  const keys = { keys: [signer.publicKey] };
-  const payload = '{"status":"verified","v":1}';
-  const good = tokenOf(RECEIPT, payload, sign(RECEIPT, payload, signer));
-  const codeFor = (jws, trusted = keys) =>
-    verifyReceipt(jws, { keys: trusted }).then(
-      () => "accepted",
-      ({ code }) => code,
-    );
-  function signed(header, body = payload) {
-    const input = `${encode(JSON.stringify({ alg: "EdDSA", kid: signer.publicKey.kid, typ: RECEIPT, ...header }))}.${encode(body)}`;
-    return `${input}.${encode(signer.sign(Buffer.from(input)))}`;
-  }
-
-  test("fails when any one character is changed", async () => {
-    expect(await codeFor(good)).toBe("accepted");
-    for (let index = 0; index < good.length; index++) {
-      for (const character of ["A", "B", "_"].filter((other) => other !== good[index])) {
-        expect(await codeFor(good.slice(0, index) + character + good.slice(index + 1))).toMatch(
-          /^(token_|wrong_|unknown_|bad_)/,
-        );
-      }
-    }
-  });
-
-  test.each([
-    ["wrong_algorithm", () => signed({ alg: "none" })],
-    ["wrong_algorithm", () => signed({ alg: "HS256" })],
-    ["wrong_type", () => signed({ typ: "JWT" })],
-    ["unknown_key", () => signed({ kid: "other" })],
-    ["unknown_header", () => signed({ crit: ["b64"] })],
-    ["not_canonical", () => signed({}, '{"v":1,"status":"verified"}')],
-    ["not_canonical", () => signed({}, '{"status":"failed","status":"verified","v":1}')],
-    ["not_canonical", () => signed({}, '{"status":"\\ud800","v":1}')],
-    ["not_canonical", () => signed({}, '{"status":1e999,"v":1}')],
-    ["unknown_version", () => signed({}, '{"status":"verified","v":2}')],
-    ["token_malformed", () => `${good}=`],
-    ["token_malformed", () => `${good}.x`],
-    ["token_malformed", () => undefined],
-    ["token_too_large", () => "a".repeat(41 * 2 ** 20)],
-  ])("gives %s: %#", async (code, make) => {
-    expect(await codeFor(make())).toBe(code);
-  });
-
-  test("goes by a key's own thumbprint, and not by its label", async () => {
-    const other = signerOf(generateSigningKey(), "key").publicKey;
-    expect(await codeFor(good, { keys: [{ ...other, kid: signer.publicKey.kid }] })).toBe("unknown_key");
-    expect(await codeFor(good, { keys: [{ kty: "RSA" }, { ...signer.publicKey, kid: "label" }] })).toBe(
-      "accepted",
-    );
-    expect(await codeFor(good, Promise.resolve(keys))).toBe("invalid_key");
-  });
+test("a remote signer gives a local one's bytes, and nothing that its public key does not verify", async () => {
+  const [key, other] = [testKey(1), testKey(2)];
+  const signWith = (sign) =>
+    signToken(RECEIPT, receiptClaims(), remoteSignerOf({ publicKey: key.jwk, sign }, "kms"));
+  const held = (by) => async (bytes) => signerOf(by.privateJwk, "key").sign(bytes);
+  expect(await signWith(held(key))).toBe(key.token("receipt", receiptClaims()));
+  for (const sign of [held(other), async () => "text", () => Promise.reject(new Error("down"))])
+    expect(await codeOf(signWith(sign))).toBe("signer_unavailable");
 });

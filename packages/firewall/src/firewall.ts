@@ -1,12 +1,19 @@
 import { type HistoryEvent, type Runtime, SpragError, systemRuntime } from "@sprag/core";
 import { history, meta, receipts, WHOLE_LEDGER } from "@sprag/ledger";
-import { type Jwks, jwksOf, type PublicJwk } from "@sprag/receipts";
+import {
+  type ConsistencyProof,
+  type InclusionProof,
+  type Jwks,
+  jwksOf,
+  type PublicJwk,
+} from "@sprag/receipts";
 import { A_NAME, A_TEXT, checkFields, type Requirement } from "./arguments.js";
 import { signedReceipt, signOutstanding } from "./attempt/receipt.js";
 import { type Reconciled, reconcile } from "./attempt/recover.js";
 import { type Context, DEFAULT_NAME, fullContext } from "./call/context.js";
 import type { Engine } from "./engine.js";
 import { type Portfolio, portfolioOf } from "./portfolio/view.js";
+import { proveConsistency, proveInclusion, signCheckpoint } from "./proof/checkpoint.js";
 import type { FirewallOptions } from "./setup/options.js";
 import { startEngine } from "./setup/start.js";
 import { type Stat, statsOf } from "./stats.js";
@@ -31,6 +38,12 @@ export interface Firewall {
   receipts(filter?: MissionFilter): AsyncIterable<string>;
   /** Every key that has signed for this ledger, as a JWKS with each key's validity and revocation. */
   publicKeys(): Promise<Jwks<PublicJwk>>;
+  /** A signed Merkle root over a scope's receipts so far, as a compact JWS. Give it to someone else to keep. */
+  checkpoint(filter?: ScopeFilter): Promise<string>;
+  /** For `verifyInclusion`. It throws `not_found` unless the checkpoint covers the receipt. */
+  proveInclusion(receipt: string, checkpoint: string): Promise<InclusionProof>;
+  /** For `verifyConsistency`. It throws `bad_proof` if this ledger no longer has what either checkpoint covers. */
+  proveConsistency(older: string, newer: string): Promise<ConsistencyProof>;
   /** Records an agent's recommendation. It never authorizes anything. */
   note(text: string, context?: Context): Promise<void>;
   /**
@@ -114,6 +127,10 @@ export async function openFirewallOn(runtime: Runtime, options: FirewallOptions)
     },
 
     publicKeys: async () => jwksOf(await engine.read(WHOLE_LEDGER, (tx) => meta.publicKeys<PublicJwk>(tx))),
+
+    checkpoint: async (filter = {}) => (await signCheckpoint(engine, scopeOf("checkpoint", filter))).jws,
+    proveInclusion: (receipt, checkpoint) => proveInclusion(engine, receipt, checkpoint),
+    proveConsistency: (older, newer) => proveConsistency(engine, older, newer),
 
     async note(text, context) {
       checkFields("firewall.note", { text }, { text: A_TEXT }, { required: ["text"] });

@@ -79,9 +79,14 @@ interface Parts {
 }
 
 function split(typ: TokenType, token: unknown): Parts {
-  const text = typeof token === "string" ? token : "";
-  const parts = text.length > MAX_TOKEN_LENGTH ? undefined : text.split(".", 4);
-  if (!parts) throw new SpragError("token_too_large", "The token is over 40 MiB, which no Sprag token is.");
+  if (typeof token !== "string") {
+    const hint =
+      typ === "sprag-receipt+jws" ? " Pass outcome.receipt. A pending or blocked outcome has none." : "";
+    throw new SpragError("token_malformed", `A token is a string, and this is not.${hint}`);
+  }
+  if (token.length > MAX_TOKEN_LENGTH)
+    throw new SpragError("token_too_large", "The token is over 40 MiB, which no Sprag token is.");
+  const parts = token.split(".", 4);
   const [header, payload, signature] = parts.map(fromBase64url);
   if (parts.length !== 3 || !header || !payload) throw notCompact();
   const kid = keyIdIn(header, typ);
@@ -93,7 +98,7 @@ function split(typ: TokenType, token: unknown): Parts {
     );
   }
   if (!signature) throw notCompact();
-  return { kid, signed: text.slice(0, text.lastIndexOf(".")), payload, signature };
+  return { kid, signed: token.slice(0, token.lastIndexOf(".")), payload, signature };
 }
 
 function notCompact(): SpragError {

@@ -1,17 +1,23 @@
-import { SpragError } from "@sprag/core";
-import { open } from "./jws.js";
+import { A_FUNCTION, SpragError } from "@sprag/core";
+import { type Kind, read } from "./claims.js";
 import {
+  A_STRING,
+  type BriefSubject,
   checkOptions,
   checkSubject,
   type ExpectedEffect,
-  type Subject,
+  SUBJECT_NEEDS,
+  SUBJECT_OPTIONS,
   type SubjectOptions,
 } from "./subject.js";
 
 export const PERMIT = "sprag-permit+jws";
 
-/** A permit's payload. Times are milliseconds since 1970. */
-export interface PermitClaims extends Subject {
+/** The longest that a permit lasts. */
+export const PERMIT_MS = 60_000;
+
+/** A permit's payload. It leaves out the params, so that it fits a header. Times are milliseconds since 1970. */
+export interface PermitClaims extends BriefSubject {
   readonly audience?: string;
   readonly issuedAt: number;
   readonly expiresAt: number;
@@ -25,9 +31,17 @@ export interface VerifyPermitOptions extends SubjectOptions {
   readonly now?: () => number;
 }
 
+const PERMITS: Kind<PermitClaims> = {
+  typ: PERMIT,
+  dated: "issuedAt",
+  needs: { ...SUBJECT_NEEDS, expiresAt: Number.isSafeInteger },
+};
+
+export const PERMIT_OPTIONS = { ...SUBJECT_OPTIONS, audience: A_STRING, now: A_FUNCTION };
+
 /**
- * For a target, before it acts: checks that the firewall claimed exactly this effect, moments ago. To refuse
- * a second use or a superseded worker, the target keeps the `attemptId` and `fence` that this returns.
+ * For a target, before it acts: checks that the firewall claimed exactly this effect, moments ago. It keeps no
+ * state. `guard` and `redeemPermit` also refuse a second use and a superseded worker.
  *
  * @example
  * const { fence } = await verifyPermit(jws, { keys, effect: { type: "payment.refund", params: body } });
@@ -35,15 +49,20 @@ export interface VerifyPermitOptions extends SubjectOptions {
  * @throws SpragError with a code for each fault, such as `wrong_effect`, `wrong_audience` or `permit_expired`.
  */
 export async function verifyPermit(jws: string, options: VerifyPermitOptions): Promise<PermitClaims> {
-  checkOptions(options, ["keys", "effect", "scope", "audience", "now"]);
-  if (options.effect === undefined) {
-    throw new SpragError(
-      "invalid_argument",
-      "verifyPermit needs the effect that the target is about to carry out.",
-    );
-  }
-  const claims = open(PERMIT, jws, options.keys).claims as PermitClaims;
+  checkOptions(options, PERMIT_OPTIONS, ["effect"]);
+  const claims = await readPermit(jws, options);
   checkSubject(claims, options);
+  return claims;
+}
+
+/** Checks all of a permit but its effect. */
+export async function readPermit(
+  jws: string | null | undefined,
+  options: Omit<VerifyPermitOptions, "effect">,
+): Promise<PermitClaims> {
+  if (!jws)
+    throw new SpragError("permit_missing", "There is no permit. Make this call through the firewall.");
+  const { claims } = await read(PERMITS, jws, options.keys);
   if (claims.audience !== options.audience) {
     const name = (audience?: string) => (audience === undefined ? "no audience" : JSON.stringify(audience));
     throw new SpragError(
@@ -51,11 +70,18 @@ export async function verifyPermit(jws: string, options: VerifyPermitOptions): P
       `The permit is for ${name(claims.audience)}, not ${name(options.audience)}.`,
     );
   }
-  if (!((options.now ?? Date.now)() < claims.expiresAt)) {
-    throw new SpragError(
-      "permit_expired",
-      "The permit has expired. The caller can make a new one while it holds its attempt.",
-    );
-  }
+  checkFresh(claims, options);
   return claims;
+}
+
+export function checkFresh(
+  { issuedAt, expiresAt }: PermitClaims,
+  { now = Date.now }: { readonly now?: () => number },
+): void {
+  // Otherwise a retired key could date a permit within its validity, and let it run until today.
+  if (now() < Math.min(expiresAt, issuedAt + PERMIT_MS)) return;
+  throw new SpragError(
+    "permit_expired",
+    "The permit has expired. The caller can make a new one while it holds its attempt.",
+  );
 }

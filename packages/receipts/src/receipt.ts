@@ -1,7 +1,13 @@
-import { type Authority, type Basis, type SettledStatus, SpragError, sha256Hex } from "@sprag/core";
-import { open } from "./jws.js";
-import { checkOptions, checkSubject, type Subject, type SubjectOptions } from "./subject.js";
-import type { Jwks } from "./trust.js";
+import { ANYTHING, type Authority, type Basis, isObject, type SettledStatus, SpragError } from "@sprag/core";
+import { isCount, isTexts, type Kind, read, STATUSES } from "./claims.js";
+import {
+  checkOptions,
+  checkSubject,
+  SUBJECT_NEEDS,
+  SUBJECT_OPTIONS,
+  type Subject,
+  type SubjectOptions,
+} from "./subject.js";
 
 export const RECEIPT = "sprag-receipt+jws";
 
@@ -35,6 +41,20 @@ export interface ReceiptClaims extends Subject {
   readonly answers?: readonly string[];
 }
 
+export const RECEIPTS: Kind<ReceiptClaims> = {
+  typ: RECEIPT,
+  dated: "settledAt",
+  needs: {
+    ...SUBJECT_NEEDS,
+    seq: isCount,
+    status: (value) => STATUSES.includes(value as SettledStatus),
+    authority: isObject,
+    answers: (value) => value === undefined || isTexts(value),
+  },
+};
+
+export const RECEIPT_OPTIONS = { ...SUBJECT_OPTIONS, accept: ANYTHING };
+
 export interface VerifyReceiptOptions extends SubjectOptions {
   /** The statuses to accept. Unless set, only `verified`. */
   readonly accept?: readonly SettledStatus[];
@@ -49,61 +69,18 @@ export interface VerifyReceiptOptions extends SubjectOptions {
  * @throws SpragError with a code for each fault, such as `bad_signature`, `wrong_effect` or `status_not_accepted`.
  */
 export async function verifyReceipt(jws: string, options: VerifyReceiptOptions): Promise<ReceiptClaims> {
-  checkOptions(options, ["keys", "effect", "scope", "accept"]);
-  const claims = open(RECEIPT, jws, options.keys).claims as ReceiptClaims;
-  checkSubject(claims, options);
-  const accepted = [options.accept ?? "verified"].flat();
-  if (!accepted.includes(claims.status)) {
-    throw new SpragError(
-      "status_not_accepted",
-      `The receipt is genuine, but its status is ${claims.status}. Accepted here: ${accepted.join(", ")}.`,
-    );
-  }
+  checkOptions(options, RECEIPT_OPTIONS);
+  const { claims } = await read(RECEIPTS, jws, options.keys);
+  checkReceipt(claims, options);
   return claims;
 }
 
-/** The last receipt that was seen of one mission. */
-export interface ChainHead {
-  readonly ledger: string;
-  readonly scope: string;
-  readonly mission: string;
-  readonly seq: number;
-  readonly hash: string;
-}
-
-/**
- * Checks every signature, and that each mission's receipts start at the first and follow in order with no
- * gap. Missions may be interleaved. Receipts cut from the end leave no gap: compare `heads` with a record
- * of your own to see that.
- *
- * @example
- * await verifyChain(firewall.receipts({ mission: "ticket-7" }), { keys });
- *
- * @throws SpragError `broken_chain`, or what `verifyReceipt` throws for a bad signature.
- */
-export async function verifyChain(
-  receipts: Iterable<string> | AsyncIterable<string>,
-  options: { readonly keys: Jwks },
-): Promise<{ readonly count: number; readonly heads: readonly ChainHead[] }> {
-  checkOptions(options, ["keys"]);
-  const heads = new Map<string, ChainHead>();
-  let count = 0;
-  for await (const jws of receipts) {
-    count++;
-    const { payload, claims } = open(RECEIPT, jws, options.keys);
-    const { ledger, scope, mission, seq, prev } = claims as ReceiptClaims;
-    const chain = JSON.stringify([ledger, scope, mission]);
-    const head = heads.get(chain);
-    const due = (head?.seq ?? 0) + 1;
-    if (seq !== due || prev !== (head?.hash ?? null)) {
-      const fault =
-        seq === due ? "follows another receipt than the one before it" : `stands where number ${due} should`;
-      throw new SpragError(
-        "broken_chain",
-        `Receipt number ${seq} of the mission ${JSON.stringify(mission)} ${fault}.`,
-      );
-    }
-    heads.set(chain, { ledger, scope, mission, seq, hash: sha256Hex(payload) });
-  }
-  return { count, heads: [...heads.values()] };
+export function checkReceipt(claims: ReceiptClaims, options: VerifyReceiptOptions): void {
+  checkSubject(claims, options);
+  const accepted = [options.accept ?? "verified"].flat();
+  if (accepted.includes(claims.status)) return;
+  throw new SpragError(
+    "status_not_accepted",
+    `The receipt is genuine, but its status is ${claims.status}. Accepted here: ${accepted.join(", ")}.`,
+  );
 }

@@ -1,5 +1,14 @@
-import { ANYTHING, fingerprintOf, isObject, type JsonObject, optionsProblem, SpragError } from "@sprag/core";
-import type { Jwks } from "./trust.js";
+import {
+  ANYTHING,
+  fingerprintOf,
+  isObject,
+  type JsonObject,
+  optionsProblem,
+  type Requirement,
+  SpragError,
+} from "@sprag/core";
+import { isCount, isDigest, isEffect, isText } from "./claims.js";
+import { checkKeys, type Keys } from "./trust.js";
 
 /** What a receipt or a permit is about: one attempt at one effect. */
 export interface Subject {
@@ -23,6 +32,19 @@ export interface Subject {
   readonly publicFingerprint?: string;
 }
 
+/** A subject whose params are bound only by its fingerprints. */
+export interface BriefSubject extends Omit<Subject, "effect"> {
+  readonly effect: Omit<Subject["effect"], "params">;
+}
+
+export const SUBJECT_NEEDS = {
+  mission: isText,
+  attemptId: isText,
+  fence: isCount,
+  effect: isEffect,
+  fingerprint: isDigest,
+};
+
 /** An effect to compare with: what a definition gave, or its type and parsed params. */
 export interface ExpectedEffect {
   readonly type: string;
@@ -30,31 +52,55 @@ export interface ExpectedEffect {
 }
 
 export interface SubjectOptions {
-  readonly keys: Jwks;
+  readonly keys: Keys;
   /** The token must be for exactly this effect. Secret params are not compared. */
   readonly effect?: ExpectedEffect;
   readonly scope?: string;
 }
 
-/** A misspelt option would be a check that silently never runs. */
-export function checkOptions(options: unknown, known: readonly string[]): void {
-  const problem = optionsProblem(options, Object.fromEntries(known.map((name) => [name, ANYTHING])));
+export const A_STRING: Requirement = ["a string", isText];
+export const SUBJECT_OPTIONS = { effect: ANYTHING, scope: A_STRING };
+
+/** A misspelt option would be a check that silently never runs. Every function takes `keys`. */
+export function checkOptions(
+  options: { readonly keys: Keys },
+  fields: Readonly<Record<string, Requirement>> = {},
+  required?: readonly string[],
+): void {
+  const problem = optionsProblem(options, { keys: ANYTHING, ...fields }, required);
   if (problem) throw new SpragError("invalid_argument", `The options argument ${problem}`);
+  checkKeys(options.keys);
 }
 
-export function checkSubject(subject: Subject, { effect, scope }: SubjectOptions): void {
-  if (scope !== undefined && subject.scope !== scope) {
-    throw new SpragError("wrong_scope", `The token is for the scope "${subject.scope}", not "${scope}".`);
-  }
-  if (effect === undefined) return;
-  const bound = subject.publicFingerprint ?? subject.fingerprint;
-  if (
-    !isObject(effect?.params) ||
-    fingerprintOf(effect.type, effect.params, subject.effect.secret) !== bound
-  ) {
-    throw new SpragError(
-      "wrong_effect",
-      `The token is for another effect: a ${subject.effect.type} with other params or type.`,
-    );
+/** `wanted` is `undefined` where any will do. */
+export function checkName(
+  what: "ledger" | "scope" | "mission",
+  found: string,
+  wanted: string | undefined,
+): void {
+  if (wanted === undefined || found === wanted) return;
+  throw new SpragError(
+    "wrong_scope",
+    `The token is for the ${what} ${JSON.stringify(found)}, not ${JSON.stringify(wanted)}.`,
+  );
+}
+
+export function checkSubject(subject: BriefSubject, { effect, scope }: Omit<SubjectOptions, "keys">): void {
+  checkName("scope", subject.scope, scope);
+  if (effect === undefined || isFor(subject, effect)) return;
+  throw new SpragError(
+    "wrong_effect",
+    `The token is for another effect: a ${subject.effect.type} with other params or type.`,
+  );
+}
+
+function isFor(subject: BriefSubject, effect: ExpectedEffect): boolean {
+  if (!isObject(effect?.params)) return false;
+  try {
+    const bound = subject.publicFingerprint ?? subject.fingerprint;
+    return fingerprintOf(effect.type, effect.params, subject.effect.secret) === bound;
+  } catch {
+    // Params with no canonical form, such as a lone surrogate or endless nesting, are no effect's.
+    return false;
   }
 }

@@ -49,7 +49,8 @@ export async function jwksFor(keys: Keys, kid: string): Promise<Jwks> {
   if (typeof keys !== "function") return keys;
   // The kid is a stranger's text, and the function may put it into a URL or a path.
   const found = /^[\w-]{43}$/.test(kid) ? await keys(kid) : undefined;
-  return isObject(found) && "keys" in found ? (found as Jwks) : { keys: found ? [found as Jwk] : [] };
+  if (!found) return { keys: [] };
+  return "keys" in Object(found) ? (found as Jwks) : { keys: [found as Jwk] };
 }
 
 /**

@@ -1,20 +1,56 @@
 /**
- * Verify receipts and permits offline. It loads no native module.
+ * Verify receipts, permits, checkpoints and bundles offline. It loads no native module, and runs in a browser.
+ * The package `@sprag/receipts` has the same names.
  *
  * @module sprag/receipts
  */
 export { SpragError, type SpragErrorCode } from "@sprag/core";
 export {
+  type AnswerClaims,
+  type CanonicalState,
   type ChainHead,
+  type CheckpointClaims,
+  type ConsistencyProof,
+  type ExpectedEffect,
+  type Findings,
+  type GuardOptions,
   generateSigningKey,
+  guard,
+  type HeadClaims,
+  type InclusionProof,
   type Jwk,
   type Jwks,
+  type KeyPolicy,
+  type Keys,
+  memoryPermitStore,
+  type Owners,
+  PERMIT_HEADER,
+  PERMIT_TABLE_SQL,
   type PermitClaims,
+  type PermitStore,
+  type Permitted,
+  type PrivateJwk,
+  type Progress,
   type PublicJwk,
+  postgresPermitStore,
   type ReceiptClaims,
+  type RedeemOptions,
+  redeemPermit,
+  type SqlPermitStore,
+  sqlitePermitStore,
+  type TextSource,
+  type VerifyEvidenceOptions,
+  type VerifyInclusionOptions,
   type VerifyPermitOptions,
   type VerifyReceiptOptions,
+  verifyAnswer,
+  verifyAnswers,
   verifyChain,
+  verifyCheckpoint,
+  verifyConsistency,
+  verifyEvidence,
+  verifyInclusion,
+  verifyLineage,
   verifyPermit,
   verifyReceipt,
 } from "@sprag/receipts";

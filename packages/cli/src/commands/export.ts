@@ -1,3 +1,97 @@
+import { open, rm } from "node:fs/promises";
+import { pipeline } from "node:stream/promises";
+import { errorText, SpragError } from "@sprag/core";
+import { exportBundle, type Firewall, openFirewall } from "@sprag/firewall";
+import { openLedger } from "@sprag/ledger";
 import type { Command } from "commander";
+import { readPrivateKey } from "../key-files.js";
+import { examples } from "../layout.js";
+import { type StoreOptions, withStoreOptions } from "../store.js";
+import { isClosedPipe, printResult } from "../terminal.js";
 
-export function addExportCommands(_: Command): void {}
+interface SigningOptions extends StoreOptions {
+  readonly signingKey?: string;
+}
+
+interface ExportOptions extends SigningOptions {
+  readonly mission?: string;
+  readonly out?: string;
+}
+
+function withSigningOptions(command: Command): Command {
+  return withStoreOptions(command).option(
+    "--signing-key <file>",
+    "the ledger's private key (default: the one beside a SQLite store)",
+  );
+}
+
+async function withSigner(
+  options: SigningOptions,
+  work: (firewall: Firewall) => Promise<void>,
+): Promise<void> {
+  const signingKey = options.signingKey === undefined ? undefined : await readPrivateKey(options.signingKey);
+  const ledger = await openLedger(options.store, { create: false });
+  try {
+    // Opening with a key adds it to those that verifiers trust, which a mistyped file name must never do.
+    const { keys } = await (await openFirewall({ store: ledger })).publicKeys();
+    if (signingKey && !keys.some(({ x }) => x === signingKey.x))
+      throw new SpragError("invalid_key", `${options.signingKey} is not a key that this ledger signs with.`);
+    await work(await openFirewall({ store: ledger, signingKey }));
+  } catch (cause) {
+    if (!(cause instanceof SpragError && cause.code === "signer_unavailable" && !signingKey)) throw cause;
+    const message =
+      "This must be signed, and no key of the ledger lies beside the store. Pass --signing-key.";
+    throw new SpragError(cause.code, message, { cause });
+  } finally {
+    await ledger.close();
+  }
+}
+
+async function writeBundle(lines: AsyncIterable<string>, out: string): Promise<void> {
+  const file = await open(out, "wx").catch((cause: unknown) => {
+    throw new SpragError("invalid_argument", `${out} must be a new file: ${errorText(cause)}`, { cause });
+  });
+  try {
+    await pipeline(lines, file.createWriteStream());
+  } catch (error) {
+    await rm(out);
+    throw error;
+  }
+}
+
+async function printBundle(lines: AsyncIterable<string>): Promise<void> {
+  try {
+    await pipeline(lines, process.stdout, { end: false });
+  } catch (error) {
+    if (!isClosedPipe(error)) throw error;
+  }
+}
+
+/** Adds `export` and `checkpoint`. */
+export function addExportCommands(program: Command): void {
+  const bundle = program
+    .command("export")
+    .description("write an audit bundle: receipts, owners' answers and a signed checkpoint")
+    .option("--mission <name>", "only this mission, under its signed head")
+    .option("--out <file>", "a new file to write (default: standard output)");
+  withSigningOptions(bundle)
+    .addHelpText("after", examples("export > audit.jsonl", "export --mission ticket-7 --out ticket-7.jsonl"))
+    .action((options: ExportOptions) =>
+      withSigner(options, (firewall) => {
+        const lines = exportBundle(firewall, { scope: options.scope, mission: options.mission });
+        return options.out === undefined ? printBundle(lines) : writeBundle(lines, options.out);
+      }),
+    );
+
+  const checkpoint = program
+    .command("checkpoint")
+    .description("print a signed Merkle root of a scope's receipts, for someone else to keep");
+  withSigningOptions(checkpoint)
+    .addHelpText("after", examples("checkpoint > monday.jws"))
+    .action((options: SigningOptions) =>
+      withSigner(options, async (firewall) => {
+        const jws = await firewall.checkpoint({ scope: options.scope });
+        printResult(options.json, { jws, type: "checkpoint" }, jws);
+      }),
+    );
+}

@@ -1,116 +1,144 @@
-import { type SettledStatus, SpragError } from "@sprag/core";
+import { SpragError } from "@sprag/core";
 import type { Firewall, MissionFilter } from "@sprag/firewall";
-import { type ChainHead, type Jwks, type ReceiptClaims, verifyChain } from "@sprag/receipts";
+import {
+  type Findings,
+  type Jwks,
+  type Owners,
+  type Progress,
+  type VerifyEvidenceOptions,
+  verifyEvidence,
+} from "@sprag/receipts";
 import type { Command } from "commander";
 import { countText, examples } from "../layout.js";
-import { type Found, readKeys, readReceipts } from "../proof-files.js";
+import { readBytes, readCheckpoint, readKeys } from "../proof-files.js";
 import { type StoreOptions, withFirewall, withStoreOptions } from "../store.js";
-import { printResult } from "../terminal.js";
+import { printResult, warn } from "../terminal.js";
 
 interface VerifyFlags extends StoreOptions {
   readonly keys?: string;
+  readonly owners?: string;
   readonly mission?: string;
+  readonly since?: string;
+  readonly complete?: boolean;
+  readonly acceptRevoked?: boolean;
 }
 
-interface Proof {
-  readonly count: number;
-  readonly statuses: Readonly<Record<SettledStatus, number>>;
-  readonly heads: readonly ChainHead[];
+const PROGRESS_EVERY = 10_000;
+
+const NO_RECEIPTS: Findings = {
+  kind: "receipts",
+  count: 0,
+  missions: 0,
+  statuses: { verified: 0, unverified: 0, mismatch: 0, failed: 0, unknown: 0 },
+  answers: 0,
+  summary: "The store has no receipt that matches, so there is nothing to prove.",
+  proved: [],
+  notProved: [],
+  heads: [],
+};
+
+function onProgress({ receipts, total }: Progress): void {
+  if (receipts % PROGRESS_EVERY === 0) warn(`Checked ${receipts}${total ? ` of ${total}` : ""} receipts…`);
 }
 
-async function prove(receipts: AsyncIterable<Found>, keys: Jwks): Promise<Proof> {
-  const statuses = { verified: 0, unverified: 0, mismatch: 0, failed: 0, unknown: 0 };
-  let checking: string | undefined;
-  async function* counted() {
-    for await (const [jws, place] of receipts) {
-      checking = place;
-      yield jws;
-      // verifyChain asks for the next receipt only when this one has passed, so its payload can be believed.
-      checking = undefined;
-      const claims: ReceiptClaims = JSON.parse(Buffer.from(jws.split(".")[1] ?? "", "base64url").toString());
-      statuses[claims.status]++;
-    }
-  }
-  try {
-    return { ...(await verifyChain(counted(), { keys })), statuses };
-  } catch (cause) {
-    if (!(cause instanceof SpragError) || checking === undefined) throw cause;
-    throw new SpragError(cause.code, `${checking}: ${cause.message}`, { cause });
-  }
-}
-
-async function proveStore(firewall: Firewall, filter: MissionFilter, keys: Jwks | undefined): Promise<Proof> {
+async function proveStore(
+  firewall: Firewall,
+  filter: MissionFilter,
+  { keys, owners }: Partial<Pick<VerifyEvidenceOptions, "keys" | "owners">>,
+): Promise<Findings> {
   // Counted first, so that a call which settles meanwhile cannot look like a lost receipt.
   let settlements = 0;
   for await (const { type } of firewall.history(filter)) if (type === "settled") settlements++;
-  async function* stored(): AsyncGenerator<Found> {
-    let count = 0;
-    for await (const jws of firewall.receipts(filter)) yield [jws, `Stored receipt ${++count}`];
+  async function* lines() {
+    for await (const jws of firewall.receipts(filter)) yield `${jws}\n`;
   }
-  const proof = await prove(stored(), keys ?? (await firewall.publicKeys()));
-  if (proof.count >= settlements) return proof;
-  throw new SpragError(
-    "broken_chain",
-    `The history has ${countText(settlements, "settlement")}, but the store has ${countText(proof.count, "receipt")}.`,
-  );
+  const isEmpty = (await lines().next()).done;
+  const findings = isEmpty
+    ? NO_RECEIPTS
+    : await verifyEvidence(lines(), { keys: keys ?? (await firewall.publicKeys()), owners, onProgress });
+  if (findings.count < settlements) {
+    throw new SpragError(
+      "broken_chain",
+      `The history has ${countText(settlements, "settlement")}, but the store has ${countText(findings.count, "receipt")}.`,
+    );
+  }
+  if (isEmpty) return findings;
+  const ownKeys = keys ? [] : ["That the store's keys are yours. Pass --keys with a copy that you trust."];
+  return {
+    ...findings,
+    proved: [...findings.proved, "The store has as many receipts as its history has settlements."],
+    notProved: [...findings.notProved, ...ownKeys],
+  };
 }
 
-/** `only` is what the command line asks every receipt to be of. */
-async function proveFile(file: string, keys: Jwks, only: MissionFilter): Promise<Proof> {
-  const proof = await prove(readReceipts(file), keys);
-  if (proof.count === 0)
-    throw new SpragError("broken_chain", `${file} holds no receipt, so it proves nothing.`);
-  for (const name of ["scope", "mission"] as const) {
-    const stray = only[name] !== undefined && proof.heads.find((head) => head[name] !== only[name]);
-    if (stray) {
-      throw new SpragError(
-        "wrong_scope",
-        `${file} has receipts of the ${name} "${stray[name]}", not "${only[name]}".`,
+function describeFindings({ summary, proved, notProved }: Findings): string[] {
+  const points = (label: string, sentences: readonly string[]) =>
+    sentences.map((sentence) => `${label}: ${sentence.charAt(0).toLowerCase()}${sentence.slice(1)}`);
+  return [summary, ...points("Proved", proved), ...points("Not proved", notProved)];
+}
+
+function withHint(error: unknown): never {
+  if (!(error instanceof SpragError && error.code === "key_revoked")) throw error;
+  const hint =
+    "In a bundle that a trusted key has signed, --accept-revoked takes such receipts on that key's word.";
+  throw new SpragError(error.code, `${error.message} ${hint}`, { cause: error });
+}
+
+async function prove(file: string | undefined, flags: VerifyFlags, command: Command): Promise<Findings> {
+  const { store, mission, complete, acceptRevoked } = flags;
+  const keys = flags.keys === undefined ? undefined : await readKeys<Jwks>(flags.keys, "keys export");
+  const owners =
+    flags.owners === undefined ? undefined : await readKeys<Owners>(flags.owners, "keys export --owners");
+  if (file === undefined) {
+    if (complete || acceptRevoked || flags.since !== undefined)
+      command.error(
+        "error: --since, --complete and --accept-revoked need a bundle; `sprag export` makes one",
       );
-    }
+    return withFirewall(store, (firewall) =>
+      proveStore(firewall, { scope: flags.scope, mission }, { keys, owners }),
+    );
   }
-  return proof;
-}
-
-function describeProof({ count, heads, statuses }: Proof, file?: string, keysFile?: string): string[] {
-  if (count === 0) return ["The store has no receipt that matches, so there is nothing to prove."];
-  const counts = Object.entries(statuses).map(([status, times]) => `${times} ${status}`);
-  return [
-    `Checked ${countText(count, "receipt")} in ${countText(heads.length, "mission")}: ${counts.join(", ")}.`,
-    `Proved: each is unchanged, and signed by a key in ${keysFile ?? "the store"}.`,
-    "Proved: each mission's receipts follow in order from its first, with no gap.",
-    ...(file === undefined ? ["Proved: the store has as many receipts as its history has settlements."] : []),
-    file === undefined
-      ? "Not proved: that nobody cut the history and the receipts alike. Compare the heads of --json with an earlier copy."
-      : "Not proved: that no mission, or end of one, was left out. Compare the heads of --json with an earlier copy.",
-    ...(keysFile === undefined
-      ? ["Not proved: that the store's keys are yours. Pass --keys with a copy that you trust."]
-      : []),
-  ];
+  if (keys === undefined) command.error("error: a file needs --keys; `sprag keys export` makes them");
+  const scope = command.getOptionValueSource("scope") === "default" ? undefined : flags.scope;
+  const since = flags.since === undefined ? undefined : await readCheckpoint(flags.since);
+  return verifyEvidence(readBytes(file), {
+    keys,
+    owners,
+    scope,
+    mission,
+    since,
+    complete,
+    acceptRevoked,
+    onProgress,
+  });
 }
 
 /** Adds `verify`. */
 export function addVerifyCommand(program: Command): void {
-  const verify: Command = program
+  const verify = program
     .command("verify")
-    .description("check the signatures and chains of a store's receipts, or of a file's")
-    .argument("[file]", "receipts to check offline, one JWS a line; - is standard input")
+    .description("check a bundle, a file of receipts or a store's receipts, and say what that proves")
+    .argument("[file]", "a bundle, or receipts one a line, to check offline; - is standard input")
     .option("--keys <file>", "the JWKS to trust (default: the store's own; a file needs it)")
-    .option("--mission <name>", "only this mission");
+    .option("--owners <file>", "the owners' public keys, to check their answers too")
+    .option("--mission <name>", "only this mission")
+    .option("--since <file>", "an earlier bundle or checkpoint, which the bundle must continue")
+    .option("--complete", "refuse a file that is not a bundle")
+    .option(
+      "--accept-revoked",
+      "take a revoked key's receipts on the word of the key that signed the bundle",
+    );
   withStoreOptions(verify)
-    .addHelpText("after", examples("verify --store sprag.db", "verify receipts.txt --keys keys.json"))
-    .action(async (file: string | undefined, options: VerifyFlags) => {
-      const { store, scope, mission } = options;
-      const keys = options.keys === undefined ? undefined : await readKeys(options.keys);
-      let proof: Proof;
-      if (file === undefined) {
-        proof = await withFirewall(store, (firewall) => proveStore(firewall, { scope, mission }, keys));
-      } else {
-        if (keys === undefined)
-          verify.error("error: a file of receipts needs --keys; `sprag keys export` makes them");
-        const scopeGiven = verify.getOptionValueSource("scope") !== "default";
-        proof = await proveFile(file, keys, { scope: scopeGiven ? scope : undefined, mission });
-      }
-      printResult(options.json, proof, ...describeProof(proof, file, options.keys));
+    .addHelpText(
+      "after",
+      examples(
+        "verify audit.jsonl --keys keys.json",
+        "verify june.jsonl --keys keys.json --since may.jsonl",
+        "verify --store sprag.db",
+      ),
+    )
+    .action(async (file: string | undefined, flags: VerifyFlags) => {
+      const findings = await prove(file, flags, verify).catch(withHint);
+      printResult(flags.json, findings, ...describeFindings(findings));
     });
 }

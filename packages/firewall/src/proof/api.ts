@@ -1,1 +1,1 @@
-export {};
+export { exportBundle } from "./bundle.js";

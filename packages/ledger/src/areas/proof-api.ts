@@ -1,1 +1,1 @@
-export {};
+export * as tree from "../tables/tree.js";

@@ -1,5 +1,6 @@
-import { errorText, sha256Hex } from "@sprag/core";
+import { errorText, Frontier, sha256Hex } from "@sprag/core";
 import { KEYS, type Tables } from "../schema.js";
+import { TILE_LEVEL } from "../tables/tree.js";
 import { type Evidence, type Faults, fieldsOf, inScope, isEvent } from "./evidence.js";
 import { rowsOf } from "./rows.js";
 
@@ -42,9 +43,10 @@ export async function* checkSettlements({ db }: Evidence): Faults {
 
 /** Each mission's receipts follow one another, and each that is signed verifies. */
 export async function* checkChains({ db, ledgerId, verify }: Evidence): Faults {
-  const keys = (await db.selectFrom("signing_keys").select("body").execute()).map(({ body }) =>
-    fieldsOf(body),
-  );
+  // A key's validity and revocation are left out: a receipt that is no longer trusted is not thereby damaged.
+  const keys = (await db.selectFrom("signing_keys").select("body").execute())
+    .map(({ body }) => fieldsOf(body))
+    .map(({ kty, crv, x }) => ({ kty, crv, x }));
   let last: Tables["receipts"] | undefined;
   for await (const receipt of rowsOf(db.selectFrom("receipts").selectAll(), ["mission", "scope", "number"])) {
     const { scope, mission, number, hash, payload, kid, signature } = receipt;
@@ -71,5 +73,35 @@ export async function* checkChains({ db, ledgerId, verify }: Evidence): Faults {
     } catch (error) {
       yield `${fault("does not verify")} ${errorText(error)}`;
     }
+  }
+}
+
+/** The stored Merkle tree has every node as far as it goes, and each is what the receipts give. */
+export async function* checkTree({ db }: Evidence): Faults {
+  const trees = db
+    .selectFrom("tree_nodes")
+    .select(["scope", db.fn.max("seq").as("end"), db.fn.countAll<number>().as("count")])
+    .groupBy("scope");
+  for (const { scope, end, count } of await trees.execute()) {
+    const frontier = new Frontier();
+    const leaves = db
+      .selectFrom("receipts")
+      .select(["seq", "hash"])
+      .where("scope", "=", scope)
+      .where("seq", "<=", end);
+    let due = 0;
+    for await (const leaf of rowsOf(leaves, ["seq"])) {
+      for (const { level, position, hash } of frontier.add(leaf.hash).slice(TILE_LEVEL)) {
+        const node = await db
+          .selectFrom("tree_nodes")
+          .select(["hash", "seq"])
+          .where((eb) => eb.and({ scope, level, position }))
+          .executeTakeFirst();
+        if (node?.hash !== hash || node.seq !== leaf.seq)
+          yield inScope(scope, `the Merkle tree and the receipts up to ${leaf.seq} disagree`);
+        due++;
+      }
+    }
+    if (count > due) yield inScope(scope, "the Merkle tree covers receipts that are gone");
   }
 }

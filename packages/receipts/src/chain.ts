@@ -1,0 +1,65 @@
+import { SpragError, sha256Hex } from "@sprag/core";
+import { read } from "./claims.js";
+import { RECEIPTS, type ReceiptClaims } from "./receipt.js";
+import { checkOptions } from "./subject.js";
+import type { Keys } from "./trust.js";
+
+/** The last receipt that was seen of one mission. */
+export interface ChainHead {
+  readonly ledger: string;
+  readonly scope: string;
+  readonly mission: string;
+  readonly seq: number;
+  readonly hash: string;
+}
+
+/** Follows the chains of interleaved missions. */
+export class Chains {
+  readonly #heads = new Map<string, ChainHead>();
+
+  /** The heads of the chains that have not ended. */
+  get heads(): ChainHead[] {
+    return [...this.#heads.values()];
+  }
+
+  /** `hash` is the digest of the payload. After its `last` receipt, a chain takes no memory. */
+  add({ ledger, scope, mission, seq, prev }: ReceiptClaims, hash: string, last = false): void {
+    const chain = JSON.stringify([ledger, scope, mission]);
+    const head = this.#heads.get(chain);
+    const due = (head?.seq ?? 0) + 1;
+    if (seq !== due || prev !== (head?.hash ?? null)) {
+      const fault =
+        seq === due ? "follows another receipt than the one before it" : `stands where number ${due} should`;
+      throw new SpragError(
+        "broken_chain",
+        `Receipt number ${seq} of the mission ${JSON.stringify(mission)} ${fault}.`,
+      );
+    }
+    if (last) this.#heads.delete(chain);
+    else this.#heads.set(chain, { ledger, scope, mission, seq, hash });
+  }
+}
+
+/**
+ * Checks every signature, and that each mission's receipts start at the first and follow in order with no
+ * gap. Missions may be interleaved. Receipts cut from the end leave no gap: a bundle shows that.
+ *
+ * @example
+ * await verifyChain(firewall.receipts({ mission: "ticket-7" }), { keys });
+ *
+ * @throws SpragError `broken_chain`, or what `verifyReceipt` throws for a bad signature.
+ */
+export async function verifyChain(
+  receipts: Iterable<string> | AsyncIterable<string>,
+  options: { readonly keys: Keys },
+): Promise<{ readonly count: number; readonly heads: readonly ChainHead[] }> {
+  checkOptions(options);
+  const chains = new Chains();
+  let count = 0;
+  for await (const jws of receipts) {
+    const { payload, claims } = await read(RECEIPTS, jws, options.keys);
+    chains.add(claims, sha256Hex(payload));
+    count++;
+  }
+  return { count, heads: chains.heads };
+}

@@ -1,0 +1,65 @@
+import { SpragError } from "@sprag/core";
+import { MAX_TOKEN_LENGTH } from "./jws.js";
+
+type Chunk = string | Uint8Array;
+
+/** UTF-8 text, whole or in pieces. */
+export type TextSource = Chunk | ReadableStream<Uint8Array> | Iterable<Chunk> | AsyncIterable<Chunk>;
+
+/** Room for the longest token, and for what a bundle puts around it. */
+const MAX_LINE_LENGTH = MAX_TOKEN_LENGTH + 1024;
+
+/** Not every browser can iterate a stream. */
+export async function* chunksOf(stream: ReadableStream<Uint8Array>): AsyncGenerator<Uint8Array> {
+  const reader = stream.getReader();
+  try {
+    for (let next = await reader.read(); !next.done; next = await reader.read()) yield next.value;
+  } finally {
+    await reader.cancel();
+  }
+}
+
+function piecesOf(source: TextSource): Iterable<Chunk> | AsyncIterable<Chunk> {
+  if (typeof source === "string" || ArrayBuffer.isView(source)) return [source];
+  const object = Object(source);
+  if ("getReader" in object) return chunksOf(object);
+  if (Symbol.iterator in object || Symbol.asyncIterator in object) return object;
+  throw new SpragError("invalid_argument", "Give text, bytes, a stream, or an iterable of text or bytes.");
+}
+
+/** Reads the lines that are not blank, trimmed, with only one in memory. */
+export class Lines implements AsyncIterable<string> {
+  /** The number of the line last read, from 1. */
+  number = 0;
+  /** How much has been read. Text counts by its length. */
+  bytes = 0;
+
+  constructor(private readonly source: TextSource) {}
+
+  async *[Symbol.asyncIterator](): AsyncGenerator<string> {
+    const decoder = new TextDecoder();
+    let line = "";
+    for await (const piece of piecesOf(this.source)) {
+      this.bytes += piece.length;
+      const text = typeof piece === "string" ? piece : decoder.decode(piece, { stream: true });
+      if (text.includes("\0"))
+        throw new SpragError("token_malformed", "This is not UTF-8 text. If it is UTF-16, save it as UTF-8.");
+      for (const [index, part] of text.split("\n").entries()) {
+        if (index > 0) {
+          yield* this.#finish(line);
+          line = "";
+        }
+        line += part;
+        if (line.length > MAX_LINE_LENGTH)
+          throw new SpragError("token_too_large", "A line is over 40 MiB, which no Sprag token is.");
+      }
+    }
+    yield* this.#finish(line + decoder.decode());
+  }
+
+  #finish(line: string): string[] {
+    this.number++;
+    const trimmed = line.trim();
+    return trimmed === "" ? [] : [trimmed];
+  }
+}
