@@ -2,7 +2,7 @@ import { checkConstraints, digestOf, freezeJson, SpragError } from "@sprag/core"
 import type { DenyOptions } from "@sprag/firewall";
 import { type Context, Hono } from "hono";
 import { z } from "zod";
-import { Refusal } from "./refusal.js";
+import { bodyOf } from "./body.js";
 import type { SignedIn } from "./session.js";
 
 const MAX_GRANT_MS = 30 * 86_400_000;
@@ -24,23 +24,6 @@ const RESOLUTION = z.strictObject({ applied: z.boolean() });
 const REVIEW = z.strictObject({ note: z.string() });
 const NOTHING = z.strictObject({});
 
-async function bodyOf<Body>({ req }: Context, shape: z.ZodType<Body>): Promise<Body> {
-  // No other site's form can send this type, so a cookie alone never answers.
-  if (!/^application\/json\s*(?:;|$)/i.test(req.header("content-type") ?? ""))
-    throw new Refusal(415, "not_json", "Send the body as application/json.");
-  const text = await req.text();
-  let json: unknown;
-  try {
-    json = freezeJson(JSON.parse(text));
-  } catch (error) {
-    throw new Refusal(400, "not_json", `The body cannot be read: ${(error as Error).message}`);
-  }
-  const { data, error } = shape.safeParse(json);
-  if (!error) return data;
-  const problems = error.issues.map(({ path, message }) => `${path.join(".") || "The body"}: ${message}.`);
-  throw new SpragError("invalid_argument", problems.join(" "));
-}
-
 /** Approves a request, and grants more of its kind. The approval comes first, since it is what checks the digest. */
 async function approveAndGrant(context: Context<SignedIn>, id: string): Promise<object> {
   const { digest, forMs, maxUses, where, everywhere } = await bodyOf(context, GRANT);
@@ -51,12 +34,6 @@ async function approveAndGrant(context: Context<SignedIn>, id: string): Promise<
     throw new SpragError(
       "invalid_argument",
       `This needs ${quorum} owners each time, so no grant can answer it.`,
-    );
-  // An agent can choose the name of a proxied tool, and a grant would read this one as a glob.
-  if (effect.type.includes("*"))
-    throw new SpragError(
-      "invalid_argument",
-      "This effect's type has a * in it, so a grant would cover other types.",
     );
 
   const request = await owner.approve(id, { digest });

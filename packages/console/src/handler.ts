@@ -1,8 +1,8 @@
 import { A_FUNCTION, optionsProblem, type Requirement, SpragError } from "@sprag/core";
 import { type Firewall, inspectors, owner } from "@sprag/firewall";
 import { type Context, Hono } from "hono";
-import { bodyLimit } from "hono/body-limit";
 import { answers } from "./answers.js";
+import { checkLength } from "./body.js";
 import { buildPages, type Pages } from "./pages.js";
 import { reads } from "./reads.js";
 import { answerError, Refusal } from "./refusal.js";
@@ -19,8 +19,6 @@ export interface ConsoleOptions {
   /** The path that it is mounted at, such as `"/approvals"`. Leave it out where the host's router strips that. */
   readonly basePath?: string;
 }
-
-const MAX_BODY_BYTES = 65_536;
 
 const OPTIONS: Readonly<Record<keyof ConsoleOptions, Requirement>> = {
   authenticate: A_FUNCTION,
@@ -64,20 +62,13 @@ function api(firewall: Firewall, options: ConsoleOptions): Hono<SignedIn> {
       const { owner: name, scope = "default", key } = session;
       if (c.req.queries("scope")?.some((asked) => asked !== scope))
         throw new Refusal(403, "foreign_scope", `You are signed in to the scope "${scope}" only.`);
+      checkLength(c.req.raw);
       c.set("name", name);
       c.set("scope", scope);
       c.set("owner", owner(firewall, name, { scope, key }));
       c.set("inspector", inspectorOf(scope));
       await next();
     })
-    .use(
-      bodyLimit({
-        maxSize: MAX_BODY_BYTES,
-        onError() {
-          throw new Refusal(413, "body_too_large", `A body may have at most ${MAX_BODY_BYTES} bytes.`);
-        },
-      }),
-    )
     .route("/", reads(firewall))
     .route("/", answers());
 }

@@ -21,7 +21,7 @@ async function buildPage(entry: string, title: string, connect: "'self'" | "'non
     bundle: true,
     minify: true,
     format: "iife",
-    target: ["chrome111", "firefox119", "safari17"],
+    target: ["chrome120", "firefox119", "safari17"],
     logLevel: "silent",
   });
   const output = (extension: string) => outputFiles.find(({ path }) => path.endsWith(extension))?.text ?? "";

@@ -3,27 +3,45 @@ import type { Capacity } from "@sprag/firewall";
 import type { VNode } from "preact";
 import { numberText } from "../shared/format.js";
 import { Bar } from "./bars.js";
-import { fieldsText } from "./words.js";
+import { valueText } from "./words.js";
+
+interface Promised {
+  readonly id: string;
+  readonly service: Readonly<Record<string, number>>;
+  readonly window?: { readonly start: string; readonly end: string };
+}
 
 /** What a replan records on each side of itself. */
 interface PlanState {
   readonly capacity: number;
   readonly remaining: Readonly<Record<string, number>>;
-  readonly obligations: readonly { readonly id: string; readonly service: Record<string, number> }[];
+  readonly obligations: readonly Promised[];
 }
 
 const statesOf = ({ before, expected }: Outlook) =>
   ({ before, after: expected }) as unknown as Readonly<Record<"before" | "after", PlanState>>;
+
+function changeText(was: Promised | undefined, { service, window }: Promised): string {
+  const changes = Object.entries(service)
+    .filter(([name, amount]) => amount !== was?.service[name])
+    .map(([name, amount]) => `${name} goes from ${was?.service[name]} to ${amount}`);
+  if (window && JSON.stringify(window) !== JSON.stringify(was?.window))
+    changes.push(`moves to ${valueText(window)}`);
+  return changes.join(", ") || "the same service, from other resources";
+}
 
 /** What a plan does to each promise that it touches. */
 export function PlanChanges({ plan }: { plan: Outlook }): VNode {
   const { before, after } = statesOf(plan);
   return (
     <ul class="tight">
-      {after.obligations.map(({ id, service }) => (
-        <li key={id}>
-          <strong>{id}</strong> goes from{" "}
-          {fieldsText(before.obligations.find((was) => was.id === id)?.service)} to {fieldsText(service)}
+      {after.obligations.map((changed) => (
+        <li key={changed.id}>
+          <strong>{changed.id}</strong>:{" "}
+          {changeText(
+            before.obligations.find(({ id }) => id === changed.id),
+            changed,
+          )}
         </li>
       ))}
     </ul>

@@ -33,17 +33,34 @@ function Text({ text }: { text: string }): VNode {
   );
 }
 
-function Nested({ value }: { value: Fields | readonly Json[] }): VNode {
-  const entries = Object.entries(value);
-  const [shown, more] = useFold(entries.length, MAX_ENTRIES, "item");
-  const flat = entries.every(([, item]) => typeof item !== "object");
-  const inline = flat && JSON.stringify(value).length <= MAX_INLINE;
+/** An odd name is quoted, so that no name can pass for a path. */
+function pathTo(path: string, name: string, inList: boolean): string {
+  if (inList) return `${path}[${name}]`;
+  const step = /^[\p{L}_$][\p{L}\d_$-]*$/u.test(name) ? name : JSON.stringify(name);
+  return path ? `${path}.${step}` : step;
+}
+
+const fitsALine = (value: object): boolean =>
+  Object.values(value).every((item) => typeof item !== "object") &&
+  JSON.stringify(value).length <= MAX_INLINE;
+
+/** Each part that fits a line, under its path. However deep a value is, it then takes two columns. */
+function linesOf(value: object, path: string): [string, Json][] {
+  return Object.entries(value).flatMap(([name, item]: [string, Json]): [string, Json][] => {
+    const at = pathTo(path, name, Array.isArray(value));
+    return typeof item === "object" && item !== null && !fitsALine(item) ? linesOf(item, at) : [[at, item]];
+  });
+}
+
+function Nested({ value }: { value: object }): VNode {
+  const lines = linesOf(value, "");
+  const [shown, more] = useFold(lines.length, MAX_ENTRIES, "line");
   return (
     <>
-      <dl class={inline ? "fields inline" : "fields"}>
-        {entries.slice(0, shown).map(([name, item]) => (
-          <div key={name}>
-            <dt>{Array.isArray(value) ? `#${Number(name) + 1}` : name}</dt>
+      <dl class={fitsALine(value) ? "fields inline" : "fields"}>
+        {lines.slice(0, shown).map(([path, item]) => (
+          <div key={path}>
+            <dt>{path}</dt>
             <dd>
               <Value value={item} />
             </dd>
@@ -109,7 +126,7 @@ const own = (fields: Fields, name: string): Json | undefined =>
 function rowsOf(left: Json | undefined, right: Json | undefined, path: string): Row[] {
   if (isFields(left) && (isFields(right) || right === undefined)) {
     return Object.keys({ ...left, ...right }).flatMap((name) =>
-      rowsOf(own(left, name), right && own(right, name), path ? `${path}.${name}` : name),
+      rowsOf(own(left, name), right && own(right, name), pathTo(path, name, false)),
     );
   }
   if (Array.isArray(left) && Array.isArray(right) && left.length === right.length && left.length > 0)

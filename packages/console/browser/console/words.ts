@@ -46,18 +46,17 @@ export function valueText(value: Json): string {
 
 export function fieldsText(fields: Json | undefined): string {
   const entries = isFields(fields) ? Object.entries(fields) : [];
-  return clipped(entries.map(([name, value]) => spanOf(value) ?? `${name} ${valueText(value)}`).join(" · "));
+  return clipped(entries.map(([name, value]) => spanOf(value) ?? `${name}: ${valueText(value)}`).join(" · "));
 }
 
 /** What tells one effect of a type from another, in a line. */
 export function gistOf({ type, params }: Effect): string {
-  if (type === "sprag.obligation.accept")
-    return `${fieldsText(params.service)}, needs ${fieldsText(params.demand)}`;
+  if (type === "sprag.obligation.accept") return fieldsText(params.service);
   if (type === "sprag.run.promote") return fieldsText({ run: params.run ?? null });
   if (type.startsWith("sprag.obligation.")) return "";
   if (type !== REPLAN) return fieldsText(params);
   const { changes = [] } = params as ReplanParams;
-  return clipped(changes.map(({ obligation, option }) => `${obligation} → ${option}`).join(" · "));
+  return clipped(`By changing ${changes.map(({ obligation }) => `“${obligation}”`).join(" and ")}`);
 }
 
 const OPERATORS: Readonly<Record<keyof Constraint, string>> = {

@@ -38,7 +38,7 @@ export function Missions({ id }: { id?: string }): VNode {
           <Entry key={name} href={hrefOf("missions", name)} open={name === id}>
             <strong>{name}</strong>
             <p class="line soft">
-              <span>{headlineOf(latest.event).label}</span>
+              <span>Last step: {headlineOf(latest.event).label.toLowerCase()}</span>
               <time>{agoText(latest.event.at, now)}</time>
             </p>
           </Entry>

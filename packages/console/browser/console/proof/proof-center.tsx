@@ -107,9 +107,9 @@ function TakeAway({ mission }: { mission: string }): VNode {
   const save = (path: string, name: string) => () => action.run(() => download(path, name));
   return (
     <section class="card tight">
-      <h3>Check it without us</h3>
+      <h3>Check it offline</h3>
       <p class="soft">
-        Anyone can drop the bundle and the keys into the verifier. It is one file, and works offline.
+        Anyone can drop the bundle and the keys into the verifier. It is one file, and needs no network.
       </p>
       <div class="row">
         <button

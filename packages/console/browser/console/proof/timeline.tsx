@@ -19,7 +19,7 @@ const MAX_NOTE = 1000;
 export function headlineOf(event: HistoryEvent): Headline {
   switch (event.type) {
     case "requested":
-      return { label: "Asked an owner" };
+      return { label: "Asked" };
     case "approved":
       return {
         label: "Approved",

@@ -1,0 +1,5 @@
+// One file, so that all of these share one browser.
+import "./browser/demo.js";
+import "./browser/inbox.js";
+import "./browser/pages.js";
+import "./browser/verifier.js";

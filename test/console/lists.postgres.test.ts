@@ -1,0 +1,2 @@
+// The console's own queries, again on PostgreSQL.
+import "./lists.test.js";
