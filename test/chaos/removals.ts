@@ -26,9 +26,9 @@ const SAFEGUARDS: readonly Safeguard[] = [
   {
     name: "the scope lock on PostgreSQL",
     check: "isolation",
-    file: "packages/ledger/src/postgres/dialect.ts",
-    find: "pg_advisory_xact_lock(",
-    replace: "(",
+    file: "packages/ledger/src/postgres/transactor.ts",
+    find: '"hashtextextended($1, hashtext($2))"',
+    replace: '"hashtextextended($1, hashtext($2)) # pg_backend_pid()"',
     postgres: true,
   },
   {
@@ -41,9 +41,9 @@ const SAFEGUARDS: readonly Safeguard[] = [
   {
     name: "the settlement compare-and-swap",
     check: "superseded",
-    file: "packages/ledger/src/tables/attempts.ts",
-    find: "swap(db, p).set({ status: p.status,",
-    replace: 'db.updateTable("attempts").where("id", "=", p.id).returning("id").set({ status: p.status,',
+    file: "packages/firewall/src/attempt/settle.ts",
+    find: "if (!isCurrent)",
+    replace: "if (false)",
   },
   {
     name: "the denial check at the claim",

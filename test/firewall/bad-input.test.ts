@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { commit, defineEffect, evaluate, governed, openFirewall, toToolResult } from "sprag";
+import { authorize, commit, defineEffect, evaluate, governed, openFirewall, toToolResult } from "sprag";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
 import { codes, openShop } from "../support/shop.js";
@@ -86,7 +86,7 @@ test.each([
   [{ actor: "a\nb" }, "actor"],
   [{ facts: { at: new Date() } }, "at is a Date"],
   [{ waitMs: Number.NaN }, "waitMs"],
-  ["ticket-7", "must be an object"],
+  ["ticket-7", "needs an object"],
   [Promise.resolve({ scope: "acme" }), "is a promise"],
 ])("the context %o is misuse", async (context, message) => {
   const { refundOrder, shop } = await openShop();
@@ -164,4 +164,25 @@ test("misuse of the API throws before anything is claimed", async () => {
     '"classify"',
   );
   expect(await all(firewall.history())).toEqual([]);
+});
+
+describe("a first-day mistake is named", () => {
+  test("when an await is missing", async () => {
+    const { firewall, refund, refundOrder } = await openShop();
+    const evaluation = evaluate(firewall, refund({ order: "A1", cents: 900 }));
+    await expect(authorize(firewall, evaluation)).rejects.toThrow("Await evaluate first");
+    const authorization = authorize(firewall, await evaluation);
+    await expect(commit(firewall, authorization, () => {})).rejects.toThrow("Await authorize first");
+    const outcome = refundOrder(valid);
+    expect(() => toToolResult(outcome)).toThrow("Await the tool's call");
+    await Promise.all([authorization, outcome]);
+  });
+
+  test.each([
+    [() => {}, "in parentheses"],
+    [() => Promise.reject(new Error("No.")), "may not be async"],
+  ])("when expect gives no value (%#)", async (given, advice) => {
+    const { refundOrder } = await openShop({ effect: { expect: given } });
+    expect((await refundOrder(valid)).reasons[0].message).toContain(advice);
+  });
 });

@@ -154,3 +154,10 @@ test("a context's getters are read", async () => {
   });
   expect(codes(await refundOrder(args, new Session()))).toEqual(["rule"]);
 });
+
+test("a deny rule that takes its input for the params blocks, and says what to write", async () => {
+  const outcome = await under({ default: "allow", rules: [rule("deny", { when: (p) => p.cents > 5000 })] });
+  expect(outcome.reasons).toMatchObject([
+    { code: "rule_error", message: expect.stringContaining("params.cents") },
+  ]);
+});

@@ -180,12 +180,14 @@ test("a locked scope holds up no call that it would have shared a commit with", 
   ]);
 });
 
-test("a call takes at most 8 round trips", async () => {
+test("a call takes at most 6 round trips", async () => {
   const relay = await startRelay((await freshStore()).store);
   const { refundOrder } = await openShop({ store: relay.url });
+  // The first call opens connections.
+  await refundOrder({ ...A1, orderId: "A0" });
   relay.messages = 0;
   expect((await refundOrder(A1)).status).toBe("verified");
-  expect(relay.messages).toBeLessThanOrEqual(8);
+  expect(relay.messages).toBeLessThanOrEqual(6);
 });
 
 test("a process that settles needs a signing key, and an owner's does not", async () => {

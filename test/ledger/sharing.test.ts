@@ -101,8 +101,8 @@ describe("work that shares a commit", () => {
 test("calls of every kind in many scopes at once each get their own answer, and leave a sound ledger", async () => {
   const { firewall, refundOrder, shop, ledger } = await openBusyShop();
   const apply = shop.behave;
-  shop.behave = (params, ...rest) =>
-    params.cents === 7 ? Promise.reject(new NotApplied("Declined.")) : apply(params, ...rest);
+  shop.behave = (attempt) =>
+    attempt.params.cents === 7 ? Promise.reject(new NotApplied("Declined.")) : apply(attempt);
 
   await Promise.all(
     times(12, async (index) => {
@@ -144,8 +144,8 @@ test("calls at once cost far less than as many in turn", async () => {
 
   const calls = times(32, (index) => refundOrder({ orderId: `A${index}`, cents: 1 }, { scope: `s${index}` }));
   expect((await Promise.all(calls)).map(({ status }) => status)).toEqual(times(32, () => "verified"));
-  // Messages to the server, or commits to the file.
+  // In turn, they would take 192 messages to the server, or 96 transactions on the file.
   expect(
     relay ? relay.messages : queries.mock.calls.filter(([text]) => text === "commit").length,
-  ).toBeLessThan(32);
+  ).toBeLessThan(relay ? 64 : 8);
 });

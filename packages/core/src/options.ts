@@ -21,7 +21,7 @@ export function optionsProblem(
   fields: Readonly<Record<string, Requirement>>,
   required: readonly string[] = [],
 ): string | undefined {
-  if (!isObject(value)) return `must be an object with: ${Object.keys(fields).join(", ")}.`;
+  if (!isObject(value)) return `needs an object with: ${Object.keys(fields).join(", ")}.`;
   if (typeof value.then === "function") return "is a promise. Await it first.";
   const unknown = unknownKey(value, Object.keys(fields));
   if (unknown) return unknown.message;

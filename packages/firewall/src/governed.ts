@@ -115,9 +115,10 @@ function wrapper(
   }
 
   async function resume(requestId: string, waiting: Context = {}): Promise<Outcome> {
+    checkFields("resume", { requestId }, { requestId: A_NAME }, { required: ["requestId"] });
     checkFields("resume", waiting, { waitMs: ANYTHING, signal: ANYTHING });
     const { waitMs, signal } = waiting;
-    const scope = await engine.read(WHOLE_LEDGER, (tx) => requests.scopeOf(tx, String(requestId)));
+    const scope = await engine.read(WHOLE_LEDGER, (tx) => requests.scopeOf(tx, requestId));
     const request =
       scope === undefined ? undefined : await engine.read(scope, (tx) => requests.get(tx, requestId));
     if (request?.tool !== spec.tool) {

@@ -12,6 +12,7 @@ import {
   type Outlook,
   type PendingOutcome,
   type Reason,
+  SpragError,
 } from "@sprag/core";
 import type { Admission, Plan, Verdict } from "@sprag/kernel";
 import { ANYTHING, checkFields, checkTool } from "./arguments.js";
@@ -106,6 +107,11 @@ function callOf<Params>(
   return { effect, tool: effect?.type, args: effect?.params, context };
 }
 
+function checkAwaited(step: string, given: unknown, before: string): void {
+  if (given instanceof Promise)
+    throw new SpragError("invalid_argument", `${step} was given a promise. Await ${before} first.`);
+}
+
 function reasonsOf(verdict: Verdict): readonly Reason[] {
   if (verdict.action === "block" || verdict.action === "ask") return verdict.reasons;
   if (verdict.action === "run") return verdict.wouldHaveStopped;
@@ -138,6 +144,7 @@ export async function authorize<Params>(
   evaluation: Evaluation<Params>,
   options: { readonly plan?: number | Pick<Plan, "changes"> } = {},
 ): Promise<Authorization<Params>> {
+  checkAwaited("authorize", evaluation, "evaluate");
   checkFields("authorize", options, { plan: A_PLAN });
   const engine = engineOf(firewall);
   const links = { basis: evaluation?.basis };
@@ -173,6 +180,7 @@ export async function commit<Params, Result = undefined>(
   tool?: (attempt: Attempt<Params>) => Result,
 ): Promise<Outcome<Awaited<Result>>> {
   const engine = engineOf(firewall);
+  checkAwaited("commit", authorization, "authorize");
   if (tool !== undefined) checkTool(tool);
   const call = prepare(engine, authorization?.call, { basis: authorization?.basis });
   return perform(engine, call, tool as ((attempt: Attempt) => unknown) | undefined) as Promise<

@@ -8,6 +8,7 @@ import {
   type Outcome,
   type SettledOutcome,
   type SettledStatus,
+  SpragError,
 } from "@sprag/core";
 
 /** An outcome as a model should read it. It holds no digest and no receipt. */
@@ -56,6 +57,8 @@ const ADVICE: Readonly<Record<Next, string>> = {
  * return JSON.stringify(toToolResult(await refundOrder(args, { mission })));
  */
 export function toToolResult(outcome: Outcome): ToolResult {
+  if (typeof outcome?.status !== "string")
+    throw new SpragError("invalid_argument", "toToolResult needs an outcome. Await the tool's call first.");
   const { status } = outcome;
   if (status === "blocked") return blockedResult(outcome);
   if (status === "in_progress") {

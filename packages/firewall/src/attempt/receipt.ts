@@ -58,9 +58,9 @@ export async function issueReceipt(
       : undefined;
   const digest = (state: Json | undefined) => (state === undefined ? null : digestOf(state));
   const claims: ReceiptClaims = {
-    ...tokenSubject(engine, attempt),
     seq: (head?.number ?? 0) + 1,
     prev: head?.hash ?? null,
+    ...tokenSubject(engine, attempt),
     actor: claim.actor,
     tool: claim.tool,
     authority: claim.authority,

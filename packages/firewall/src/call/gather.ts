@@ -8,7 +8,6 @@ import {
   keysToLookUp,
   type Needs,
   needsOf,
-  type RuleInput,
   type Usage,
 } from "@sprag/kernel";
 import {
@@ -19,6 +18,7 @@ import {
   limits,
   missions,
   requests,
+  type Session,
   states,
   type Transaction,
 } from "@sprag/ledger";
@@ -28,6 +28,7 @@ import { underOwners } from "../owner/facts.js";
 import type { Roster } from "../owner/roster.js";
 import { checkAllowance } from "../portfolio/allowance.js";
 import type { ValidCall } from "./prepare.js";
+import { ruleInput } from "./rule-input.js";
 import { isUntouched, type Traces } from "./traces.js";
 import type { World } from "./world.js";
 
@@ -41,34 +42,24 @@ export interface Case {
   readonly roster?: Roster;
 }
 
-const NO_FACTS = Object.freeze({});
-
-/** Loads what bears on one call, by index. Its cost does not grow with history. */
+/** Loads what bears on one call, by index. Its cost does not grow with history. `flags` must be from this transaction. */
 export async function gather(
   tx: Transaction,
   engine: Engine,
   call: ValidCall,
   traces: Traces,
   world: World,
+  flags?: missions.Flags,
 ): Promise<Case> {
   const { policy, keyring } = engine;
   if (keyring.isDue) await keyring.refresh(tx);
-  const { record, context } = call;
+  const { record } = call;
   const { mission, effect } = record;
-  const input: RuleInput = Object.freeze({
-    params: call.params,
-    before: world.before,
-    target: effect.targets,
-    actor: record.actor,
-    mission,
-    facts: context.facts ?? NO_FACTS,
-    tool: record.tool,
-    now: tx.now,
-  });
+  const input = ruleInput(call, world.before, tx.now);
   const needs = needsOf(policy, effect.type, input, effect.secret && call.scrubber.text);
   // Reads that are made together share a round trip.
-  const [{ closed, hasDenials, hasGrants, hasRequests }, usage, circuits] = await Promise.all([
-    missions.survey(tx, mission, effect.fingerprint),
+  const [{ closed, hasDenials, grantsEndAt, hasRequests }, usage, circuits] = await Promise.all([
+    flags ?? flagsOf(tx, call),
     usageOf(tx, needs),
     together(needs.circuits, async (circuit) => ({ ...circuit, ...(await breakers.get(tx, circuit)) })),
   ]);
@@ -105,7 +96,7 @@ export async function gather(
     denials: hasDenials ? await denials.lookUp(tx, mission, keysToLookUp(effect)) : [],
     standingBlocks: effect.opaque ? await standingBlocks(tx, policy, mission) : [],
     requests: hasRequests ? await requests.openFor(tx, mission, effect.fingerprint) : [],
-    grants: hasGrants ? await grants.live(tx) : [],
+    grants: grantsEndAt > tx.now ? await grants.live(tx) : [],
     needs,
     usage,
     circuits,
@@ -113,6 +104,10 @@ export async function gather(
   };
   const found = { inquiry, facts, uses: allowance.uses };
   return underOwners(engine, tx, found, traces, world);
+}
+
+export function flagsOf(session: Session, { record }: ValidCall): Promise<missions.Flags> {
+  return missions.survey(session, record.mission, record.effect.fingerprint);
 }
 
 function together<Item, T>(items: readonly Item[], load: (item: Item) => Promise<T>): Promise<T[]> {
@@ -123,11 +118,8 @@ function usageOf(tx: Transaction, { draws }: Needs): Promise<Usage[]> {
   return together(draws, async (draw) => {
     const used = await limits.used(tx, draw);
     const excess = used + draw.amount - draw.max;
-    return {
-      ...draw,
-      used,
-      fitsAt: excess > 0 && draw.amount <= draw.max ? await limits.freedAt(tx, draw, excess) : undefined,
-    };
+    const fitsAt = excess > 0 && draw.amount <= draw.max ? await limits.freedAt(tx, draw, excess) : undefined;
+    return { used, fitsAt, ...draw };
   });
 }
 

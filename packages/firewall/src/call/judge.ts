@@ -9,13 +9,13 @@ import {
   SpragError,
 } from "@sprag/core";
 import { decide, type Verdict } from "@sprag/kernel";
-import { attempts, type Transaction } from "@sprag/ledger";
+import { attempts, type missions, type Transaction } from "@sprag/ledger";
 import { compare } from "@sprag/verifier";
 import { isStoreFailure, persistently } from "../attempt/retry.js";
 import { type Standing, settleIn, standingOf } from "../attempt/settle.js";
 import type { Engine } from "../engine.js";
 import { Approach } from "./approach.js";
-import { type Case, gather } from "./gather.js";
+import { type Case, flagsOf, gather } from "./gather.js";
 import type { ValidCall } from "./prepare.js";
 import { bindKey, recordBlock, recordClaim, recordRequest, recordResend, type Ticket } from "./record.js";
 import { hasMoved, isDecidedByKey, type Leads, leadsOf, type Traces, tracesOf } from "./traces.js";
@@ -63,9 +63,10 @@ async function judgeIn(
   call: ValidCall,
   traces: Traces,
   read: World,
+  flags?: missions.Flags,
 ): Promise<Judgement> {
   const world = call.local ? surveyedWorld(await call.local.survey(tx, call.record)) : read;
-  const found = await gather(tx, engine, call, traces, world);
+  const found = await gather(tx, engine, call, traces, world, flags);
   return { verdict: decide(engine.policy, found.inquiry, found.facts), traces, world, found };
 }
 
@@ -127,10 +128,11 @@ export async function claim(
     const world = await worldFor(call, noted, ticket.attemptId);
     if (call.context.signal?.aborted) return ABORTED;
 
-    const result = await confirmed(engine, call, async (tx, leads) => {
+    const result = await confirmed(engine, call, async (tx, first) => {
+      const [leads, flags] = first ?? [];
       const traces = await tracesOf(tx, call, leads);
       if (hasMoved(noted, traces) && !isDecidedByKey(traces, call)) return undefined;
-      return act(engine, tx, call, await judgeIn(engine, tx, call, traces, world), ticket);
+      return act(engine, tx, call, await judgeIn(engine, tx, call, traces, world, flags), ticket);
     });
     if (result) return result;
   } while (!approach.exhausted);
@@ -192,24 +194,26 @@ async function act(
   return { status: "answered", standing: settled ?? { attempt }, replayed: false };
 }
 
+type FirstReads = readonly [Leads, missions.Flags];
+
 /** Commits a transaction that may claim. If the commit's reply is lost, it looks the claim up before trusting it. */
 async function confirmed(
   engine: Engine,
   call: ValidCall,
-  work: (tx: Transaction, leads?: Leads) => Promise<Claimed | Answered | Refused | undefined>,
+  work: (tx: Transaction, first?: FirstReads) => Promise<Claimed | Answered | Refused | undefined>,
 ): Promise<Claimed | Answered | Refused | undefined> {
   const { scope, effect } = call.record;
   let written: Claimed | undefined;
   const transact = () =>
     engine.commit(
       scope,
-      async (tx, leads?: Leads) => {
-        const result = await work(tx, leads);
+      async (tx, first?: FirstReads) => {
+        const result = await work(tx, first);
         if (result?.status === "claimed") written = result;
         return result;
       },
       // A local effect may search for a long time, or change rows of any kind, so it shares no transaction.
-      call.local ? undefined : (session) => leadsOf(session, call),
+      call.local ? undefined : (session) => Promise.all([leadsOf(session, call), flagsOf(session, call)]),
     );
   const holds = [effect.fingerprint, ...effect.targets].map((name) => `${scope}\n${name}`);
   try {

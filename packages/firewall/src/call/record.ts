@@ -189,10 +189,10 @@ export async function recordClaim(
   const { facts, uses, roster } = found;
   const answers = roster ? await answersBehind(tx, roster, facts, authority) : [];
   const claim: Claim = {
-    ...call.record,
-    ...world.outlook,
     attemptId,
     at: tx.now,
+    ...call.record,
+    ...world.outlook,
     authority,
     ...(answers.length > 0 && { answers }),
     basis: facts.basis,

@@ -73,6 +73,14 @@ function outlookFrom(call: ValidCall, before: Json, stillTrue: boolean): World {
 }
 
 function expectation(given: unknown): Json {
+  if (given === undefined)
+    throw new TypeError(
+      "expect returned nothing. Put an object in parentheses, as in () => ({ paid: true }).",
+    );
+  if (given instanceof Promise) {
+    given.catch(() => {}); // The error below reports it.
+    throw new TypeError("expect may not be async. Fetch what it needs in read.");
+  }
   const expected = freezeJson(given);
   if (isObject(expected) && Object.keys(expected).length === 0 && Object.keys(Object(given)).length > 0) {
     throw new TypeError(

@@ -1,11 +1,11 @@
 import { type Expression, type SqlBool, sql } from "kysely";
-import { type In, statement } from "../statement.js";
+import { type In, type Session, statement } from "../statement.js";
 import type { Transaction } from "../transaction.js";
 import { EVERYWHERE } from "./denials.js";
 import { NOT_REVOKED } from "./grants.js";
 import { IS_OPEN } from "./requests.js";
 
-const selectFlags = statement((db, p: In<{ mission: string; fingerprint: string; now: number }>) =>
+const selectFlags = statement((db, p: In<{ mission: string; fingerprint: string }>) =>
   db.selectNoFrom(({ exists, or }) => {
     const flag = (condition: Expression<SqlBool>) => sql<number>`cast(${condition} as integer)`;
     const closed = db
@@ -17,10 +17,11 @@ const selectFlags = statement((db, p: In<{ mission: string; fingerprint: string;
       db.selectFrom("denial_keys").select("seq").where("scope", "=", p.scope).where("mission", "=", mission);
     const grants = db
       .selectFrom("grants")
-      .select("seq")
+      .select("ends_at")
       .where("scope", "=", p.scope)
       .where(NOT_REVOKED)
-      .where("ends_at", ">", p.now);
+      .orderBy("ends_at", "desc")
+      .limit(1);
     const requests = db
       .selectFrom("requests")
       .select("scope")
@@ -31,7 +32,7 @@ const selectFlags = statement((db, p: In<{ mission: string; fingerprint: string;
     return [
       flag(exists(closed)).as("closed"),
       flag(or([exists(denials(p.mission)), exists(denials(EVERYWHERE))])).as("denials"),
-      flag(exists(grants)).as("grants"),
+      grants.as("grants"),
       flag(exists(requests)).as("requests"),
     ];
   }),
@@ -46,16 +47,20 @@ const insertClosed = statement((db, p: In<{ mission: string }>) =>
 );
 
 /** Whether a mission is closed, and whether there is anything of each kind to load for a call in it. */
-export async function survey(
-  tx: Transaction,
-  mission: string,
-  fingerprint: string,
-): Promise<Record<"closed" | "hasDenials" | "hasGrants" | "hasRequests", boolean>> {
-  const [row] = await selectFlags(tx, { mission, fingerprint, now: tx.now });
+export interface Flags {
+  readonly closed: boolean;
+  readonly hasDenials: boolean;
+  readonly hasRequests: boolean;
+  /** When the last of the scope's grants ends. */
+  readonly grantsEndAt: number;
+}
+
+export async function survey(session: Session, mission: string, fingerprint: string): Promise<Flags> {
+  const [row] = await selectFlags(session, { mission, fingerprint });
   return {
     closed: row?.closed !== 0,
     hasDenials: row?.denials !== 0,
-    hasGrants: row?.grants !== 0,
+    grantsEndAt: row?.grants ?? Number.NEGATIVE_INFINITY,
     hasRequests: row?.requests !== 0,
   };
 }

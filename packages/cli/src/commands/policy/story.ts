@@ -27,13 +27,13 @@ function because(reasons: readonly Reason[]): string[] {
 function authorityOf(authority: Authority): string {
   switch (authority.kind) {
     case "none":
-      return "nothing, since it was withheld";
+      return "it was withheld, and only that was recorded";
     case "rule":
       return `the rule "${authority.name}" allows it, and no rule denied it or asked about it`;
     case "default":
       return "no rule matched, and the policy's default is to allow";
     case "answer":
-      return `${authority.owner} had approved exactly this call`;
+      return `${authority.owners?.join(" and ") ?? authority.owner} had approved exactly this call`;
     case "grant":
       return `${authority.owner}'s standing grant ${authority.grantId} covered it`;
     case "observe":
@@ -59,7 +59,7 @@ function sentencesOf(event: HistoryEvent): string[] {
     case "requested":
       return [`An owner was asked, in the request ${event.request.id}.`, ...because(event.request.reasons)];
     case "approved":
-      return [`${event.owner} approved it.`];
+      return [`${event.owner} approved it${event.missing ? `, and it needed ${event.missing} more` : ""}.`];
     case "denied":
       return [`${event.denial.owner} denied it, in the denial ${event.denial.id}: ${event.denial.reason}`];
     case "lifted":
