@@ -2,8 +2,9 @@ import { once } from "node:events";
 import { notifier } from "sprag/webhooks";
 import { Webhook } from "standardwebhooks";
 import { describe, expect, test } from "vitest";
+import { owners } from "../firewall/signed-shop.js";
 import { gate, HOUR, SECOND } from "../support/shop.js";
-import { contentsOf } from "../support/stores.js";
+import { contentsOf, sqlOn } from "../support/stores.js";
 import { openDesk, testDelivery } from "./delivery.js";
 import { newSecret, openEndpoint } from "./endpoint.js";
 
@@ -129,6 +130,15 @@ test("the ledger holds neither the URL nor the secret", async () => {
   const contents = await contentsOf(ledger.store);
   expect(contents.notices).toHaveLength(1);
   expect(JSON.stringify(contents)).not.toMatch(/private-path|whsec_/);
+});
+
+test("with signed owners, a request whose row was edited is not shown under its digest", async () => {
+  const { ask, sender, endpoint, ledger } = await openDesk({ owners });
+  await ask("A1");
+  await sqlOn(ledger.store, "update requests set body = replace(body, '9000', '1')");
+  const { request } = await ask("A2");
+  await sender.deliver();
+  expect(endpoint.requestIds()).toEqual([request.id]);
 });
 
 test("bad options are refused by name, and no secret is quoted", async () => {

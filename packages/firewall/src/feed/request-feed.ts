@@ -4,6 +4,7 @@ import { A_NAME, checkFields } from "../arguments.js";
 import { DEFAULT_NAME } from "../call/context.js";
 import type { Engine } from "../engine.js";
 import { engineOf, type Firewall, type ScopeFilter } from "../firewall.js";
+import { requestById } from "../owner/vouched.js";
 
 /** One try at telling a consumer of a request. Left unfinished, it is due again when its lease ends. */
 export interface Notice {
@@ -43,7 +44,7 @@ export function requestFeed(firewall: Firewall, consumer: string, filter: ScopeF
       }));
       if (!first) return;
       for (;;) {
-        const taken = await engine.write(scope, (tx) => take(tx, consumer, now, leaseMs));
+        const taken = await engine.write(scope, (tx) => take(engine, tx, consumer, now, leaseMs));
         if (!taken) return;
         if (taken === "stale") continue;
         const { notice, request } = taken;
@@ -100,16 +101,19 @@ function post(
 }
 
 async function take(
+  engine: Engine,
   tx: Transaction,
   consumer: string,
   by: number,
   leaseMs: number,
 ): Promise<{ notice: cursors.Notice; request: ApprovalRequest } | "stale" | undefined> {
+  const roster = await engine.owners.current(tx);
   // Bounded, because the scope is locked meanwhile. The caller comes back for the rest.
   for (let cleared = 0; cleared < PAGE_SIZE; cleared++) {
     const found = await cursors.due(tx, consumer, by);
     if (!found) return undefined;
-    const request = await requests.get(tx, found.requestId);
+    // An owner may approve from the notice, so it must show what the digest stands for.
+    const request = await requestById(tx, roster, found.requestId);
     if (request?.status === "pending" && request.digest === found.digest) {
       const notice = { ...found, tries: found.tries + 1 };
       await cursors.postpone(tx, notice, tx.now + leaseMs);
