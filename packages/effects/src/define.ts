@@ -13,7 +13,13 @@ import {
   type Requirement,
   SpragError,
 } from "@sprag/core";
-import type { Behaviour, EffectDefinition, EffectOptions, NoRead, State } from "./definition.js";
+import type {
+  Behaviour,
+  EffectDefinition,
+  EffectOptions,
+  State,
+  WriteReadAboveExpect,
+} from "./definition.js";
 import { normalize } from "./normalize.js";
 
 /** A definition's options with their types erased, as the firewall calls them. */
@@ -43,7 +49,7 @@ const origins = new WeakMap<object, Origin>();
  *
  * @throws SpragError `invalid_definition`, naming the option.
  */
-export function defineEffect<Input, Params extends object, Read = NoRead>(
+export function defineEffect<Input, Params extends object, Read = WriteReadAboveExpect>(
   options: EffectOptions<Input, Params, Read>,
 ): EffectDefinition<Input, Params, State<Read>> {
   checkOptions(options);

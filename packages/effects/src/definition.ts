@@ -3,14 +3,14 @@ import type { StandardSchemaV1 } from "@standard-schema/spec";
 
 /**
  * What an effect with no `read` reads. TypeScript infers an object's functions from top to bottom, so it also
- * meets this type when `read` comes too late, and then quotes the key in its error.
+ * meets this type when `read` comes too late, and then its error shows this name.
  */
-export interface NoRead {
-  readonly "Write read above expect, check and actual": never;
+export interface WriteReadAboveExpect {
+  readonly noRead: never;
 }
 
 /** A state as Sprag keeps it: its JSON form, so that a date is a string and `undefined` is `null`. */
-export type State<T> = 0 extends 1 & T ? T : T extends undefined | NoRead ? null : AsJson<T>;
+export type State<T> = 0 extends 1 & T ? T : T extends undefined | WriteReadAboveExpect ? null : AsJson<T>;
 
 type AsJson<T> = T extends Json
   ? T
