@@ -8,6 +8,7 @@ import {
   keysToLookUp,
   type Needs,
   needsOf,
+  ruleInput,
   type Usage,
 } from "@sprag/kernel";
 import {
@@ -28,7 +29,7 @@ import { underOwners } from "../owner/facts.js";
 import type { Roster } from "../owner/roster.js";
 import { checkAllowance } from "../portfolio/allowance.js";
 import type { ValidCall } from "./prepare.js";
-import { ruleInput } from "./rule-input.js";
+
 import { isUntouched, type Traces } from "./traces.js";
 import type { World } from "./world.js";
 
@@ -41,6 +42,8 @@ export interface Case {
   /** The signed owners that the facts were checked against. */
   readonly roster?: Roster;
 }
+
+const NO_FACTS = Object.freeze({});
 
 /** Loads what bears on one call, by index. Its cost does not grow with history. `flags` must be from this transaction. */
 export async function gather(
@@ -55,7 +58,16 @@ export async function gather(
   if (keyring.isDue) await keyring.refresh(tx);
   const { record } = call;
   const { mission, effect } = record;
-  const input = ruleInput(call, world.before, tx.now);
+  const input = ruleInput({
+    params: call.params,
+    before: world.before,
+    target: effect.targets,
+    actor: record.actor,
+    mission,
+    facts: call.context.facts ?? NO_FACTS,
+    tool: record.tool,
+    now: tx.now,
+  });
   const needs = needsOf(policy, effect.type, input, effect.secret && call.scrubber.text);
   // Reads that are made together share a round trip.
   const [{ closed, hasDenials, grantsEndAt, hasRequests }, usage, circuits] = await Promise.all([
