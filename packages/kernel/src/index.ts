@@ -25,5 +25,6 @@ export {
   type Step,
 } from "./policy/types.js";
 export { nextAfter, type Refusal } from "./refusal.js";
+export { ruleInput } from "./rule-input.js";
 export { applyRules } from "./rules.js";
 export { currentStates, type HeldState, missingStates } from "./runbook.js";
