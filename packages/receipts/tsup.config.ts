@@ -5,11 +5,13 @@ import { defineConfig } from "tsup";
 export default defineConfig({
   entry: { index: "../sdk/src/receipts.ts" },
   tsconfig: "../../tsconfig.json",
-  dts: true,
+  dts: { compilerOptions: { baseUrl: "../.." } },
   format: "esm",
   platform: "neutral",
   target: "es2022",
   noExternal: [/^@sprag\//],
-  treeshake: true,
+  minify: true,
+  // Node prints the line that an uncaught error came from.
+  esbuildOptions: (options) => Object.assign(options, { lineLimit: 200 }),
   clean: true,
 });

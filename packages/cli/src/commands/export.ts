@@ -1,13 +1,13 @@
 import { open, rm } from "node:fs/promises";
 import { pipeline } from "node:stream/promises";
 import { errorText, SpragError } from "@sprag/core";
-import { exportBundle, type Firewall, openFirewall } from "@sprag/firewall";
-import { openLedger } from "@sprag/ledger";
+import { exportBundle, type Firewall } from "@sprag/firewall";
+import type { Jwk } from "@sprag/receipts";
 import type { Command } from "commander";
 import { readPrivateKey } from "../key-files.js";
 import { examples } from "../layout.js";
-import { type StoreOptions, withStoreOptions } from "../store.js";
-import { isClosedPipe, printResult } from "../terminal.js";
+import { type StoreOptions, withFirewall, withStoreOptions } from "../store.js";
+import { printAll, printResult } from "../terminal.js";
 
 interface SigningOptions extends StoreOptions {
   readonly signingKey?: string;
@@ -25,26 +25,26 @@ function withSigningOptions(command: Command): Command {
   );
 }
 
+/** Opening a ledger with a key adds it to those that verifiers trust, which a mistyped file name must never do. */
+async function readLedgerKey(store: string, file: string): Promise<Jwk> {
+  const key = await readPrivateKey(file);
+  const { keys } = await withFirewall(store, (firewall) => firewall.publicKeys());
+  if (keys.some(({ x }) => x === key.x)) return key;
+  throw new SpragError("invalid_key", `${file} is not a key that this ledger signs with.`);
+}
+
 async function withSigner(
-  options: SigningOptions,
+  { store, signingKey }: SigningOptions,
   work: (firewall: Firewall) => Promise<void>,
 ): Promise<void> {
-  const signingKey = options.signingKey === undefined ? undefined : await readPrivateKey(options.signingKey);
-  const ledger = await openLedger(options.store, { create: false });
-  try {
-    // Opening with a key adds it to those that verifiers trust, which a mistyped file name must never do.
-    const { keys } = await (await openFirewall({ store: ledger })).publicKeys();
-    if (signingKey && !keys.some(({ x }) => x === signingKey.x))
-      throw new SpragError("invalid_key", `${options.signingKey} is not a key that this ledger signs with.`);
-    await work(await openFirewall({ store: ledger, signingKey }));
-  } catch (cause) {
-    if (!(cause instanceof SpragError && cause.code === "signer_unavailable" && !signingKey)) throw cause;
+  if (signingKey !== undefined)
+    return withFirewall(store, work, { signingKey: await readLedgerKey(store, signingKey) });
+  return withFirewall(store, work).catch((cause: unknown) => {
+    if (!(cause instanceof SpragError && cause.code === "signer_unavailable")) throw cause;
     const message =
-      "This must be signed, and no key of the ledger lies beside the store. Pass --signing-key.";
+      "This must be signed, and no current key of the ledger lies beside the store. Pass --signing-key.";
     throw new SpragError(cause.code, message, { cause });
-  } finally {
-    await ledger.close();
-  }
+  });
 }
 
 async function writeBundle(lines: AsyncIterable<string>, out: string): Promise<void> {
@@ -59,12 +59,8 @@ async function writeBundle(lines: AsyncIterable<string>, out: string): Promise<v
   }
 }
 
-async function printBundle(lines: AsyncIterable<string>): Promise<void> {
-  try {
-    await pipeline(lines, process.stdout, { end: false });
-  } catch (error) {
-    if (!isClosedPipe(error)) throw error;
-  }
+async function* trimmed(lines: AsyncIterable<string>): AsyncGenerator<string> {
+  for await (const line of lines) yield line.trimEnd();
 }
 
 /** Adds `export` and `checkpoint`. */
@@ -79,7 +75,7 @@ export function addExportCommands(program: Command): void {
     .action((options: ExportOptions) =>
       withSigner(options, (firewall) => {
         const lines = exportBundle(firewall, { scope: options.scope, mission: options.mission });
-        return options.out === undefined ? printBundle(lines) : writeBundle(lines, options.out);
+        return options.out === undefined ? printAll(trimmed(lines)) : writeBundle(lines, options.out);
       }),
     );
 

@@ -16,7 +16,7 @@ import { signedReceipt } from "../attempt/receipt.js";
 import { DEFAULT_NAME } from "../call/context.js";
 import type { Engine } from "../engine.js";
 import { engineOf, type Firewall, type MissionFilter } from "../firewall.js";
-import { signCheckpoint } from "./checkpoint.js";
+import { currentSigner, signCheckpoint } from "./checkpoint.js";
 
 const PAGE_SIZE = 100;
 
@@ -61,7 +61,7 @@ export async function* exportBundle(firewall: Firewall, filter: MissionFilter = 
     yield `${line}\n`;
   }
   const seal: SealClaims = { v: FORMAT_VERSION, ledger: engine.store.id, scope, hash, issuedAt: opening.at };
-  yield `${lineOf({ type: "seal", jws: await signToken(SEAL, seal, engine.requireSigner()) })}\n`;
+  yield `${lineOf({ type: "seal", jws: await signToken(SEAL, seal, await currentSigner(engine)) })}\n`;
 }
 
 async function ofScope(engine: Engine, scope: string): Promise<Opening> {
@@ -92,7 +92,7 @@ async function ofMission(engine: Engine, scope: string, mission: string): Promis
     issuedAt: at,
   };
   return {
-    entry: { type: "head", jws: await signToken(HEAD, claims, engine.requireSigner()) },
+    entry: { type: "head", jws: await signToken(HEAD, claims, await currentSigner(engine)) },
     size: seq,
     before,
     at,

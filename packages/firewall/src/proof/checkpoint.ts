@@ -8,6 +8,7 @@ import {
   type InclusionProof,
   type Jwks,
   type PublicJwk,
+  type Signer,
   STATUSES,
   signToken,
   verifyCheckpoint,
@@ -16,11 +17,17 @@ import {
 import type { Engine } from "../engine.js";
 import { type Grown, grow, Paths } from "./tree.js";
 
+/** A process that makes no calls would otherwise never learn that its key was rotated or revoked. */
+export async function currentSigner(engine: Engine): Promise<Signer> {
+  await engine.read(WHOLE_LEDGER, (tx) => engine.keyring.refresh(tx));
+  return engine.requireSigner();
+}
+
 export async function signCheckpoint(
   engine: Engine,
   scope: string,
 ): Promise<Grown & { readonly jws: string }> {
-  const signer = engine.requireSigner();
+  const signer = await currentSigner(engine);
   const grown = await grow(engine, scope);
   const { size, root, at } = grown;
   const claims: CheckpointClaims = {
