@@ -1,1 +1,56 @@
-export {};
+/**
+ * Transactional runs: an agent works on a candidate, and only an outcome that meets a contract becomes real.
+ *
+ * @module sprag/runs
+ */
+export {
+  type ChangeSummary,
+  type Delivery,
+  type Disposition,
+  type Finding,
+  getRun,
+  listRuns,
+  type Mark,
+  type PromotionParams,
+  type Publication,
+  promotion,
+  type Run,
+  type RunFilter,
+  type RunPage,
+} from "@sprag/firewall";
+export {
+  type Archive,
+  type Candidate,
+  type Canonical,
+  type Change,
+  type Check,
+  type CommandCheck,
+  type ConformanceCase,
+  type ConformanceSubject,
+  type Content,
+  type Contract,
+  type Difference,
+  type DirectoryOptions,
+  directory,
+  type ExportOptions,
+  type Flaw,
+  type FunctionCheck,
+  type HttpObjectOptions,
+  httpObject,
+  type JsonDocumentOptions,
+  jsonDocument,
+  openRuns,
+  type Paths,
+  type Resource,
+  type RunOptions,
+  type Runs,
+  type RunsOptions,
+  resourceConformance,
+  type SchemaCheck,
+  type Sealed,
+  type SealedCandidate,
+  type Site,
+  type SqlCheck,
+  type SqliteFileOptions,
+  sqliteFile,
+} from "@sprag/runs";

@@ -1,3 +1,5 @@
 import type { LocalEffect } from "../call/local.js";
+import { promotion, surveyPromotion } from "./promotion.js";
 
-export const RUN_EFFECTS: readonly LocalEffect[] = [];
+/** Every firewall knows these. */
+export const RUN_EFFECTS: readonly LocalEffect[] = [{ definition: promotion, survey: surveyPromotion }];

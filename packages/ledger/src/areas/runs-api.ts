@@ -1,1 +1,2 @@
-export {};
+export * as outbox from "../tables/outbox.js";
+export * as runs from "../tables/runs.js";

@@ -1,0 +1,108 @@
+import { type Firewall, listRuns, type Run, type RunFilter } from "@sprag/firewall";
+import type { Archive, ExportOptions } from "@sprag/runs";
+import { type Command, Option } from "commander";
+import { examples } from "../../layout.js";
+import { parseWholeNumber } from "../../parse.js";
+import { withFirewall } from "../../store.js";
+import { printList, printResult } from "../../terminal.js";
+import { describeDifference, describeRun } from "./describe.js";
+import { type PlaceOptions, storeOf, withPlaceOptions } from "./place.js";
+
+interface ListOptions extends Partial<PlaceOptions> {
+  readonly scope: string;
+  readonly quarantined?: true;
+}
+
+interface ExportFlags extends PlaceOptions, Omit<ExportOptions, "version"> {
+  readonly at?: number;
+}
+
+async function withArchive<T>(options: PlaceOptions, work: (archive: Archive) => Promise<T>): Promise<T> {
+  const { openArchive, readMarker } = await import("@sprag/runs");
+  // A mistyped root is named as that, and not as a missing store.
+  readMarker(options.root);
+  return withFirewall(storeOf(options), async (firewall) => work(await openArchive(firewall, options.root)));
+}
+
+async function* allRuns(
+  firewall: Firewall,
+  filter: RunFilter,
+  onlyQuarantined: boolean,
+): AsyncGenerator<Run> {
+  let before: number | undefined;
+  do {
+    const { runs, next } = await listRuns(firewall, { ...filter, before, limit: 200 });
+    yield* runs.filter(
+      ({ disposition, kept }) => !onlyQuarantined || (disposition === "quarantined" && kept),
+    );
+    before = next;
+  } while (before !== undefined);
+}
+
+async function list(options: ListOptions): Promise<void> {
+  const { root, json, quarantined = false } = options;
+  const marker = root === undefined ? undefined : (await import("@sprag/runs")).readMarker(root);
+  const filter = { scope: marker?.scope ?? options.scope, root: marker?.id };
+  await withFirewall(storeOf(options), async (firewall) => {
+    if (root !== undefined && marker)
+      (await import("@sprag/runs")).checkMarker(root, marker, firewall.ledgerId, marker.scope);
+    await printList(allRuns(firewall, filter, quarantined), {
+      json,
+      describe: describeRun,
+      none: "There are no such runs.",
+    });
+  });
+}
+
+/** Adds `list`, `diff`, `export` and `discard`, which need no contract. */
+export function addArchiveCommands(runs: Command): void {
+  withPlaceOptions(runs.command("list"), { needsRoot: false })
+    .description("list runs with their evidence, newest first")
+    .addOption(
+      new Option("--scope <name>", "the tenant, where no root says").env("SPRAG_SCOPE").default("default"),
+    )
+    .option("--quarantined", "only quarantined runs whose files are kept")
+    .addHelpText(
+      "after",
+      examples("runs list --root .sprag", "runs list --store sprag.db --quarantined --json"),
+    )
+    .action(list);
+
+  withPlaceOptions(runs.command("diff <id>"))
+    .description("show what a run changed, with secrets redacted")
+    .addHelpText("after", examples("runs diff ID --root .sprag"))
+    .action(async (id: string, options: PlaceOptions) =>
+      printList(await withArchive(options, (archive) => archive.diff(id)), {
+        json: options.json,
+        describe: describeDifference,
+        none: "The run changed nothing.",
+      }),
+    );
+
+  withPlaceOptions(runs.command("export <path>"))
+    .description("copy the accepted files to a new folder, or back into the project")
+    .option(
+      "--update",
+      "write what runs changed into a folder that exists; it refuses to overwrite your own edits",
+    )
+    .option("--resource <name>", "the resource, where there are several")
+    .option("--at <version>", "an earlier version", parseWholeNumber)
+    .option("--run <id>", "a run's candidate, promoted or not")
+    .addHelpText(
+      "after",
+      examples("runs export accepted --root .sprag", "runs export . --root .sprag --update"),
+    )
+    .action(async (path: string, options: ExportFlags) => {
+      const { resource, at: version, run, update } = options;
+      await withArchive(options, (archive) => archive.export(path, { resource, version, run, update }));
+      printResult(options.json, { path }, `${update ? "Updated" : "Exported to"} ${path}`);
+    });
+
+  withPlaceOptions(runs.command("discard <id>"))
+    .description("give up a run that was not promoted; its record and receipt stay")
+    .addHelpText("after", examples("runs discard ID --root .sprag"))
+    .action(async (id: string, options: PlaceOptions) => {
+      await withArchive(options, (archive) => archive.discard(id));
+      printResult(options.json, { id }, `Discarded ${id}.`);
+    });
+}

@@ -1,0 +1,70 @@
+import { runs, type Transaction } from "@sprag/ledger";
+import { type RootRecord, type RunRecord, rootIn, runIn, type State } from "./records.js";
+
+export interface Retention {
+  /** How many versions are kept for rollback, the canonical one included. */
+  readonly versions: number;
+  /** How long the work of a run that was not promoted is kept, once it cannot be repaired. */
+  readonly quarantineMs: number;
+  readonly maxRepairs: number;
+}
+
+/** Why a run cannot be repaired, as the rest of a sentence, or `undefined` if it can. */
+export async function barToRepair(
+  tx: Transaction,
+  root: RootRecord,
+  run: RunRecord,
+  maxRepairs: number,
+): Promise<string | undefined> {
+  if (run.disposition !== "quarantined" && run.disposition !== "conflict")
+    return `it is ${run.disposition}. Only a quarantined run is repaired.`;
+  if (root.version !== run.base.version)
+    return `canonical state has moved from version ${run.base.version} to ${root.version}. Start a new run.`;
+  if (run.disposition === "conflict") return "a remote resource has moved. Start a new run.";
+  if (!run.kept) return "it was discarded. Start a new run.";
+  const { repairs } = run.first === undefined ? run : await runIn(tx, run.root, run.first);
+  return repairs < maxRepairs ? undefined : `maxRepairs (${maxRepairs}) is used up. Start a new run.`;
+}
+
+async function hasExpired(
+  tx: Transaction,
+  root: RootRecord,
+  run: RunRecord,
+  retention: Retention,
+): Promise<boolean> {
+  if (run.disposition === "pending") return false;
+  if (run.version !== undefined) return run.version <= root.version - retention.versions;
+  if (tx.now < (run.endedAt ?? tx.now) + retention.quarantineMs) return false;
+  return (await barToRepair(tx, root, run, retention.maxRepairs)) !== undefined;
+}
+
+/**
+ * Marks dead what retention no longer keeps, and gives every state that lives on. No run may be under way, so one
+ * that is still open has lost its process.
+ */
+export async function expire(
+  tx: Transaction,
+  id: string,
+  retention: Retention,
+): Promise<{ readonly dead: string[]; readonly live: State[] }> {
+  const root = await rootIn(tx, id);
+  const dead: string[] = [];
+  const live: State[] = [root.origin, root];
+  for (const run of await runs.kept<RunRecord>(tx, id)) {
+    if (run.disposition === "open") {
+      await runs.save(tx, abandoned(tx, run));
+    } else if (await hasExpired(tx, root, run, retention)) {
+      await runs.save(tx, { ...run, kept: false });
+    } else {
+      live.push(run.start, run.sealed ?? run.start);
+      continue;
+    }
+    dead.push(run.id);
+  }
+  return { dead, live };
+}
+
+export function abandoned(tx: Transaction, run: RunRecord): RunRecord {
+  const ended = { disposition: "abandoned", endedAt: tx.now } as const;
+  return { ...run, ...ended, kept: false, deferred: [], publication: undefined };
+}

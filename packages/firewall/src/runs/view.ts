@@ -1,0 +1,108 @@
+import { outbox, runs, type Transaction } from "@sprag/ledger";
+import { A_NAME, checkFields, type Requirement } from "../arguments.js";
+import { signedReceipt } from "../attempt/receipt.js";
+import { DEFAULT_NAME } from "../call/context.js";
+import type { Engine } from "../engine.js";
+import { engineOf, type Firewall, type ScopeFilter } from "../firewall.js";
+import { receiptOf } from "./promotion.js";
+import type { Delivery, RunFacts, RunRecord } from "./records.js";
+
+/** One run, as the ledger shows it. Its evidence, paths and arguments hold an agent's text. */
+export interface Run extends RunFacts {
+  /** The sealed candidate's fingerprint. */
+  readonly candidate?: string;
+  /** Empty unless it was promoted. */
+  readonly deliveries: readonly Delivery[];
+  /** A compact JWS, once it has been decided. */
+  readonly receipt?: string;
+}
+
+export interface RunFilter extends ScopeFilter {
+  /** The id of one root. Every root unless set. */
+  readonly root?: string;
+  /** The `next` of the page before. */
+  readonly before?: number;
+  /** From 1 to 200. It is 50 unless set. */
+  readonly limit?: number;
+}
+
+export interface RunPage {
+  readonly runs: Run[];
+  /** Absent on the last page. */
+  readonly next?: number;
+}
+
+const upTo = (max: number): Requirement => [
+  `a whole number from 1 to ${max}`,
+  (value) => Number.isInteger(value) && Number(value) >= 1 && Number(value) <= max,
+];
+
+/** Shows the runs that `load` finds, all as of one moment. */
+export async function showRuns(
+  engine: Engine,
+  scope: string,
+  load: (tx: Transaction) => Promise<readonly RunRecord[]>,
+): Promise<Run[]> {
+  const found = await engine.read(scope, async (tx) =>
+    Promise.all(
+      (await load(tx)).map(async (record) => ({
+        record,
+        calls: await outbox.ofRun<Delivery>(tx, record.id),
+        stored: await receiptOf(tx, record),
+      })),
+    ),
+  );
+  const shown: Run[] = [];
+  for (const { record, calls, stored } of found) {
+    const { facts, start, deferred, first, repairs, sealed, ...run } = record;
+    const signable = stored && (stored.signature !== null || engine.signer);
+    shown.push({
+      ...run,
+      ...(sealed && { candidate: sealed.fingerprint }),
+      deliveries: calls.map(({ call }) => call),
+      ...(signable && { receipt: await signedReceipt(engine, scope, stored) }),
+    });
+  }
+  return shown;
+}
+
+/**
+ * A page of a scope's runs, newest first. It needs only the store.
+ *
+ * @example
+ * const { runs, next } = await listRuns(firewall, { limit: 20 });
+ *
+ * @throws SpragError `invalid_argument` or `store_unavailable`.
+ */
+export async function listRuns(firewall: Firewall, filter: RunFilter = {}): Promise<RunPage> {
+  const newest = Number.MAX_SAFE_INTEGER;
+  checkFields("listRuns", filter, { scope: A_NAME, root: A_NAME, before: upTo(newest), limit: upTo(200) });
+  const { scope = DEFAULT_NAME, root, before = newest, limit = 50 } = filter;
+  const found = await showRuns(engineOf(firewall), scope, (tx) =>
+    runs.page(tx, { root, before, limit: limit + 1 }),
+  );
+  return found.length > limit
+    ? { runs: found.slice(0, limit), next: found[limit - 1]?.number }
+    : { runs: found };
+}
+
+/**
+ * One run, or `undefined`. It needs only the store.
+ *
+ * @example
+ * const parent = run.parent && (await getRun(firewall, run.parent));
+ *
+ * @throws SpragError `invalid_argument` or `store_unavailable`.
+ */
+export async function getRun(
+  firewall: Firewall,
+  id: string,
+  filter: ScopeFilter = {},
+): Promise<Run | undefined> {
+  checkFields("getRun", filter, { scope: A_NAME });
+  const [run] = await showRuns(engineOf(firewall), filter.scope ?? DEFAULT_NAME, async (tx) => {
+    const record = await runs.get<RunRecord>(tx, String(id));
+    return record ? [record] : [];
+  });
+  return run;
+}

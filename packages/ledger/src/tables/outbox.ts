@@ -1,0 +1,52 @@
+import type { Tables } from "../schema.js";
+import { type In, statement, stored } from "../statement.js";
+import type { Transaction } from "../transaction.js";
+
+const selectOfRun = statement((db, p: In<{ run: string }>) =>
+  db
+    .selectFrom("outbox")
+    .select(["due", "body"])
+    .where("scope", "=", p.scope)
+    .where("run", "=", p.run)
+    .orderBy("place"),
+);
+const selectDue = statement((db, p: In<{ root: string }>) =>
+  db
+    .selectFrom("outbox")
+    .select("run")
+    .distinct()
+    .where("root", "=", p.root)
+    .where("scope", "=", p.scope)
+    .where("due", "=", 1),
+);
+const upsert = statement((db, p: In<Omit<Tables["outbox"], "scope">>) =>
+  db
+    .insertInto("outbox")
+    .values({ scope: p.scope, run: p.run, place: p.place, root: p.root, due: p.due, body: p.body })
+    .onConflict((conflict) =>
+      conflict
+        .columns(["scope", "run", "place"])
+        .doUpdateSet({ due: p.due, body: p.body })
+        .where("outbox.due", "=", 1),
+    ),
+);
+
+/** A run's deferred calls, in the order in which it deferred them. */
+export async function ofRun<Call>(tx: Transaction, run: string): Promise<{ call: Call; due: boolean }[]> {
+  return (await selectOfRun(tx, { run })).map(({ due, body }) => ({ call: stored(body), due: due === 1 }));
+}
+
+/** The ids of the runs of one root that have a call due. */
+export async function runsDue(tx: Transaction, root: string): Promise<string[]> {
+  return (await selectDue(tx, { root })).map(({ run }) => run);
+}
+
+/** Adds a call, or changes one that is still due. One that has its last outcome stays as it is. */
+export async function save<Call extends { readonly index: number }>(
+  tx: Transaction,
+  { id, root }: { readonly id: string; readonly root: string },
+  call: Call,
+  due: boolean,
+): Promise<void> {
+  await upsert(tx, { run: id, place: call.index, root, due: Number(due), body: JSON.stringify(call) });
+}

@@ -1,0 +1,209 @@
+import { isUtf8 } from "node:buffer";
+import { cpSync, existsSync, mkdirSync, readdirSync, statSync } from "node:fs";
+import { dirname } from "node:path";
+import { A_FLAG, SpragError } from "@sprag/core";
+import {
+  type Firewall,
+  listRuns,
+  type Run,
+  RunBook,
+  type RunFilter,
+  type RunPage,
+  type State,
+} from "@sprag/firewall";
+import { structuredPatch } from "diff";
+import { redact } from "./contract/secrets.js";
+import { sharing } from "./lock.js";
+import { checkMarker, readMarker } from "./marker.js";
+import { A_COUNT, A_PATH, checkOptions } from "./options.js";
+import { bufferOf, type Change, kindOf, type Resource } from "./resource.js";
+import { ContentStore } from "./resources/content.js";
+import { checkOut } from "./resources/directory/checkout.js";
+import { directory } from "./resources/directory/index.js";
+import { updateFolder } from "./resources/directory/update.js";
+import { storedObject } from "./resources/http-object.js";
+import { jsonDocument } from "./resources/json-document.js";
+import { sqliteFile } from "./resources/sqlite-file.js";
+import { type Member, Root, snapshotIn } from "./root.js";
+
+/** One change of a run, for a person or a model to read. Secrets are redacted. */
+export interface Difference {
+  readonly resource: string;
+  readonly path: string;
+  readonly kind: "added" | "modified" | "removed";
+  /** Where its type or mode changed: `file 644 -> file 755`. */
+  readonly form?: string;
+  /** Unified hunks. There are none for binary content, past 1 MiB, or once a diff has 8 MiB of them. */
+  readonly patch?: string;
+}
+
+export interface ExportOptions<Name extends string = string> {
+  /** It is the only resource, or else the only `directory`, unless set. */
+  readonly resource?: Name;
+  /** It is the canonical one unless set. */
+  readonly version?: number;
+  /** A run whose candidate to export instead, promoted or not. */
+  readonly run?: string;
+  /** Writes what runs changed into a folder that holds an older version, such as the one that was imported. */
+  readonly update?: boolean;
+}
+
+/** What can be asked of a root without its contract or its tools. Each method throws `not_found` for an unknown run. */
+export interface Archive<Name extends string = string> {
+  get(id: string): Promise<Run>;
+  /** A page of this root's runs, newest first. */
+  list(filter?: Pick<RunFilter, "before" | "limit">): Promise<RunPage>;
+  /** What a run changed. @throws SpragError `not_found` once its files are gone. */
+  diff(id: string): Promise<Difference[]>;
+  /**
+   * Copies one resource to a path that is new, or an empty folder.
+   *
+   * @throws SpragError `invalid_argument`, `not_found`, or `not_completed` where an update would overwrite an edit.
+   */
+  export(path: string, options?: ExportOptions<Name>): Promise<void>;
+  /** Gives up a run that was not promoted. Its record and receipt stay. @throws SpragError `run_closed` */
+  discard(id: string): Promise<void>;
+}
+
+const MAX_SIDE_BYTES = 1024 * 1024;
+const MAX_PATCHES_BYTES = 8 * 1024 * 1024;
+const MAX_EDITS = 2000;
+
+async function patchOf({ before, after }: Change): Promise<string | undefined> {
+  if (Math.max(before?.bytes ?? 0, after?.bytes ?? 0) > MAX_SIDE_BYTES) return undefined;
+  const sides = [await bufferOf(before), await bufferOf(after)];
+  if (sides.some((side) => side.includes(0) || !isUtf8(side))) return undefined;
+  const [old = "", now = ""] = sides.map((side) => redact(side.toString()));
+  const linesOf = (text: string, sign: string) => text.split("\n").map((line) => sign + line);
+  // Finding the fewest edits takes quadratic time, so a rewrite is shown whole.
+  const hunks = structuredPatch("", "", old, now, "", "", { context: 3, maxEditLength: MAX_EDITS })?.hunks;
+  const lines = hunks?.flatMap((hunk) => [
+    `@@ -${hunk.oldStart},${hunk.oldLines} +${hunk.newStart},${hunk.newLines} @@`,
+    ...hunk.lines,
+  ]) ?? ["@@ rewritten @@", ...(before ? linesOf(old, "-") : []), ...(after ? linesOf(now, "+") : [])];
+  return lines.join("\n");
+}
+
+function memberFor({ members }: Root, wanted: string | undefined): Member {
+  const found = members.filter(({ name, resource }) =>
+    wanted === undefined ? members.length === 1 || resource.kind === "directory" : name === wanted,
+  );
+  if (found.length === 1) return found[0] as Member;
+  throw new SpragError(
+    "invalid_argument",
+    `Name one resource to export: ${members.map(({ name }) => name).join(", ")}.`,
+  );
+}
+
+/** @throws SpragError `not_found` */
+export function keptVersion(versions: ReadonlyMap<number, State>, version: number): State {
+  const state = versions.get(version);
+  if (state) return state;
+  const kept = [...versions.keys()].sort((a, b) => a - b).join(", ");
+  throw new SpragError("not_found", `There is no version ${version} among those that are kept: ${kept}.`);
+}
+
+export function archiveOf(firewall: Firewall, root: Root, book: RunBook): Archive {
+  async function workOf(id: string): Promise<{ start: State; sealed: State }> {
+    const { start, sealed, kept } = await book.record(id);
+    if (sealed && kept) return { start, sealed };
+    throw new SpragError(
+      "not_found",
+      `The run ${id} has no files: ${kept ? "it is not sealed" : "they are no longer kept"}.`,
+    );
+  }
+
+  async function diff(id: string): Promise<Difference[]> {
+    const { start, sealed } = await workOf(id);
+    const differences: Difference[] = [];
+    let room = MAX_PATCHES_BYTES;
+    for await (const [resource, change] of root.changes(start, sealed)) {
+      const [old, now] = [change.before?.form, change.after?.form];
+      const patch = room > 0 ? await patchOf(change) : undefined;
+      room -= patch?.length ?? 0;
+      differences.push({
+        resource,
+        path: redact(change.path),
+        kind: kindOf(change),
+        ...(old !== now && { form: [old, now].filter(Boolean).join(" -> ") }),
+        ...(patch !== undefined && { patch }),
+      });
+    }
+    return differences;
+  }
+
+  async function exportTo(path: string, options: ExportOptions = {}): Promise<void> {
+    checkOptions("export", { path }, { path: A_PATH }, ["path"]);
+    checkOptions("export", options, { resource: A_PATH, version: A_COUNT, run: A_PATH, update: A_FLAG });
+    const refuse = (message: string) => new SpragError("invalid_argument", message);
+    if (options.run !== undefined && (options.version !== undefined || options.update))
+      throw refuse("A run's candidate is exported to a new path, with no version or update.");
+    const { name, resource, site } = memberFor(root, options.resource);
+    const version = options.version ?? (await book.root()).version;
+    const versions = await book.versions();
+    const state =
+      options.run === undefined ? keptVersion(versions, version) : (await workOf(options.run)).sealed;
+    const snapshot = snapshotIn(state, name);
+    const isFolder =
+      resource.kind === "directory" && statSync(path, { throwIfNoEntry: false })?.isDirectory();
+
+    if (options.update) {
+      if (!isFolder)
+        throw refuse(`Only a directory is updated, in a folder that exists. Export ${name} to a new path.`);
+      const others = [...versions.values()].map((other) => String(snapshotIn(other, name)));
+      return updateFolder(site, path, String(snapshot), others);
+    }
+    if (isFolder ? readdirSync(path).length > 0 : existsSync(path))
+      throw refuse(`${path} is in the way. Name a new path, or update the folder.`);
+    mkdirSync(dirname(path), { recursive: true });
+    if (resource.kind === "directory") {
+      await ContentStore.use(site, (store) => checkOut(store, String(snapshot), path, new Map()));
+    } else {
+      await root.withCopy(
+        state,
+        ({ paths }) => {
+          if (!existsSync(paths[name] as string))
+            throw new SpragError("not_found", `${name} has no content there.`);
+          cpSync(paths[name] as string, path, { recursive: true, verbatimSymlinks: true });
+        },
+        name,
+      );
+    }
+  }
+
+  return {
+    get: (id) => book.show(id),
+    list: (filter) => listRuns(firewall, { ...filter, scope: book.scope, root: book.id }),
+    diff: (id) => sharing(root.folder, () => diff(id)),
+    export: (path, options) => sharing(root.folder, () => exportTo(path, options)),
+    discard: (id) => book.discard(id),
+  };
+}
+
+const READERS = new Map<string, () => Resource>([
+  ["directory", directory],
+  ["sqliteFile", sqliteFile],
+  ["jsonDocument", jsonDocument],
+  ["httpObject", () => storedObject(0)],
+]);
+
+/**
+ * Opens a root that exists, for a process that has neither its contract nor its resources' options. It promotes and
+ * delivers nothing.
+ *
+ * @throws SpragError `wrong_root`, or `resource_unavailable` for a resource of a kind that is not built in.
+ */
+export async function openArchive(firewall: Firewall, folder: string): Promise<Archive> {
+  const marker = readMarker(folder);
+  checkMarker(folder, marker, firewall.ledgerId, marker.scope);
+  const book = new RunBook(firewall, marker.scope, [], () => marker.id);
+  const resources = Object.entries((await book.root()).kinds).map(([name, kind]) => {
+    const reader = READERS.get(kind);
+    if (reader) return [name, reader()] as const;
+    throw new SpragError(
+      "resource_unavailable",
+      `${name} is a ${kind}, which only its own provider reads. Use openRuns.`,
+    );
+  });
+  return archiveOf(firewall, new Root(folder, Object.fromEntries(resources)), book);
+}

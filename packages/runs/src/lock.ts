@@ -1,0 +1,35 @@
+import { join } from "node:path";
+import { pacer, SpragError, systemRuntime } from "@sprag/core";
+import Database from "better-sqlite3";
+import { codeOf } from "./disk.js";
+
+const WAIT_MS = 10 * 60_000;
+
+/** SQLite's file locks are the portable ones that the system drops when a process dies. So no run needs a lease. */
+function take(folder: string, statement: string): Database.Database | undefined {
+  const db = new Database(join(folder, "runs.lock"), { timeout: 0 });
+  try {
+    db.exec(statement);
+    return db;
+  } catch (error) {
+    db.close();
+    if (codeOf(error) === "SQLITE_BUSY") return undefined;
+    throw error;
+  }
+}
+
+/** Does `work` beside any other, and never beside a collection. */
+export async function sharing<T>(folder: string, work: () => Promise<T>): Promise<T> {
+  const pause = pacer(systemRuntime, { totalMs: WAIT_MS, maxPauseMs: 100 });
+  do {
+    const lock = take(folder, "begin; select count(*) from sqlite_master");
+    if (lock) return work().finally(() => lock.close());
+  } while (await pause());
+  throw new SpragError("resource_unavailable", `Another process has held ${folder} for ten minutes. End it.`);
+}
+
+/** Does `work` only if nothing else is at work in the root, in any process. */
+export async function alone<T>(folder: string, work: () => Promise<T>): Promise<T | undefined> {
+  const lock = take(folder, "begin exclusive");
+  return lock && work().finally(() => lock.close());
+}

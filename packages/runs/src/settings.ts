@@ -1,0 +1,111 @@
+import { ANYTHING, type Duration, durationMs, isObject, type Requirement, SpragError } from "@sprag/core";
+import type { Context, GovernedTool, Retention } from "@sprag/firewall";
+import type { Contract } from "./contract/types.js";
+import { A_COUNT, A_DURATION, A_PATH, checkOptions } from "./options.js";
+import type { Resource } from "./resource.js";
+
+export interface RunsOptions<Name extends string = string> {
+  /** The folder that holds every version. It is made if it is missing, and then belongs to this ledger and scope. */
+  readonly root: string;
+  /** Their names and kinds are fixed when the root is made. */
+  readonly resources: Readonly<Record<Name, Resource<unknown>>>;
+  /** The governed tools that a run may defer. */
+  readonly tools?: readonly GovernedTool<never, unknown>[];
+  readonly contract?: Contract<NoInfer<Name>>;
+  /** It is `"default"` unless set. */
+  readonly scope?: string;
+  /** For a run's own work. It is an hour unless set. */
+  readonly timeout?: Duration;
+  /** How many repairs one run may have, those of its repairs included. It is 2 unless set. */
+  readonly maxRepairs?: number;
+  readonly keep?: {
+    /** The newest versions that a rollback can reach. It is 20 unless set. Version 0 is kept besides. */
+    readonly versions?: number;
+    /** How long work that was not promoted is kept, if it can no longer be repaired. It is 7 days unless set. */
+    readonly quarantine?: Duration;
+  };
+}
+
+/** The context of a run's promotion and of its deferred calls. */
+export interface RunOptions extends Pick<Context, "mission" | "actor" | "facts"> {
+  readonly timeout?: Duration;
+  /** Ends the run, unless its checks have all passed. */
+  readonly signal?: AbortSignal;
+}
+
+const METHODS = ["create", "fork", "seal", "fingerprint", "diff", "discard"];
+const A_SCOPE: Requirement = [
+  "a string of 1 to 200 characters, with no control character",
+  (value) => typeof value === "string" && /^[^\p{Cc}\p{Cs}]{1,200}$/u.test(value),
+];
+
+function checkResources(resources: Readonly<Record<string, unknown>>): void {
+  const names = Object.keys(resources);
+  for (const [name, resource] of Object.entries(resources)) {
+    const refuse = (problem: string) =>
+      new SpragError("invalid_argument", `The resource ${JSON.stringify(name)} ${problem}`);
+    // It names a file and an environment variable.
+    if (!/^[A-Za-z]\w{0,63}$/.test(name))
+      throw refuse("needs a name of letters, digits and _, that starts with a letter.");
+    if (names.some((other) => other !== name && other.toUpperCase() === name.toUpperCase()))
+      throw refuse("differs from another only in case. Rename it.");
+    if (
+      !isObject(resource) ||
+      typeof resource.kind !== "string" ||
+      METHODS.some((key) => typeof resource[key] !== "function")
+    )
+      throw refuse(
+        `is not a provider. Pass one such as directory(), or an object with kind, ${METHODS.join(", ")}.`,
+      );
+  }
+}
+
+/** @throws SpragError `invalid_argument` */
+export function settingsOf(options: RunsOptions): {
+  readonly limitMs: number;
+  readonly retention: Retention;
+} {
+  checkOptions(
+    "openRuns",
+    options,
+    {
+      root: A_PATH,
+      resources: [
+        "an object with at least one resource",
+        (value) => isObject(value) && Object.keys(value).length > 0,
+      ],
+      tools: ["a list of governed tools", Array.isArray],
+      contract: ANYTHING,
+      scope: A_SCOPE,
+      timeout: A_DURATION,
+      maxRepairs: A_COUNT,
+      keep: ANYTHING,
+    },
+    ["root", "resources"],
+  );
+  const { keep = {}, maxRepairs = 2 } = options;
+  checkOptions("openRuns's keep", keep, {
+    versions: ["a whole number, 1 or more", (value) => Number.isSafeInteger(value) && Number(value) >= 1],
+    quarantine: A_DURATION,
+  });
+  checkResources(options.resources);
+  return {
+    limitMs: durationMs(options.timeout ?? "1h") as number,
+    retention: {
+      versions: keep.versions ?? 20,
+      quarantineMs: durationMs(keep.quarantine ?? "7d") as number,
+      maxRepairs,
+    },
+  };
+}
+
+/** The firewall checks the context's own fields. @throws SpragError `invalid_argument` */
+export function checkRunOptions(label: string, options: RunOptions): void {
+  checkOptions(label, options, {
+    mission: ANYTHING,
+    actor: ANYTHING,
+    facts: ANYTHING,
+    timeout: A_DURATION,
+    signal: ["an AbortSignal", (value) => value instanceof AbortSignal],
+  });
+}

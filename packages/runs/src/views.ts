@@ -1,0 +1,38 @@
+import { existsSync, mkdirSync, readdirSync, renameSync } from "node:fs";
+import { join } from "node:path";
+import type { RootRecord } from "@sprag/firewall";
+import type { Paths } from "./contract/types.js";
+import { codeOf } from "./disk.js";
+import type { Root } from "./root.js";
+
+/** Another process may do the same at the same time, and then its rename stands. */
+function renameUnlessLate(from: string, to: string): void {
+  try {
+    renameSync(from, to);
+  } catch (error) {
+    if (!["ENOENT", "ENOTEMPTY", "EEXIST"].includes(String(codeOf(error)))) throw error;
+  }
+}
+
+async function retire(root: Root, view: string): Promise<void> {
+  const away = root.newPath();
+  renameUnlessLate(view, away);
+  await root.discard(root.copyAt(away));
+}
+
+/** A copy of the canonical version for reading. It takes the place of older ones, and of one that was written to. */
+export async function viewOf(root: Root, canonical: RootRecord): Promise<Paths> {
+  const views = join(root.folder, "views");
+  mkdirSync(views, { recursive: true, mode: 0o700 });
+  for (const name of readdirSync(views))
+    if (Number(name) < canonical.version) await retire(root, join(views, name));
+
+  const view = root.copyAt(join(views, String(canonical.version)));
+  if (existsSync(view.folder)) {
+    const { sealed, flaws } = await root.seal(view, canonical);
+    if (sealed.fingerprint === canonical.fingerprint && flaws.length === 0) return view.paths;
+    await retire(root, view.folder);
+  }
+  await root.withCopy(canonical, ({ folder }) => renameUnlessLate(folder, view.folder));
+  return view.paths;
+}
