@@ -42,9 +42,9 @@ async function openFilled() {
   return { firewall, store, list, fillTo, treeFaults };
 }
 
-async function removeReceipts(store, where) {
-  await sqlOn(store, `drop trigger if exists receipts_stay${postgresUrl ? " on receipts" : ""}`);
-  await sqlOn(store, `delete from receipts where ${where}`);
+async function remove(store, table, where) {
+  await sqlOn(store, `drop trigger if exists ${table}_stay${postgresUrl ? ` on ${table}` : ""}`);
+  await sqlOn(store, `delete from ${table} where ${where}`);
 }
 
 test("checkpoints have the root of RFC 6962, and their proofs verify, on both sides of every stored level", async () => {
@@ -112,7 +112,9 @@ test("a fork between two checkpoints has no proof, and fails a bundle", async ()
   const common = await firewall.checkpoint();
   await pay("b");
   const kept = await firewall.checkpoint();
-  await removeReceipts(ledger.store, "mission = 'b'");
+  await remove(ledger.store, "receipts", "mission = 'b'");
+  expect(await codeOf(all(exportBundle(firewall)))).toBe("broken_chain");
+  await remove(ledger.store, "events", "mission = 'b'");
   await pay("c");
   const rival = await firewall.checkpoint();
   await pay("d");
@@ -131,7 +133,7 @@ test("receipts that are lost from under the stored tree stop an export, and the 
   const { firewall, store, fillTo, treeFaults } = await openFilled();
   await fillTo(256);
   await firewall.checkpoint();
-  await removeReceipts(store, "seq > 50");
+  await remove(store, "receipts", "seq > 50");
   expect(await codeOf(all(exportBundle(firewall)))).toBe("broken_chain");
   expect(await treeFaults()).toEqual([expect.stringContaining("receipts that are gone")]);
 });

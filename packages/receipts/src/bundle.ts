@@ -36,7 +36,7 @@ export function entryOf(line: string): Entry {
   if (role && jws) return { type: role, jws, ...(last && { last: true }) };
   throw new SpragError(
     "bad_bundle",
-    "This is not a line of a bundle as `sprag export` writes it. It was changed or cut.",
+    "This is not a line of a bundle as `sprag export` writes it. It was changed, reformatted or cut.",
   );
 }
 

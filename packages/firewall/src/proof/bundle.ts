@@ -47,11 +47,15 @@ export async function* exportBundle(firewall: Firewall, filter: MissionFilter = 
   async function* entries(): AsyncGenerator<Entry> {
     yield opening.entry;
     yield* receiptsIn(engine, scope, mission, opening);
+    let settlements = 0;
     for await (const event of firewall.history(filter)) {
-      if (event.seq >= opening.before) return;
+      if (event.seq >= opening.before) break;
+      if (event.type === "settled") settlements++;
       if ("signed" in event && event.signed !== undefined) yield { type: "answer", jws: event.signed };
       if (event.seq % PAGE_SIZE === 0) await engine.runtime.sleep(0);
     }
+    // The seal would vouch that nothing is missing.
+    if (settlements > opening.size) throw lostReceipts();
   }
 
   let hash = "";
@@ -114,15 +118,15 @@ async function* receiptsIn(
       return stored.map((receipt, index) => ({ receipt, last: (following[index]?.seq ?? before) >= before }));
     });
     after = page[limit - 1]?.receipt;
-    if (!after || after.seq >= before)
-      throw new SpragError(
-        "broken_chain",
-        "The ledger has lost receipts that it once had. Run `sprag doctor`.",
-      );
+    if (!after || after.seq >= before) throw lostReceipts();
     for (const { receipt, last } of page)
       yield { type: "receipt", jws: await signedReceipt(engine, scope, receipt), ...(last && { last }) };
     count += limit;
     // SQLite answers without leaving the thread, and calls would starve.
     await engine.runtime.sleep(0);
   }
+}
+
+function lostReceipts(): SpragError {
+  return new SpragError("broken_chain", "The ledger has lost receipts that it once had. Run `sprag doctor`.");
 }
