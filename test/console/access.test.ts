@@ -2,8 +2,9 @@ import { consoleHandler } from "sprag/console";
 import { generateSigningKey, verifyAnswer } from "sprag/receipts";
 import { expect, test } from "vitest";
 import { HOUR } from "../support/shop.js";
-import { all, sqlOn } from "../support/stores.js";
+import { all, open, sqlOn } from "../support/stores.js";
 import { openDesk, refusal } from "./desk.js";
+import { repairedRun } from "./repaired-run.js";
 
 test("a stranger gets the page, which holds no data, and nothing else", async () => {
   const { handler, ask, ana } = await openDesk();
@@ -86,7 +87,7 @@ test.each([
   [{ authenticate() {}, basePath: "/:any" }, "basePath"],
   [{ authenticate() {}, origin: "https://admin.example" }, "origins"],
 ])("the options %j are refused by name", async (options, text) => {
-  const { firewall } = await openDesk();
+  const firewall = await open({ store: ":memory:" });
   expect(() => consoleHandler(firewall, options)).toThrow(text);
 });
 
@@ -136,6 +137,17 @@ test("nothing of another scope is seen or answered", async () => {
   expect((await call("bundle?mission=theirs")).status).toBe(404);
   expect(await call("pending?scope=other")).toMatchObject(refusal(403, "foreign_scope"));
   expect(await all(firewall.history({ scope: "other" }))).toEqual(before);
+});
+
+test("a root that the console was given shows no lines to another scope", async () => {
+  const { firewall } = await openDesk();
+  const { runs, repaired } = await repairedRun(firewall, "other");
+  const diffFor = (scope) =>
+    consoleHandler(firewall, { authenticate: () => ({ owner: "ana", scope }), roots: [runs] })(
+      new Request(`http://localhost/api/runs/${repaired.id}/diff`),
+    );
+  expect(await (await diffFor("other")).json()).toMatchObject([{ path: "notes.md", kind: "modified" }]);
+  expect((await diffFor("default")).status).toBe(404);
 });
 
 test("a body that is too large, or is not what the route takes, answers nothing", async () => {

@@ -2,4 +2,5 @@
 import "./browser/demo.js";
 import "./browser/inbox.js";
 import "./browser/pages.js";
+import "./browser/runs.js";
 import "./browser/verifier.js";

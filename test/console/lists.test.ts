@@ -98,7 +98,8 @@ test("a long mission is counted over several looks, and no event twice", async (
   const mission = "../a b?";
   const look = async () => (await call(`proof?${new URLSearchParams({ mission })}`)).body;
   await refundOrder({ orderId: "A1", cents: 1 }, { mission });
-  await Promise.all(Array.from({ length: 2000 }, () => firewall.note("Thinking.", { mission })));
+  for (let batch = 0; batch < 20; batch++)
+    await Promise.all(Array.from({ length: 100 }, () => firewall.note("Thinking.", { mission })));
   const { id, digest } = await ask("A2", { mission });
   await ana.deny(id, { digest, reason: "No." });
   await ask("A2", { mission });

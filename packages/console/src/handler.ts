@@ -6,6 +6,8 @@ import { checkLength } from "./body.js";
 import { buildPages, type Pages } from "./pages.js";
 import { reads } from "./reads.js";
 import { answerError, Refusal } from "./refusal.js";
+import type { RunRoot } from "./run-root.js";
+import { runs } from "./runs.js";
 import type { ConsoleSession, SignedIn } from "./session.js";
 import { siteCheck } from "./site.js";
 
@@ -18,10 +20,16 @@ export interface ConsoleOptions {
   readonly origins?: readonly string[];
   /** The path that it is mounted at, such as `"/approvals"`. Leave it out where the host's router strips that. */
   readonly basePath?: string;
+  /** What `openRuns` or `openArchive` gave. Without its root, a run shows the paths that it changed and no lines. */
+  readonly roots?: readonly RunRoot[];
 }
 
 const OPTIONS: Readonly<Record<keyof ConsoleOptions, Requirement>> = {
   authenticate: A_FUNCTION,
+  roots: [
+    "a list of what openRuns or openArchive gave",
+    (value) => Array.isArray(value) && value.every((root) => typeof root?.diff === "function"),
+  ],
   origins: ["a list of one or more origins", (value) => Array.isArray(value) && value.length > 0],
   basePath: [
     'a plain path such as "/approvals"',
@@ -70,6 +78,7 @@ function api(firewall: Firewall, options: ConsoleOptions): Hono<SignedIn> {
       await next();
     })
     .route("/", reads(firewall))
+    .route("/", runs(firewall, options.roots ?? []))
     .route("/", answers());
 }
 

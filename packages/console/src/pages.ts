@@ -1,5 +1,6 @@
 // The build replaces this module with its result (see tsup.config.ts), so the package needs no esbuild or preact.
 import { createHash } from "node:crypto";
+import { readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 
 /** One HTML file with its script and style inside, and the content security policy that admits only those. */
@@ -12,12 +13,23 @@ export type Pages = Readonly<Record<"console" | "verifier", Page>>;
 
 const hashOf = (source: string): string => `'sha256-${createHash("sha256").update(source).digest("base64")}'`;
 
+/** The licences of the libraries among a page's inputs, which must travel with their code. */
+function licencesOf(inputs: readonly string[]): string {
+  const folders = new Set(inputs.flatMap((path) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []));
+  return [...folders]
+    .map(
+      (folder) => `${folder.split("node_modules/").at(-1)}\n\n${readFileSync(`${folder}/LICENSE`, "utf8")}`,
+    )
+    .join("\n");
+}
+
 async function buildPage(entry: string, title: string, connect: "'self'" | "'none'"): Promise<Page> {
   const { build } = await import("esbuild");
-  const { outputFiles } = await build({
+  const { outputFiles, metafile } = await build({
     entryPoints: [fileURLToPath(new URL(`../browser/${entry}`, import.meta.url))],
     outdir: "page",
     write: false,
+    metafile: true,
     bundle: true,
     minify: true,
     format: "iife",
@@ -50,6 +62,9 @@ async function buildPage(entry: string, title: string, connect: "'self'" | "'non
 <script>${script}</script>
 </body>
 </html>
+<!-- This page includes:
+
+${licencesOf(Object.keys(metafile.inputs))}-->
 `;
   return { html, policy };
 }

@@ -1,6 +1,6 @@
-import { SpragError } from "@sprag/core";
-import { exportBundle, type Firewall, getRun, listRuns, type Page } from "@sprag/firewall";
+import { exportBundle, type Firewall } from "@sprag/firewall";
 import { type Context, Hono } from "hono";
+import { paged } from "./paged.js";
 import { Refusal } from "./refusal.js";
 import type { SignedIn } from "./session.js";
 
@@ -14,16 +14,6 @@ const LISTS = [
   "limits",
   "breakers",
 ] as const;
-const RUNS_PER_PAGE = 25;
-
-/** A page is a plain array. Where the list goes on, a `Link` header says so. */
-function paged(context: Context, { items, next }: Page<unknown>): Response {
-  if (next !== undefined) {
-    const query = new URLSearchParams({ ...context.req.query(), from: next });
-    context.header("Link", `<?${query}>; rel="next"`);
-  }
-  return context.json(items as object[]);
-}
 
 // A mission's name is a query and not a part of the path, where one such as ".." could not stand.
 function missionOf({ req }: Context): string {
@@ -68,18 +58,5 @@ export function reads(firewall: Firewall): Hono<SignedIn> {
       "Content-Type": "application/jsonl",
     }),
   );
-
-  api.get("/runs", async (c) => {
-    const from = c.req.query("from");
-    const before = from === undefined ? undefined : Number(from);
-    const { runs, next } = await listRuns(firewall, { scope: c.var.scope, before, limit: RUNS_PER_PAGE });
-    return paged(c, { items: runs, next: next?.toString() });
-  });
-  api.get("/runs/:id", async (c) => {
-    const { scope } = c.var;
-    const run = await getRun(firewall, c.req.param("id"), { scope });
-    if (run) return c.json<object>(run);
-    throw new SpragError("not_found", `The scope "${scope}" has no such run. Check the id and the scope.`);
-  });
   return api;
 }

@@ -5,10 +5,10 @@ import type { AddressInfo } from "node:net";
 import { getRequestListener } from "@hono/node-server";
 import { ANYTHING, errorText, optionsProblem, type Requirement, SpragError, sha256Hex } from "@sprag/core";
 import { type Firewall, owner } from "@sprag/firewall";
-import { consoleHandler } from "./handler.js";
+import { type ConsoleOptions, consoleHandler } from "./handler.js";
 import type { ConsoleSession } from "./session.js";
 
-export interface ServeOptions extends ConsoleSession {
+export interface ServeOptions extends ConsoleSession, Pick<ConsoleOptions, "roots"> {
   /** A free one unless set. */
   readonly port?: number;
 }
@@ -37,14 +37,15 @@ const digest = (text: string): Buffer => Buffer.from(sha256Hex(text));
  * @throws SpragError `invalid_argument`, also for a port that is taken; or `owner_unverified` for a missing or wrong key.
  */
 export async function serveConsole(firewall: Firewall, options: ServeOptions): Promise<ServedConsole> {
-  const fields = { owner: ANYTHING, scope: ANYTHING, key: ANYTHING, port: A_PORT };
+  const fields = { owner: ANYTHING, scope: ANYTHING, key: ANYTHING, roots: ANYTHING, port: A_PORT };
   const problem = optionsProblem(options, fields, ["owner"]);
   if (problem) throw new SpragError("invalid_argument", `The console ${problem}`);
-  const { port = 0, ...session } = options;
+  const { port = 0, roots, ...session } = options;
   await owner(firewall, session.owner, { scope: session.scope, key: session.key }).check();
 
   const token = randomBytes(32).toString("base64url");
   const handler = consoleHandler(firewall, {
+    roots,
     authenticate({ headers }) {
       const [, given = ""] = /^Bearer (.*)$/i.exec(headers.get("authorization") ?? "") ?? [];
       return timingSafeEqual(digest(given), digest(token)) ? session : undefined;

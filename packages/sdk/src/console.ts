@@ -7,6 +7,8 @@ export {
   type ConsoleOptions,
   type ConsoleSession,
   consoleHandler,
+  type RunChange,
+  type RunRoot,
   type ServedConsole,
   type ServeOptions,
   serveConsole,

@@ -23,6 +23,7 @@ export const PHONE = { width: 375, height: 740 };
 export async function newTab(options = {}) {
   launched ??= chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
   const context = await (await launched).newContext({ timezoneId: "UTC", ...options });
+  context.setDefaultTimeout(55_000);
   const page = await context.newPage();
   const faults = [];
   page.on("pageerror", (error) => faults.push(error.message));
@@ -38,10 +39,10 @@ export async function newTab(options = {}) {
 }
 
 /** Serves a firewall's console for one owner, and opens it. */
-export async function openConsole(firewall, owner = "ana", options = {}) {
-  const { url, close } = await serveConsole(firewall, { owner });
+export async function openConsole(firewall, options = {}) {
+  const { url, close } = await serveConsole(firewall, { owner: "ana", ...options });
   onTestFinished(close);
-  const page = await newTab(options);
+  const page = await newTab();
   await page.goto(url);
   return page;
 }

@@ -17,7 +17,7 @@ test("two tabs that answer at once agree: two approvals are one, and a denial be
   const { firewall, refundOrder, shop } = await openShop();
   await refundOrder(BIG);
   await refundOrder({ ...BIG, orderId: "A2" });
-  const tabs = await Promise.all([openConsole(firewall, "ana"), openConsole(firewall, "ben")]);
+  const tabs = await Promise.all([openConsole(firewall), openConsole(firewall, { owner: "ben" })]);
   /** Holds each tab's answer until the other's has been sent too. */
   async function together(...answers) {
     const sent = tabs.map(gate);
@@ -84,6 +84,7 @@ test("a double click answers one request, and a lost reply is not answered again
   await page.route("**/grant", (route) => route.fetch().then(() => route.abort()));
   await button(page, "Grant for a while…").click();
   await page.getByLabel("order").selectOption("");
+  await page.getByLabel("cents").selectOption("is 9000 or less");
   await expectUsable(page);
   await button(page, "Approve and grant").dblclick();
   await shows(page, "Approved by ana");

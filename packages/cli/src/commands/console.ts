@@ -9,6 +9,7 @@ import { printResult, warn } from "../terminal.js";
 
 interface ConsoleOptions extends OwnerOptions {
   readonly port?: number;
+  readonly root?: string;
   readonly signingKey?: string;
 }
 
@@ -17,21 +18,24 @@ export function addConsoleCommand(program: Command): void {
   withOwnerOptions(program.command("console"))
     .description("answer requests and see the proof in a browser")
     .option("--port <number>", "the port on loopback (default: 0, a free one)", parseWholeNumber)
+    .option("--root <folder>", "a root of runs, to show the lines that they changed")
     .option("--signing-key <file>", "the ledger's private key, to sign bundles on PostgreSQL")
     .addHelpText("after", examples("console --store sprag.db", "console --port 7400 --as ana --key ana.key"))
     .action(serve);
 }
 
 async function serve(options: ConsoleOptions): Promise<void> {
-  const { store, scope, port, json } = options;
+  const { store, scope, port, root, json } = options;
   const key = options.key === undefined ? undefined : await readPrivateKey(options.key);
   const signingKey = options.signingKey === undefined ? undefined : await readPrivateKey(options.signingKey);
   // Loaded here, so that no other command pays for a web server at its start.
   const { serveConsole } = await import("@sprag/console");
+  const { openArchive } = await import("@sprag/runs");
 
   async function untilStopped(firewall: Firewall): Promise<void> {
     const owner = await ownerName(firewall, options, key);
-    const { url, close } = await serveConsole(firewall, { owner, scope, key, port });
+    const roots = root === undefined ? [] : [await openArchive(firewall, root)];
+    const { url, close } = await serveConsole(firewall, { owner, scope, key, port, roots });
     const stopped = new Promise((stop) => {
       for (const name of ["SIGINT", "SIGTERM"]) process.once(name, stop);
     });

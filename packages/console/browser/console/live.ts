@@ -53,20 +53,20 @@ export async function readAll(): Promise<void> {
   await Promise.all([...followers].map((follower) => follower.read()));
 }
 
-/** What a path gives, kept up to date. After a failure it keeps the last data beside the error. */
-export function useLive<Data>(path: string): Live<Data> {
+/** What a path gives, kept up to date unless it is read `once`. After a failure it keeps the last data beside the error. */
+export function useLive<Data>(path: string, once?: "once"): Live<Data> {
   const [state, setState] = useState<Live<Data> & { path?: string }>({});
   useEffect(() => {
     const follower = new Follower<Data>(path, (live) =>
       setState((last) => ({ ...(live.error && last.path === path && last), ...live, path })),
     );
-    followers.add(follower);
+    if (!once) followers.add(follower);
     void follower.read();
     return () => {
       followers.delete(follower);
       follower.stop();
     };
-  }, [path]);
+  }, [path, once]);
   return state.path === path ? state : {};
 }
 

@@ -10,13 +10,18 @@ export interface Pages<Item> extends Live<readonly Item[]> {
 }
 
 /** One page of a list at a time, kept up to date. */
-export function usePages<Item>(list: string, query: Readonly<Record<string, string>> = {}): Pages<Item> {
+export function usePages<Item>(
+  list: string,
+  query: Readonly<Record<string, string>> = {},
+  once?: "once",
+): Pages<Item> {
   const first = `${list}?${new URLSearchParams(query)}`;
   const [trail, setTrail] = useState({ first, cursors: [] as string[] });
   const cursors = trail.first === first ? trail.cursors : [];
   const from = cursors.at(-1);
   const live = useLive<Item[]>(
     from === undefined ? first : `${list}?${new URLSearchParams({ ...query, from })}`,
+    once,
   );
   const { next } = live;
   return {

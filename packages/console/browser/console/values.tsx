@@ -13,7 +13,11 @@ export const isFields = (value: Json | undefined): value is Fields =>
   typeof value === "object" && value !== null && !Array.isArray(value);
 
 /** Shows the first `limit` of `total`, and says plainly that there is more. */
-function useFold(total: number, limit: number, unit: string): [shown: number, more: ComponentChildren] {
+export function useFold(
+  total: number,
+  limit: number,
+  unit: string,
+): [shown: number, more: ComponentChildren] {
   const [whole, setWhole] = useState(false);
   if (whole || total <= limit) return [total, null];
   return [
@@ -52,17 +56,17 @@ function linesOf(value: object, path: string): [string, Json][] {
   });
 }
 
-function Nested({ value }: { value: object }): VNode {
+function Nested({ value, inline }: { value: object; inline?: boolean }): VNode {
   const lines = linesOf(value, "");
   const [shown, more] = useFold(lines.length, MAX_ENTRIES, "line");
   return (
     <>
-      <dl class={fitsALine(value) ? "fields inline" : "fields"}>
+      <dl class={inline ? "fields inline" : "fields"}>
         {lines.slice(0, shown).map(([path, item]) => (
           <div key={path}>
             <dt>{path}</dt>
             <dd>
-              <Value value={item} />
+              <Value value={item} inline />
             </dd>
           </div>
         ))}
@@ -73,11 +77,11 @@ function Nested({ value }: { value: object }): VNode {
 }
 
 /** Any JSON, exactly. Text is set apart from numbers, so that "5" and 5 differ. */
-export function Value({ value }: { value: Json | undefined }): VNode {
+export function Value({ value, inline }: { value: Json | undefined; inline?: boolean }): VNode {
   if (value === undefined) return <span class="soft">nothing</span>;
   if (typeof value === "string") return <Text text={value} />;
   if (typeof value !== "object" || value === null) return <code>{String(value)}</code>;
-  if (Object.keys(value).length > 0) return <Nested value={value} />;
+  if (Object.keys(value).length > 0) return <Nested value={value} inline={inline} />;
   return <span class="soft">{Array.isArray(value) ? "an empty list" : "empty"}</span>;
 }
 
@@ -90,7 +94,13 @@ interface Row {
   readonly unchecked?: boolean;
 }
 
-function Comparison({ heads, rows }: { heads: readonly [string, string]; rows: readonly Row[] }): VNode {
+interface ComparisonProps {
+  readonly heads: readonly [string, string];
+  readonly rows: readonly Row[];
+  readonly tone: "accent" | "bad";
+}
+
+function Comparison({ heads, rows, tone }: ComparisonProps): VNode {
   const [shown, more] = useFold(rows.length, MAX_ENTRIES, "row");
   return (
     <>
@@ -104,7 +114,7 @@ function Comparison({ heads, rows }: { heads: readonly [string, string]; rows: r
         </thead>
         <tbody>
           {rows.slice(0, shown).map(({ path, left, right, differs, unchecked }, index) => (
-            <tr key={index} class={differs ? "differs" : undefined}>
+            <tr key={index} class={differs ? `differs ${tone}` : undefined}>
               <th scope="row">{path || "whole state"}</th>
               <td>
                 <Value value={left} />
@@ -142,7 +152,7 @@ export function Outlook({ before, expected, head }: { before?: Json; expected?: 
   const rows = rowsOf(before, expected, "").sort(
     (left, right) => Number(right.differs) - Number(left.differs),
   );
-  return <Comparison heads={[head, "Expected after"]} rows={rows} />;
+  return <Comparison heads={[head, "Expected after"]} rows={rows} tone="accent" />;
 }
 
 export function Differences({ differences }: { differences: readonly Difference[] }): VNode {
@@ -152,7 +162,7 @@ export function Differences({ differences }: { differences: readonly Difference[
     right: observed,
     differs: true,
   }));
-  return <Comparison heads={["Expected", "Found"]} rows={rows} />;
+  return <Comparison heads={["Expected", "Found"]} rows={rows} tone="bad" />;
 }
 
 /** Labelled facts in a row. One with no value is left out. */

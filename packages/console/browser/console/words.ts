@@ -5,6 +5,7 @@ import { spanText } from "../shared/format.js";
 import { isFields } from "./values.js";
 
 export const REPLAN = "sprag.portfolio.replan";
+export const PROMOTION = "sprag.run.promote";
 
 const MAX_GIST = 160;
 
@@ -21,7 +22,7 @@ export function titleOf({ type, params }: Effect): string {
       return `Finish “${id}”`;
     case "sprag.obligation.cancel":
       return `Cancel “${id}”`;
-    case "sprag.run.promote":
+    case PROMOTION:
       return "Promote a run";
     case REPLAN: {
       const { proposal } = params as ReplanParams;
@@ -52,7 +53,7 @@ export function fieldsText(fields: Json | undefined): string {
 /** What tells one effect of a type from another, in a line. */
 export function gistOf({ type, params }: Effect): string {
   if (type === "sprag.obligation.accept") return fieldsText(params.service);
-  if (type === "sprag.run.promote") return fieldsText({ run: params.run ?? null });
+  if (type === PROMOTION) return fieldsText({ run: params.run ?? null });
   if (type.startsWith("sprag.obligation.")) return "";
   if (type !== REPLAN) return fieldsText(params);
   const { changes = [] } = params as ReplanParams;

@@ -46,7 +46,7 @@ function Slot({ title, hint, given, onGiven }: SlotProps): VNode {
         />
       </label>
       <textarea
-        rows={1}
+        rows={2}
         aria-label={`${title}, as text`}
         placeholder="Or paste it"
         spellcheck={false}
@@ -74,7 +74,7 @@ function Sentences({ title, sentences }: { title: string; sentences: readonly st
 }
 
 function Genuine({
-  findings: { summary, statuses, count, proved, notProved },
+  findings: { summary, statuses, count, proved, notProved, receipt },
 }: {
   findings: Findings;
 }): VNode {
@@ -89,6 +89,16 @@ function Genuine({
         <p>{summary}</p>
       </div>
       <StatusCounts counts={statuses} />
+      {receipt && (
+        <details>
+          <summary>All that the receipt says</summary>
+          {JSON.stringify(receipt, null, 2)
+            .split("\n")
+            .map((line, index) => (
+              <pre key={index}>{line}</pre>
+            ))}
+        </details>
+      )}
       <Sentences title="What this proves" sentences={proved} />
       <Sentences title="What it does not prove" sentences={notProved} />
     </div>

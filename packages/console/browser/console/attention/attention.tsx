@@ -79,7 +79,7 @@ function Limit({ limit: { name, key, used, max, windowMs } }: { limit: LimitInUs
       <p>
         <strong>{name}</strong> {key}{" "}
         <span class="soft">
-          {windowMs === undefined ? "in all" : `in the last ${durationText(windowMs)}`}
+          {windowMs === undefined ? "in all" : `in the last ${durationText(windowMs).replace(/^1 /, "")}`}
         </span>
       </p>
       {max === undefined ? (

@@ -16,7 +16,7 @@ interface FormProps {
 const openParams = ({ params, secret }: Effect): [string, Json][] =>
   Object.entries(params).filter(([name]) => !secret?.includes(name));
 
-/** One choice for each param. `bound` is the side on which a number is left open. */
+/** One choice for each param, the narrowest first. `bound` is the side on which a number is left open. */
 function ParamChoices({ effect, bound }: { effect: Effect; bound: "min" | "max" }): VNode {
   return (
     <div class="params inset">
@@ -24,10 +24,10 @@ function ParamChoices({ effect, bound }: { effect: Effect; bound: "min" | "max" 
         <label key={name}>
           <span>{name}</span>
           <select name={`param-${index}`}>
+            <option value="equals">is {valueText(value)}</option>
             {typeof value === "number" && (
               <option value={bound}>{`is ${value} or ${bound === "min" ? "more" : "less"}`}</option>
             )}
-            <option value="equals">is {valueText(value)}</option>
             <option value="">is anything</option>
           </select>
         </label>

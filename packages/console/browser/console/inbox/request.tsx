@@ -8,7 +8,7 @@ import { CapacityBars, PlanChanges } from "../capacity.js";
 import { useLive } from "../live.js";
 import { hrefOf } from "../route.js";
 import { Facts, Outlook, Value } from "../values.js";
-import { gistOf, REPLAN, reachText, titleOf } from "../words.js";
+import { gistOf, PROMOTION, REPLAN, reachText, titleOf } from "../words.js";
 import { Decision } from "./decision.js";
 
 function Why({ request: { reasons, earlier } }: { request: ApprovalRequest }): VNode {
@@ -77,6 +77,9 @@ export function RequestDetail({ id, next }: { id: string; next: string | undefin
               Agent: request.actor ?? "not named",
               Tool: request.tool,
               "Acts on": effect.targets.join(", "),
+              Run: effect.type === PROMOTION && (
+                <a href={hrefOf("runs", String(effect.params.run))}>See its diff</a>
+              ),
               "Charged to": request.obligation,
             }}
           />
@@ -91,7 +94,7 @@ export function RequestDetail({ id, next }: { id: string; next: string | undefin
                   {denial.owner} said: “{denial.reason}”
                 </p>
                 <p class="soft">
-                  {titleOf(denial.effect)}: {gistOf(denial.effect)}. {reachText(denial)}.
+                  {titleOf(denial.effect)} · {gistOf(denial.effect)}. {reachText(denial)}.
                 </p>
               </div>
             ))}

@@ -44,7 +44,7 @@ function FourAnswers({ view }: { view: MissionView }): VNode {
               <StatusPill status={plan.status} />
             </EffectLine>
             <PlanChanges plan={plan.claim} />
-            <p class="soft">{authorityText(plan.claim.authority)}. No other promise changed.</p>
+            <p class="soft">{authorityText(plan.claim.authority)}. It changed no other promise.</p>
           </>
         ) : (
           <p class="soft">No plan has been changed in this mission.</p>

@@ -1,11 +1,12 @@
 import type { Run } from "@sprag/firewall";
 import type { VNode } from "preact";
-import { counted, timeText } from "../../shared/format.js";
+import { timeText } from "../../shared/format.js";
 import { Pill, STATUSES, type Status, type Tone } from "../../shared/status.js";
 import { Problem } from "../action.js";
 import { useLive } from "../live.js";
 import { hrefOf } from "../route.js";
 import { Facts, Value } from "../values.js";
+import { Diff } from "./diff.js";
 
 const DISPOSITIONS: Readonly<Record<Run["disposition"], { label: string; tone: Tone; meaning: string }>> = {
   promoted: {
@@ -104,34 +105,6 @@ function Evidence({ run: { evidence, disposition } }: { run: Run }): VNode {
   );
 }
 
-function Changes({ run: { id, changes, kept } }: { run: Run }): VNode {
-  const { files, bytes, listed } = changes;
-  return (
-    <section class="tight">
-      <h3>
-        Diff{" "}
-        <span class="soft">
-          {counted(files, "change")}, {counted(bytes, "byte")}
-        </span>
-      </h3>
-      <ul class="rows changes">
-        {listed.map(({ resource, path, kind }) => (
-          <li key={`${resource}/${path}`} class="line">
-            <code>{path ? `${resource}/${path}` : resource}</code>
-            <Pill tone={kind === "removed" ? "doubt" : "plain"}>{kind}</Pill>
-          </li>
-        ))}
-      </ul>
-      {files > listed.length && <p class="soft">And {counted(files - listed.length, "other")}.</p>}
-      {kept && files > 0 && (
-        <p class="soft">
-          For each line, where the files are kept: <code>sprag runs diff {id}</code>
-        </p>
-      )}
-    </section>
-  );
-}
-
 function Deliveries({ run: { deliveries } }: { run: Run }): VNode {
   return (
     <section class="tight">
@@ -183,7 +156,7 @@ export function RunDetail({ id }: { id: string }): VNode {
       )}
       <Lineage run={run} />
       <Evidence run={run} />
-      <Changes run={run} />
+      {run.candidate && <Diff run={run} />}
       {run.deliveries.length > 0 && <Deliveries run={run} />}
     </article>
   );

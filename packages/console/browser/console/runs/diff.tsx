@@ -1,0 +1,70 @@
+import type { Run } from "@sprag/firewall";
+import type { VNode } from "preact";
+import type { RunChange } from "../../../src/run-root.js";
+import { counted } from "../../shared/format.js";
+import { Pill } from "../../shared/status.js";
+import { PagedList, usePages } from "../paging.js";
+import { useFold } from "../values.js";
+
+const MAX_CHARACTERS = 10_000;
+const KIND_OF_LINE: Readonly<Record<string, string>> = { "+": "accent", "-": "bad" };
+
+function Patch({ patch }: { patch: string }): VNode {
+  const [shown, more] = useFold(patch.length, MAX_CHARACTERS, "character");
+  return (
+    <>
+      <div class="patch">
+        {patch
+          .slice(0, shown)
+          .split("\n")
+          .map((line, index) => (
+            <code key={index} class={KIND_OF_LINE[line.charAt(0)]}>
+              {line}
+            </code>
+          ))}
+      </div>
+      {more}
+    </>
+  );
+}
+
+function change({ resource, path, kind, form, patch }: RunChange): VNode {
+  return (
+    <li key={`${resource}/${path}`} class="tight">
+      <p class="line">
+        <code>{path ? `${resource}/${path}` : resource}</code>
+        <Pill>{kind === "modified" && form ? form : kind}</Pill>
+      </p>
+      {patch && <Patch patch={patch} />}
+    </li>
+  );
+}
+
+export function Diff({ run: { id, changes, kept } }: { run: Run }): VNode {
+  const { files, bytes, listed } = changes;
+  // A sealed run never changes, and its diff can be costly.
+  const pages = usePages<RunChange>(`runs/${encodeURIComponent(id)}/diff`, {}, "once");
+  return (
+    <section class="tight" aria-label="Diff">
+      <h3>
+        Diff{" "}
+        <span class="soft">
+          {counted(files, "change")}, {counted(bytes, "byte")}
+        </span>
+      </h3>
+      {pages.error ? (
+        <>
+          <ul class="rows">{listed.map(change)}</ul>
+          {files > listed.length && <p class="soft">And {counted(files - listed.length, "other")}.</p>}
+          <p class="soft">
+            {kept ? `Only paths are shown. ${pages.error.message}` : "Its files are no longer kept."}
+          </p>
+        </>
+      ) : (
+        <PagedList pages={pages} label="Changes" none="It changed nothing.">
+          {change}
+        </PagedList>
+      )}
+    </section>
+  );
+}

@@ -1,0 +1,49 @@
+import { SpragError } from "@sprag/core";
+import { type Firewall, getRun, listRuns, type Run } from "@sprag/firewall";
+import { Hono } from "hono";
+import { paged } from "./paged.js";
+import type { RunChange, RunRoot } from "./run-root.js";
+import type { SignedIn } from "./session.js";
+
+const PAGE_SIZE = 25;
+
+function numberIn(cursor: string | undefined): number | undefined {
+  if (cursor === undefined) return undefined;
+  if (/^\d{1,15}$/.test(cursor)) return Number(cursor);
+  throw new SpragError("invalid_argument", "from must be what an earlier page of this list gave as next.");
+}
+
+async function diffIn(roots: readonly RunRoot[], id: string): Promise<readonly RunChange[]> {
+  for (const root of roots) {
+    try {
+      return await root.diff(id);
+    } catch (error) {
+      if (!(error instanceof SpragError && error.code === "not_found")) throw error;
+    }
+  }
+  throw new SpragError("not_found", "None of the console's roots has this run's files.");
+}
+
+/** Runs come from the ledger, and the lines that they changed from their roots. */
+export function runs(firewall: Firewall, roots: readonly RunRoot[]): Hono<SignedIn> {
+  async function runIn(scope: string, id: string): Promise<Run> {
+    const run = await getRun(firewall, id, { scope });
+    if (run) return run;
+    throw new SpragError("not_found", `The scope "${scope}" has no such run. Check the id and the scope.`);
+  }
+
+  return new Hono<SignedIn>()
+    .get("/runs", async (c) => {
+      const before = numberIn(c.req.query("from"));
+      const page = await listRuns(firewall, { scope: c.var.scope, before, limit: PAGE_SIZE });
+      return paged(c, { items: page.runs, next: page.next?.toString() });
+    })
+    .get("/runs/:id", async (c) => c.json<object>(await runIn(c.var.scope, c.req.param("id"))))
+    .get("/runs/:id/diff", async (c) => {
+      // A root answers for its own scope, whoever asks.
+      const { id } = await runIn(c.var.scope, c.req.param("id"));
+      const from = numberIn(c.req.query("from")) ?? 0;
+      const [all, to] = [await diffIn(roots, id), from + PAGE_SIZE];
+      return paged(c, { items: all.slice(from, to), next: to < all.length ? String(to) : undefined });
+    });
+}

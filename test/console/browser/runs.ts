@@ -1,0 +1,35 @@
+import { exportBundle } from "sprag";
+import { expect } from "vitest";
+import { openShop } from "../../support/shop.js";
+import { all } from "../../support/stores.js";
+import { repairedRun } from "../repaired-run.js";
+import { expectUsable, link, openConsole, region, shows, test } from "./chromium.js";
+
+test("a repaired run shows its lineage, diff and evidence, and the verifier follows that lineage", async () => {
+  const { firewall, refundOrder } = await openShop();
+  const call = { tool: refundOrder, args: { orderId: "A1", cents: 100 } };
+  const { runs } = await repairedRun(firewall, "default", call);
+  const page = await openConsole(firewall, { roots: [runs] });
+  await link(page, "Runs").click();
+  const lineage = page.getByRole("list", { name: "Lineage" });
+  await shows(lineage, "Quarantined");
+  expect(await lineage.innerText()).toMatch(
+    /^Version 1\s\w+\sRun 2\sQuarantined\sRun 3, a repair\sPromoted\sVersion 2/,
+  );
+  await shows(region(page, "Diff"), "-They take a week.");
+  await shows(region(page, "Diff"), "+They take <b>a day</b>.U+202E");
+  await shows(page, "refund_order");
+  await expectUsable(page);
+  await link(lineage, "Run 2").click();
+  await shows(page.locator(".notice.bad"), "AGENTS.md");
+
+  const rootless = await openConsole(firewall);
+  await link(rootless, "Runs").click();
+  await shows(region(rootless, "Diff"), "workspace/notes.md");
+  await shows(region(rootless, "Diff"), "Only paths are shown");
+
+  await page.goto(new URL("verify.html", page.url()).href);
+  await page.getByLabel("Public keys, as text").fill(JSON.stringify(await firewall.publicKeys()));
+  await page.getByLabel("Receipt or bundle, as text").fill((await all(exportBundle(firewall))).join(""));
+  await shows(page.getByRole("status"), /3 runs/);
+});
