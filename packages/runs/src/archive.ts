@@ -16,7 +16,7 @@ import { redact } from "./contract/secrets.js";
 import { sharing } from "./lock.js";
 import { checkMarker, readMarker } from "./marker.js";
 import { A_COUNT, A_PATH, checkOptions } from "./options.js";
-import { bufferOf, type Change, kindOf, type Resource } from "./resource.js";
+import { bufferOf, kindOf, type ResourceChange, type ResourceProvider } from "./resource.js";
 import { ContentStore } from "./resources/content.js";
 import { checkOut } from "./resources/directory/checkout.js";
 import { directory } from "./resources/directory/index.js";
@@ -27,7 +27,7 @@ import { sqliteFile } from "./resources/sqlite-file.js";
 import { type Member, Root, snapshotIn } from "./root.js";
 
 /** One change of a run, for a person or a model to read. Secrets are redacted. */
-export interface Difference {
+export interface RunChange {
   readonly resource: string;
   readonly path: string;
   readonly kind: "added" | "modified" | "removed";
@@ -54,7 +54,7 @@ export interface Archive<Name extends string = string> {
   /** A page of this root's runs, newest first. */
   list(filter?: Pick<RunFilter, "before" | "limit">): Promise<RunPage>;
   /** What a run changed. @throws SpragError `not_found` once its files are gone. */
-  diff(id: string): Promise<Difference[]>;
+  diff(id: string): Promise<RunChange[]>;
   /**
    * Copies one resource to a path that is new, or an empty folder.
    *
@@ -69,13 +69,13 @@ const MAX_SIDE_BYTES = 1024 * 1024;
 const MAX_PATCHES_BYTES = 8 * 1024 * 1024;
 const MAX_EDITS = 2000;
 
-async function patchOf({ before, after }: Change): Promise<string | undefined> {
+async function patchOf({ before, after }: ResourceChange): Promise<string | undefined> {
   if (Math.max(before?.bytes ?? 0, after?.bytes ?? 0) > MAX_SIDE_BYTES) return undefined;
   const sides = [await bufferOf(before), await bufferOf(after)];
   if (sides.some((side) => side.includes(0) || !isUtf8(side))) return undefined;
   const [old = "", now = ""] = sides.map((side) => redact(side.toString()));
   const linesOf = (text: string, sign: string) => text.split("\n").map((line) => sign + line);
-  // Finding the fewest edits takes quadratic time, so a rewrite is shown whole.
+  // RunFinding the fewest edits takes quadratic time, so a rewrite is shown whole.
   const hunks = structuredPatch("", "", old, now, "", "", { context: 3, maxEditLength: MAX_EDITS })?.hunks;
   const lines = hunks?.flatMap((hunk) => [
     `@@ -${hunk.oldStart},${hunk.oldLines} +${hunk.newStart},${hunk.newLines} @@`,
@@ -113,9 +113,9 @@ export function archiveOf(firewall: Firewall, root: Root, book: RunBook): Archiv
     );
   }
 
-  async function diff(id: string): Promise<Difference[]> {
+  async function diff(id: string): Promise<RunChange[]> {
     const { start, sealed } = await workOf(id);
-    const differences: Difference[] = [];
+    const differences: RunChange[] = [];
     let room = MAX_PATCHES_BYTES;
     for await (const [resource, change] of root.changes(start, sealed)) {
       const [old, now] = [change.before?.form, change.after?.form];
@@ -180,7 +180,7 @@ export function archiveOf(firewall: Firewall, root: Root, book: RunBook): Archiv
   };
 }
 
-const READERS = new Map<string, () => Resource>([
+const READERS = new Map<string, () => ResourceProvider>([
   ["directory", directory],
   ["sqliteFile", sqliteFile],
   ["jsonDocument", jsonDocument],
@@ -205,5 +205,5 @@ export async function openArchive(firewall: Firewall, folder: string): Promise<A
       `${name} is a ${kind}, which only its own provider reads. Use openRuns.`,
     );
   });
-  return archiveOf(firewall, new Root(folder, Object.fromEntries(resources)), book);
+  return archiveOf(firewall, new Root(folder, Object.fromEntries(resources), book.ledgerFiles), book);
 }

@@ -13,12 +13,18 @@ import { dirname, join } from "node:path";
 import { A_FUNCTION, freezeJson } from "@sprag/core";
 import { remove } from "./disk.js";
 import { checkOptions } from "./options.js";
-import { type Awaitable, bufferOf, type Change, type Resource, type Site } from "./resource.js";
+import {
+  type Awaitable,
+  bufferOf,
+  type ResourceChange,
+  type ResourceProvider,
+  type Site,
+} from "./resource.js";
 
 /** How the suite makes a provider, and works on its copies. */
 export interface ConformanceSubject {
   /** A new provider. Within one case, each must reach the same remote state, as one in another process would. */
-  resource(): Awaitable<Resource<unknown>>;
+  resource(): Awaitable<ResourceProvider<unknown>>;
   /** Makes a copy hold `value`, a short word, in place of any earlier one. It should write in place, as a tool would. */
   write(path: string, value: string): unknown;
   /** What `write` left in a copy. */
@@ -37,13 +43,13 @@ class Trial {
 
   constructor(
     readonly subject: ConformanceSubject,
-    public resource: Resource<unknown>,
+    public resource: ResourceProvider<unknown>,
     readonly site: Site,
     readonly origin: unknown,
   ) {}
 
   async fork(snapshot: unknown): Promise<string> {
-    const folder = join(this.site.root, `copy-${++this.#copies}`);
+    const folder = join(dirname(this.site.folder), `copy-${++this.#copies}`);
     mkdirSync(folder);
     await this.resource.fork(snapshot, join(folder, "it"), this.site);
     return join(folder, "it");
@@ -78,7 +84,7 @@ class Trial {
     before: unknown,
     after: unknown,
   ): Promise<{ path: string; before?: string; after?: string }[]> {
-    const text = async (side: Change["after"]) => {
+    const text = async (side: ResourceChange["after"]) => {
       if (!side) return undefined;
       const content = await bufferOf(side);
       assert.equal(side.bytes, content.length, "bytes must be the length of what read() gives.");
@@ -143,7 +149,7 @@ const RULES: Readonly<Record<string, (trial: Trial) => Promise<void>>> = {
   async "a copy can be sealed again, and after its folder is renamed"(trial) {
     const path = await trial.fork(await trial.version("apple"));
     const apple = await trial.seal(path, trial.origin);
-    const moved = join(trial.site.root, "moved");
+    const moved = join(dirname(trial.site.folder), "moved");
     renameSync(dirname(path), moved);
     await trial.subject.write(join(moved, "it"), "pearl");
     await trial.holds(await trial.seal(join(moved, "it"), apple), "pearl");
@@ -239,7 +245,7 @@ export function resourceConformance(subject: ConformanceSubject): ConformanceCas
     async run() {
       const root = realpathSync(mkdtempSync(join(tmpdir(), "sprag-conformance-")));
       try {
-        const site = { root, folder: join(root, "site") };
+        const site = { folder: join(root, "site"), reserved: [root] };
         mkdirSync(site.folder);
         const resource = await subject.resource();
         await rule(new Trial(subject, resource, site, freezeJson(await resource.create(site))));

@@ -1,4 +1,4 @@
-export { type Archive, type Difference, type ExportOptions, openArchive } from "./archive.js";
+export { type Archive, type ExportOptions, openArchive, type RunChange } from "./archive.js";
 export type { Candidate } from "./candidate.js";
 export { argvOf, runCommand } from "./command.js";
 export { type ConformanceCase, type ConformanceSubject, resourceConformance } from "./conformance.js";
@@ -14,7 +14,7 @@ export type {
   SqlCheck,
 } from "./contract/types.js";
 export { checkMarker, readMarker } from "./marker.js";
-export type { Change, Content, Flaw, Resource, Sealed, Site } from "./resource.js";
+export type { Content, Flaw, ResourceChange, ResourceProvider, Sealed, Site } from "./resource.js";
 export { type DirectoryOptions, directory } from "./resources/directory/index.js";
 export { type HttpObjectOptions, httpObject } from "./resources/http-object.js";
 export { type JsonDocumentOptions, jsonDocument } from "./resources/json-document.js";

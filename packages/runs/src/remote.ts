@@ -1,5 +1,5 @@
 import { errorText, SpragError, sameJson } from "@sprag/core";
-import type { Finding, Publication, RootRecord, RunBook, State } from "@sprag/firewall";
+import type { Publication, RootRecord, RunBook, RunFinding, State } from "@sprag/firewall";
 import { type Member, type Root, snapshotIn } from "./root.js";
 
 /** The remote resources that a run changed. */
@@ -52,8 +52,8 @@ export async function startingState(root: Root, book: RunBook, canonical: RootRe
 }
 
 /** A conflict for each remote resource that somebody has written to since `start`. */
-export async function remoteConflicts(root: Root, start: State): Promise<Finding[]> {
-  const conflicts: Finding[] = [];
+export async function remoteConflicts(root: Root, start: State): Promise<RunFinding[]> {
+  const conflicts: RunFinding[] = [];
   for (const { name, resource, site } of root.members) {
     if (!resource.remote || sameJson(await resource.remote.pull(site), snapshotIn(start, name))) continue;
     const message = `Somebody else wrote to ${name} during the run. Run again.`;

@@ -7,8 +7,8 @@ export type Sequence<T> = Iterable<T> | AsyncIterable<T>;
 export interface Site {
   /** A folder of its own, which exists. */
   readonly folder: string;
-  /** The root that holds it, for a provider that imports a folder around it. */
-  readonly root: string;
+  /** The real paths of the root, the ledger and its key, which a provider must neither import nor write. */
+  readonly reserved: readonly string[];
 }
 
 /** One side of a change. It can be read until the next change is taken from the diff. */
@@ -20,7 +20,7 @@ export interface Content {
 }
 
 /** One part of a resource that differs. With no `before` it was added, and with no `after` removed. */
-export interface Change {
+export interface ResourceChange {
   /** Segments joined by `/`, for a contract's patterns to match. It is empty for the whole resource. */
   readonly path: string;
   readonly before?: Content;
@@ -43,7 +43,7 @@ export interface Sealed<Snapshot> {
  * A provider of one kind of state. A snapshot is small JSON that names immutable content, and the ledger stores it.
  * `resourceConformance` tests a provider against these rules.
  */
-export interface Resource<Snapshot = Json> {
+export interface ResourceProvider<Snapshot = Json> {
   /** Names the stored format. A root refuses a resource whose kind has changed. */
   readonly kind: string;
   /** Makes version 0, durably. */
@@ -58,7 +58,7 @@ export interface Resource<Snapshot = Json> {
   /** Equal for equal content, and different otherwise. */
   fingerprint(snapshot: Snapshot): string;
   /** With `null` for `before`, it lists everything as added. */
-  diff(before: Snapshot | null, after: Snapshot, site: Site): Sequence<Change>;
+  diff(before: Snapshot | null, after: Snapshot, site: Site): Sequence<ResourceChange>;
   /** Takes a working copy away, if it is there. */
   discard(path: string, site: Site): Awaitable<void>;
   /** Deletes whatever no snapshot in `live` needs. Nothing else uses the site meanwhile. */
@@ -75,7 +75,7 @@ export interface Resource<Snapshot = Json> {
   };
 }
 
-export function kindOf({ before, after }: Change): "added" | "modified" | "removed" {
+export function kindOf({ before, after }: ResourceChange): "added" | "modified" | "removed" {
   if (!before) return "added";
   return after ? "modified" : "removed";
 }

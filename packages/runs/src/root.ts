@@ -1,16 +1,16 @@
 import { randomUUID } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync, realpathSync } from "node:fs";
-import { join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { digestOf, freezeJson, type Json } from "@sprag/core";
 import type { State } from "@sprag/firewall";
 import type { Paths } from "./contract/types.js";
 import { remove, syncToDisk, tidying } from "./disk.js";
-import type { Awaitable, Change, Flaw, Resource, Site } from "./resource.js";
+import type { Awaitable, Flaw, ResourceChange, ResourceProvider, Site } from "./resource.js";
 
 /** A resource in its place. */
 export interface Member {
   readonly name: string;
-  readonly resource: Resource;
+  readonly resource: ResourceProvider;
   readonly site: Site;
 }
 
@@ -22,15 +22,27 @@ export interface Copy {
 
 export const snapshotIn = (state: State, name: string): Json => state.snapshots[name] as Json;
 
+/** Where a file is or would be, and where it leads if it is a link. */
+function realPathsOf(path: string): string[] {
+  if (!existsSync(dirname(path))) return [];
+  const place = join(realpathSync(dirname(path)), basename(path));
+  return existsSync(place) ? [place, realpathSync(place)] : [place];
+}
+
 /** A root folder's resources, acted on together. */
 export class Root {
   readonly folder: string;
   readonly members: readonly Member[];
 
-  constructor(folder: string, resources: Readonly<Record<string, Resource>>) {
+  constructor(
+    folder: string,
+    resources: Readonly<Record<string, ResourceProvider>>,
+    keepOut: readonly string[],
+  ) {
     this.folder = realpathSync(folder);
+    const reserved = [this.folder, ...keepOut.flatMap(realPathsOf)];
     this.members = Object.entries(resources).map(([name, resource]) => {
-      const site = { folder: join(this.folder, "resources", name), root: this.folder };
+      const site = { folder: join(this.folder, "resources", name), reserved };
       mkdirSync(site.folder, { recursive: true, mode: 0o700 });
       return { name, resource, site };
     });
@@ -93,7 +105,10 @@ export class Root {
     return { sealed, flaws };
   }
 
-  async *changes(before: State | null, after: State): AsyncGenerator<readonly [resource: string, Change]> {
+  async *changes(
+    before: State | null,
+    after: State,
+  ): AsyncGenerator<readonly [resource: string, ResourceChange]> {
     for (const { name, resource, site } of this.members)
       for await (const change of resource.diff(
         before && snapshotIn(before, name),

@@ -1,5 +1,12 @@
 import { A_FUNCTION, durationMs, SpragError, sameJson } from "@sprag/core";
-import { type Finding, type Firewall, type Run, RunBook, type RunRecord, type State } from "@sprag/firewall";
+import {
+  type Firewall,
+  type Run,
+  RunBook,
+  type RunFinding,
+  type RunRecord,
+  type State,
+} from "@sprag/firewall";
 import { type Archive, archiveOf, keptVersion } from "./archive.js";
 import type { Candidate } from "./candidate.js";
 import { compileContract } from "./contract/compile.js";
@@ -10,7 +17,7 @@ import { sharing } from "./lock.js";
 import { claimFolder } from "./marker.js";
 import { A_COUNT, checkOptions } from "./options.js";
 import { startingState } from "./remote.js";
-import type { Resource } from "./resource.js";
+import type { ResourceProvider } from "./resource.js";
 import { Root } from "./root.js";
 import { Runner } from "./runner.js";
 import { checkRunOptions, type RunOptions, type RunsOptions, settingsOf } from "./settings.js";
@@ -42,7 +49,7 @@ export interface Runs<Name extends string = string> extends Archive<Name> {
    */
   repair(
     id: string,
-    work: (candidate: Candidate<Name>, evidence: readonly Finding[]) => unknown,
+    work: (candidate: Candidate<Name>, evidence: readonly RunFinding[]) => unknown,
     options?: RunOptions,
   ): Promise<Run>;
   /**
@@ -89,7 +96,7 @@ export async function openRuns<Name extends string>(
 ): Promise<Runs<Name>> {
   const { limitMs, retention } = settingsOf(options);
   const { scope = "default", tools } = options;
-  const resources = options.resources as Readonly<Record<string, Resource>>;
+  const resources = options.resources as Readonly<Record<string, ResourceProvider>>;
   const kinds = Object.fromEntries(Object.entries(resources).map(([name, { kind }]) => [name, kind]));
   const contract = await compileContract(options.contract === undefined ? {} : options.contract, kinds);
   const book = new RunBook(firewall, scope, tools, (ledger) => claimFolder(options.root, ledger, scope).id);
@@ -100,7 +107,7 @@ export async function openRuns<Name extends string>(
   };
   const known = await book.find();
   if (known) checkKinds(known.kinds);
-  const root = new Root(options.root, resources);
+  const root = new Root(options.root, resources, [...book.ledgerFiles, ...(options.keepOut ?? [])]);
   if (!known)
     await sharing(root.folder, async () => checkKinds((await book.found(kinds, await root.create())).kinds));
 

@@ -2,13 +2,13 @@ import { ANYTHING, type Duration, durationMs, isObject, type Requirement, SpragE
 import type { Context, GovernedTool, Retention } from "@sprag/firewall";
 import type { Contract } from "./contract/types.js";
 import { A_COUNT, A_DURATION, A_PATH, checkOptions } from "./options.js";
-import type { Resource } from "./resource.js";
+import type { ResourceProvider } from "./resource.js";
 
 export interface RunsOptions<Name extends string = string> {
   /** The folder that holds every version. It is made if it is missing, and then belongs to this ledger and scope. */
   readonly root: string;
   /** Their names and kinds are fixed when the root is made. */
-  readonly resources: Readonly<Record<Name, Resource<unknown>>>;
+  readonly resources: Readonly<Record<Name, ResourceProvider<unknown>>>;
   /** The governed tools that a run may defer. */
   readonly tools?: readonly GovernedTool<never, unknown>[];
   readonly contract?: Contract<NoInfer<Name>>;
@@ -18,6 +18,8 @@ export interface RunsOptions<Name extends string = string> {
   readonly timeout?: Duration;
   /** How many repairs one run may have, those of its repairs included. It is 2 unless set. */
   readonly maxRepairs?: number;
+  /** Files that no `from` imports, such as a key. The root, and a SQLite ledger with its key, never are. */
+  readonly keepOut?: readonly string[];
   readonly keep?: {
     /** The newest versions that a rollback can reach. It is 20 unless set. Version 0 is kept besides. */
     readonly versions?: number;
@@ -79,6 +81,7 @@ export function settingsOf(options: RunsOptions): {
       scope: A_SCOPE,
       timeout: A_DURATION,
       maxRepairs: A_COUNT,
+      keepOut: ["a list of paths", (value) => Array.isArray(value) && value.every(A_PATH[1])],
       keep: ANYTHING,
     },
     ["root", "resources"],

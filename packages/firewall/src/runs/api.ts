@@ -3,13 +3,13 @@ export { type PromotionParams, promotion } from "./promotion.js";
 export type {
   ChangeSummary,
   DeferredCall,
-  Delivery,
   Disposition,
-  Finding,
   Mark,
   Publication,
   RootRecord,
+  RunDelivery,
   RunFacts,
+  RunFinding,
   RunRecord,
   State,
 } from "./records.js";

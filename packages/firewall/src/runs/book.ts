@@ -9,11 +9,11 @@ import { Courier, contextOf } from "./courier.js";
 import { isUndecided, paramsFor, promotion, withdrawRequest } from "./promotion.js";
 import {
   type DeferredCall,
-  type Delivery,
-  type Finding,
   markOf,
   type Publication,
   type RootRecord,
+  type RunDelivery,
+  type RunFinding,
   type RunRecord,
   rootIn,
   runIn,
@@ -34,14 +34,12 @@ const MAX_TRIES = 100;
 
 const UNSTARTED = { changes: { files: 0, bytes: 0, listed: [] }, evidence: [], deferred: [], repairs: 0 };
 
-function findingsOf({ reasons }: BlockedOutcome): Finding[] {
-  return reasons
-    .slice(0, 50)
-    .map(({ code, name, message }) => ({
-      code: "policy",
-      check: name ?? code,
-      message: clip(message, 2000),
-    }));
+function findingsOf({ reasons }: BlockedOutcome): RunFinding[] {
+  return reasons.slice(0, 50).map(({ code, name, message }) => ({
+    code: "policy",
+    check: name ?? code,
+    message: clip(message, 2000),
+  }));
 }
 
 /** The ledger's side of one root folder. It does no other I/O: `sprag/runs` looks after the files. */
@@ -60,6 +58,14 @@ export class RunBook {
     this.#engine = engineOf(firewall);
     this.#courier = new Courier(this.#engine, scope, tools ?? []);
     this.id = identify(firewall.ledgerId);
+  }
+
+  /** A SQLite ledger's files. To read one as a plain file would drop this process's locks on it, or leak the key. */
+  get ledgerFiles(): string[] {
+    const { keyHome } = this.#engine.store;
+    if (typeof keyHome !== "object") return [];
+    const database = keyHome.file.replace(/\.key$/, "");
+    return [keyHome.file, database, `${database}-wal`, `${database}-shm`];
   }
 
   /** `undefined` until `found` has been called. */
@@ -141,7 +147,7 @@ export class RunBook {
   }
 
   /** Adds reasons why an undecided run cannot be promoted. */
-  object(id: string, evidence: readonly Finding[]): Promise<void> {
+  object(id: string, evidence: readonly RunFinding[]): Promise<void> {
     return this.#amend(id, (run) => ({ ...run, evidence: [...run.evidence, ...evidence] }));
   }
 
@@ -193,7 +199,7 @@ export class RunBook {
       if (run.publication?.status !== "due") return;
       await runs.save(tx, { ...run, publication });
       if (publication.status !== "overtaken") return;
-      for (const { call } of await outbox.ofRun<Delivery>(tx, id))
+      for (const { call } of await outbox.ofRun<RunDelivery>(tx, id))
         await outbox.save(tx, run, { ...call, status: "cancelled", message: publication.message }, false);
     });
   }
@@ -235,6 +241,8 @@ export class RunBook {
     context: RunContext,
   ): Promise<RunRecord> {
     const { mission, actor, facts } = fullContext(context);
+    // Before the work, which could otherwise never be decided.
+    this.#engine.requireSigner();
     const run: RunRecord = {
       id: this.#engine.runtime.id("run"),
       number: await runs.nextNumber(tx),

@@ -7,7 +7,7 @@ import { callFor } from "../call/spec.js";
 import type { Engine } from "../engine.js";
 import { type ToolParts, toolParts } from "../governed.js";
 import { toToolResult } from "../tool-result.js";
-import type { DeferredCall, Delivery, RunRecord } from "./records.js";
+import type { DeferredCall, RunDelivery, RunRecord } from "./records.js";
 
 export function contextOf(scope: string, { mission, actor, facts }: RunRecord, key?: string): FullContext {
   return fullContext({ scope, mission, actor, facts, key });
@@ -68,7 +68,7 @@ export class Courier {
   /** Tries each call that is due once, in order. One whose tool this process lacks stays queued. */
   async deliver(run: RunRecord): Promise<void> {
     const { engine, scope } = this;
-    for (const { call, due } of await engine.read(scope, (tx) => outbox.ofRun<Delivery>(tx, run.id))) {
+    for (const { call, due } of await engine.read(scope, (tx) => outbox.ofRun<RunDelivery>(tx, run.id))) {
       const parts = this.#tools.get(call.tool);
       if (!due || !parts) continue;
       const [delivery, stillDue] = await this.#make(run, call, parts);
@@ -76,7 +76,7 @@ export class Courier {
     }
   }
 
-  async #make(run: RunRecord, queued: Delivery, parts: ToolParts): Promise<[Delivery, due: boolean]> {
+  async #make(run: RunRecord, queued: RunDelivery, parts: ToolParts): Promise<[RunDelivery, due: boolean]> {
     const { engine } = this;
     const { index, tool, args, fingerprint } = queued;
     const context = contextOf(this.scope, run, `${run.id}/${index}`);

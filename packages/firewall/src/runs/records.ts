@@ -17,7 +17,7 @@ export interface State {
 }
 
 /** One reason why a run was not promoted. */
-export interface Finding {
+export interface RunFinding {
   readonly code:
     | "threw"
     | "timed_out"
@@ -62,7 +62,7 @@ export interface DeferredCall {
 }
 
 /** A deferred call of a promoted run. */
-export interface Delivery extends DeferredCall {
+export interface RunDelivery extends DeferredCall {
   readonly index: number;
   /** `queued` has not been tried, and `cancelled` never will be. The others are its latest outcome's. */
   readonly status: Outcome["status"] | "queued" | "cancelled";
@@ -113,7 +113,7 @@ export interface RunFacts {
   /** What an owner was asked. */
   readonly requestId?: string;
   readonly changes: ChangeSummary;
-  readonly evidence: readonly Finding[];
+  readonly evidence: readonly RunFinding[];
   readonly publication?: Publication;
   readonly attemptId?: string;
 }

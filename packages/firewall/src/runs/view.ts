@@ -5,14 +5,14 @@ import { DEFAULT_NAME } from "../call/context.js";
 import type { Engine } from "../engine.js";
 import { engineOf, type Firewall, type ScopeFilter } from "../firewall.js";
 import { receiptOf } from "./promotion.js";
-import type { Delivery, RunFacts, RunRecord } from "./records.js";
+import type { RunDelivery, RunFacts, RunRecord } from "./records.js";
 
 /** One run, as the ledger shows it. Its evidence, paths and arguments hold an agent's text. */
 export interface Run extends RunFacts {
   /** The sealed candidate's fingerprint. */
   readonly candidate?: string;
   /** Empty unless it was promoted. */
-  readonly deliveries: readonly Delivery[];
+  readonly deliveries: readonly RunDelivery[];
   /** A compact JWS, once it has been decided. */
   readonly receipt?: string;
 }
@@ -47,7 +47,7 @@ export async function showRuns(
     Promise.all(
       (await load(tx)).map(async (record) => ({
         record,
-        calls: await outbox.ofRun<Delivery>(tx, record.id),
+        calls: await outbox.ofRun<RunDelivery>(tx, record.id),
         stored: await receiptOf(tx, record),
       })),
     ),

@@ -1,5 +1,5 @@
 import { clip } from "@sprag/core";
-import type { Finding } from "@sprag/firewall";
+import type { RunFinding } from "@sprag/firewall";
 import { redact } from "./secrets.js";
 
 const MAX_FINDINGS = 50;
@@ -18,10 +18,10 @@ export const safePath = (path: string): string => safeText(path, MAX_PATH);
 
 /** Why a run is not promoted, bounded in size and redacted. */
 export class Evidence {
-  readonly #findings: Finding[] = [];
+  readonly #findings: RunFinding[] = [];
   #leftOut = 0;
 
-  add({ code, check, message, resource, path, output }: Finding): void {
+  add({ code, check, message, resource, path, output }: RunFinding): void {
     const alike = this.#findings.filter((other) => other.code === code && other.check === check);
     if (alike.length >= MAX_OF_A_KIND || this.#findings.length >= MAX_FINDINGS - 1) {
       this.#leftOut++;
@@ -41,7 +41,7 @@ export class Evidence {
     return this.#findings.length === 0;
   }
 
-  get findings(): Finding[] {
+  get findings(): RunFinding[] {
     const more = {
       code: "more",
       check: "evidence",

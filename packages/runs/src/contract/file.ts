@@ -6,14 +6,15 @@ import {
   errorText,
   freezeJson,
   isObject,
+  type Json,
   type JsonObject,
   optionsProblem,
   SpragError,
 } from "@sprag/core";
 import { parseDocument } from "yaml";
 import { A_DURATION } from "../options.js";
-import type { Resource } from "../resource.js";
-import { type DirectoryOptions, directory } from "../resources/directory/index.js";
+import type { ResourceProvider } from "../resource.js";
+import { directory } from "../resources/directory/index.js";
 import { type HttpObjectOptions, httpObject } from "../resources/http-object.js";
 import { jsonDocument } from "../resources/json-document.js";
 import { sqliteFile } from "../resources/sqlite-file.js";
@@ -36,7 +37,7 @@ export interface ContractFile {
 
 const MAX_BYTES = 1024 * 1024;
 
-const PROVIDERS = new Map<string, (options: JsonObject) => Resource<unknown>>([
+const PROVIDERS = new Map<string, (options: JsonObject) => ResourceProvider<unknown>>([
   ["directory", directory],
   ["sqliteFile", sqliteFile],
   ["jsonDocument", jsonDocument],
@@ -61,26 +62,25 @@ function entriesOf(key: string, value: unknown): [string, unknown][] {
   return Object.entries(value);
 }
 
-function providerOf(name: string, spec: unknown, folder: string, first: DirectoryOptions | undefined) {
-  const { kind, ...options } = (isObject(spec) ? spec : { kind: spec }) as JsonObject;
+function providerOf(name: string, spec: unknown, folder: string, project: string | undefined) {
+  const { kind, ...given } = (isObject(spec) ? spec : { kind: spec }) as JsonObject;
   const provider = PROVIDERS.get(String(kind));
   if (!provider) throw new Error(`resources.${name} needs a kind: ${[...PROVIDERS.keys()].join(", ")}.`);
-  const from =
-    first?.from ?? (typeof options.from === "string" ? resolve(folder, options.from) : options.from);
-  const own = options.ignore ?? [];
-  const ignore: JsonObject = first?.ignore && Array.isArray(own) ? { ignore: [...own, ...first.ignore] } : {};
-  return provider({ ...options, ...(from !== undefined && { from }), ...ignore });
+  const options: Record<string, Json> = { ...given };
+  if (typeof given.from === "string") options.from = resolve(folder, given.from);
+  if (project !== undefined) options.from = project;
+  // An export would otherwise carry an agent's hooks and settings into the project's repository.
+  const { ignore = [] } = given;
+  if (kind === "directory" && Array.isArray(ignore)) options.ignore = [...ignore, ".git"];
+  return provider(options);
 }
 
 /**
- * Reads a contract file, in YAML or JSON. `workspace` adds to the options of its first directory.
+ * Reads a contract file, in YAML or JSON. `project` is a folder for its first directory to start from.
  *
  * @throws SpragError `invalid_contract`. The contract's own keys are checked by `openRuns`.
  */
-export async function loadContract(
-  path: string,
-  workspace: Pick<DirectoryOptions, "from" | "ignore"> = {},
-): Promise<ContractFile> {
+export async function loadContract(path: string, project?: string): Promise<ContractFile> {
   try {
     const {
       resources = { workspace: "directory" },
@@ -93,8 +93,7 @@ export async function loadContract(
     const folder = dirname(resolve(path));
     const specs = entriesOf("resources", resources);
     const [first] = specs.find(([, spec]) => (isObject(spec) ? spec.kind : spec) === "directory") ?? [];
-    if (first === undefined && workspace.from !== undefined)
-      throw new Error("It has no directory to import into.");
+    if (first === undefined && project !== undefined) throw new Error("It has no directory to import into.");
     for (const [name, tool] of entriesOf("tools", tools)) {
       const problem = /^[a-z][\w-]{0,63}$/i.test(name)
         ? optionsProblem(tool, { command: A_COMMAND, timeout: A_DURATION }, ["command"])
@@ -103,7 +102,7 @@ export async function loadContract(
     }
     const providers = specs.map(([name, spec]) => [
       name,
-      providerOf(name, spec, folder, name === first ? workspace : undefined),
+      providerOf(name, spec, folder, name === first ? project : undefined),
     ]);
     const options = { resources: Object.fromEntries(providers), contract, timeout, maxRepairs, keep };
     return { options, tools, folder } as unknown as ContractFile;

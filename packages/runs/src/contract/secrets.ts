@@ -1,3 +1,4 @@
+import { breather } from "../disk.js";
 import type { Content } from "../resource.js";
 
 /** Every repetition is bounded, so that a scan is linear and no match is longer than `OVERLAP`. */
@@ -17,6 +18,7 @@ const SHAPES: Readonly<Record<string, RegExp>> = {
     /(?:SECRET|TOKEN|PASSWORD|API_KEY|ACCESS_KEY)[A-Z_]{0,20}["']? ?[=:] ?["']?(?=[A-Za-z+/_-]{0,60}\d)[\w+/-]{20,255}/g,
 };
 
+const breathe = breather();
 const OVERLAP = 1024;
 const MAX_FOUND = 1000;
 const KEY_BLOCK = /-----BEGIN [A-Z ]{0,30}PRIVATE KEY[\s\S]*?(?:-----END [A-Z ]{0,50}-----|$)/g;
@@ -56,6 +58,7 @@ async function secretsIn(content: Content | undefined, known?: ReadonlyMap<strin
     text = text.slice(end);
   }
   for await (const chunk of content?.read() ?? []) {
+    await breathe();
     if (text.length > OVERLAP) search(text.length - OVERLAP);
     // Without its zero bytes, UTF-16 reads as ASCII does.
     text += Buffer.from(chunk).toString("latin1").replaceAll("\0", "");

@@ -2,7 +2,7 @@ import { lstatSync, writeFileSync } from "node:fs";
 import { type Duration, durationMs, errorText, SpragError } from "@sprag/core";
 import { readPlainFile, remove, Unfit } from "../disk.js";
 import { A_COUNT, A_DURATION, A_STRINGS, checkOptions } from "../options.js";
-import type { Change, Resource, Sealed, Site } from "../resource.js";
+import type { ResourceChange, ResourceProvider, Sealed, Site } from "../resource.js";
 import { ContentStore } from "./content.js";
 
 export interface HttpObjectOptions {
@@ -27,7 +27,11 @@ function isHttpUrl(value: unknown): boolean {
   return url && /^https?:$/.test(url.protocol) && url.username === "" && url.password === "";
 }
 
-function* changesBetween(store: ContentStore, before: Snapshot | null, after: Snapshot): Generator<Change> {
+function* changesBetween(
+  store: ContentStore,
+  before: Snapshot | null,
+  after: Snapshot,
+): Generator<ResourceChange> {
   const side = (hash: string | null) => {
     const content = hash === null ? undefined : store.get(hash);
     return content && { bytes: content.length, read: () => [content] };
@@ -37,7 +41,7 @@ function* changesBetween(store: ContentStore, before: Snapshot | null, after: Sn
 }
 
 /** The local half of a remote object: its versions as files. It is enough to show them, with no server. */
-export function storedObject(maxBytes: number): Resource<Snapshot> {
+export function storedObject(maxBytes: number): ResourceProvider<Snapshot> {
   return {
     kind: "httpObject",
     create: () => ABSENT,
@@ -74,7 +78,7 @@ export function storedObject(maxBytes: number): Resource<Snapshot> {
  *
  * @throws SpragError `invalid_argument`
  */
-export function httpObject(options: HttpObjectOptions): Resource<Snapshot> {
+export function httpObject(options: HttpObjectOptions): ResourceProvider<Snapshot> {
   checkOptions(
     "httpObject",
     options,

@@ -10,7 +10,7 @@ import {
 } from "@sprag/core";
 import { codeOf, readPlainFile, remove, Unfit } from "../disk.js";
 import { checkOptions } from "../options.js";
-import { type Change, type Resource, textContent } from "../resource.js";
+import { type ResourceChange, type ResourceProvider, textContent } from "../resource.js";
 import { ContentStore } from "./content.js";
 
 export interface JsonDocumentOptions {
@@ -41,7 +41,7 @@ function* changesIn(
   before: Json | undefined,
   after: Json | undefined,
   path: readonly string[],
-): Generator<Change> {
+): Generator<ResourceChange> {
   if (before !== undefined && after !== undefined && sameJson(before, after)) return;
   const keysOf = (value: Json | undefined) => (isJsonObject(value) ? Object.keys(value) : []);
   const at = (value: Json | undefined, key: string) =>
@@ -62,7 +62,7 @@ function* changesIn(
  *
  * @throws SpragError `invalid_argument`
  */
-export function jsonDocument(options: JsonDocumentOptions = {}): Resource<Snapshot> {
+export function jsonDocument(options: JsonDocumentOptions = {}): ResourceProvider<Snapshot> {
   checkOptions("jsonDocument", options, { initial: ["JSON", () => true] });
   let initial: Json;
   try {

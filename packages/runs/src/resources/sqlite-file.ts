@@ -3,7 +3,7 @@ import { digestOf, SpragError } from "@sprag/core";
 import Database from "better-sqlite3";
 import { codeOf, remove, tooLarge, Unfit } from "../disk.js";
 import { A_COUNT, A_PATH, checkOptions } from "../options.js";
-import type { Change, Resource, Sealed } from "../resource.js";
+import type { ResourceChange, ResourceProvider, Sealed } from "../resource.js";
 import { ContentStore } from "./content.js";
 import { type Digests, digestsOf, openImage, tableChange, withImage } from "./sqlite-tables.js";
 
@@ -82,7 +82,11 @@ function keep(store: ContentStore, image: Buffer, base?: Snapshot): Snapshot {
   return { chunks, tables: putJson(store, digests), fingerprint: digestOf(digests) };
 }
 
-function* changesBetween(store: ContentStore, before: Snapshot | null, after: Snapshot): Generator<Change> {
+function* changesBetween(
+  store: ContentStore,
+  before: Snapshot | null,
+  after: Snapshot,
+): Generator<ResourceChange> {
   if (before?.fingerprint === after.fingerprint) return;
   const digests = (snapshot: Snapshot | null) =>
     new Map(Object.entries(snapshot ? readJson<Digests>(store, snapshot.tables) : {}));
@@ -109,7 +113,7 @@ function* changesBetween(store: ContentStore, before: Snapshot | null, after: Sn
  *
  * @throws SpragError `invalid_argument`
  */
-export function sqliteFile(options: SqliteFileOptions = {}): Resource<Snapshot> {
+export function sqliteFile(options: SqliteFileOptions = {}): ResourceProvider<Snapshot> {
   checkOptions("sqliteFile", options, { from: A_PATH, maxBytes: A_COUNT });
   const { from, maxBytes = 256 * 1024 * 1024 } = options;
   const imageAt = (path: string) => blaming(() => committedImage(path, maxBytes));

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import Database from "better-sqlite3";
-import { type Change, textContent } from "../resource.js";
+import { type ResourceChange, textContent } from "../resource.js";
 
 /** The digest of each table's definition, with its indexes and triggers, and of its rows. A view is a table with none. */
 export type Digests = Readonly<Record<string, string>>;
@@ -74,7 +74,7 @@ export function digestsOf(db: Database.Database): Digests {
 }
 
 /** One table's change. Its sides are the lines that only the one database has, and only the other. */
-export function tableChange(table: string, old?: Database.Database, now?: Database.Database): Change {
+export function tableChange(table: string, old?: Database.Database, now?: Database.Database): ResourceChange {
   const removed = new Set(old && linesOf(old, table));
   const added: string[] = [];
   for (const line of now ? linesOf(now, table) : []) if (!removed.delete(line)) added.push(line);

@@ -1,5 +1,5 @@
 import type { Run } from "@sprag/firewall";
-import type { Difference } from "@sprag/runs";
+import type { RunChange } from "@sprag/runs";
 import { card, countText, type Row, timeText } from "../../layout.js";
 
 const MAX_PATHS = 10;
@@ -36,7 +36,7 @@ export function describeRun(run: Run): string[] {
   ]);
 }
 
-export function describeDifference({ resource, path, kind, form, patch }: Difference): string[] {
+export function describeDifference({ resource, path, kind, form, patch }: RunChange): string[] {
   const heading = `${kind} ${path ? `${resource}/${path}` : resource}${form ? ` (${form})` : ""}`;
   const lines = patch === undefined ? ["(binary, or too large to show)"] : patch.split("\n").filter(Boolean);
   return [heading, ...lines.map((line) => line.replaceAll("\t", "    ")), ""];

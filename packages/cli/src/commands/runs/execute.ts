@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { durationMs, SpragError } from "@sprag/core";
-import type { Finding, Run } from "@sprag/firewall";
+import type { Run, RunFinding } from "@sprag/firewall";
 import type { Candidate, ContractFile, RunOptions, Runs } from "@sprag/runs";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { EXIT } from "../../exit.js";
@@ -59,7 +59,10 @@ function withCommand(command: Command): Command {
 /** A command as a run's work. With `--json` it writes to standard error, so that the output is only JSON. */
 function agent(argv: readonly string[], { options }: ContractFile, { json }: Flags) {
   const [folder] = Object.entries(options.resources).find(([, { kind }]) => kind === "directory") ?? [];
-  return async ({ paths, outbox, env, signal }: Candidate, evidence?: readonly Finding[]): Promise<void> => {
+  return async (
+    { paths, outbox, env, signal }: Candidate,
+    evidence?: readonly RunFinding[],
+  ): Promise<void> => {
     const { runCommand } = await import("@sprag/runs");
     const cwd = paths[folder ?? ""] ?? dirname(outbox);
     const file = evidence && join(dirname(outbox), "evidence.json");

@@ -1,5 +1,5 @@
-import { existsSync, mkdirSync, realpathSync } from "node:fs";
-import { basename, dirname, join, relative } from "node:path";
+import { existsSync, mkdirSync } from "node:fs";
+import { join } from "node:path";
 import { durationMs, type JsonObject } from "@sprag/core";
 import { defineEffect } from "@sprag/effects";
 import { type Firewall, governed, openFirewall } from "@sprag/firewall";
@@ -23,24 +23,6 @@ export interface OpenOptions extends PlaceOptions {
   readonly policy?: string;
   readonly signingKey?: string;
   readonly from?: string;
-}
-
-/** Sprag's own files stay out of a candidate: an agent must not read a key, or send back a contract of its own. */
-function keptOut(options: OpenOptions): string[] {
-  const { from, contract, policy, signingKey } = options;
-  if (from === undefined || !existsSync(from)) return [".git"];
-  const store = storeOf(options);
-  const files = [
-    contract,
-    policy,
-    signingKey,
-    ...["", "-wal", "-shm", ".key"].map((suffix) => store + suffix),
-  ];
-  const inside = files
-    .filter((file): file is string => file !== undefined && existsSync(dirname(file)))
-    .map((file) => relative(realpathSync(from), join(realpathSync(dirname(file)), basename(file))))
-    .filter((path) => !path.startsWith("../"));
-  return [".git", ...inside.map((path) => `./${path}`)];
 }
 
 function commandTools({ tools, folder }: ContractFile) {
@@ -74,7 +56,7 @@ export async function withRuns<T>(
 ): Promise<T> {
   const { root, from } = options;
   const marker = mayCreate && !existsSync(join(root, "runs.json")) ? undefined : readMarker(root);
-  const file = await loadContract(options.contract, { from, ignore: keptOut(options) });
+  const file = await loadContract(options.contract, from);
   const tools = commandTools(file);
   const effects = tools.map(({ effect }) => effect);
   // Listing a tool in the contract file allows it, unless a policy file has the say.
@@ -93,9 +75,14 @@ export async function withRuns<T>(
   });
   try {
     const scope = options.scope ?? marker?.scope;
+    // An agent must not read a key, or send back a contract of its own.
+    const keepOut = [options.contract, options.policy, options.signingKey].filter(
+      (path) => path !== undefined,
+    );
     return await work(
       await openRuns(firewall, {
         ...file.options,
+        keepOut,
         root,
         scope,
         tools: tools.map(({ govern }) => govern(firewall)),

@@ -1,10 +1,10 @@
 import { lstatSync, realpathSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { SpragError } from "@sprag/core";
-import { remove, tidying, Unfit } from "../../disk.js";
+import { isReserved, remove, tidying, Unfit } from "../../disk.js";
 import { A_COUNT, A_PATH, checkOptions } from "../../options.js";
 import { isPattern, matcher, PATTERN_RULE } from "../../patterns.js";
-import type { Resource, Sealed, Site } from "../../resource.js";
+import type { ResourceProvider, Sealed, Site } from "../../resource.js";
 import { ContentStore } from "../content.js";
 import { checkOut } from "./checkout.js";
 import { escapingLinks } from "./links.js";
@@ -34,9 +34,8 @@ async function importFolder(from: string, site: Site, bounds: Bounds): Promise<S
     new SpragError("invalid_argument", `${from} cannot be imported. ${problem}`);
   if (!statSync(from, { throwIfNoEntry: false })?.isDirectory()) throw refuse("It is not a folder.");
   const top = realpathSync(from);
-  if (`${top}/`.startsWith(`${site.root}/`))
-    throw refuse("It lies in the root. Give the root a folder of its own.");
-  const skips = (path: string) => join(top, path) === site.root || Boolean(bounds.skips?.(path));
+  if (isReserved(site, top)) throw refuse("It lies in the root. Give the root a folder of its own.");
+  const skips = (path: string) => site.reserved.includes(join(top, path)) || Boolean(bounds.skips?.(path));
   return ContentStore.use(site, async (store) => {
     const { hash, listings, flaws } = await scan(store, top, new Map(), { ...bounds, skips }).catch(
       (error) => {
@@ -58,7 +57,7 @@ async function importFolder(from: string, site: Site, bounds: Bounds): Promise<S
  *
  * @throws SpragError `invalid_argument`
  */
-export function directory(options: DirectoryOptions = {}): Resource<Snapshot> {
+export function directory(options: DirectoryOptions = {}): ResourceProvider<Snapshot> {
   checkOptions("directory", options, {
     from: A_PATH,
     ignore: [`a list, each ${PATTERN_RULE}`, (value) => Array.isArray(value) && value.every(isPattern)],

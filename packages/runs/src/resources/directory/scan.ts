@@ -137,6 +137,8 @@ export async function scan(store: ContentStore, top: string, known: Listings, bo
     return [tree.length, hash];
   }
 
-  const [, hash] = await keep("", await survey("", readdirSync(top), 0));
+  const names = attempt("", "", (path) => readdirSync(path));
+  if (!names) throw new Unfit("The folder itself cannot be read.");
+  const [, hash] = await keep("", await survey("", names, 0));
   return { hash, listings, flaws };
 }

@@ -1,5 +1,5 @@
 import { chmodSync, symlinkSync, writeFileSync } from "node:fs";
-import { type Change, type Content, textContent } from "../../resource.js";
+import { type Content, type ResourceChange, textContent } from "../../resource.js";
 import type { ContentStore } from "../content.js";
 
 /**
@@ -75,7 +75,7 @@ export function* changesBetween(
   store: ContentStore,
   before: string | undefined,
   after: string,
-): Generator<Change> {
+): Generator<ResourceChange> {
   const isFilled = (entry: Entry | undefined) => entry?.[1] === "folder" && entry[3] > 0;
   for (const { path, old, now } of differences(store, before, after)) {
     const bothFolders = old?.[1] === "folder" && now?.[1] === "folder";

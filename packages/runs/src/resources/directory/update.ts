@@ -12,6 +12,7 @@ import {
 } from "node:fs";
 import { dirname, join } from "node:path";
 import { SpragError } from "@sprag/core";
+import { isReserved } from "../../disk.js";
 import type { Site } from "../../resource.js";
 import { ContentStore, hashOfFile } from "../content.js";
 import { differences, type Entry, writeEntry } from "./tree.js";
@@ -80,12 +81,9 @@ export function updateFolder(
   return ContentStore.use(site, (store) => {
     const steps = plan(store, top, target, others);
     const place = realpathSync(top);
-    const intruder = steps.find(({ path }) => `${join(place, path)}/`.startsWith(`${site.root}/`));
+    const intruder = steps.find(({ path }) => isReserved(site, join(place, path)));
     if (intruder)
-      throw new SpragError(
-        "not_completed",
-        `Nothing was written, because ${intruder.path} lies in the root itself.`,
-      );
+      throw new SpragError("not_completed", `Nothing was written, because ${intruder.path} is Sprag's own.`);
     for (const { path, wanted, found } of steps.toReversed()) {
       const full = join(top, path);
       if (found === ABSENT || (wanted && (wanted[1] === "folder") === (found === "folder"))) continue;

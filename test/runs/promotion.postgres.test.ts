@@ -1,0 +1,2 @@
+// The same behaviour, with the ledger on PostgreSQL.
+import "./promotion.test.js";
