@@ -154,6 +154,39 @@ test("importing sprag/receipts loads no native module", () => {
   assert(!importsOf("sprag/receipts").includes("better-sqlite3"));
 });
 
+test("every subpath loads, unless it is an adapter whose framework is not installed", () => {
+  const subpaths = Object.keys(manifest.exports).filter((path) => manifest.exports[path].types);
+  const faults = JSON.parse(
+    node(`
+      const faults = {};
+      for (const path of ${JSON.stringify(subpaths)})
+        await import("sprag" + path.slice(1)).catch((error) => (faults[path] = error.message));
+      console.log(JSON.stringify(faults));
+    `),
+  );
+  for (const [path, message] of Object.entries(faults)) {
+    const [, missing] = /^Cannot find package '(.+?)'/.exec(message) ?? [];
+    assert(
+      missing in manifest.peerDependencies && !entryPoints.includes(`sprag${path.slice(1)}`),
+      `${path}: ${message}`,
+    );
+  }
+});
+
+test("the console and the offline verifier ship their pages", () => {
+  node(`
+    import assert from "node:assert/strict";
+    import { readFileSync } from "node:fs";
+    import { openFirewall } from "sprag";
+    import { consoleHandler } from "sprag/console";
+    const handle = consoleHandler(await openFirewall({ store: ":memory:" }), { authenticate() {} });
+    const page = await handle(new Request("http://localhost/"));
+    assert.equal(page.status, 200);
+    assert.match(await page.text(), /<title>Sprag console/);
+    assert.match(readFileSync(new URL(import.meta.resolve("sprag/verify.html")), "utf8"), /<title>Sprag verifier/);
+  `);
+});
+
 test("the policy's JSON Schema is published", () => {
   const schema = JSON.parse(
     run(process.execPath, ["-p", 'JSON.stringify(require("sprag/policy.schema.json"))']),
