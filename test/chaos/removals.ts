@@ -56,8 +56,8 @@ const SAFEGUARDS: readonly Safeguard[] = [
     name: "the look-up of an unconfirmed claim",
     check: "durable_claim",
     file: "packages/firewall/src/call/judge.ts",
-    find: 'found?.status === "running" && found.worker === worker',
-    replace: "true",
+    find: "found?.status !== status || found.worker !== worker",
+    replace: "false",
   },
   {
     name: "the key's replay",

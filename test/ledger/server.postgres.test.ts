@@ -180,6 +180,14 @@ test("a locked scope holds up no call that it would have shared a commit with", 
   ]);
 });
 
+test("a queue of writes that takes longer than the time-out is waited for while it moves", async () => {
+  const ledger = await openLedger((await freshStore()).store, { timeoutMs: 2000 });
+  onTestFinished(() => ledger.close());
+  const slow = ({ connection }) => connection.query("select pg_sleep(0.1)", []);
+  const ends = await Promise.allSettled(Array.from({ length: 24 }, () => ledger.write("busy", slow)));
+  expect(ends.filter(({ status }) => status === "rejected")).toEqual([]);
+});
+
 test("a call takes at most 6 round trips", async () => {
   const relay = await startRelay((await freshStore()).store);
   const { refundOrder } = await openShop({ store: relay.url });

@@ -1,5 +1,5 @@
 import { history } from "@sprag/ledger";
-import { NotApplied, owner } from "sprag";
+import { authorize, commit, evaluate, NotApplied, obligation, owner, SpragError } from "sprag";
 import { openLedger } from "sprag/ledger";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { json } from "../cli/command.js";
@@ -131,6 +131,57 @@ test("calls of every kind in many scopes at once each get their own answer, and 
     }),
   );
   expect(await json("doctor", "--store", ledger.store)).toMatchObject({ sound: true });
+});
+
+describe("when the reply to a commit is lost", () => {
+  /** Loses the reply to the first commit that adds a settlement. */
+  async function openLossy() {
+    const { ledger } = await openStore();
+    const write = ledger.write.bind(ledger);
+    const spy = vi.spyOn(ledger, "write").mockImplementation(async (...given) => {
+      const result = await write(...given);
+      if (!result?.events?.some(({ type }) => type === "settled")) return result;
+      spy.mockRestore();
+      throw new SpragError("store_unavailable", "The reply was lost.");
+    });
+    const heard = [];
+    const onEvent = ({ type }) => heard.push(type);
+    return { heard, ...(await openBusyShop({ store: ledger, onEvent, policy: { default: "allow" } })) };
+  }
+
+  test("a settlement is found, and announced once", async () => {
+    const { refundOrder, heard } = await openLossy();
+    expect((await refundOrder({ orderId: "A1", cents: 1 })).status).toBe("verified");
+    expect(heard).toEqual(["claimed", "settled"]);
+  });
+
+  test("so is a local effect", async () => {
+    const { firewall, ana, heard } = await openLossy();
+    await ana.setCapacity({ agent: { capacity: 10 } });
+    const job = {
+      id: "J",
+      criticality: "important",
+      service: { n: 1 },
+      floor: { n: 1 },
+      demand: { agent: 1 },
+    };
+    const outcome = await commit(
+      firewall,
+      await authorize(firewall, await evaluate(firewall, obligation(job))),
+    );
+    expect(outcome).toMatchObject({ status: "verified", replayed: false });
+    expect(heard.filter((type) => type === "settled")).toHaveLength(1);
+  });
+});
+
+test("calls that are blocked at once are each decided once, and counted in a row", async () => {
+  const when = vi.fn(() => true);
+  const { refundOrder } = await openBusyShop({
+    policy: { rules: [{ name: "no", effect: "*", action: "deny", when }] },
+  });
+  const outcomes = await Promise.all(times(9, (index) => refundOrder({ orderId: `A${index}`, cents: 1 })));
+  expect(outcomes.map(({ attempts }) => attempts).sort()).toEqual(times(9, (index) => index + 1));
+  expect(when).toHaveBeenCalledTimes(9);
 });
 
 test("calls at once cost far less than as many in turn", async () => {

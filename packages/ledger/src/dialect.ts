@@ -17,6 +17,9 @@ export interface Connection {
   defer?(text: string, parameters: readonly SqlValue[]): void;
 }
 
+/** What runs inside a transaction. */
+export type Task<T> = (connection: Connection) => Promise<T>;
+
 /** Changes that the database itself must refuse. */
 export interface Guard {
   readonly name: string;
@@ -52,13 +55,13 @@ export interface Dialect {
   /** Names the store in messages. It holds no password. */
   readonly label: string;
   /** Runs `work` on one snapshot. */
-  read<T>(work: (connection: Connection) => Promise<T>, brief?: boolean): Promise<T>;
+  read<T>(work: Task<T>, brief?: boolean): Promise<T>;
   /**
    * Runs `work` with `scope` locked against every other writer, and commits durably. Work that waits at the same
    * time may share the commit: each is still all or nothing, and hears of its end only once that is durable.
    * Work that is `brief` touches only its own scope, and may be stopped at a query and started again.
    */
-  write<T>(scope: string, work: (connection: Connection) => Promise<T>, brief?: boolean): Promise<T>;
+  write<T>(scope: string, work: Task<T>, brief?: boolean): Promise<T>;
   /** The names of the store's tables. */
   tables(connection: Connection): Promise<string[]>;
   /** Called once the store is known to be a ledger or empty, before anything is written. */

@@ -1,17 +1,14 @@
-import type { Connection } from "./dialect.js";
+import type { Connection, Task } from "./dialect.js";
 
 /** A transaction's work, while it waits for a transaction that it may share. */
 export interface Job {
-  readonly work: (connection: Connection) => Promise<unknown>;
+  readonly work: Task<unknown>;
   readonly resolve: (value: unknown) => void;
   readonly reject: (error: unknown) => void;
 }
 
 /** Hands `work` to `enqueue` as a job, and settles as that job is settled. */
-export function asJob<T>(
-  work: (connection: Connection) => Promise<T>,
-  enqueue: (job: Job) => void,
-): Promise<T> {
+export function asJob<T>(work: Task<T>, enqueue: (job: Job) => void): Promise<T> {
   return new Promise((resolve, reject) => enqueue({ work, resolve: resolve as Job["resolve"], reject }));
 }
 

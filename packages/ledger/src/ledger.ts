@@ -1,5 +1,5 @@
 import type { Runtime } from "@sprag/core";
-import type { Connection, Dialect } from "./dialect.js";
+import type { Dialect, Task } from "./dialect.js";
 import { migrate } from "./migrate.js";
 import type { Session } from "./statement.js";
 import { Transaction } from "./transaction.js";
@@ -71,7 +71,7 @@ export class Store implements Ledger {
     work: Work<T, First>,
     now?: () => number,
     first?: Opening<First>,
-  ): (connection: Connection) => Promise<T> {
+  ): Task<T> {
     const clock = (storeNow: number | null) => now?.() ?? storeNow ?? this.runtime.now();
     return async (connection) => {
       const session = { scope, grammar: this.dialect.grammar, connection };

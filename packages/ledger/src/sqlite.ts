@@ -1,7 +1,7 @@
 import { errorText, pacer, type Runtime, SpragError } from "@sprag/core";
 import Database from "better-sqlite3";
 import { DummyDriver, Kysely, SqliteAdapter, SqliteIntrospector, SqliteQueryCompiler, sql } from "kysely";
-import type { Connection, Dialect, Grammar, SqlValue } from "./dialect.js";
+import type { Connection, Dialect, Grammar, SqlValue, Task } from "./dialect.js";
 import { asJob, type Ending, type Job, runJob } from "./job.js";
 
 /** How long to wait for another connection's lock before giving up. */
@@ -89,11 +89,11 @@ export class SqliteDialect implements Dialect, Connection {
     }
   }
 
-  read<T>(work: (connection: Connection) => Promise<T>): Promise<T> {
+  read<T>(work: Task<T>): Promise<T> {
     return this.#enqueue(false, work);
   }
 
-  write<T>(_scope: string, work: (connection: Connection) => Promise<T>): Promise<T> {
+  write<T>(_scope: string, work: Task<T>): Promise<T> {
     return this.#enqueue(true, work);
   }
 
@@ -123,7 +123,7 @@ export class SqliteDialect implements Dialect, Connection {
     await this.#inTurn(async () => this.#db.close());
   }
 
-  #enqueue<T>(writes: boolean, work: (connection: Connection) => Promise<T>): Promise<T> {
+  #enqueue<T>(writes: boolean, work: Task<T>): Promise<T> {
     return asJob(work, ({ work, resolve, reject }) => {
       // The wait is counted from now, so that calls queued behind a locked file give up together.
       const job = { work, resolve, reject, writes, patience: this.#patience() };

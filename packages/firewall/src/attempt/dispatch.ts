@@ -1,6 +1,14 @@
-import { didYouMean, errorText, NotApplied, type Outcome, SpragError } from "@sprag/core";
+import {
+  type AttemptRecord,
+  didYouMean,
+  errorText,
+  type HistoryEvent,
+  NotApplied,
+  type Outcome,
+  SpragError,
+} from "@sprag/core";
 import type { Amounts } from "@sprag/effects";
-import { attempts } from "@sprag/ledger";
+import { attempts, type Transaction } from "@sprag/ledger";
 import type { Attempt, Reply } from "../call/call.js";
 import type { Claimed } from "../call/judge.js";
 import type { Engine } from "../engine.js";
@@ -11,7 +19,15 @@ import { NOT_READ, pollBack, readBack } from "./read-back.js";
 
 import { understand } from "./reply.js";
 import { persistently } from "./retry.js";
-import { type Grounds, groundsOf, outcomeOf, type Standing, settleIn, standingOf } from "./settle.js";
+import {
+  type Findings,
+  type Grounds,
+  groundsOf,
+  outcomeOf,
+  type Standing,
+  settleIn,
+  standingOf,
+} from "./settle.js";
 
 /** Runs the tool of a claimed call, at most once, under a lease, and settles what it did. */
 export async function dispatch(
@@ -102,7 +118,7 @@ export async function settle(
   given: Reply,
   spent: Amounts = {},
 ): Promise<Outcome> {
-  const { id, claim, worker, fence } = attempt;
+  const { claim, worker, fence } = attempt;
   const understood = understand(call, given);
   const reading = { claim, before, ref: understood.ref };
   // A tool that is sure it did nothing is checked once. Nothing is on its way to wait for.
@@ -121,27 +137,7 @@ export async function settle(
     ],
   };
 
-  let reported = false;
-  const standing = await persistently(engine, () =>
-    engine.write(
-      claim.scope,
-      async (tx, grounds: Grounds): Promise<Standing> => {
-        const settled = await settleIn(engine, tx, attempt, findings, worker, grounds);
-        if (settled) return settled;
-        const current = (await attempts.get(tx, id)) ?? attempt;
-        const stands = await standingOf(tx, current);
-        // If the attempt is still this worker's, an earlier try committed and only its reply was lost.
-        if (current.worker !== worker && !reported) {
-          reported = true;
-          const { reply, error } = findings;
-          await tx.append(claim.mission, { type: "superseded", attemptId: id, reply, error });
-        }
-        return stands;
-      },
-      (session) => groundsOf(session, attempt),
-    ),
-  );
-
+  const standing = await record(engine, attempt, findings);
   const own = standing.attempt.worker === worker && standing.attempt.fence === fence;
   const note = own ? undefined : "This worker had lost its lease, so its own result was not recorded.";
   const outcome = await outcomeOf(engine, standing, { replayed: false, note });
@@ -149,4 +145,29 @@ export async function settle(
   const verbatim =
     own && outcome.status !== "in_progress" && given.result !== undefined && !claim.effect.secret;
   return verbatim ? ({ ...outcome, result: given.result } as Outcome) : outcome;
+}
+
+/** Settles this worker's attempt or, if it has lost that, notes what it found. It says how the attempt then stands. */
+async function record(engine: Engine, attempt: AttemptRecord, findings: Findings): Promise<Standing> {
+  const { id, claim, worker } = attempt;
+  let settledWith: readonly HistoryEvent[] = [];
+  const work = async (tx: Transaction, grounds: Grounds): Promise<[Standing, readonly HistoryEvent[]]> => {
+    const settled = await settleIn(engine, tx, attempt, findings, worker, grounds);
+    if (settled) {
+      settledWith = tx.events;
+      return [settled, tx.events];
+    }
+    const standing = await standingOf(tx, (await attempts.get(tx, id)) ?? attempt);
+    // An earlier try committed, and only its reply was lost.
+    if (standing.attempt.worker === worker) return [standing, settledWith];
+    const { reply, error } = findings;
+    await tx.append(claim.mission, { type: "superseded", attemptId: id, reply, error });
+    return [standing, tx.events];
+  };
+  const { value } = await persistently(engine, () =>
+    engine.commit(claim.scope, work, (session) => groundsOf(session, attempt)),
+  );
+  const [standing, events] = value;
+  await engine.announce(events);
+  return standing;
 }

@@ -158,13 +158,9 @@ async function act(
   if (verdict.action === "block" || verdict.action === "ask")
     return recordRefusal(engine, tx, call, judgement, verdict);
   if (verdict.action === "replay") {
+    const standing = await standingOf(tx, verdict.attempt);
     await bindKey(tx, call, traces.keyed, verdict.attempt.id);
-    return {
-      status: "answered",
-      standing: await standingOf(tx, verdict.attempt),
-      replayed: true,
-      note: verdict.note,
-    };
+    return { status: "answered", standing, replayed: true, note: verdict.note };
   }
 
   engine.requireSigner();
@@ -203,13 +199,18 @@ async function confirmed(
   work: (tx: Transaction, first?: FirstReads) => Promise<Claimed | Answered | Refused | undefined>,
 ): Promise<Claimed | Answered | Refused | undefined> {
   const { scope, effect } = call.record;
-  let written: Claimed | undefined;
+  let written:
+    | { result: Claimed | Answered; attempt: AttemptRecord; events: readonly HistoryEvent[] }
+    | undefined;
   const transact = () =>
     engine.commit(
       scope,
       async (tx, first?: FirstReads) => {
         const result = await work(tx, first);
-        if (result?.status === "claimed") written = result;
+        const { events } = tx;
+        if (result?.status === "claimed") written = { result, events, attempt: result.attempt };
+        if (result?.status === "answered" && !result.replayed)
+          written = { result, events, attempt: result.standing.attempt };
         return result;
       },
       // A local effect may search for a long time, or change rows of any kind, so it shares no transaction.
@@ -223,7 +224,7 @@ async function confirmed(
     return value;
   } catch (error) {
     if (!written || !isStoreFailure(error)) throw error;
-    const { id, worker, settlement } = written.attempt;
+    const { id, status, worker, settlement } = written.attempt;
     const unconfirmed = (cause: unknown) =>
       new SpragError(
         "store_unavailable",
@@ -240,7 +241,8 @@ async function confirmed(
         throw unconfirmed(cause);
       },
     );
-    if (found?.status === "running" && found.worker === worker) return written;
-    throw unconfirmed(error);
+    if (found?.status !== status || found.worker !== worker) throw unconfirmed(error);
+    if (written.result.status !== "claimed") await engine.announce(written.events);
+    return written.result;
   }
 }

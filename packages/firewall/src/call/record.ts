@@ -50,12 +50,10 @@ export async function recordInvalid(
 ): Promise<BlockedOutcome> {
   const refusal = refusalOf(call);
   const { mission, actor } = call.context;
-  const seq = await tx.append(mission, { type: "blocked", ...refusal, tool: call.tool, actor });
-  const attempts = await blocks.count(tx, mission, call.type, seq, {
-    code: "invalid_effect",
-    name: "",
-    missing: [],
-  });
+  const attempts = await blocks.count(tx, mission, call.type, [
+    { code: "invalid_effect", name: "", missing: [] },
+  ]);
+  await tx.append(mission, { type: "blocked", ...refusal, tool: call.tool, actor });
   return blocked(engine, refusal, attempts);
 }
 
@@ -68,8 +66,9 @@ export async function recordBlock(
 ): Promise<BlockedOutcome> {
   const { mission } = call.record;
   const refusal = { decision: verdict.decision, reasons: safeReasons(call, verdict.reasons) };
-  const seq = await tx.append(mission, { type: "blocked", ...refusal, ...call.record, ...inquiry.outlook });
-  const [attempts = 1] = await countCauses(tx, call, facts, refusal.reasons, seq);
+  const causes = await causesOf(tx, mission, facts, refusal.reasons);
+  const attempts = await blocks.count(tx, mission, call.record.effect.type, causes);
+  await tx.append(mission, { type: "blocked", ...refusal, ...call.record, ...inquiry.outlook });
   return blocked(engine, refusal, attempts);
 }
 
@@ -77,21 +76,21 @@ function blocked({ policy }: Engine, refusal: Refusal, attempts: number): Blocke
   return { status: "blocked", ...refusal, attempts, next: nextAfter(refusal, attempts, policy.retryLimit) };
 }
 
-/** Counts each distinct cause once, and returns how many blocks in a row each has now given. */
-async function countCauses(
+/** Each distinct cause among some reasons, once. */
+function causesOf(
   tx: Transaction,
-  { record }: ValidCall,
+  mission: string,
   facts: Case["facts"],
   reasons: readonly Reason[],
-  seq: number,
-): Promise<number[]> {
-  const causes = new Map(reasons.map(({ code, name = "" }) => [`${code} ${name}`, { code, name }]));
-  const streaks: number[] = [];
-  for (const { code, name } of causes.values()) {
-    const missing = code === "precondition" ? await missedSoFar(tx, record.mission, name, facts) : [];
-    streaks.push(await blocks.count(tx, record.mission, record.effect.type, seq, { code, name, missing }));
-  }
-  return streaks;
+): Promise<blocks.Cause[]> {
+  const distinct = new Map(reasons.map(({ code, name = "" }) => [`${code} ${name}`, { code, name }]));
+  return Promise.all(
+    [...distinct.values()].map(async ({ code, name }) => ({
+      code,
+      name,
+      missing: code === "precondition" ? await missedSoFar(tx, mission, name, facts) : [],
+    })),
+  );
 }
 
 /** Every instance of a state that a call in the mission has lacked. A block on one target does not excuse another. */

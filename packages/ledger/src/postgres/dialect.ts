@@ -1,5 +1,5 @@
 import { type Runtime, SpragError } from "@sprag/core";
-import { type Connection, type Dialect, WHOLE_LEDGER } from "../dialect.js";
+import { type Connection, type Dialect, type Task, WHOLE_LEDGER } from "../dialect.js";
 import { grammar } from "./grammar.js";
 import type { PostgresPool } from "./pool.js";
 import { Schedule } from "./schedule.js";
@@ -21,8 +21,6 @@ interface Server {
   readonly name: string;
   readonly end?: () => Promise<void>;
 }
-
-type Work<T> = (connection: Connection) => Promise<T>;
 
 /** Fills in the defaults. @throws SpragError `invalid_argument` */
 export function postgresOptions({
@@ -65,11 +63,11 @@ export class PostgresDialect implements Dialect {
     this.#schedule = new Schedule(this.#transactor, runtime);
   }
 
-  read<T>(work: Work<T>, brief = false): Promise<T> {
+  read<T>(work: Task<T>, brief = false): Promise<T> {
     return this.#tracked(() => this.#schedule.read(work, brief));
   }
 
-  write<T>(scope: string, work: Work<T>, brief = false): Promise<T> {
+  write<T>(scope: string, work: Task<T>, brief = false): Promise<T> {
     return this.#tracked(() => this.#schedule.write(scope, work, brief));
   }
 

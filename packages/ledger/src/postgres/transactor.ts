@@ -1,6 +1,6 @@
 import { errorText, type Runtime, SpragError } from "@sprag/core";
 import { type Lane, PostgresConnection } from "./connection.js";
-import { Deadline } from "./deadline.js";
+import { Deadline, type Progress } from "./deadline.js";
 import type { PostgresClient, PostgresPool } from "./pool.js";
 
 // A lock is its own statement, so that the next one takes its snapshot and reads the clock after the wait.
@@ -90,8 +90,8 @@ export class Transactor {
     return row?.held === 1;
   }
 
-  deadline(): Deadline {
-    return new Deadline(this.runtime, this.options.timeoutMs);
+  deadline(progress?: Progress): Deadline {
+    return new Deadline(this.runtime, this.options.timeoutMs, progress);
   }
 
   /** Settles as `reply` does, or fails by the deadline, in words that name the ledger. */

@@ -28,8 +28,17 @@ const upsert = statement(
           seq: p.seq,
           missing: p.missing,
         })),
-      )
-      .returning("streak"),
+      ),
+);
+const selectStreak = statement((db, p: In<{ mission: string; effect: string; code: string; name: string }>) =>
+  db
+    .selectFrom("blocks")
+    .select("streak")
+    .where("scope", "=", p.scope)
+    .where("mission", "=", p.mission)
+    .where("effect", "=", p.effect)
+    .where("code", "=", p.code)
+    .where("name", "=", p.name),
 );
 const endStreaks = statement((db, p: In<{ mission: string; effect: string }>) =>
   db
@@ -75,22 +84,22 @@ export interface Cause {
   readonly missing: readonly Keyed[];
 }
 
-/** Counts a block at `seq`, and returns how many in a row this cause has given this type of effect. */
+/**
+ * Counts the causes of the block that will be the next event, and returns how many blocks in a row the first cause has
+ * now given this type of effect.
+ */
 export async function count(
   tx: Transaction,
   mission: string,
-  effect: string,
-  seq: number,
-  cause: Cause,
+  type: string,
+  causes: readonly Cause[],
 ): Promise<number> {
-  const [row] = await upsert(tx, {
-    ...cause,
-    mission,
-    effect: indexable(effect),
-    seq,
-    missing: JSON.stringify(cause.missing),
-  });
-  return row?.streak ?? 1;
+  const effect = indexable(type);
+  const [first] = causes;
+  const [before] = first ? await selectStreak(tx, { mission, effect, ...first }) : [];
+  for (const { code, name, missing } of causes)
+    await upsert(tx, { mission, effect, code, name, seq: tx.nextSeq, missing: JSON.stringify(missing) });
+  return (before?.streak ?? 0) + 1;
 }
 
 /** Notes that an effect of this type has now gone through. */
