@@ -145,6 +145,15 @@ test.each([
   expect(await send(agent, ask(900))).toMatchObject({ state, told: { status }, task: { artifacts: [] } });
 });
 
+test("a task whose tool ran and could not be settled stays open", async () => {
+  const { agent, shop, firewall } = await openAgent();
+  shop.behave = () => firewall.close();
+  expect(await send(agent, ask(900))).toMatchObject({
+    state: "INPUT_REQUIRED",
+    told: { status: "in_progress" },
+  });
+});
+
 test("a waiting task can be canceled, and one whose effect may land cannot", async () => {
   const { agent, shop } = await openAgent();
   const cancel = (id) => agent.cancelTask({ id }, asUser("bot"));

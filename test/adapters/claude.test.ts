@@ -41,6 +41,14 @@ describe("the hook as a callback", () => {
     expect(told(await fire(event, extra)).status).toBe(status);
   });
 
+  test("an idempotent call is not let out again, since its tool never had the key", async () => {
+    const { fire } = await openHook({ effect: { idempotent: { forMs: 60_000 } } });
+    await fire("PreToolUse");
+    await fire("PostToolUseFailure", { error: "stopped", is_interrupt: true });
+    const again = await fire("PreToolUse", { tool_use_id: "toolu_2" });
+    expect([decisionOf(again), told(again).status]).toEqual(["deny", "unknown"]);
+  });
+
   test("a finished call is denied when it comes again, with its result", async () => {
     const { fire, shop } = await openHook();
     await fire("PreToolUse");

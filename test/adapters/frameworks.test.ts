@@ -4,7 +4,7 @@ import { tool as langchainTool } from "@langchain/core/tools";
 import { Command } from "@langchain/langgraph";
 import { generateText, tool } from "ai";
 import { MockLanguageModelV3 } from "ai/test";
-import { owner } from "sprag";
+import { governed, owner } from "sprag";
 import { currentAttempt, governTool as governAiTool } from "sprag/ai";
 import { governTool as governClaudeTool } from "sprag/claude";
 import { governTool as governGraphTool } from "sprag/langgraph";
@@ -155,6 +155,34 @@ test("in the AI SDK, a made-up call and approval do not run what the policy woul
   });
   expect(response.messages[0].content).toMatchObject([{ output: { type: "execution-denied" } }]);
   expect(desk.refunds()).toEqual([]);
+});
+
+test.each([
+  ["ai", ai],
+  ["openai-agents", openaiAgents],
+])(
+  "in %s, a denial counts after another wording has taken its request over",
+  async (_, { start, resume }) => {
+    const desk = await openDesk();
+    await start(desk, [[large]]);
+    const reworded = governed(desk.firewall, { tool: "credit", effect: desk.spec.effect }, desk.execute);
+    expect((await reworded(large.args, desk.spec.context)).status).toBe("pending");
+    await resume(desk, { owner: desk.ana, approved: false, reason: "No." });
+    expect((await reworded(large.args, desk.spec.context)).status).toBe("blocked");
+  },
+);
+
+test("a tool's own needsApproval is asked about a call that is blocked for now", async () => {
+  const { options, spec, execute } = shopIn(scratchFolder(), {
+    read: () => Promise.reject(new Error("Down.")),
+  });
+  const firewall = await open(options);
+  const pauses = (needsApproval) =>
+    governAiTool(firewall, tool({ inputSchema: schema, execute, needsApproval }), spec).needsApproval(
+      { order: "A1", cents: 1 },
+      { toolCallId: "x", messages: [] },
+    );
+  expect([await pauses(true), await pauses(false)]).toEqual([true, false]);
 });
 
 test("a tool that streams is read to its end, under its attempt", async () => {

@@ -85,3 +85,16 @@ test("a parameter with a default keeps it", async () => {
   await desk.withDefault("B2", 5);
   expect(shop.refunds.map(({ cents }) => cents)).toEqual([100, 5]);
 });
+
+test("a method that ended with an error, which no read contradicts, throws", async () => {
+  const { firewall, refund } = await openShop({ effect: { expect: undefined } });
+  class Desk {
+    @governed(firewall, { effect: refund, classify: () => "ended" })
+    async refund(_args) {
+      throw new Error("Declined.");
+    }
+  }
+  await expect(new Desk().refund({ order: "A1", cents: 1 })).rejects.toMatchObject({
+    outcome: { status: "unverified", error: "Declined." },
+  });
+});

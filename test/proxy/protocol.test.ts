@@ -232,6 +232,17 @@ test("when the server dies, its call is unknown and its exit is reported", async
   expect([await proxy.ended, proxy.logged]).toEqual([7, ["The server exited with code 7."]]);
 });
 
+test("an idempotent call is not sent again, since the server never had the key", async () => {
+  const policy =
+    "{ default: allow, effects: { pay: { idempotent: { forMs: 60000 } } }, tools: { exit: { effect: pay } } }";
+  const { place, proxy, ask, seen } = await start({}, policy);
+  await ask(toolCall(1, "exit"));
+  await proxy.ended;
+  const again = wire(await overStreams(place, node(RECORDER, place.log)));
+  expect(told((await again.ask(toolCall(2, "exit"))).result).status).toBe("unknown");
+  expect(seen()).toHaveLength(1);
+});
+
 test("a last call is answered after the client closes, and a server that lingers is killed", async () => {
   const { proxy, next } = await start();
   proxy.input.end(JSON.stringify(toolCall(1, "linger")));

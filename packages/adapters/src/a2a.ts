@@ -12,8 +12,14 @@ import { type AdapterSpec, type Answer, callOf, checkSpec, passAnswer, runTool }
 
 /** An executor for the SDK's request handler. Each task is one governed call. */
 export interface GovernedExecutor extends AgentExecutor {
-  /** The owner's request that a task waits on, if it waits. It has the digest, so it is not for the client. */
-  requestFor(request: RequestContext): Promise<ApprovalRequest | undefined>;
+  /**
+   * The owner's request that a task waits on, if it waits. It has the digest, so it is not for the client.
+   * For an `answer` that denies, it is also found after another wording of the effect has taken it over.
+   */
+  requestFor(
+    request: RequestContext,
+    answer?: Pick<Answer, "approved">,
+  ): Promise<ApprovalRequest | undefined>;
 }
 
 /** A task's call is kept in its metadata, which outlives the process and which no client can write. */
@@ -52,6 +58,13 @@ function stateAfter(outcome: Outcome, canceled: boolean): TaskState {
   }
 }
 
+/** The SDK fails a task for good when its executor throws, and a new task would be a new operation. */
+function stillOpen(error: unknown): Outcome {
+  if (!(error instanceof SpragError && error.mayHaveApplied)) throw error;
+  process.emitWarning(error.message, "SpragWarning");
+  return { status: "in_progress", attemptId: error.attemptId };
+}
+
 const statusOf = (state: TaskState, message?: Message) => ({
   state,
   message,
@@ -83,7 +96,7 @@ export function governTool<Args, Result>(
   const tasks = new WeakMap<ExecutionEventBus, { contextId: string; running: Set<AbortController> }>();
 
   return {
-    requestFor: (request) => requestFor(firewall, callFor(request)),
+    requestFor: (request, answer) => requestFor(firewall, callFor(request), answer),
 
     async execute(request, bus) {
       const { taskId, contextId } = request;
@@ -106,9 +119,9 @@ export function governTool<Args, Result>(
       const call = callFor(request, cancel.signal);
       const running = (tasks.get(bus)?.running ?? new Set()).add(cancel);
       tasks.set(bus, { contextId, running });
-      const outcome = await runTool(firewall, call, () => tool(call.args as Args, request)).finally(() =>
-        running.delete(cancel),
-      );
+      const outcome = await runTool(firewall, call, () => tool(call.args as Args, request))
+        .catch(stillOpen)
+        .finally(() => running.delete(cancel));
 
       const told = toToolResult(outcome);
       const state = stateAfter(outcome, cancel.signal.aborted);
@@ -165,7 +178,7 @@ export async function recordAnswer(
   request: RequestContext,
 ): Promise<boolean> {
   const answer = dataIn(request.userMessage).find(isAnswer);
-  const waiting = answer && (await executor.requestFor(request));
+  const waiting = answer && (await executor.requestFor(request, answer));
   if (!waiting || waiting.id !== answer.request_id) return false;
   // Approving again would throw once the approval has expired, and so fail a task that only has to ask anew.
   if (waiting.status === "approved" && answer.approved === true) return true;

@@ -138,7 +138,8 @@ export async function recordAnswers(
   for (const { call, ...answer } of responsesIn(messages)) {
     const governed = governing.get(Object(tools[call.toolName]));
     const options = { toolCallId: call.toolCallId, messages, experimental_context };
-    const request = governed && (await requestFor(governed.firewall, governed.callFor(call.input, options)));
+    const request =
+      governed && (await requestFor(governed.firewall, governed.callFor(call.input, options), answer));
     if (!request) continue;
     await passAnswer(owner, request, answer);
     answered.push(request.id);

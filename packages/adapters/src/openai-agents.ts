@@ -10,6 +10,7 @@ import type {
 } from "@openai/agents";
 import { NotApplied, SpragError } from "@sprag/core";
 import { type Call, type Firewall, type Owner, requestFor, toToolResult } from "@sprag/firewall";
+import type { StandardSchemaV1 } from "@standard-schema/spec";
 import {
   type AdapterSpec,
   type Answer,
@@ -20,6 +21,11 @@ import {
   runTool,
   shouldPause,
 } from "./spec.js";
+
+/** A tool's arguments as the model sent them. The SDK applies the schema's defaults and transforms only later. */
+type SentArguments<Parameters extends ToolInputParameters> = Parameters extends StandardSchemaV1
+  ? StandardSchemaV1.InferInput<Parameters>
+  : ToolExecuteArgument<Parameters>;
 
 interface Governing {
   readonly firewall: Firewall;
@@ -42,7 +48,7 @@ const HIDDEN_ERROR = "An error occurred while running the tool.";
 export function governTool<Host, Parameters extends ToolInputParameters, Result>(
   firewall: Firewall,
   tool: FunctionTool<Host, Parameters, Result>,
-  spec: AdapterSpec<NoInfer<ToolExecuteArgument<Parameters>>, RunContext<NoInfer<Host>>, NoInfer<Result>>,
+  spec: AdapterSpec<NoInfer<SentArguments<Parameters>>, RunContext<NoInfer<Host>>, NoInfer<Result>>,
 ): FunctionTool<Host, Parameters, GovernedResult<Result>> {
   checkSpec(spec);
   if (tool?.type !== "function")
@@ -108,7 +114,7 @@ export async function recordAnswer<Host, Output extends AgentOutputType>(
     );
     const governed = tool?.type === "function" ? governing.get(tool.invoke) : undefined;
     const call = governed?.callFor(state._context, JSON.parse(rawItem.arguments), rawItem.callId);
-    const request = governed && call && (await requestFor(governed.firewall, call));
+    const request = governed && call && (await requestFor(governed.firewall, call, answer));
     if (request) await passAnswer(owner, request, answer);
   }
   if (answer.approved === true) state.approve(interruption);

@@ -67,7 +67,8 @@ export function callOf<Args, Host, Result>(
 
 /**
  * Whether a framework should pause before a call, which is when an owner has now been asked or the tool `asksItself`.
- * A call that would be blocked never pauses: running it records the block, and tells the model why.
+ * A block is no reason to pause: running the call records it, and tells the model why. The tool is asked all the same,
+ * since the block may be gone by the time that the call runs.
  */
 export async function shouldPause(
   firewall: Firewall,
@@ -75,8 +76,8 @@ export async function shouldPause(
   asksItself: () => boolean | PromiseLike<boolean>,
 ): Promise<boolean> {
   const evaluation = await evaluate(firewall, call);
-  if (evaluation.decision !== "ADMITTABLE") return false;
-  const waits = evaluation.needsApproval && (await authorize(firewall, evaluation)).status === "pending";
+  const asks = evaluation.decision === "ADMITTABLE" && evaluation.needsApproval;
+  const waits = asks && (await authorize(firewall, evaluation)).status === "pending";
   return waits || asksItself();
 }
 

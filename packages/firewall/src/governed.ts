@@ -177,7 +177,9 @@ function decorator(
       const outcome = await perform(engine, prepare(engine, call), () =>
         method.apply(this, unpack(call.args)),
       );
-      if (outcome.status === "verified" || outcome.status === "unverified") return outcome.result;
+      // A method that threw, with no read to show that it worked all the same, has no result to give.
+      if (outcome.status === "verified" || (outcome.status === "unverified" && outcome.error === undefined))
+        return outcome.result;
       throw new SpragError("not_completed", toToolResult(outcome).message, { outcome });
     };
   };

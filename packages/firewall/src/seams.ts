@@ -6,7 +6,7 @@ import { outcomeOf, standingOf } from "./attempt/settle.js";
 import type { Attempt, Call, Reply } from "./call/call.js";
 import { type Context, fullContext } from "./call/context.js";
 import { perform, reach } from "./call/perform.js";
-import { prepare } from "./call/prepare.js";
+import { type Links, prepare } from "./call/prepare.js";
 import { callFor, type ToolSpec } from "./call/spec.js";
 import { tracesOf } from "./call/traces.js";
 import { watched } from "./feed/watch.js";
@@ -27,15 +27,20 @@ export async function runCall(
   firewall: Firewall,
   call: Call<unknown>,
   tool: (attempt: Attempt) => unknown,
+  links: Pick<Links, "keyless"> = {},
 ): Promise<Outcome> {
   const engine = engineOf(firewall);
-  return perform(engine, prepare(engine, call), tool);
+  return perform(engine, prepare(engine, call, links), tool);
 }
 
-/** The pending or approved request that was made for exactly this call, if there is one. It makes none. */
+/**
+ * The pending or approved request that was made for exactly this call, if there is one. It makes none. A "no" is
+ * about the effect, so for that `answer` it is also the request that another wording has taken over.
+ */
 export async function requestFor(
   firewall: Firewall,
   given: Call<unknown>,
+  answer?: { readonly approved: boolean },
 ): Promise<ApprovalRequest | undefined> {
   const engine = engineOf(firewall);
   const call = prepare(engine, given);
@@ -45,7 +50,11 @@ export async function requestFor(
   const same = open.filter(
     (request) => request.tool === tool && request.actor === actor && sameJson(request.args, args),
   );
-  return same.find(({ status }) => status === "pending") ?? same[0];
+  return (
+    same.find(({ status }) => status === "pending") ??
+    same[0] ??
+    (answer?.approved === false ? open[0] : undefined)
+  );
 }
 
 /** A durable claim, as plain JSON for another process to settle. The caller may now run the tool, once. */
@@ -71,7 +80,7 @@ export async function claim(
     );
   }
   const engine = engineOf(firewall);
-  const prepared = prepare(engine, call);
+  const prepared = prepare(engine, call, { keyless: true });
   return watched(engine, "claim", prepared, async (): Promise<Handoff | Outcome> => {
     const reached = await reach(engine, prepared, leaseMs);
     if (reached.status !== "claimed") return reached;

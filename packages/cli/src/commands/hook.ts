@@ -10,6 +10,7 @@ import {
 import { isObject, SpragError } from "@sprag/core";
 import { openFirewall } from "@sprag/firewall";
 import { type Command, Option } from "commander";
+import { readPrivateKey } from "../key-files.js";
 import { examples } from "../layout.js";
 import { parseWholeNumber } from "../parse.js";
 import { visible } from "../terminal.js";
@@ -21,6 +22,7 @@ interface HookOptions {
   readonly mission?: string;
   readonly lease?: number;
   readonly deadline: number;
+  readonly signingKey?: string;
 }
 
 export function addHookCommand(program: Command): void {
@@ -34,6 +36,7 @@ export function addHookCommand(program: Command): void {
         .makeOptionMandatory(),
     )
     .addOption(new Option("--scope <name>", "the tenant").env("SPRAG_SCOPE").default("default"))
+    .option("--signing-key <file>", "a private JWK; PostgreSQL needs one")
     .option("--mission <name>", "the mission (default: Claude's session id)")
     .option(
       "--lease <seconds>",
@@ -97,7 +100,12 @@ async function respond(
         : [];
     return reasons.length === 0 ? {} : denial(reasons.map(({ message }) => message).join(" "));
   }
-  const firewall = await openFirewall({ store: options.store, ...loaded });
+  const firewall = await openFirewall({
+    store: options.store,
+    signingKey: options.signingKey === undefined ? undefined : await readPrivateKey(options.signingKey),
+    secretKey: process.env.SPRAG_SECRET_KEY,
+    ...loaded,
+  });
   try {
     const leaseMs = options.lease === undefined ? undefined : options.lease * 1000;
     return await answerHook(firewall, { ...loaded.tool(tool), context }, input, {

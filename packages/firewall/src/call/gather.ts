@@ -84,7 +84,7 @@ export async function gather(
     input,
     outlook: world.outlook,
     onRepeat: call.onRepeat,
-    idempotentForMs: call.blueprint.idempotent?.forMs,
+    idempotentForMs: call.keyless ? undefined : call.blueprint.idempotent?.forMs,
     unreadable: world.unreadable,
     unworkable: world.unworkable,
     evaluatedAt: world.survey?.versions && call.basis,

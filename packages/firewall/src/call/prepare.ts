@@ -36,12 +36,14 @@ export interface Subject {
   readonly scrubber: Scrubber;
 }
 
-/** What ties a call to something earlier. */
+/** What ties a call to something earlier, or keeps it from being tied. */
 export interface Links {
   /** The versions that its evaluation rested on. */
   readonly basis?: Basis;
   /** The request that it resumes. */
   readonly requestId?: string;
+  /** Its target is not given the idempotency key, so it is never sent again, whatever its effect declares. */
+  readonly keyless?: boolean;
 }
 
 /** A call that is known to be valid. */

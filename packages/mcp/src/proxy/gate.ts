@@ -10,13 +10,15 @@ import {
 } from "@sprag/core";
 import { invalidEffect } from "@sprag/effects";
 import {
+  type Attempt,
+  buildCall,
   type Call,
   type Context,
   type Firewall,
   type FirewallOptions,
-  governed,
   openFirewall,
   type Reply,
+  runCall,
 } from "@sprag/firewall";
 import { type LoadedPolicy, loadPolicy } from "@sprag/policy";
 import type { Fields } from "./message.js";
@@ -95,28 +97,27 @@ export class Gate {
   ): Promise<Outcome> {
     const { effect, ref, classify: mapped } = this.#callFor(tool, given);
     const classify = (reply: Reply) => (isAnswer(reply) && mapped?.(reply)) || usualMeaning(reply);
-    const call = governed(
-      this.firewall,
-      { tool, effect: () => effect, classify, ref },
-      async (args: Fields, attempt) => {
-        // While the call waited for an owner or its turn, a folder on its path may have become a link.
-        if (
-          effect.problems ||
-          (effect.extents && this.#callFor(tool, args).effect.fingerprint !== effect.fingerprint)
-        )
-          throw new NotApplied("A path now leads somewhere else than when it was checked.");
-        const result = await tools.run(this.#withCheckedPaths(tool, args, effect));
-        try {
-          attempt.spend(this.loaded.mapping(tool)?.cost?.(result) ?? {});
-        } catch (error) {
-          this.options.log(
-            `The cost of ${tool} cannot be worked out, so its reservation stands: ${errorText(error)}`,
-          );
-        }
-        return result;
-      },
-    );
-    return caller.run(tools, () => call(given, { ...this.options.context, ...wait }));
+    const context = { ...this.options.context, ...wait };
+    const call = buildCall(this.firewall, { tool, effect: () => effect, classify, ref }, given, context);
+    const args = call.args as Fields;
+    const forward = async (attempt: Attempt) => {
+      // While the call waited for an owner or its turn, a folder on its path may have become a link.
+      if (
+        effect.problems ||
+        (effect.extents && this.#callFor(tool, args).effect.fingerprint !== effect.fingerprint)
+      )
+        throw new NotApplied("A path now leads somewhere else than when it was checked.");
+      const result = await tools.run(this.#withCheckedPaths(tool, args, effect));
+      try {
+        attempt.spend(this.loaded.mapping(tool)?.cost?.(result) ?? {});
+      } catch (error) {
+        this.options.log(
+          `The cost of ${tool} cannot be worked out, so its reservation stands: ${errorText(error)}`,
+        );
+      }
+      return result;
+    };
+    return caller.run(tools, () => runCall(this.firewall, call, forward, { keyless: true }));
   }
 
   close(): Promise<void> {

@@ -1,6 +1,7 @@
 import { dirname, resolve } from "node:path";
 import { type Effect, foldersAbove, formatPath, isWithinPath, type Problem, valueAt } from "@sprag/core";
 import { field } from "@sprag/effects";
+import { isPostgresUrl } from "@sprag/ledger";
 
 /** What SQLite and the firewall keep beside a store. */
 const COMPANIONS = ["", "-wal", "-shm", "-journal", ".key"];
@@ -11,7 +12,7 @@ export class OwnFiles {
   readonly #folders: ReadonlySet<string>;
 
   constructor(store: string, others: readonly string[]) {
-    const isFile = store !== ":memory:" && !/^postgres(?:ql)?:\/\//i.test(store);
+    const isFile = store !== ":memory:" && !isPostgresUrl(store);
     // SQLite puts its companions beside the real file, and the key lies beside the name that was given.
     const stores = isFile ? [store, real(store)] : [];
     const named = [...others, ...stores.flatMap((name) => COMPANIONS.map((suffix) => name + suffix))];

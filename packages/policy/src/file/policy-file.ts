@@ -1,7 +1,14 @@
 import { dirname, resolve } from "node:path";
 import { didYouMean, formatPath, isObject, type JsonPath, SpragError } from "@sprag/core";
 import type { EffectDefinition, EffectFamily } from "@sprag/effects";
-import { cancelObligation, checkOwners, finishObligation, obligation, replan } from "@sprag/firewall";
+import {
+  cancelObligation,
+  checkOwners,
+  finishObligation,
+  obligation,
+  promotion,
+  replan,
+} from "@sprag/firewall";
 import { type CompiledPolicy, compilePolicy, type Policy, policyProblems } from "@sprag/kernel";
 import { presetsOf } from "../presets/index.js";
 import { Compiler } from "./compiler.js";
@@ -15,9 +22,13 @@ import { testFlaws } from "./test-flaws.js";
 import { type Mapping, mappingOf, type Toolbox } from "./tools.js";
 
 /** The effects that every firewall has. They change only the ledger. */
-export const BUILT_IN: readonly string[] = [obligation, finishObligation, cancelObligation, replan()].map(
-  ({ type }) => type,
-);
+export const BUILT_IN: readonly string[] = [
+  obligation,
+  finishObligation,
+  cancelObligation,
+  replan(),
+  promotion,
+].map(({ type }) => type);
 
 /** A policy file in which no mistake was found. */
 export interface PolicyFile {

@@ -4,9 +4,9 @@ import { SpragError } from "@sprag/core";
 import type { ProxySetup, ServerChange } from "@sprag/mcp";
 import { type Command, Option } from "commander";
 import { EXIT } from "../../exit.js";
+import { readPrivateKey } from "../../key-files.js";
 import { examples } from "../../layout.js";
 import { print, warn } from "../../terminal.js";
-import { readKey } from "./proxy.js";
 
 interface InstallOptions {
   readonly config: string;
@@ -25,7 +25,7 @@ async function setupFor({ policy, store, signingKey }: InstallOptions): Promise<
   const { loadPolicy } = await import("@sprag/policy");
   await loadPolicy(policy, { callTool: () => Promise.reject(new Error("No server is running.")) });
   const isUrl = DATABASE_URL.test(store);
-  if (signingKey !== undefined) await readKey(signingKey);
+  if (signingKey !== undefined) await readPrivateKey(signingKey);
   else if (isUrl) throw new SpragError("invalid_argument", "A PostgreSQL store needs --signing-key.");
   if (store === ":memory:" || (!isUrl && !existsSync(dirname(resolve(store))))) {
     throw new SpragError(

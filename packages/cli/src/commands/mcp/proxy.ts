@@ -1,8 +1,7 @@
 import { once } from "node:events";
-import { readFile } from "node:fs/promises";
 import { SpragError } from "@sprag/core";
-import type { Jwk } from "@sprag/receipts";
 import { type Command, InvalidArgumentError, Option } from "commander";
+import { readPrivateKey } from "../../key-files.js";
 import { examples } from "../../layout.js";
 import { warn } from "../../terminal.js";
 
@@ -78,7 +77,7 @@ async function proxy([command, ...args]: readonly string[], options: ProxyOption
     policy,
     store,
     context: { scope, mission, actor },
-    signingKey: signingKey === undefined ? undefined : await readKey(signingKey),
+    signingKey: signingKey === undefined ? undefined : await readPrivateKey(signingKey),
     secretKey: process.env.SPRAG_SECRET_KEY,
     keepOut: signingKey === undefined ? [] : [signingKey],
     log,
@@ -102,16 +101,6 @@ async function proxy([command, ...args]: readonly string[], options: ProxyOption
     await listener.close();
   } finally {
     await gate.close();
-  }
-}
-
-export async function readKey(file: string): Promise<Jwk> {
-  try {
-    return JSON.parse(await readFile(file, "utf8"));
-  } catch (error) {
-    // The parser's own message would quote the key.
-    const cause = error instanceof SyntaxError ? "is not JSON" : `cannot be read (${Object(error).code})`;
-    throw new SpragError("invalid_key", `The key file ${file} ${cause}. Give a private JWK.`);
   }
 }
 

@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
+import { readPrivateKey } from "../../key-files.js";
 import { examples } from "../../layout.js";
 import { warn } from "../../terminal.js";
-import { readKey } from "./proxy.js";
 
 interface ServeOptions {
   readonly policy: string;
@@ -30,7 +30,7 @@ export function addServeCommand(program: Command): void {
       const { serveRunbook } = await import("@sprag/mcp");
       await serveRunbook(await loadPolicy(policy), {
         store,
-        signingKey: signingKey === undefined ? undefined : await readKey(signingKey),
+        signingKey: signingKey === undefined ? undefined : await readPrivateKey(signingKey),
         version: program.version() ?? "",
         onError: (error) => warn(`sprag: ${error.message}`),
       });
