@@ -1,14 +1,8 @@
-import * as feed from "./areas/feed.js";
-import * as inspect from "./areas/inspect.js";
-import * as owners from "./areas/owners.js";
-import * as proof from "./areas/proof.js";
-import * as runs from "./areas/runs.js";
-
 /**
  * The tables as queries see them. Every `body` is JSON text, and every `seq` is a place in the scope's
  * history. `migrations/` says what each table is for.
  */
-export interface Tables extends runs.Tables, proof.Tables, owners.Tables, inspect.Tables, feed.Tables {
+export interface Tables {
   sprag_migration: { name: string };
   ledger: { id: string; policy_version: number; secret_key_id: string | null; moved: string | null };
   signing_keys: { kid: string; body: string };
@@ -92,15 +86,28 @@ export interface Tables extends runs.Tables, proof.Tables, owners.Tables, inspec
     measured_seq: number | null;
     body: string;
   };
+  owner_sets: { seq: number; body: string };
+  marks: { scope: string; subject: string; seq: number };
+  tree_nodes: { scope: string; level: number; position: number; hash: string; seq: number };
+  run_roots: { scope: string; id: string; body: string };
+  runs: { scope: string; number: number; id: string; root: string; kept: number; body: string };
+  outbox: { scope: string; run: string; place: number; root: string; due: number; body: string };
+  gauges: { kind: string; name: string; body: string };
+  reviews: { scope: string; attempt_id: string };
+  cursors: { scope: string; consumer: string; seq: number };
+  notices: {
+    scope: string;
+    consumer: string;
+    request_id: string;
+    seq: number;
+    digest: string;
+    tries: number;
+    due_at: number;
+  };
 }
 
 /** Each table's primary key, for reading all of it in pages. */
 export const KEYS: { readonly [Table in keyof Tables]: readonly (keyof Tables[Table] & string)[] } = {
-  ...runs.KEYS,
-  ...proof.KEYS,
-  ...owners.KEYS,
-  ...inspect.KEYS,
-  ...feed.KEYS,
   sprag_migration: ["name"],
   ledger: ["id"],
   signing_keys: ["kid"],
@@ -122,4 +129,14 @@ export const KEYS: { readonly [Table in keyof Tables]: readonly (keyof Tables[Ta
   closed_missions: ["scope", "mission"],
   portfolios: ["scope"],
   obligations: ["id", "scope"],
+  owner_sets: ["seq"],
+  marks: ["scope", "subject", "seq"],
+  tree_nodes: ["scope", "level", "position"],
+  run_roots: ["scope", "id"],
+  runs: ["scope", "number"],
+  outbox: ["scope", "run", "place"],
+  gauges: ["kind", "name"],
+  reviews: ["scope", "attempt_id"],
+  cursors: ["scope", "consumer"],
+  notices: ["request_id", "consumer"],
 };

@@ -1,9 +1,4 @@
 import { type Kysely, type SqlBool, sql } from "kysely";
-import * as feed from "../areas/feed.js";
-import * as inspect from "../areas/inspect.js";
-import * as owners from "../areas/owners.js";
-import * as proof from "../areas/proof.js";
-import * as runs from "../areas/runs.js";
 import type { Grammar, Guard } from "../dialect.js";
 import { builderOn } from "./builder.js";
 
@@ -17,14 +12,16 @@ export const GUARDS: readonly Guard[] = [
     change: "update of scope, seq, mission, number, hash, payload",
   },
   { name: "receipts_signed_once", table: "receipts", change: "update", when: "old.signature is not null" },
-  ...owners.GUARDS,
+  { name: "owner_sets_stay", table: "owner_sets", change: "delete" },
+  { name: "owner_sets_frozen", table: "owner_sets", change: "update" },
+  { name: "marks_stay", table: "marks", change: "delete" },
+  { name: "marks_frozen", table: "marks", change: "update" },
 ];
 
 // The indexes of one table start with different columns, or are partial. To PostgreSQL a scope that is newer than
 // its statistics has one row, so any index that starts with `scope` would look as good as the right one.
 export async function up(db: Kysely<unknown>, grammar: Grammar): Promise<void> {
-  const builder = builderOn(db, grammar);
-  const { table, compactTable, index } = builder;
+  const { table, compactTable, index } = builderOn(db, grammar);
   const scope = "text";
   const mission = "text";
 
@@ -161,7 +158,56 @@ export async function up(db: Kysely<unknown>, grammar: Grammar): Promise<void> {
   await index("obligations_by_status", "obligations", ["status", "scope"]).execute();
   await index("obligations_by_class", "obligations", ["class", "scope", "measured_seq"]).execute();
 
-  for (const area of [runs, proof, owners, inspect, feed]) await area.up(builder);
+  // The first row is the owners that were pinned. Each later one is an owner's signed vote for a change.
+  await table("owner_sets", { seq: "bigint" }, { body: "text" });
+  // Places in history, by subject. Signed owners rely on this index, because it alone cannot be rewritten.
+  await compactTable("marks", { scope, subject: "text", seq: "bigint" });
+
+  // The upper levels of the Merkle tree over a scope's receipts, filled in by checkpoints and never by calls.
+  // `seq` is that of the last receipt under the node.
+  await compactTable(
+    "tree_nodes",
+    { scope, level: "bigint", position: "bigint" },
+    { hash: "text", seq: "bigint" },
+  );
+
+  // The canonical version of each root folder.
+  await table("run_roots", { scope, id: "text" }, { body: "text" });
+
+  // Every run, numbered in its scope. Its files may be deleted only once `kept` is 0.
+  await table(
+    "runs",
+    { scope, number: "bigint" },
+    { id: "text", root: "text", kept: "bigint", body: "text" },
+  );
+  await index("runs_id", "runs", ["id", "scope"]).unique().execute();
+  await index("runs_kept", "runs", ["root", "scope", "kept"]).execute();
+
+  // The deferred calls of promoted runs. `due` is 1 until a call has its last outcome.
+  await table(
+    "outbox",
+    { scope, run: "text", place: "bigint" },
+    { root: "text", due: "bigint", body: "text" },
+  );
+  await index("outbox_due", "outbox", ["root", "scope", "due"]).execute();
+
+  // The figures of each limit and breaker, for a process that has no policy. No decision reads them.
+  await compactTable("gauges", { kind: "text", name: "text" }, { body: "text" });
+  // The mismatches that an owner has looked into.
+  await compactTable("reviews", { scope, attempt_id: "text" });
+  await index("attempts_mismatched", "attempts", ["scope", "claim_seq"])
+    .where(sql<SqlBool>`status = 'mismatch'`)
+    .execute();
+
+  // How far each consumer has read a scope's history.
+  await compactTable("cursors", { scope, consumer: "text" }, { seq: "bigint" });
+  // The requests behind a cursor that its consumer has yet to be told of. `due_at` is the next try, or a lease's end.
+  await compactTable(
+    "notices",
+    { request_id: "text", consumer: "text" },
+    { scope, seq: "bigint", digest: "text", tries: "bigint", due_at: "bigint" },
+  );
+  await index("notices_due", "notices", ["consumer", "scope", "due_at", "seq"]).execute();
 
   for (const text of GUARDS.flatMap(grammar.refuse)) await sql.raw(text).execute(db);
 }

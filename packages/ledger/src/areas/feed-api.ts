@@ -1,1 +1,0 @@
-export * as cursors from "../tables/cursors.js";

@@ -1,2 +1,0 @@
-export * as views from "../tables/views.js";
-export * as gauges from "../tables/views-gauges.js";

@@ -1,2 +1,0 @@
-export * as marks from "../tables/marks.js";
-export * as ownerSets from "../tables/owner-sets.js";

@@ -1,1 +1,0 @@
-export * as tree from "../tables/tree.js";

@@ -1,2 +1,0 @@
-export * as outbox from "../tables/outbox.js";
-export * as runs from "../tables/runs.js";
