@@ -1,1 +1,0 @@
-export { exportBundle } from "./bundle.js";
