@@ -121,7 +121,7 @@ test("a poll from before an answer does not bring the request back", async () =>
   const shown = await page.evaluate(async () => {
     for (const deliver of window.held) deliver();
     await new Promise(requestAnimationFrame);
-    return document.body.textContent;
+    return document.querySelector("main").textContent;
   });
   expect(shown).toContain("Approved by ana");
   expect(shown).toContain("Nothing is waiting");
