@@ -1,4 +1,5 @@
-import { owner, verifyAnswers, verifyReceipt } from "sprag";
+import { owner, verifyReceipt } from "sprag";
+import { verifyAuthority } from "sprag/receipts";
 import { describe, expect, test } from "vitest";
 import { approve, codes, DAY, deny, HOUR, openShop } from "../support/shop.js";
 import { all, open } from "../support/stores.js";
@@ -112,7 +113,7 @@ test("SQL cannot lower a quorum, or count one signature twice", async () => {
   const claims = await verifyReceipt((await refundOrder(large)).receipt, {
     keys: await firewall.publicKeys(),
   });
-  expect(await verifyAnswers(claims, { owners, quorum: 2 })).toMatchObject([
+  expect(await verifyAuthority(claims, { owners, quorum: 2 })).toMatchObject([
     { owner: "ana" },
     { owner: "bob" },
   ]);

@@ -1,17 +1,8 @@
 import { canonicalJson } from "@sprag/core";
 import { buildCall, claim } from "@sprag/firewall";
 import { ANSWER, signerOf, signToken } from "@sprag/receipts";
-import {
-  authorize,
-  commit,
-  evaluate,
-  NotApplied,
-  obligation,
-  owner,
-  verifyAnswer,
-  verifyAnswers,
-  verifyReceipt,
-} from "sprag";
+import { authorize, commit, evaluate, NotApplied, obligation, owner, verifyReceipt } from "sprag";
+import { verifyAnswer, verifyAuthority } from "sprag/receipts";
 import { describe, expect, test } from "vitest";
 import { approve, codes, DAY, deny, HOUR, openShop } from "../support/shop.js";
 import { all } from "../support/stores.js";
@@ -208,7 +199,7 @@ describe("a real approval", () => {
     const trusted = { keys: await firewall.publicKeys() };
     const claims = await verifyReceipt((await refundOrder(large)).receipt, trusted);
     expect(claims.answers).toEqual([approvals[0].signed]);
-    expect(await verifyAnswers(claims, { owners })).toMatchObject([
+    expect(await verifyAuthority(claims, { owners })).toMatchObject([
       {
         action: "approve",
         owner: "ana",
@@ -221,10 +212,10 @@ describe("a real approval", () => {
     await approve(ana, await refundOrder({ ...large, orderId: "B" }));
     const other = await verifyReceipt((await refundOrder({ ...large, orderId: "B" })).receipt, trusted);
     for (const check of [
-      verifyAnswers({ ...claims, answers: other.answers }, { owners }),
-      verifyAnswers({ ...claims, fingerprint: other.fingerprint }, { owners }),
-      verifyAnswers({ ...claims, answers: undefined }, { owners }),
-      verifyAnswers(claims, { owners, quorum: 2 }),
+      verifyAuthority({ ...claims, answers: other.answers }, { owners }),
+      verifyAuthority({ ...claims, fingerprint: other.fingerprint }, { owners }),
+      verifyAuthority({ ...claims, answers: undefined }, { owners }),
+      verifyAuthority(claims, { owners, quorum: 2 }),
       verifyAnswer(claims.answers[0], { owners: { ana: owners.bob, bob: owners.ana } }),
     ].map((promise) => promise.catch(({ code }) => code)))
       expect(await check).toBe("owner_unverified");
@@ -305,7 +296,7 @@ test("a real grant keeps its terms, its count and its revocation, whatever its r
   const claims = await verifyReceipt((await refundOrder(large)).receipt, {
     keys: await firewall.publicKeys(),
   });
-  expect(await verifyAnswers(claims, { owners })).toMatchObject([{ action: "grant", grantId: once.id }]);
+  expect(await verifyAuthority(claims, { owners })).toMatchObject([{ action: "grant", grantId: once.id }]);
   await widen(once);
   expect(await statusOf("B")).toBe("pending");
 
@@ -329,7 +320,7 @@ test("a real resolve is in the receipt, and puts right one that was forged", asy
 
   const { receipt } = await ana.resolve(attemptId, { applied: false });
   const claims = await verifyReceipt(receipt, { keys: await firewall.publicKeys(), accept: ["failed"] });
-  expect(await verifyAnswers(claims, { owners })).toMatchObject([
+  expect(await verifyAuthority(claims, { owners })).toMatchObject([
     { action: "resolve", attemptId, applied: false },
   ]);
   expect(await ana.unresolved()).toEqual([]);

@@ -311,7 +311,7 @@ limits: [{ name: fees, effect: "*", max: 100 }]`,
   expect(await add(5, () => text("Refused is only a word here"))).toBe("mismatch");
   expect(await add(6, () => text("Crashed", true))).toBe("mismatch");
   expect(await add(7, () => text("done"), "nuts")).toBe("blocked read_failed");
-  expect(loaded.mapping("add").cost({ fee: 4 })).toEqual({ fees: 8 });
+  expect(loaded.cost("add", { fee: 4 })).toEqual({ fees: 8 });
 });
 
 test("only deny rules apply to a tool in pass", async () => {

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { compactVerify, createLocalJWKSet } from "jose";
 import {
-  verifyAnswers,
+  verifyAuthority,
   verifyChain,
   verifyConsistency,
   verifyEvidence,
@@ -28,7 +28,7 @@ describe("the test vectors", () => {
     expect((await verifyChain(receipts, { keys })).heads.map(({ hash }) => hash)).toEqual(
       vectors.digests.slice(1),
     );
-    expect(await verifyAnswers(await verifyReceipt(receipts[1], { keys }), { owners })).toHaveLength(1);
+    expect(await verifyAuthority(await verifyReceipt(receipts[1], { keys }), { owners })).toHaveLength(1);
     const { jws, effect, audience, now } = permit;
     await verifyPermit(jws, { keys, effect, audience, now: () => now });
     const checkpoint = checkpoints[inclusion.checkpoint];

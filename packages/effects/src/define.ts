@@ -17,7 +17,7 @@ import type {
   Behaviour,
   EffectDefinition,
   EffectOptions,
-  State,
+  ReadState,
   WriteReadAboveExpect,
 } from "./definition.js";
 import { normalize } from "./normalize.js";
@@ -51,7 +51,7 @@ const origins = new WeakMap<object, Origin>();
  */
 export function defineEffect<Input, Params extends object, Read = WriteReadAboveExpect>(
   options: EffectOptions<Input, Params, Read>,
-): EffectDefinition<Input, Params, State<Read>> {
+): EffectDefinition<Input, Params, ReadState<Read>> {
   checkOptions(options);
   const blueprint = Object.freeze({ ...options }) as unknown as Blueprint;
   const make = (params: Input) => makeEffect(blueprint, params) as Effect<Params> | InvalidEffect;

@@ -10,7 +10,11 @@ export interface WriteReadAboveExpect {
 }
 
 /** A state as Sprag keeps it: its JSON form, so that a date is a string and `undefined` is `null`. */
-export type State<T> = 0 extends 1 & T ? T : T extends undefined | WriteReadAboveExpect ? null : AsJson<T>;
+export type ReadState<T> = 0 extends 1 & T
+  ? T
+  : T extends undefined | WriteReadAboveExpect
+    ? null
+    : AsJson<T>;
 
 type AsJson<T> = T extends Json
   ? T
@@ -45,13 +49,13 @@ export interface Behaviour<Params, Read> {
   /** The state of the target, or `null` when it is absent. It is called before and after the tool. */
   read?(params: Params, options: ReadOptions): Read | PromiseLike<Read>;
   /** What the read after must match: objects by subset, arrays by length and position. */
-  expect?(params: Params, before: State<Read>): unknown;
+  expect?(params: Params, before: ReadState<Read>): unknown;
   /** An expectation that a value cannot state, such as "the pid changed". */
-  check?(params: Params, before: State<Read>, observed: State<Read>): boolean;
+  check?(params: Params, before: ReadState<Read>, observed: ReadState<Read>): boolean;
   /** What the effect is predicted to draw on the allowance of `context.obligation`, by resource. */
   uses?(params: Params): Amounts;
   /** Real use by limit or resource, taken from the read after. */
-  actual?(params: Params, observed: State<Read>): Amounts;
+  actual?(params: Params, observed: ReadState<Read>): Amounts;
   /** How long read-back polls a target that is slow to show a change. */
   readonly settleMs?: number;
   /** The target honours `attempt.idempotencyKey` for this long, so an `unknown` attempt may be sent again. */

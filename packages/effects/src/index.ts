@@ -6,7 +6,7 @@ export type {
   EffectFamily,
   EffectOptions,
   ReadOptions,
-  State,
+  ReadState,
 } from "./definition.js";
 export { field } from "./field.js";
 export type { Money, MoneyInput } from "./fields/money.js";

@@ -1,13 +1,12 @@
 import { type JsonObject, type Reason, SpragError, unknownKey } from "@sprag/core";
-import { blueprintOf, type EffectDefinition, type EffectFamily } from "@sprag/effects";
+import { type Amounts, blueprintOf, type EffectDefinition, type EffectFamily } from "@sprag/effects";
 import type { Call, Context, FirewallOptions, ToolSpec } from "@sprag/firewall";
-import type { Policy, Step } from "@sprag/kernel";
+import type { Policy } from "@sprag/kernel";
 import type { CallTool } from "./file/effects.js";
 import { refusalsOfPassed } from "./file/pass.js";
-import { compileFile, toolboxOf } from "./file/policy-file.js";
-import type { SafetyRule } from "./file/safety.js";
+import { compileFile, type PolicyFile, toolboxOf } from "./file/policy-file.js";
 import { type Flaw, readSource, refusingMistakes } from "./file/source.js";
-import { callFor, type Mapping, traitsOf } from "./file/tools.js";
+import { callFor, traitsOf } from "./file/tools.js";
 
 export interface LoadOptions {
   /** Effects defined in code, for the file to name. They are included in the result's `effects`. */
@@ -24,17 +23,13 @@ export interface LoadedPolicy {
   readonly owners?: FirewallOptions["owners"];
   /** The tools that the file lists as reads, for a host that forwards them with no attempt. */
   readonly pass: readonly string[];
-  /** The file's named safety rules. `policy.steps` already require what they ask. */
-  readonly safety: readonly SafetyRule[];
-  /** The steps as the file has them, without what its safety rules add. */
-  readonly writtenSteps: readonly Step[];
   /**
    * Why a call of a tool in `pass` must not be forwarded: bad arguments or, outside observe mode, `deny` rules.
    * It is empty for a call that may be. It records nothing.
    */
   checkPass(call: Call): readonly Reason[];
-  /** A tool's mapping, for a host that reads its replies itself. */
-  mapping(tool: string): Mapping | undefined;
+  /** A result's real use by limit, as the tool's `cost` has it, for `attempt.spend`. It throws if an expression fails. */
+  cost(tool: string, result: unknown): Amounts;
   /**
    * The definition of one type: the file's, the host's, or a member of `mcp.*`.
    *
@@ -82,13 +77,11 @@ export async function loadPolicy(path: string, options: LoadOptions = {}): Promi
   const toolbox = toolboxOf(file, fromHost);
   const extras: Omit<LoadedPolicy, "effects" | "policy"> = {
     pass: file.pass,
-    safety: file.data.safety ?? [],
-    writtenSteps: file.data.steps ?? [],
     checkPass: (call) =>
       file.policy.mode === "observe" && !call.effect.problems
         ? []
         : refusalsOfPassed(file.denyRules, call, Date.now()),
-    mapping: (tool) => file.mappings.get(tool),
+    cost: (tool, result) => file.mappings.get(tool)?.cost?.(result) ?? {},
     effect: toolbox.effect,
     tool: (tool) => ({
       ...traitsOf(file.mappings.get(tool)),
@@ -99,11 +92,20 @@ export async function loadPolicy(path: string, options: LoadOptions = {}): Promi
   };
   // On the prototype they stay out of a spread, which openFirewall would refuse for its unknown keys.
   const { owners } = file.data;
-  return Object.assign(
+  const loaded: LoadedPolicy = Object.assign(
     Object.create(extras),
     { effects: toolbox.effects, policy: file.policy },
     owners && { owners },
   );
+  files.set(loaded, file);
+  return loaded;
+}
+
+const files = new WeakMap<LoadedPolicy, PolicyFile>();
+
+/** The file behind what `loadPolicy` gave, for the proxy and the runbook server. */
+export function fileOf(loaded: LoadedPolicy): PolicyFile {
+  return files.get(loaded) as PolicyFile;
 }
 
 function hostEffects(path: unknown, options: LoadOptions): readonly EffectDefinition[] {

@@ -9,7 +9,7 @@ import { checkValidity } from "./trust.js";
 export const ANSWER = "sprag-answer+jws";
 
 /** Each owner's public key, by name. An owner who has changed keys has a list. */
-export type Owners = Readonly<Record<string, Jwk | readonly Jwk[]>>;
+export type TrustedOwners = Readonly<Record<string, Jwk | readonly Jwk[]>>;
 
 /** What an owner signs for. `seq` is the action's own place in its scope's history. */
 export type Deed =
@@ -51,7 +51,7 @@ export type Deed =
     }
   | { readonly action: "close_mission"; readonly mission: string }
   /** `replaces` counts the ledger's sets of owners from 1. Its scope is empty, since owners serve every scope. */
-  | { readonly action: "set_owners"; readonly replaces: number; readonly owners: Owners };
+  | { readonly action: "set_owners"; readonly replaces: number; readonly owners: TrustedOwners };
 
 /** The payload of an owner's signed action. Times are milliseconds since 1970. */
 export type AnswerClaims = Deed & {
@@ -64,7 +64,7 @@ export type AnswerClaims = Deed & {
 };
 
 /** `verifyAnswer` without waiting, as a transaction must. */
-export function openAnswer(jws: unknown, owners: Owners): AnswerClaims {
+export function openAnswer(jws: unknown, owners: TrustedOwners): AnswerClaims {
   const lists = isObject(owners) ? Object.values(owners).map(listOf) : [[]];
   if (!lists.every((keys) => keys.length > 0 && keys.every((key) => isObject(key) && "kty" in key))) {
     throw new SpragError(
@@ -105,7 +105,10 @@ function claimedOwner(jws: unknown): unknown {
  *
  * @throws SpragError `owner_unverified` for a key that is not that owner's, or a code such as `bad_signature`.
  */
-export async function verifyAnswer(jws: string, options: { readonly owners: Owners }): Promise<AnswerClaims> {
+export async function verifyAnswer(
+  jws: string,
+  options: { readonly owners: TrustedOwners },
+): Promise<AnswerClaims> {
   return openAnswer(jws, options?.owners);
 }
 
@@ -114,19 +117,19 @@ export async function verifyAnswer(jws: string, options: { readonly owners: Owne
  * With `quorum`, it also demands the approvals of that many different owners, so a rule or a grant will not do.
  *
  * @example
- * await verifyAnswers(await verifyReceipt(jws, { keys }), { owners, quorum: 2 });
+ * await verifyAuthority(await verifyReceipt(jws, { keys }), { owners, quorum: 2 });
  *
  * @throws SpragError `owner_unverified`, or a code such as `bad_signature`.
  */
-export async function verifyAnswers(
+export async function verifyAuthority(
   receipt: ReceiptClaims,
-  options: { readonly owners: Owners; readonly quorum?: number },
+  options: { readonly owners: TrustedOwners; readonly quorum?: number },
 ): Promise<AnswerClaims[]> {
   const { owners, quorum = 0, ...others } = options ?? {};
   if (!isObject(receipt?.authority) || !Number.isSafeInteger(quorum) || Object.keys(others).length > 0) {
     throw new SpragError(
       "invalid_argument",
-      "verifyAnswers takes the claims that verifyReceipt gave, and { owners, quorum? } with a whole number.",
+      "verifyAuthority takes the claims that verifyReceipt gave, and { owners, quorum? } with a whole number.",
     );
   }
   const { authority, resolvedBy } = receipt;

@@ -1,5 +1,5 @@
 import { type SettledStatus, sha256Hex } from "@sprag/core";
-import { type Owners, verifyAnswers } from "./answer.js";
+import { type TrustedOwners, verifyAuthority } from "./answer.js";
 import { read } from "./claims.js";
 import { RECEIPTS, type ReceiptClaims } from "./receipt.js";
 import { checkName } from "./subject.js";
@@ -8,7 +8,7 @@ import type { Keys } from "./trust.js";
 export interface TallyOptions {
   readonly keys: Keys;
   /** The owners' public keys, by name. Without them, no answer is checked. */
-  readonly owners?: Owners;
+  readonly owners?: TrustedOwners;
   /** Every receipt must be of this scope. */
   readonly scope?: string;
   /** Every receipt must be of this mission. */
@@ -45,7 +45,7 @@ export class Tally {
     checkName("scope", claims.scope, scope);
     checkName("mission", claims.mission, mission);
     if (["answer", "grant"].includes(claims.authority.kind) || claims.resolvedBy !== undefined) {
-      if (owners) await verifyAnswers(claims, { owners });
+      if (owners) await verifyAuthority(claims, { owners });
       this.answered++;
     }
     this.count++;

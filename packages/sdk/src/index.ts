@@ -46,7 +46,7 @@ export {
   field,
   type Money,
   type ReadOptions,
-  type State,
+  type ReadState,
 } from "@sprag/effects";
 export {
   type AcceptedObligation,
@@ -111,28 +111,18 @@ export {
   type Step,
 } from "@sprag/kernel";
 export {
-  type AnswerClaims,
-  type CheckpointClaims,
   type ConsistencyProof,
   type ExternalKey,
-  type Findings,
   generateSigningKey,
   type InclusionProof,
   type Jwk,
   type Jwks,
   type Keys,
-  type Owners,
   type PermitClaims,
   type PublicJwk,
   type ReceiptClaims,
-  verifyAnswer,
-  verifyAnswers,
+  type TrustedOwners,
   verifyChain,
-  verifyCheckpoint,
-  verifyConsistency,
-  verifyEvidence,
-  verifyInclusion,
-  verifyLineage,
   verifyPermit,
   verifyReceipt,
 } from "@sprag/receipts";

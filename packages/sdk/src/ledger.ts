@@ -8,7 +8,6 @@ export {
   type LedgerOptions,
   openLedger,
   type PostgresClient,
-  type PostgresOptions,
   type PostgresPool,
   postgresLedger,
 } from "@sprag/ledger";

@@ -9,6 +9,4 @@ export {
   type LoadedPolicy,
   type LoadOptions,
   loadPolicy,
-  type Mapping,
-  type SafetyRule,
 } from "@sprag/policy";

@@ -1,6 +1,12 @@
 import { durationMs, SpragError } from "@sprag/core";
 import { type Firewall, type OwnerKeys, owner, revokeKey, rotateKey } from "@sprag/firewall";
-import { generateSigningKey, type Jwk, type Owners, type PublicJwk, publicKeyOf } from "@sprag/receipts";
+import {
+  generateSigningKey,
+  type Jwk,
+  type PublicJwk,
+  publicKeyOf,
+  type TrustedOwners,
+} from "@sprag/receipts";
 import { type Command, InvalidArgumentError } from "commander";
 import { writePrivateKey } from "../key-files.js";
 import { countText, examples, table, timeText } from "../layout.js";
@@ -127,7 +133,7 @@ export function addKeyCommands(program: Command): void {
       examples("keys export --owners > owners.json", "owners set owners.json --key ana.key"),
     )
     .action(async (file: string, options: OwnerOptions) => {
-      const next = await readKeys<Owners>(file, "keys export --owners");
+      const next = await readKeys<TrustedOwners>(file, "keys export --owners");
       const vote = await asOwner(options, (voter) => voter.setOwners(next));
       printResult(
         options.json,

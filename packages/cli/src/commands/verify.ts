@@ -3,8 +3,8 @@ import type { Firewall, MissionFilter } from "@sprag/firewall";
 import {
   type Findings,
   type Jwks,
-  type Owners,
   type Progress,
+  type TrustedOwners,
   type VerifyEvidenceOptions,
   verifyEvidence,
 } from "@sprag/receipts";
@@ -88,7 +88,9 @@ async function prove(file: string | undefined, flags: VerifyFlags, command: Comm
   const { store, mission, complete, acceptRevoked } = flags;
   const keys = flags.keys === undefined ? undefined : await readKeys<Jwks>(flags.keys, "keys export");
   const owners =
-    flags.owners === undefined ? undefined : await readKeys<Owners>(flags.owners, "keys export --owners");
+    flags.owners === undefined
+      ? undefined
+      : await readKeys<TrustedOwners>(flags.owners, "keys export --owners");
   if (file === undefined) {
     if (complete || acceptRevoked || flags.since !== undefined)
       command.error(

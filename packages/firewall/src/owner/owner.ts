@@ -1,7 +1,7 @@
 import type { ApprovalRequest, Denial, Grant } from "@sprag/core";
 import type { Resources } from "@sprag/kernel";
 import { grants, requests, type Transaction } from "@sprag/ledger";
-import { type Jwk, type Owners, signerOf } from "@sprag/receipts";
+import { type Jwk, signerOf, type TrustedOwners } from "@sprag/receipts";
 import { A_FLAG, A_NAME, A_TEXT, ANYTHING, checkFields } from "../arguments.js";
 import { signedReceipt } from "../attempt/receipt.js";
 import { DEFAULT_NAME } from "../call/context.js";
@@ -96,7 +96,7 @@ export interface Owner {
    *
    * @throws SpragError `invalid_key`, or `wrong_owners` on a ledger that has none.
    */
-  setOwners(owners: Owners): Promise<OwnersVote>;
+  setOwners(owners: TrustedOwners): Promise<OwnersVote>;
   /** Throws what an action would if this owner or key is not accepted. It changes nothing. */
   check(): Promise<void>;
 }

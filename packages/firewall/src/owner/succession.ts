@@ -1,6 +1,6 @@
 import { digestOf, SpragError } from "@sprag/core";
 import { WHOLE_LEDGER } from "@sprag/ledger";
-import type { LocalSigner, Owners } from "@sprag/receipts";
+import type { LocalSigner, TrustedOwners } from "@sprag/receipts";
 import type { Engine } from "../engine.js";
 import { handOf } from "./hand.js";
 import { votersFor } from "./pin.js";
@@ -18,7 +18,7 @@ export function voteForOwners(
   engine: Engine,
   name: string,
   signer: LocalSigner | undefined,
-  next: Owners,
+  next: TrustedOwners,
 ): Promise<OwnersVote> {
   const owners = checkOwners(next);
   const digest = digestOf(owners);

@@ -2,7 +2,7 @@ import { type HistoryEvent, isObject } from "@sprag/core";
 import type { EffectDefinition, EffectFamily } from "@sprag/effects";
 import type { EffectSelector, Policy } from "@sprag/kernel";
 import type { Ledger } from "@sprag/ledger";
-import type { ExternalKey, Jwk, Owners } from "@sprag/receipts";
+import type { ExternalKey, Jwk, TrustedOwners } from "@sprag/receipts";
 import { A_FUNCTION, A_NAME, A_WAIT, ANYTHING, checkFields, type Requirement } from "../arguments.js";
 
 type Selectors = readonly EffectSelector[];
@@ -33,7 +33,7 @@ export interface FirewallOptions<
   /** How long a call waits for a key that is held elsewhere. It is 5 seconds unless set. */
   readonly signerTimeoutMs?: number;
   /** Each owner's public key, by name. The ledger pins them, and an answer then counts only with its signature. */
-  readonly owners?: Owners;
+  readonly owners?: TrustedOwners;
   /** The HMAC key for `secret` params: 16 bytes or more, random, and the same in every process. */
   readonly secretKey?: string | Uint8Array;
   /** Awaited after each commit, once for each event. If it throws, a process warning says so and the call goes on. */

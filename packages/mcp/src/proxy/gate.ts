@@ -20,7 +20,7 @@ import {
   type Reply,
   runCall,
 } from "@sprag/firewall";
-import { type LoadedPolicy, loadPolicy } from "@sprag/policy";
+import { fileOf, type LoadedPolicy, loadPolicy } from "@sprag/policy";
 import type { Fields } from "./message.js";
 import { OwnFiles } from "./own-files.js";
 import { isComplete, ServerError, Unfinished } from "./results.js";
@@ -109,7 +109,7 @@ export class Gate {
         throw new NotApplied("A path now leads somewhere else than when it was checked.");
       const result = await tools.run(this.#withCheckedPaths(tool, args, effect));
       try {
-        attempt.spend(this.loaded.mapping(tool)?.cost?.(result) ?? {});
+        attempt.spend(this.loaded.cost(tool, result));
       } catch (error) {
         this.options.log(
           `The cost of ${tool} cannot be worked out, so its reservation stands: ${errorText(error)}`,
@@ -126,7 +126,7 @@ export class Gate {
 
   /** A server may resolve a relative path, `..` or a link in its own way, so it is given the paths that were checked. */
   #withCheckedPaths(tool: string, args: Fields, { params, extents }: Effect): Fields {
-    if (!extents || !this.loaded.mapping(tool)?.direct) return args;
+    if (!extents || !fileOf(this.loaded).mappings.get(tool)?.direct) return args;
     const names = extents.flatMap(({ at, kind }) => (kind === "path" ? String(at[0]) : []));
     return { ...args, ...Object.fromEntries(names.map((name) => [name, params[name]])) };
   }

@@ -1,6 +1,6 @@
 import { type Effect, SpragError } from "@sprag/core";
 import { type CompiledPolicy, compilePolicy, patternsOf, type Step } from "@sprag/kernel";
-import type { LoadedPolicy } from "@sprag/policy";
+import { fileOf, type LoadedPolicy } from "@sprag/policy";
 
 /** One step. `name` and the states are the policy's own, and `id` is what an agent calls it. */
 export interface RunbookStep {
@@ -38,7 +38,8 @@ const refuse = (problem: string) =>
 export function runbookOf(loaded: LoadedPolicy): Runbook {
   const types = loaded.effects.map(({ type }) => type);
   const compiled = compilePolicy(loaded.policy, types);
-  const all = compiled.steps.map((step, index) => stepOf(loaded, step, loaded.writtenSteps[index]));
+  const { steps: written = [], safety = [] } = fileOf(loaded).data;
+  const all = compiled.steps.map((step, index) => stepOf(loaded, step, written[index]));
   if (all.length === 0) throw refuse("It has no steps. Add some, or make it with sprag import joltrin.");
   const twice = all.find(({ effect }) => compiled.for(effect.type).steps.length > 1);
   if (twice) throw refuse(`Several steps have the effect ${twice.effect.type}. Make them one.`);
@@ -48,9 +49,7 @@ export function runbookOf(loaded: LoadedPolicy): Runbook {
     return {
       name,
       steps,
-      safety: loaded.safety.filter(({ forbidden }) =>
-        steps.some((step) => step.establishes.includes(forbidden)),
-      ),
+      safety: safety.filter(({ forbidden }) => steps.some((step) => step.establishes.includes(forbidden))),
       local: (state) => (state.startsWith(`${name}.`) ? state.slice(name.length + 1) : state),
     };
   });
