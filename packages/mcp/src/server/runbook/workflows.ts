@@ -1,6 +1,6 @@
 import { type Effect, SpragError } from "@sprag/core";
 import { type CompiledPolicy, compilePolicy, patternsOf, type Step } from "@sprag/kernel";
-import { fileOf, type LoadedPolicy } from "@sprag/policy";
+import { fileOf, type LoadedPolicy, type SafetyRule } from "@sprag/policy";
 
 /** One step. `name` and the states are the policy's own, and `id` is what an agent calls it. */
 export interface RunbookStep {
@@ -17,7 +17,7 @@ export interface RunbookStep {
 export interface Workflow {
   readonly name: string;
   readonly steps: readonly RunbookStep[];
-  readonly safety: LoadedPolicy["safety"];
+  readonly safety: readonly SafetyRule[];
   /** A state's name without the prefix that keeps it apart from another workflow's. */
   local(state: string): string;
 }
