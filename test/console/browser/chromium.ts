@@ -14,17 +14,23 @@ if (!executablePath && process.env.CI)
 
 export const test = anyTest.skipIf(!executablePath);
 
-let launched: ReturnType<typeof chromium.launch>;
+// One profile for every test: each new one starts a window, which costs more than most tests do.
+let launched: ReturnType<typeof chromium.launchPersistentContext>;
 afterAll(async () => (await launched)?.close());
 
 export const PHONE = { width: 375, height: 740 };
 
-/** A tab in a profile of its own. The test fails on a script error, or on anything that the page's policy blocks. */
-export async function newTab(options = {}) {
-  launched ??= chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
-  const context = await (await launched).newContext({ timezoneId: "UTC", ...options });
-  context.setDefaultTimeout(55_000);
+/** The test fails on a script error in this tab, or on anything that its page's policy blocks. */
+export async function newTab() {
+  launched ??= chromium.launchPersistentContext("", {
+    executablePath,
+    args: ["--disable-gpu", "--disable-quic"],
+    timezoneId: "UTC",
+    hasTouch: true,
+  });
+  const context = await launched;
   const page = await context.newPage();
+  page.setDefaultTimeout(55_000);
   const faults = [];
   page.on("pageerror", (error) => faults.push(error.message));
   page.on(
@@ -32,7 +38,8 @@ export async function newTab(options = {}) {
     (message) => /Content Security Policy|Trusted/.test(message.text()) && faults.push(message.text()),
   );
   onTestFinished(async () => {
-    await context.close();
+    await page.close();
+    await Promise.all([context.clearCookies(), context.setOffline(false)]);
     expect(faults).toEqual([]);
   });
   return page;

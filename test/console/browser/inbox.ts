@@ -214,7 +214,8 @@ test("behind a host's cookie and under its path, two owners make a quorum from t
   await once(server, "listening");
   const url = `http://127.0.0.1:${server.address().port}/ops/approvals`;
 
-  const page = await newTab({ viewport: PHONE, hasTouch: true });
+  const page = await newTab();
+  await page.setViewportSize(PHONE);
   await page.goto(url);
   await shows(page, "Sign in");
   for (const [value, result] of [

@@ -1,5 +1,6 @@
 import { exportBundle } from "sprag";
-import { expect } from "vitest";
+import { serveConsole } from "sprag/console";
+import { expect, onTestFinished } from "vitest";
 import { openShop } from "../../support/shop.js";
 import { all } from "../../support/stores.js";
 import { repairedRun } from "../repaired-run.js";
@@ -23,10 +24,12 @@ test("a repaired run shows its lineage, diff and evidence, and the verifier foll
   await link(lineage, "Run 2").click();
   await shows(page.locator(".notice.bad"), "AGENTS.md");
 
-  const rootless = await openConsole(firewall);
-  await link(rootless, "Runs").click();
-  await shows(region(rootless, "Diff"), "workspace/notes.md");
-  await shows(region(rootless, "Diff"), "Only paths are shown");
+  const rootless = await serveConsole(firewall, { owner: "ana" });
+  onTestFinished(rootless.close);
+  await page.goto(rootless.url);
+  await link(page, "Runs").click();
+  await shows(region(page, "Diff"), "workspace/notes.md");
+  await shows(region(page, "Diff"), "Only paths are shown");
 
   await page.goto(new URL("verify.html", page.url()).href);
   await page.getByLabel("Public keys, as text").fill(JSON.stringify(await firewall.publicKeys()));

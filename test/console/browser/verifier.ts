@@ -4,7 +4,7 @@ import { pathToFileURL } from "node:url";
 import { expect } from "vitest";
 import { openShop } from "../../support/shop.js";
 import { all, scratchFolder } from "../../support/stores.js";
-import { expectUsable, link, newTab, openConsole, region, shows, test } from "./chromium.js";
+import { expectUsable, link, openConsole, region, shows, test } from "./chromium.js";
 
 /** The same token, with one word of its payload changed. */
 function tampered(token) {
@@ -21,20 +21,21 @@ test("the verifier, opened from disk with the network off, accepts a bundle and 
   const mismatch = await refundOrder({ orderId: "A4", cents: 100 }, { mission: "another" });
 
   const folder = scratchFolder();
-  const desk = await openConsole(firewall);
-  await link(desk, "Proof").click();
-  await link(desk, /^default/).click();
-  await shows(desk, "3 verified");
+  const page = await openConsole(firewall);
+  await link(page, "Proof").click();
+  await link(page, /^default/).click();
+  await shows(page, "3 verified");
   for (const what of ["bundle", "keys", "verifier"]) {
     const [download] = await Promise.all([
-      desk.waitForEvent("download"),
-      desk.getByText(`Download the ${what}`).click(),
+      page.waitForEvent("download"),
+      page.getByText(`Download the ${what}`).click(),
     ]);
     await download.saveAs(join(folder, download.suggestedFilename()));
   }
   const bundle = readFileSync(join(folder, "default.jsonl"), "utf8");
 
-  const page = await newTab({ offline: true });
+  await page.context().setOffline(true);
+  await page.goto("about:blank");
   const requested = [];
   page.on("request", (request) => requested.push(request.url()));
   const address = pathToFileURL(join(folder, "verify.html")).href;
