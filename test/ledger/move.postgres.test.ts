@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { verifyChain } from "sprag";
 import { expect, test } from "vitest";
 import { failure, json, sprag } from "../cli/command.js";
+import { unpackHost, VERSIONS } from "../formats/samples.js";
 import { codes, openShop } from "../support/shop.js";
 import { all, contentsOf, freshStore, open, scratchFolder, sqlOn } from "../support/stores.js";
 import { openBusyShop, trade } from "./busy-shop.js";
@@ -24,6 +25,14 @@ async function comparable(store) {
   );
 }
 
+test("every table moves", async () => {
+  const [file, { store: url }] = [join(unpackHost(VERSIONS.at(-1)), "sprag.db"), await freshStore()];
+  const rows = await comparable(file);
+  expect(Object.keys(rows).filter((table) => rows[table].length === 0)).toEqual([]);
+  expect((await sprag("migrate", "--from", file, "--to", url)).code).toBe(0);
+  expect(await comparable(url)).toEqual(rows);
+});
+
 test("a ledger moves whole, goes on where it was, and its file stops taking calls", async () => {
   const desk = await onSqlite(openBusyShop);
   const { file, url, firewall, shop } = desk;
@@ -34,7 +43,6 @@ test("a ledger moves whole, goes on where it was, and its file stops taking call
     await all(firewall.receipts()),
     await firewall.publicKeys(),
   ];
-  expect(Object.keys(rows).filter((table) => rows[table].length === 0)).toEqual([]);
 
   const { code, stdout } = await desk.migrate(url);
   expect(code).toBe(0);

@@ -1,0 +1,98 @@
+import { readdirSync, readFileSync, readlinkSync, rmSync, statSync } from "node:fs";
+import { join } from "node:path";
+import Database from "better-sqlite3";
+import { exportBundle } from "sprag";
+import { verifyConsistency, verifyEvidence } from "sprag/receipts";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { json } from "../cli/command.js";
+import { approve, codes } from "../support/shop.js";
+import { postgresUrl } from "../support/stores.js";
+import { openProgram, readJson, WRITTEN_AT } from "./program.js";
+import { restoreDump, sample, unpackHost, VERSIONS } from "./samples.js";
+
+describe.each(VERSIONS)("what version %s stored", (version) => {
+  const keys = readJson(sample(version, "keys.jwks"));
+
+  async function reopen() {
+    const folder = unpackHost(version);
+    const store = postgresUrl ? await restoreDump(version) : join(folder, "sprag.db");
+    const program = await openProgram(folder, store, WRITTEN_AT + 3_600_000);
+    onTestFinished(() => program.firewall.close());
+    return {
+      ...program,
+      store,
+      call: (order, cents, context) => program.refundOrder({ order, cents }, context),
+    };
+  }
+
+  test("a bundle verifies, with its owner's answers", async () => {
+    const owners = { ana: { ...readJson(unpackHost(version), "ana.key"), d: undefined } };
+    expect(
+      await verifyEvidence(readFileSync(sample(version, "bundle.jsonl")), { keys, owners }),
+    ).toMatchObject({
+      kind: "bundle",
+      statuses: { verified: 5, failed: 2, unknown: 1, mismatch: 1 },
+    });
+  });
+
+  test("a ledger opens whole, and goes on where it was", async () => {
+    const { firewall, call, bookRoom, ana, refunded, store } = await reopen();
+    expect(await call("done", 100, { key: "first" })).toMatchObject({
+      replayed: true,
+      result: { id: "re_done" },
+    });
+    expect(await call("lost", 10)).toMatchObject({ status: "unknown", replayed: true });
+    expect(codes(await call("denied", 6000))).toEqual(["denied"]);
+    expect(codes(await call("any", 1, { mission: "over" }))).toEqual(["closed"]);
+    const during = { start: "2027-01-05T10:00Z", end: "2027-01-05T12:00Z" };
+    expect(codes(await bookRoom({ during, pin: "1234" }))).toEqual(["denied"]);
+    expect((await call("any", 30_000)).reasons).toMatchObject([
+      { name: "daily", remaining: 40_000 - 11_131 },
+    ]);
+    expect((await call("lifted", 6000)).status).toBe("pending");
+    expect((await firewall.portfolio()).obligations).toMatchObject([{ id: "J1" }]);
+    expect([...refunded]).toEqual([]);
+
+    await approve(ana, { request: (await ana.pending()).find(({ args }) => args.order === "pending") });
+    await call("pending", 6000);
+    await call("approved", 6000);
+    await call("granted again", 5001);
+    expect((await call("granted too often", 5001)).status).toBe("pending");
+    expect([...refunded.keys()]).toEqual(["pending", "approved", "granted again"]);
+
+    await call("new", 1, { scope: "long" });
+    const then = readFileSync(sample(version, "checkpoint.jws"), "utf8");
+    const now = await firewall.checkpoint({ scope: "long" });
+    const proof = await firewall.proveConsistency(then, now);
+    expect((await verifyConsistency(then, now, { keys, proof })).size).toBe(257);
+    expect((await verifyEvidence(exportBundle(firewall), { keys })).statuses.verified).toBe(8);
+    expect(await json("doctor", "--store", store)).toMatchObject({ sound: true });
+  });
+
+  test("a run folder has its files, its quarantined run and its waiting call", async () => {
+    const { runs, ana, refunded } = await reopen();
+    const { version: number, paths } = await runs.canonical();
+    const file = (name) => join(paths.workspace, name);
+    expect([
+      number,
+      statSync(file("build.sh")).mode & 0o777,
+      readlinkSync(file("link")),
+      readdirSync(file("empty")),
+    ]).toEqual([1, 0o755, "build.sh", []]);
+    expect(readJson(paths.memory)).toEqual({ seen: 1 });
+    const db = new Database(paths.db, { readonly: true });
+    expect(db.prepare("select cents from prices").all()).toEqual([{ cents: 900 }]);
+    db.close();
+
+    await approve(ana, { request: (await ana.pending()).find(({ args }) => args.order === "deferred") });
+    await runs.resume();
+    expect([...refunded]).toEqual([["deferred", 7000]]);
+
+    const [quarantined] = (await runs.list()).runs;
+    const repair = await runs.repair(quarantined.id, (candidate) =>
+      rmSync(join(candidate.paths.workspace, "AGENTS.md")),
+    );
+    expect(repair).toMatchObject({ disposition: "promoted", version: 2 });
+    expect(readFileSync(join((await runs.canonical()).paths.workspace, "notes.md"), "utf8")).toBe("Kept.");
+  });
+});
