@@ -87,6 +87,7 @@ test.each([
   ["", "must be a map"],
   ["protectedPaths: [a\n", "at line 2"],
   ["protectedPaths: [a]\nprotectedPaths: [b]", "unique"],
+  ['// Terms\n{"protectedPaths": []}', "A comment starts with #"],
   ["resources: { db: mysql }", "needs a kind"],
   [Buffer.from("{}", "utf16le"), "UTF-8"],
 ])("a bad contract file is refused with its cause (%#)", async (contract, cause) => {

@@ -5,7 +5,7 @@ import { verifyLineage } from "sprag/receipts";
 import { directory, getRun, listRuns, openRuns, promotion } from "sprag/runs";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
-import { all, open, scratchFolder } from "../support/stores.js";
+import { all, open, scratchFolder, sqlOn } from "../support/stores.js";
 import { codesOf, filesIn, gate, message, openDesk, sql, write } from "./desk.js";
 
 const contract = { protectedPaths: ["AGENTS.md"] };
@@ -281,6 +281,25 @@ describe("the outbox", () => {
     expect(run.evidence[0].message).toContain("has secrets");
   });
 
+  test("an idempotent call whose reply was lost goes out again under the same key", async () => {
+    const ping = defineEffect({ type: "ping", params: z.object({}), idempotent: { forMs: 3_600_000 } });
+    const firewall = await open({ effects: [ping], policy: { default: "allow" } });
+    const keys = [];
+    const tool = governed(firewall, { tool: "ping", effect: () => ping({}) }, (_, { idempotencyKey }) => {
+      if (keys.push(idempotencyKey) === 1) throw new Error("The connection was reset.");
+    });
+    const runs = await openRuns(firewall, {
+      root: scratchFolder(),
+      resources: { w: directory() },
+      tools: [tool],
+    });
+    expect((await runs.execute(({ defer }) => defer(tool))).deliveries).toMatchObject([
+      { status: "unknown" },
+    ]);
+    expect(await runs.resume()).toMatchObject([{ deliveries: [{ status: "unverified" }] }]);
+    expect(keys).toEqual([keys[0], keys[0]]);
+  });
+
   test("calls go through the policy: one waits for an owner, and one is blocked for good", async () => {
     const to = (name, action) => ({
       name,
@@ -339,6 +358,13 @@ test("a process with only the store pages through runs", async () => {
   expect(await listRuns(reader, { before: page.next })).toEqual({ runs: [made[0]] });
   expect(await getRun(reader, made[0].id, { scope: "other" })).toBeUndefined();
   expect(await all(reader.receipts())).toHaveLength(3);
+});
+
+test("a root that its ledger has forgotten is refused, and not started again", async () => {
+  const { change, store, reopen } = await openDesk();
+  await change({ a: "a" });
+  await sqlOn(store, "delete from run_roots");
+  await expect(reopen()).rejects.toMatchObject({ code: "wrong_root" });
 });
 
 test("a root refuses another ledger, scope or set of resources, and a folder of somebody else's", async () => {

@@ -33,6 +33,11 @@ export function checkMarker(folder: string, marker: Marker, ledger: string, scop
   );
 }
 
+/** Whether a working copy was ever made there, which happens only once the ledger knows the root. */
+export function hasBeenUsed(folder: string): boolean {
+  return existsSync(join(folder, "work"));
+}
+
 function writeMarker(folder: string, marker: Marker): void {
   const draft = join(folder, `${FILE}.${randomUUID()}`);
   writeFileSync(draft, `${JSON.stringify(marker)}\n`, { flush: true });

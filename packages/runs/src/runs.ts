@@ -14,7 +14,7 @@ import { Evidence } from "./contract/evidence.js";
 import type { Paths } from "./contract/types.js";
 import { tidying } from "./disk.js";
 import { sharing } from "./lock.js";
-import { claimFolder } from "./marker.js";
+import { claimFolder, hasBeenUsed } from "./marker.js";
 import { A_COUNT, checkOptions } from "./options.js";
 import { startingState } from "./remote.js";
 import type { ResourceProvider } from "./resource.js";
@@ -105,8 +105,15 @@ export async function openRuns<Name extends string>(
     const message = `${options.root} holds ${kindsText(known)}, not ${kindsText(kinds)}. Use those, or a new root.`;
     throw new SpragError("wrong_root", message);
   };
+  const wasUsed = hasBeenUsed(options.root);
   const known = await book.find();
   if (known) checkKinds(known.kinds);
+  // To start again from version 0 would leave all its content to the next collection.
+  else if (wasUsed)
+    throw new SpragError(
+      "wrong_root",
+      `The ledger has no record of ${options.root}. Restore a later backup of it.`,
+    );
   const root = new Root(options.root, resources, [...book.ledgerFiles, ...(options.keepOut ?? [])]);
   if (!known)
     await sharing(root.folder, async () => checkKinds((await book.found(kinds, await root.create())).kinds));

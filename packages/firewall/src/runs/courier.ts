@@ -56,6 +56,11 @@ export class Courier {
       const problems = call.problems.map(({ message }) => message).join(" ");
       throw new SpragError("invalid_argument", `The call of ${name} cannot be deferred: ${problems}`);
     }
+    if (call.local)
+      throw new SpragError(
+        "invalid_argument",
+        `The call of ${name} changes only the ledger, so it cannot be deferred.`,
+      );
     if (call.record.effect.secret) {
       throw new SpragError(
         "secret_not_stored",

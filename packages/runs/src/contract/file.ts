@@ -48,9 +48,11 @@ async function dataIn(path: string): Promise<JsonObject> {
   if (statSync(path).size > MAX_BYTES) throw new Error("It is larger than 1 MiB.");
   const content = await readFile(path);
   if (content.includes(0)) throw new Error("It is not UTF-8. Save it as UTF-8.");
-  const document = parseDocument(new TextDecoder("utf-8", { fatal: true }).decode(content));
+  const text = new TextDecoder("utf-8", { fatal: true }).decode(content).replace(/\r\n?/g, "\n");
+  const document = parseDocument(text);
   const [mistake] = [...document.errors, ...document.warnings];
-  if (mistake) throw new Error(mistake.message.split("\n")[0]?.replace(/:$/, "."));
+  const hint = /^\s*\/[/*]/m.test(text) ? " A comment starts with #." : "";
+  if (mistake) throw new Error(`${mistake.message.split("\n")[0]?.replace(/:$/, ".")}${hint}`);
   const data = freezeJson(document.toJS());
   if (!isObject(data))
     throw new Error("It must be a map of keys, such as protectedPaths. For no terms, write {}.");
