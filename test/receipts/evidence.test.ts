@@ -33,7 +33,72 @@ const bundle = bundleOf(key, list, { answers: [lift(ana)] });
 const verify = (lines, options = {}) => verifyEvidence(lines.join("\n"), { keys, ...options });
 const check = (lines, options?) => codeOf(verify(lines, options));
 
+describe("with the owners' keys", () => {
+  const owners = { ana: ana.jwk };
+  const signed = (deed) =>
+    ana.token("answer", { v: 1, ledger: "led_test", scope: "default", owner: "ana", issuedAt: T0, ...deed });
+  const asked = { requestId: "req_1", digest: "d" };
+  const { fingerprint } = receiptClaims();
+  const approved = {
+    authority: { kind: "answer", owner: "ana", ...asked },
+    answers: [signed({ action: "approve", ...asked, mission: "a", fingerprint, expiresAt: T0 + 1 })],
+  };
+  const granted = (terms = {}) => ({
+    authority: { kind: "grant", owner: "ana", grantId: "grt_1" },
+    answers: [
+      signed({ action: "grant", grantId: "grt_1", effect: ["*"], maxUses: 2, until: T0 + 1, ...terms }),
+    ],
+  });
+  const checkAll = (...receipts) =>
+    check(bundleOf(key, history("a".repeat(receipts.length), receipts)), { owners });
+
+  test.each([
+    [{ effect: ["email.*", "pay*.send"], where: { cents: { max: 900 } } }, "accepted"],
+    [{ effect: ["email.*"] }, "owner_unverified"],
+    [{ effect: ["payment", "p.yment.send"] }, "owner_unverified"],
+    [{ effect: undefined }, "owner_unverified"],
+    [{ where: { cents: { max: 899 } } }, "owner_unverified"],
+    [{ where: { currency: { equals: "EUR" } } }, "owner_unverified"],
+    [{ where: { cents: { below: 1000 } } }, "owner_unverified"],
+  ])("a grant of %j is %s for a payment of 900", async (terms, code) => {
+    expect(await checkAll(granted(terms))).toBe(code);
+  });
+
+  test("an approval serves one attempt, and a grant its maxUses, however often each is settled", async () => {
+    const attempts = (authority, count) =>
+      Array.from({ length: count }, (_, index) =>
+        ["unknown", "unknown", "verified"].map((status) => ({
+          ...authority,
+          attemptId: `att_${index}`,
+          status,
+        })),
+      ).flat();
+    expect(await checkAll(...attempts(approved, 1))).toBe("accepted");
+    expect(await checkAll(...attempts(approved, 2))).toBe("owner_unverified");
+    expect(await checkAll(approved, approved)).toBe("owner_unverified");
+    expect(await checkAll(...attempts(granted(), 2))).toBe("accepted");
+    expect(await checkAll(...attempts(granted(), 3))).toBe("owner_unverified");
+  });
+
+  test("no owner is named, and no answer carried, unchecked", async () => {
+    const naming = (names) => ({ ...approved, authority: { ...approved.authority, ...names } });
+    expect(await checkAll({ ...naming({ owners: [] }), answers: [] })).toBe("owner_unverified");
+    expect(await checkAll(naming({ owner: "bob", owners: ["ana"] }))).toBe("owner_unverified");
+    expect(await checkAll({ answers: [lift(old)] })).toBe("owner_unverified");
+  });
+});
+
 describe("a bundle", () => {
+  test("of one mission holds one chain, wherever a line says that it ends", async () => {
+    const [first, second] = [receiptClaims(), receiptClaims({ attemptId: "att_2" })];
+    const { ledger, scope, mission } = first;
+    const head = { v: 1, ledger, scope, mission, seq: 2, hash: digest(second), issuedAt: T0 };
+    const receipts = [first, second].map((claims) => lineOf("receipt", key.token("receipt", claims), true));
+    expect(await check(sealed(key, [lineOf("head", key.token("head", head)), ...receipts]))).toBe(
+      "broken_chain",
+    );
+  });
+
   test("says what it proves, and what it does not", async () => {
     const findings = await verify(bundle);
     expect(findings).toMatchObject({

@@ -1,5 +1,6 @@
 import { type Constraints, isObject, listOf, SpragError } from "@sprag/core";
 import { fromBase64url } from "./base64url.js";
+import { grantCovers } from "./grant-terms.js";
 import { open } from "./jws.js";
 import type { Jwk } from "./keys.js";
 import type { ReceiptClaims } from "./receipt.js";
@@ -138,7 +139,7 @@ export async function verifyAuthority(
   const stray = answers.find((answer) => !isFor(receipt, answer));
   if (stray) throw refuse(`carries an answer that ${JSON.stringify(stray.owner)} gave for something else`);
 
-  const approvers = authority.kind === "answer" ? (authority.owners ?? [authority.owner]) : [];
+  const approvers = authority.kind === "answer" ? [authority.owner, ...(authority.owners ?? [])] : [];
   const due = [
     ...approvers.map((owner) => ({ owner, action: "approve" })),
     ...(authority.kind === "grant" ? [{ owner: authority.owner, action: "grant" }] : []),
@@ -164,7 +165,8 @@ function isFor(receipt: ReceiptClaims, answer: AnswerClaims): boolean {
     return (
       answer.grantId === authority.grantId &&
       (answer.mission ?? mission) === mission &&
-      claimedAt < answer.until
+      claimedAt < answer.until &&
+      grantCovers(answer, receipt.effect)
     );
   return (
     answer.action === "approve" &&

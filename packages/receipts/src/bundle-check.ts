@@ -109,7 +109,7 @@ export class BundleCheck {
     const { claims, hash } = await tally.add(jws, this.options.acceptRevoked);
     checkSameLog(claims, promised.claims);
     checkName("mission", claims.mission, promised.mission);
-    this.#chains.add(claims, hash, last);
+    this.#chains.add(claims, hash, last && promised.mission === undefined);
     this.lineage.add(claims, hash);
     this.#tree.add(hash);
     if (tally.count > promised.size)

@@ -1,5 +1,13 @@
 export { SpragError } from "@sprag/core";
-export * from "./answer.js";
+export {
+  ANSWER,
+  type AnswerClaims,
+  type Deed,
+  openAnswer,
+  type TrustedOwners,
+  verifyAnswer,
+  verifyAuthority,
+} from "./answer.js";
 export { type Entry, lineOf, SEAL, type SealClaims, sealHash } from "./bundle.js";
 export { type ChainHead, verifyChain } from "./chain.js";
 export {
@@ -28,7 +36,6 @@ export {
   type PrivateJwk,
   type PublicJwk,
   publicKeyOf,
-  type RemoteSigner,
   remoteSignerOf,
   type Signer,
   signerOf,
@@ -51,5 +58,5 @@ export {
   verifyReceipt,
 } from "./receipt.js";
 export { type RedeemOptions, redeemPermit } from "./redeem.js";
-export type { ExpectedEffect, Subject, SubjectOptions } from "./subject.js";
+export type { ExpectedEffect, Subject } from "./subject.js";
 export { type Jwks, jwksOf, type Keys } from "./trust.js";

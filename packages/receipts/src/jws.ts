@@ -88,24 +88,21 @@ function split(typ: TokenType, token: unknown): Parts {
     throw new SpragError("token_too_large", "The token is over 40 MiB, which no Sprag token is.");
   const parts = token.split(".", 4);
   const [header, payload, signature] = parts.map(fromBase64url);
-  if (parts.length !== 3 || !header || !payload) throw notCompact();
+  // The last character of 64 bytes has four spare bits. With one set, it is still a signature, and is malleable.
+  if (parts.length !== 3 || !header || !payload || !(signature || /^[\w-]{86}$/.test(parts[2] ?? ""))) {
+    throw new SpragError(
+      "token_malformed",
+      "This is not a compact JWS: three base64url parts joined by dots.",
+    );
+  }
   const kid = keyIdIn(header, typ);
-  // The last character of 64 bytes has four spare bits.
-  if (signature ? signature.length === 64 && !isReduced(signature) : /^[\w-]{86}$/.test(parts[2] ?? "")) {
+  if (!signature || (signature.length === 64 && !isReduced(signature))) {
     throw new SpragError(
       "malleable_signature",
       "The signature is not in its one allowed form. The token was changed after it was signed.",
     );
   }
-  if (!signature) throw notCompact();
   return { kid, signed: token.slice(0, token.lastIndexOf(".")), payload, signature };
-}
-
-function notCompact(): SpragError {
-  return new SpragError(
-    "token_malformed",
-    "This is not a compact JWS: three base64url parts joined by dots.",
-  );
 }
 
 function keyIdIn(bytes: Uint8Array, wanted: TokenType): string {

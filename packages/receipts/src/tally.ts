@@ -4,6 +4,7 @@ import { read } from "./claims.js";
 import { RECEIPTS, type ReceiptClaims } from "./receipt.js";
 import { checkName } from "./subject.js";
 import type { Keys } from "./trust.js";
+import { Uses } from "./uses.js";
 
 export interface TallyOptions {
   readonly keys: Keys;
@@ -36,6 +37,7 @@ export class Tally {
   answered = 0;
   /** How many were signed by a key that is revoked. */
   revoked = 0;
+  readonly #uses = new Uses();
 
   constructor(private readonly options: TallyOptions) {}
 
@@ -44,8 +46,9 @@ export class Tally {
     const { claims, payload, key } = await read(RECEIPTS, jws, keys, vouched);
     checkName("scope", claims.scope, scope);
     checkName("mission", claims.mission, mission);
-    if (["answer", "grant"].includes(claims.authority.kind) || claims.resolvedBy !== undefined) {
-      if (owners) await verifyAuthority(claims, { owners });
+    const { authority, resolvedBy, answers } = claims;
+    if (["answer", "grant"].includes(authority.kind) || resolvedBy !== undefined || answers?.length) {
+      if (owners) this.#uses.add(claims, await verifyAuthority(claims, { owners }));
       this.answered++;
     }
     this.count++;
