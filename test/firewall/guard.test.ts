@@ -7,6 +7,7 @@ import {
   PERMIT_TABLE_SQL,
   postgresPermitStore,
   redeemPermit,
+  SpragError,
   sqlitePermitStore,
 } from "sprag/receipts";
 import { describe, expect, onTestFinished, test } from "vitest";
@@ -180,4 +181,18 @@ test("redeemPermit does the same outside HTTP, and a permit stays small however 
     "accepted",
     "permit_reused",
   ]);
+});
+
+test("a body that is too long is refused when middleware has cloned the request", async () => {
+  const { handle, request, permitsFor } = await openTarget({ maxBodyBytes: 100 });
+  const [permit] = await permitsFor();
+  const endless = new ReadableStream({ pull: (controller) => controller.enqueue(new Uint8Array(64)) });
+  expect((await handle(request(permit, endless).clone())).status).toBe(400);
+});
+
+test("whatever the keys function throws is the target's own fault, and is not told to the caller", async () => {
+  const failure = new SpragError("firewall_closed", "The firewall is closed.");
+  const { send, permitsFor } = await openTarget({ keys: () => Promise.reject(failure) });
+  const [permit] = await permitsFor();
+  await expect(send(permit)).rejects.toBe(failure);
 });

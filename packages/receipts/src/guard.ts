@@ -4,6 +4,7 @@ import { chunksOf } from "./lines.js";
 import { PERMIT_OPTIONS, type PermitClaims, readPermit } from "./permit.js";
 import { A_STORE, type RedeemOptions, useUp } from "./redeem.js";
 import { checkOptions, checkSubject, type ExpectedEffect } from "./subject.js";
+import { jwksFor, type Keys } from "./trust.js";
 
 /** The request header that carries a permit. */
 export const PERMIT_HEADER = "Sprag-Permit";
@@ -23,6 +24,8 @@ export interface Permitted<Effect> {
   readonly effect: Effect;
   readonly permit: PermitClaims;
 }
+
+const OWN_FAULTS: readonly SpragErrorCode[] = ["store_unavailable", "invalid_key"];
 
 const STATUS_OF: Partial<Record<SpragErrorCode, number>> = {
   invalid_argument: 400,
@@ -53,12 +56,20 @@ export function guard<Effect extends ExpectedEffect>(
 
   return async (given) => {
     let admitted: Parameters<typeof handler>;
-    try {
-      admitted = await admit(given, options);
-    } catch (error) {
-      // These two are the target's own faults. They are for its log, and not for its caller.
-      if (!(error instanceof SpragError) || ["store_unavailable", "invalid_key"].includes(error.code))
+    let keysFailed = false;
+    const keys = async (kid: string) => {
+      try {
+        return await jwksFor(options.keys, kid);
+      } catch (error) {
+        keysFailed = true;
         throw error;
+      }
+    };
+    try {
+      admitted = await admit(given, options, keys);
+    } catch (error) {
+      // The target's own faults are for its log, and not for its caller.
+      if (keysFailed || !(error instanceof SpragError) || OWN_FAULTS.includes(error.code)) throw error;
       const { code, message } = error;
       return Response.json({ code, message }, { status: STATUS_OF[code] ?? 403 });
     }
@@ -70,8 +81,10 @@ export function guard<Effect extends ExpectedEffect>(
 async function admit<Effect extends ExpectedEffect>(
   given: Request,
   options: GuardOptions<Effect>,
+  keys: Keys,
 ): Promise<[Request, Permitted<Effect>]> {
-  const permit = await readPermit(given.headers.get(PERMIT_HEADER), options);
+  const { audience, now } = options;
+  const permit = await readPermit(given.headers.get(PERMIT_HEADER), { keys, audience, now });
   const body = given.body && (await bodyOf(given.body, options.maxBodyBytes ?? MAX_BODY_BYTES));
   const { url, method, headers, signal } = given;
   const copy = () => new Request(url, { method, headers, signal, body });

@@ -15,7 +15,8 @@ export async function* chunksOf(stream: ReadableStream<Uint8Array>): AsyncGenera
   try {
     for (let next = await reader.read(); !next.done; next = await reader.read()) yield next.value;
   } finally {
-    await reader.cancel();
+    // Not awaited: one branch of a cloned body is cancelled only when the other is too. A failed read has thrown already.
+    reader.cancel().catch(() => {});
   }
 }
 
