@@ -84,6 +84,18 @@ test("rows that SQL adds to the pin change nothing", async () => {
   expect(Object.keys(await ana.owners())).toEqual(["ana", "bob"]);
 });
 
+test.each([
+  ["another set", { ana: owners.ana }],
+  ["the present owners", owners],
+])("a vote ends when its owner signs for %s, though its row is copied", async (_, instead) => {
+  const { ana, bob, sql } = await openSignedShop();
+  await ana.setOwners(withEve);
+  await ana.setOwners(instead);
+  await sql("insert into owner_sets select 100, body from owner_sets where seq = 2");
+  expect(await bob.setOwners(withEve)).toEqual({ signedBy: ["bob"], missing: 1 });
+  expect(await ana.setOwners(withEve)).toMatchObject({ missing: 0 });
+});
+
 test("owners change once more than half have signed for the same set, and old votes cannot bring one back", async () => {
   const desk = await openSignedShop();
   const cli = await desk.worker({ owners: undefined });

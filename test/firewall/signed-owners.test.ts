@@ -310,6 +310,19 @@ test("a real grant keeps its terms, its count and its revocation, whatever its r
   expect(await statusOf("D")).toBe("pending");
 });
 
+test("a grant that nobody signed is not returned as if it had been given again", async () => {
+  const desk = await openShop();
+  const terms = { id: "nightly", effect: "*", maxUses: 5, until: desk.clock.now() + DAY };
+  await desk.ana.grant(terms);
+  const ana = owner((await desk.worker({ owners })).firewall, "ana", { key: keys.ana });
+  await expect(ana.grant(terms)).rejects.toEqual(refusal("owner_unverified"));
+
+  const signed = await ana.grant({ ...terms, id: "signed" });
+  await ana.revoke("signed");
+  expect(await ana.grant({ ...terms, id: "signed" })).toEqual(signed);
+  expect(await ana.grants()).toEqual([]);
+});
+
 test("a real resolve is in the receipt, and puts right one that was forged", async () => {
   const { refundOrder, ana, shop, sql, firewall } = await openSignedShop();
   shop.behave = () => Promise.reject(new Error("502"));
@@ -403,6 +416,15 @@ describe('a "no" is never lost', () => {
     await expect(approve(desk.ana, asked)).rejects.toEqual(refusal("owner_unverified"));
     await owner(firewall, "ana", { key: keys.ana }).lift(denial.id);
     expect((await refundOrder(small)).status).toBe("verified");
+  });
+
+  test("when a grant's row is hidden while its owner revokes it", async () => {
+    const { refundOrder, ana, sql, clock } = await openSignedShop();
+    const { id } = await ana.grant({ effect: "*", maxUses: 5, until: clock.now() + DAY });
+    await sql("update grants set scope = 'hidden'");
+    await ana.revoke(id);
+    await sql("update grants set scope = 'default'");
+    expect((await refundOrder(large)).status).toBe("pending");
   });
 
   test("when a closed mission's row is deleted", async () => {

@@ -4,7 +4,7 @@ import { grants, marks, type Transaction } from "@sprag/ledger";
 import { A_NAME, ANYTHING, checkFields } from "../arguments.js";
 import { notFound, ownersJson } from "./answers.js";
 import type { Hand } from "./hand.js";
-import { vouchedGrant } from "./vouched.js";
+import { signedGrant } from "./vouched.js";
 
 export interface GrantOptions {
   /** Names the grant. Giving it again changes nothing and returns the first, even if that has been revoked since. */
@@ -57,8 +57,17 @@ export async function grant(
     { required: ["effect", "maxUses", "until"] },
   );
   const { id = newId, effect, where, mission, maxUses } = options;
-  const first = options.id === undefined ? undefined : await grants.get(tx, id);
-  if (first) return (roster && (await vouchedGrant(tx, roster, id))?.grant) ?? first.grant;
+  if (options.id !== undefined) {
+    const row = await grants.get(tx, id);
+    const first = roster ? await signedGrant(tx, roster, id) : row;
+    if (first) return first.grant;
+    if (row) {
+      throw new SpragError(
+        "owner_unverified",
+        `The grant ${id} exists with no signature that counts, so it covers nothing. Give this one another id.`,
+      );
+    }
+  }
   const until = timeOf(options.until) ?? 0;
   if (until <= tx.now)
     throw new SpragError(
@@ -77,7 +86,7 @@ export async function grant(
 }
 
 export async function revoke(tx: Transaction, { owner, roster, sign }: Hand, id: string): Promise<void> {
-  const found = await grants.get(tx, id);
+  const found = (roster && (await signedGrant(tx, roster, id))) ?? (await grants.get(tx, id));
   if (!found) throw notFound(tx, "grant", id);
   const revoked = roster ? (await marks.count(tx, ["ended", id])) > 0 : found.revoked;
   if (!revoked)

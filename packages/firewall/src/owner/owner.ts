@@ -92,7 +92,7 @@ export interface Owner {
   owners(): Promise<OwnerKeys | undefined>;
   /**
    * Signs for replacing the ledger's owners, in every scope. It takes effect once more than half of the present
-   * owners have signed for the same set.
+   * owners have signed for the same set. Only an owner's last vote counts, so the present set takes one back.
    *
    * @throws SpragError `invalid_key`, or `wrong_owners` on a ledger that has none.
    */

@@ -13,6 +13,8 @@ export interface Term {
   readonly majority: number;
   /** The digest of the set that each owner last voted for. */
   readonly votes: Map<string, string>;
+  /** The votes that have been counted. A copy of one must not undo its owner's later vote. */
+  readonly counted: Set<string>;
 }
 
 /**
@@ -82,12 +84,14 @@ export class Pin {
       voters: new Roster(Object.fromEntries(voters), this.ledgerId),
       majority: Math.floor(voters.length / 2) + 1,
       votes: new Map(),
+      counted: new Set(),
     };
   }
 
   #counting(term: Term, token: string): Term {
     const vote = term.voters.read({ scope: WHOLE_LEDGER }, "set_owners", token);
-    if (vote?.replaces !== term.number) return term;
+    if (vote?.replaces !== term.number || term.counted.has(token)) return term;
+    term.counted.add(token);
     const wanted = digestOf(vote.owners);
     term.votes.set(vote.owner, wanted);
     return votersFor(term, wanted).length < term.majority

@@ -29,7 +29,9 @@ export function voteForOwners(
         "wrong_owners",
         "This ledger has no signed owners. Pin the first by passing owners to openFirewall.",
       );
-    if (term.roster.digest === digest) return { signedBy: [], missing: 0 };
+    // A vote for the present owners changes nothing, except that it takes back its owner's earlier one.
+    const stays = term.roster.digest === digest;
+    if (stays && !term.votes.has(name)) return { signedBy: [], missing: 0 };
     const vote = handOf(engine, tx, term.voters, name, signer).sign({
       action: "set_owners",
       replaces: term.number,
@@ -37,6 +39,7 @@ export function voteForOwners(
     });
     const earlier = votersFor(term, digest);
     if (vote !== undefined && !earlier.includes(name)) await engine.owners.add(tx, vote);
+    if (stays) return { signedBy: [], missing: 0 };
     const signedBy = [...new Set([...earlier, name])];
     return { signedBy, missing: term.majority - signedBy.length };
   });

@@ -74,18 +74,34 @@ export async function requestById(
   return request?.id === id ? vouchedRequest(tx, roster, request) : undefined;
 }
 
-/** A grant as its owner signed it, with that signature, or `undefined` if there is none or it is revoked. */
+interface SignedGrant {
+  readonly grant: Grant;
+  readonly signed: string;
+  readonly revoked: boolean;
+}
+
+/** `signedGrant`, unless it is revoked. */
 export async function vouchedGrant(
   tx: Transaction,
   roster: Roster,
   id: string,
-): Promise<{ readonly grant: Grant; readonly signed: string } | undefined> {
+): Promise<SignedGrant | undefined> {
+  const found = await signedGrant(tx, roster, id);
+  return found?.revoked ? undefined : found;
+}
+
+/** A grant as its owner signed it, with that signature, or `undefined` if there is none. */
+export async function signedGrant(
+  tx: Transaction,
+  roster: Roster,
+  id: string,
+): Promise<SignedGrant | undefined> {
   const [given, uses, ended] = await Promise.all([
     marks.events(tx, ["granted", id]),
     marks.count(tx, ["used", id]),
     marks.count(tx, ["ended", id]),
   ]);
-  for (const event of ended > 0 ? [] : given) {
+  for (const event of given) {
     const signed = event.type === "granted" ? event.signed : undefined;
     const claims = roster.read(tx, "grant", signed);
     if (signed === undefined || claims?.grantId !== id) continue;
@@ -97,7 +113,11 @@ export async function vouchedGrant(
       maxUses,
       until,
     };
-    return { grant: { id, seq, scope, ...structuredClone(terms), uses, owner, at }, signed };
+    return {
+      grant: { id, seq, scope, ...structuredClone(terms), uses, owner, at },
+      signed,
+      revoked: ended > 0,
+    };
   }
   return undefined;
 }
