@@ -1,6 +1,6 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import { defineEffect, governed, owner } from "sprag";
+import { defineEffect, generateSigningKey, governed, owner } from "sprag";
 import { manualClock, memoryFirewall, scriptedOwner } from "sprag/testing";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { z } from "zod";
@@ -97,6 +97,12 @@ test("production's options touch no store, and no two firewalls share a ledger",
   await one.send("a", 1);
   expect(await two.ana.answerPending()).toEqual([]);
   expect(readdirSync(folder)).toEqual([]);
+});
+
+test("production's key signs no receipt of a test", async () => {
+  const signingKey = generateSigningKey();
+  const { firewall } = await openBank([], { signingKey });
+  expect((await firewall.publicKeys()).keys.map(({ x }) => x === signingKey.x)).toEqual([false]);
 });
 
 test("it works under a runner's fake timers", async () => {

@@ -3,8 +3,8 @@ import { isObject, SpragError } from "@sprag/core";
 import { type Firewall, type FirewallOptions, openFirewall } from "@sprag/firewall";
 
 /**
- * Opens the real firewall on an empty ledger in memory, with throwaway keys. It writes no file, and ignores `store`
- * and `ledgerId`, so that a test can pass the very options that production uses.
+ * Opens the real firewall on an empty ledger in memory, with throwaway keys. It writes no file, and ignores `store`,
+ * `ledgerId` and `signingKey`, so that a test can pass the very options that production uses.
  *
  * @example
  * const firewall = await memoryFirewall({ effects: [refund], policy, now: clock.now });
@@ -28,6 +28,8 @@ export async function memoryFirewall<
     ...given,
     store: ":memory:",
     ledgerId: undefined,
+    // With production's key, a test's permits and receipts would pass at real targets.
+    signingKey: undefined,
     secretKey: given.secretKey ?? randomBytes(32).toString("hex"),
   });
 }
