@@ -11,6 +11,16 @@ const TURN_MS = 20;
 /** It bounds how long one transaction keeps other processes, and this one's timers, waiting. */
 const JOBS_A_COMMIT = 128;
 
+const SETTINGS = [
+  "pragma journal_mode = wal",
+  // In WAL mode the library's default, NORMAL, can lose a commit when the power fails.
+  "pragma synchronous = full",
+  // Calls write the same pages again and again, and a checkpoint copies each only once. This is 16 MB of log.
+  "pragma wal_autocheckpoint = 4000",
+  // What a savepoint would undo is otherwise kept in a temporary file.
+  "pragma temp_store = memory",
+];
+
 // A deferred transaction takes its lock at its first read.
 const BEGIN_READ = ["begin", "select 1 from sqlite_master limit 0"];
 const BEGIN_WRITE = ["begin immediate"];
@@ -105,12 +115,7 @@ export class SqliteDialect implements Dialect, Connection {
   }
 
   adopt(): Promise<void> {
-    // In WAL mode the library's default, NORMAL, can lose a commit when the power fails.
-    const durable = ["pragma journal_mode = wal", "pragma synchronous = full"];
-    // What a savepoint would undo is kept in a temporary file unless this is set.
-    return this.#inTurn(() =>
-      this.#whenUnlocked([...durable, "pragma temp_store = memory"], this.#patience()),
-    );
+    return this.#inTurn(() => this.#whenUnlocked(SETTINGS, this.#patience()));
   }
 
   /** Writes one snapshot to an empty file, while other connections go on writing. */
