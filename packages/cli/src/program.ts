@@ -33,7 +33,8 @@ Exit codes:
 export function createProgram(): Command {
   const program = new Command("sprag")
     .description("Answer an agent's requests, inspect what it did, and check the proof.")
-    .version(manifest.version)
+    // With no -V, which is how some keys' ids start.
+    .version(manifest.version, "--version")
     .exitOverride()
     .configureOutput({ outputError: (text) => warn(...text.trimEnd().split("\n")) })
     .showHelpAfterError("(add --help for usage and examples)")

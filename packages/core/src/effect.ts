@@ -47,3 +47,18 @@ export function fingerprintOf(type: string, params: object, without: readonly st
 function omit(params: object, names: readonly string[]): object {
   return Object.fromEntries(Object.entries(params).filter(([name]) => !names.includes(name)));
 }
+
+/** Whether a type fits a pattern, in which `*` stands for any run of characters, dots included. */
+export function matchesType(pattern: string, type: string): boolean {
+  const [head = "", ...parts] = pattern.split("*");
+  const tail = parts.pop();
+  if (tail === undefined) return pattern === type;
+  if (!type.startsWith(head)) return false;
+  let from = head.length;
+  for (const part of parts) {
+    const at = type.indexOf(part, from);
+    if (at < 0) return false;
+    from = at + part.length;
+  }
+  return type.length - tail.length >= from && type.endsWith(tail);
+}

@@ -1,6 +1,13 @@
 export { type Constraint, type Constraints, checkConstraints, meets, paramAt } from "./constraints.js";
 export type { NamedEffect, OnRepeat } from "./definition.js";
-export { type Effect, type Extent, fingerprintOf, type InvalidEffect, type Problem } from "./effect.js";
+export {
+  type Effect,
+  type Extent,
+  fingerprintOf,
+  type InvalidEffect,
+  matchesType,
+  type Problem,
+} from "./effect.js";
 export { clip, errorText, NotApplied, SpragError, type SpragErrorCode } from "./errors.js";
 export type { EventBody, HistoryEvent } from "./events.js";
 export { foldersAbove, isWithinPath, overlap, spanOf } from "./extent.js";

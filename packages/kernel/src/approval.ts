@@ -7,12 +7,12 @@ import {
   type Denial,
   digestOf,
   type Grant,
+  matchesType,
   meets,
   type Reason,
 } from "@sprag/core";
 import { isNearMiss } from "./denials.js";
 import type { Facts, Inquiry } from "./facts.js";
-import { matchesType } from "./policy/selector.js";
 
 /** A reason to ask an owner. A grant answers it only if it was given after `since`, a place in history. */
 export interface Question {

@@ -9,7 +9,7 @@ export type { Usage } from "./limits.js";
 export { type Needs, needsOf } from "./needs.js";
 export { type PolicyProblem, policyProblems } from "./policy/check.js";
 export { type CompiledPolicy, compilePolicy } from "./policy/compile.js";
-export { canMatch, matchesType, patternsOf } from "./policy/selector.js";
+export { canMatch, patternsOf } from "./policy/selector.js";
 export {
   type Action,
   type Breaker,

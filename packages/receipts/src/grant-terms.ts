@@ -1,9 +1,5 @@
-import { type Constraints, meets } from "@sprag/core";
+import { type Constraints, matchesType, meets } from "@sprag/core";
 import type { Subject } from "./subject.js";
-
-function matchesType(pattern: string, type: string): boolean {
-  return new RegExp(`^${pattern.replace(/[^\w*]/g, "\\$&").replaceAll("*", ".*")}$`).test(type);
-}
 
 /** Whether an effect is within the types and constraints that an owner granted. */
 export function grantCovers(

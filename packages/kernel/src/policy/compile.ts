@@ -1,6 +1,6 @@
-import { durationMs, formatPath, SpragError } from "@sprag/core";
+import { durationMs, formatPath, matchesType, SpragError } from "@sprag/core";
 import { policyProblems } from "./check.js";
-import { matchesType, patternsOf } from "./selector.js";
+import { patternsOf } from "./selector.js";
 import type { Action, Breaker, EffectSelector, Limit, Policy, Rule, StateSpec, Step } from "./types.js";
 
 export type NamedStep = Step & { readonly name: string };

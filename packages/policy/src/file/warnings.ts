@@ -1,6 +1,6 @@
-import { didYouMean, type JsonPath, listOf } from "@sprag/core";
+import { didYouMean, type JsonPath, listOf, matchesType } from "@sprag/core";
 import { blueprintOf } from "@sprag/effects";
-import { canMatch, matchesType } from "@sprag/kernel";
+import { canMatch } from "@sprag/kernel";
 import { nodesOf } from "../cel/expression.js";
 import { type AnyEffect, paramsOf } from "./effects.js";
 import { isNeverTrue } from "./never.js";
