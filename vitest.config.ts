@@ -16,7 +16,7 @@ const postgres: TestProjectInlineConfiguration = {
   extends: true,
   test: {
     name: "postgres",
-    include: ["test/{firewall,ledger}/**/*.test.ts", "test/**/*.postgres.test.ts"],
+    include: ["test/{firewall,formats,ledger}/**/*.test.ts", "test/**/*.postgres.test.ts"],
     exclude: ["test/**/*.sqlite.test.ts"],
     globalSetup: "test/support/postgres-setup.ts",
   },
@@ -51,7 +51,12 @@ export default defineConfig({
     },
   ],
   test: {
+    // Loading the source afresh for each file would take as long as the tests do.
+    isolate: false,
+    restoreMocks: true,
+    unstubEnvs: true,
     maxWorkers: 2,
+    globalSetup: "test/cli/build.ts",
     testTimeout: 60_000,
     hookTimeout: 60_000,
     projects: [sqlite, ...(hasPostgres() ? [postgres] : [])],

@@ -1,28 +1,9 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
 import { text } from "node:stream/consumers";
-import { fileURLToPath } from "node:url";
-import { buildSync } from "esbuild";
-import { afterAll, expect } from "vitest";
+import { expect, inject } from "vitest";
 
-const root = fileURLToPath(new URL("../..", import.meta.url));
-
-// Bundled once, since it then starts several times faster than under tsx. It is kept where it can find its drivers.
-mkdirSync(join(root, "node_modules/.cache"), { recursive: true });
-const bin = mkdtempSync(join(root, "node_modules/.cache/sprag-"));
-afterAll(() => rmSync(bin, { recursive: true }));
-buildSync({
-  entryPoints: [join(root, "packages/cli/src/bin.ts")],
-  outfile: join(bin, "sprag"),
-  bundle: true,
-  platform: "node",
-  external: ["better-sqlite3", "pg"],
-  format: "esm",
-  banner: { js: 'const require = process.getBuiltinModule("module").createRequire(import.meta.url);' },
-});
-writeFileSync(join(bin, "package.json"), '{ "type": "module" }');
+const bin = inject("commandFolder");
 
 async function run(command, args, env = {}) {
   const child = spawn(command, args, { env: { PATH: `${bin}:${process.env.PATH}`, ...env }, cwd: bin });

@@ -1,6 +1,10 @@
 // One file, so that all of these share one browser.
+import { afterAll } from "vitest";
+import { closeBrowser } from "./browser/chromium.js";
 import "./browser/demo.js";
 import "./browser/inbox.js";
 import "./browser/pages.js";
 import "./browser/runs.js";
 import "./browser/verifier.js";
+
+afterAll(closeBrowser);

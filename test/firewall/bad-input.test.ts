@@ -177,12 +177,4 @@ describe("a first-day mistake is named", () => {
     expect(() => toToolResult(outcome)).toThrow("Await the tool's call");
     await Promise.all([authorization, outcome]);
   });
-
-  test.each([
-    [() => {}, "in parentheses"],
-    [() => Promise.reject(new Error("No.")), "may not be async"],
-  ])("when expect gives no value (%#)", async (given, advice) => {
-    const { refundOrder } = await openShop({ effect: { expect: given } });
-    expect((await refundOrder(valid)).reasons[0].message).toContain(advice);
-  });
 });

@@ -100,9 +100,9 @@ describe("reading", () => {
   test.each([
     ["the target is absent", { read: () => undefined }, "check that the target exists"],
     ["it gives NaN", { read: () => ({}) }, "refundedCents is NaN"],
-    ["it gives nothing", { expect: () => {} }, "undefined"],
+    ["it gives nothing", { expect: () => {} }, "in parentheses"],
     ["it expects nothing", { expect: () => ({ lock: undefined }) }, "any state would match"],
-    ["it is async", { expect: async () => ({}) }, "Promise"],
+    ["it is async", { expect: async () => ({}) }, "may not be async"],
   ])("when the expectation cannot be worked out because %s, nothing runs", async (_, effect, message) => {
     const { refundOrder, shop } = await openShop({ effect });
     expect((await refundOrder(args)).reasons).toMatchObject([

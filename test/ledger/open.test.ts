@@ -5,7 +5,9 @@ import { openLedger } from "sprag/ledger";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { openShop } from "../support/shop.js";
 import { all, contentsOf, freshStore, open, postgresUrl, scratchFolder, sqlOn } from "../support/stores.js";
-import { startWorker } from "./workers.js";
+import { workerStarter } from "./workers.js";
+
+const startWorker = workerStarter();
 
 const schemaOf = (store) => new URL(store).searchParams.get("sprag_schema");
 const snapshot = (store) => (postgresUrl ? contentsOf(store) : readFileSync(store, "latin1"));

@@ -7,7 +7,9 @@ import { runSql, startPostgres } from "../support/postgres.js";
 import { openShop } from "../support/shop.js";
 import { all, freshStore, open } from "../support/stores.js";
 import { startRelay } from "./relay.js";
-import { startWorker } from "./workers.js";
+import { workerStarter } from "./workers.js";
+
+const startWorker = workerStarter();
 
 const order = (orderId) => ({ orderId, cents: 900 });
 const unavailable = { code: "store_unavailable" };

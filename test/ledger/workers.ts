@@ -3,11 +3,15 @@ import { once } from "node:events";
 import { onTestFinished } from "vitest";
 import { bundled } from "../support/bundle.js";
 
-const program = bundled("test/ledger/workers/start.ts");
+/** Call it at the top of a test file. It gives a function that starts a worker. */
+export function workerStarter() {
+  const program = bundled("test/ledger/workers/start.ts");
+  return (options) => startWorker(program("start"), options);
+}
 
 /** Starts a worker process, and waits until it is ready to go. `go` gives what it ends with. */
-export async function startWorker(options) {
-  const child = fork(program("start"), [JSON.stringify(options)], {
+async function startWorker(program, options) {
+  const child = fork(program, [JSON.stringify(options)], {
     execArgv: [],
     stdio: ["ignore", "pipe", "inherit", "ipc"],
   });

@@ -4,9 +4,9 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 import { defineEffect, exportBundle, governed } from "sprag";
-import { expect, test } from "vitest";
+import { afterAll, expect, test } from "vitest";
 import { z } from "zod";
-import { newTab, test as testInChromium } from "../console/browser/chromium.js";
+import { closeBrowser, newTab, test as testInChromium } from "../console/browser/chromium.js";
 import { all, open, scratchFolder } from "../support/stores.js";
 import { claimsOf, encode } from "./tokens.js";
 
@@ -125,3 +125,5 @@ testInChromium(
     });
   },
 );
+
+afterAll(closeBrowser);

@@ -3,7 +3,7 @@ import { delimiter, join } from "node:path";
 import axe from "axe-core";
 import { chromium } from "playwright-core";
 import { serveConsole } from "sprag/console";
-import { afterAll, test as anyTest, expect, onTestFinished } from "vitest";
+import { test as anyTest, expect, onTestFinished } from "vitest";
 
 const executablePath = (process.env.PATH ?? "")
   .split(delimiter)
@@ -16,7 +16,13 @@ export const test = anyTest.skipIf(!executablePath);
 
 // One profile for every test: each new one starts a window, which costs more than most tests do.
 let launched: ReturnType<typeof chromium.launchPersistentContext>;
-afterAll(async () => (await launched)?.close());
+
+/** For each test file's `afterAll`. Files that run in one worker share this module. */
+export async function closeBrowser() {
+  const open = launched;
+  launched = undefined;
+  await (await open)?.close();
+}
 
 export const PHONE = { width: 375, height: 740 };
 
