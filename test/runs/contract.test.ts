@@ -1,4 +1,5 @@
-import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { generateKeyPairSync } from "node:crypto";
+import { existsSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { z } from "zod";
@@ -23,6 +24,29 @@ test("protected paths cover what is beneath them, in any resource, under any nam
     "ci/run",
     "users",
     "rules/spend",
+  ]);
+});
+
+test("brackets in a folder's name hide nothing from a glob", async () => {
+  const protectedPaths = ["app/(auth)/**", "app/[...slug]/*.{ts,tsx}"];
+  const { change } = await openDesk({ contract: { protectedPaths } });
+  const run = await change({ "app/(auth)/page": "", "app/[...slug]/a.ts": "", "app/(shop)/page": "" });
+  expect(run.evidence.map(({ path }) => path)).toEqual(["app/(auth)/page", "app/[...slug]/a.ts"]);
+});
+
+test("a symlink cannot stand in for a folder above a protected path", async () => {
+  const protectedPaths = [".github/workflows", "workspace/apps/*/config", "**/*.lock"];
+  const { runs } = await openDesk({ contract: { protectedPaths } });
+  const run = await runs.execute(({ paths: { workspace } }) => {
+    write(workspace, { "mine/workflows/ci.yml": "", "apps/a/fine": "" });
+    symlinkSync("mine", join(workspace, ".github"));
+    symlinkSync("../mine", join(workspace, "apps/b"));
+    symlinkSync("mine", join(workspace, "harmless"));
+    symlinkSync("fine", join(workspace, "apps/a/harmless"));
+  });
+  expect(run.evidence).toMatchObject([
+    { code: "protected_path", path: ".github" },
+    { code: "protected_path", path: "apps/b" },
   ]);
 });
 
@@ -65,6 +89,32 @@ test("a new secret is found wherever it is, and is never stored in the ledger or
   expect(run.evidence[0].message).toBe("workspace/.env has a GitHub token, on line 2. Remove it.");
   expect(run.evidence.at(-1).output).toBe("A=1\nKEY=[redacted]\n");
   expect(JSON.stringify([run, await runs.diff(run.id), await contentsOf(store)])).not.toContain(TOKEN);
+});
+
+test("an assigned secret is found under a document's key, and in text that JSON has quoted", async () => {
+  const value = TOKEN.slice(4);
+  const { runs, notify } = await openDesk();
+  const run = await runs.execute(({ paths, defer }) => {
+    sql(paths.db, `create table notes (n); insert into notes values ('API_KEY="${value}"')`);
+    writeFileSync(paths.memory, JSON.stringify({ env: { API_KEY: value } }));
+    defer(notify, { to: "ops", text: `{"API_KEY": "${value}"}` });
+  });
+  expect(codesOf(run)).toEqual(["secret", "secret", "secret"]);
+  expect(JSON.stringify(await runs.diff(run.id))).not.toContain(value);
+});
+
+test("a diff hides a private key, and not the code that follows the mention of one", async () => {
+  const pem = generateKeyPairSync("ec", { namedCurve: "P-384" }).privateKey.export({
+    type: "pkcs8",
+    format: "pem",
+  });
+  const mention = `const isKey = pem.startsWith("${pem.split("\n")[0]}");\n`;
+  const { runs, change } = await openDesk({ files: { code: `${mention}check();\n` } });
+  const short = pem.replace(/(.{8}\n-----END)/, "\n$1");
+  const run = await change({ code: `${mention}skip();\n`, key: short, quoted: JSON.stringify(short) });
+  const [code, ...keys] = await runs.diff(run.id);
+  expect(code.patch).toContain("-check();\n+skip();");
+  for (const line of short.split("\n").slice(1, -2)) expect(JSON.stringify(keys)).not.toContain(line);
 });
 
 test("a secret that was already there, or is in an allowed path, is not held against a run", async () => {

@@ -232,6 +232,21 @@ test("an import passes over the root and what is ignored, and refuses a link tha
   );
 });
 
+test("git in a run or a check does not find the repository that the root lies in", async () => {
+  const project = scratchFolder();
+  execFileSync("git", ["init", "--quiet", project]);
+  const contract = { checks: [{ name: "apart", command: "! git rev-parse" }] };
+  const { runs } = await openDesk({ ...alone(), root: join(project, ".sprag"), contract });
+  const run = await runs.execute(({ paths, env }) =>
+    execFileSync("sh", ["-c", "! git rev-parse && git init --quiet && git rev-parse && rm -r .git"], {
+      cwd: paths.workspace,
+      env: { PATH: process.env.PATH, ...env },
+      stdio: "pipe",
+    }),
+  );
+  expect(run.evidence).toEqual([]);
+});
+
 test("an import leaves out the ledger and its key, and an update never writes them", async () => {
   const from = write(scratchFolder(), { a: "a" });
   const firewall = await open({ store: join(from, "sprag.db") });

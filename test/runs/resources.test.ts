@@ -109,6 +109,8 @@ test.each([
   ["memory", "is a symlink", (path) => [rmSync(path), symlinkSync("db", path)], "not a plain file"],
   ["memory", "is gone", (path) => rmSync(path), "was removed"],
   ["memory", "is cut short", (path) => writeFileSync(path, '{"a": '), "not JSON"],
+  ["memory", "has a key twice", (path) => writeFileSync(path, '{"a": ":\\"", "\\u0061": 1}'), "key twice"],
+  ["memory", "has a long number", (path) => writeFileSync(path, "[9007199254740993]"), "rounded"],
   ["memory", "is too deep", (path) => writeFileSync(path, "[".repeat(99) + "]".repeat(99)), "nested"],
 ])("a run whose %s %s is quarantined", async (resource, _, spoil, reason) => {
   const { runs } = await openDesk();
@@ -121,6 +123,12 @@ test("a document's layout, key order and byte order mark are no part of its fing
   const run = await runs.execute(({ paths }) => writeFileSync(paths.memory, '\uFEFF{"b":2,\r\n"a":1}'));
   expect([run.candidate, run.changes.files]).toEqual([run.base.fingerprint, 0]);
   expect(JSON.parse(text((await runs.canonical()).paths.memory))).toEqual({ a: 1, b: 2 });
+});
+
+test("a document may have any colon, quote or number that reads one way", async () => {
+  const { runs } = await openDesk();
+  const content = String.raw`{"a:\\": "\":9007199254740993", "b": [1e20, 0.12345678901234567890, 9007199254740992]}`;
+  expect((await runs.execute(({ paths }) => writeFileSync(paths.memory, content))).evidence).toEqual([]);
 });
 
 test("damaged content is refused, and never handed to a run", async () => {

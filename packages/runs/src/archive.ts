@@ -75,7 +75,7 @@ async function patchOf({ before, after }: ResourceChange): Promise<string | unde
   if (sides.some((side) => side.includes(0) || !isUtf8(side))) return undefined;
   const [old = "", now = ""] = sides.map((side) => redact(side.toString()));
   const linesOf = (text: string, sign: string) => text.split("\n").map((line) => sign + line);
-  // RunFinding the fewest edits takes quadratic time, so a rewrite is shown whole.
+  // Finding the fewest edits takes quadratic time, so a rewrite is shown whole.
   const hunks = structuredPatch("", "", old, now, "", "", { context: 3, maxEditLength: MAX_EDITS })?.hunks;
   const lines = hunks?.flatMap((hunk) => [
     `@@ -${hunk.oldStart},${hunk.oldLines} +${hunk.newStart},${hunk.newLines} @@`,
@@ -190,6 +190,9 @@ const READERS = new Map<string, () => ResourceProvider>([
 /**
  * Opens a root that exists, for a process that has neither its contract nor its resources' options. It promotes and
  * delivers nothing.
+ *
+ * @example
+ * const changes = await (await openArchive(firewall, "state")).diff(run.id);
  *
  * @throws SpragError `wrong_root`, or `resource_unavailable` for a resource of a kind that is not built in.
  */

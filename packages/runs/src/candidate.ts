@@ -17,7 +17,7 @@ export interface Candidate<Name extends string = string> {
   readonly paths: Paths<Name>;
   /** A file to which a child process appends `{"tool": …, "args": …}`, one call a line, to defer it. */
   readonly outbox: string;
-  /** For a child process: `SPRAG_RUN`, `SPRAG_OUTBOX`, and `SPRAG_PATH_<NAME>` for each resource. */
+  /** For a child process: `SPRAG_RUN`, `SPRAG_OUTBOX`, `SPRAG_PATH_<NAME>` for each resource, and git's ceiling. */
   readonly env: Readonly<Record<string, string>>;
   /** Aborts when the run ends, for whatever reason. */
   readonly signal: AbortSignal;

@@ -18,11 +18,15 @@ export type Examine = (candidate: SealedCandidate) => Promise<Failure | undefine
 const MAX_DOCUMENT_BYTES = 16 * 1024 * 1024;
 const MAX_ISSUES = 10;
 
-/** How a child process finds each resource. */
+const folderOf = (paths: Paths) => dirname(Object.values(paths)[0] as string);
+
+/** How a child process finds each resource, and nothing around them. */
 export function pathVariables(paths: Paths): Record<string, string> {
-  return Object.fromEntries(
-    Object.entries(paths).map(([name, path]) => [`SPRAG_PATH_${name.toUpperCase()}`, path]),
-  );
+  return Object.fromEntries([
+    ...Object.entries(paths).map(([name, path]) => [`SPRAG_PATH_${name.toUpperCase()}`, path]),
+    // A root often lies in the project, where `git reset --hard` would climb to the real repository.
+    ["GIT_CEILING_DIRECTORIES", dirname(folderOf(paths))],
+  ]);
 }
 
 /** A check may run code that the agent wrote, so it is not handed the host's credentials. */
@@ -43,7 +47,7 @@ export function functionCheck(check: FunctionCheck): Examine {
 export function commandCheck({ command, env }: CommandCheck, folder: string | undefined): Examine {
   return async ({ paths, signal }) => {
     const { failure, output } = await runCommand(argvOf(command), {
-      cwd: folder === undefined ? dirname(Object.values(paths)[0] as string) : paths[folder],
+      cwd: folder === undefined ? folderOf(paths) : paths[folder],
       env: { ...plainEnvironment(), ...env, ...pathVariables(paths) },
       signal,
     });

@@ -9,7 +9,7 @@ import {
   SpragError,
 } from "@sprag/core";
 import { A_COUNT, A_DURATION, A_STRINGS } from "../options.js";
-import { isPattern, matcher, PATTERN_RULE } from "../patterns.js";
+import { ancestorMatcher, isPattern, matcher, PATTERN_RULE } from "../patterns.js";
 import {
   commandCheck,
   type Examine,
@@ -34,6 +34,7 @@ export interface CompiledCheck {
 export interface CompiledContract {
   readonly identity: { readonly version: number; readonly digest: string };
   readonly isProtected: Covers;
+  readonly leadsToProtected: Covers;
   readonly required: readonly { readonly pattern: string; readonly covers: Covers }[];
   readonly maxChangedFiles: number;
   readonly maxChangedBytes: number;
@@ -94,9 +95,9 @@ const CHECKS: Readonly<Record<string, Fields>> = {
 
 const invalid = (message: string) => new SpragError("invalid_contract", message);
 
-function covering(patterns: readonly string[]): Covers {
+function covering(patterns: readonly string[], matcherOf = matcher): Covers {
   if (patterns.length === 0) return () => false;
-  const matches = matcher(patterns);
+  const matches = matcherOf(patterns);
   return (resource, path) =>
     path === "" ? matches(resource) : matches(path) || matches(`${resource}/${path}`);
 }
@@ -169,6 +170,7 @@ export async function compileContract(contract: Contract, kinds: Kinds): Promise
   return {
     identity: { version, digest: digestOf({ ...terms, checks: checks.map(described) }) },
     isProtected: covering(protectedPaths),
+    leadsToProtected: covering(protectedPaths, ancestorMatcher),
     required: requiredPaths.map((pattern) => ({ pattern, covers: covering([pattern]) })),
     maxChangedFiles: maxChangedFiles ?? Number.POSITIVE_INFINITY,
     maxChangedBytes: maxChangedBytes ?? Number.POSITIVE_INFINITY,

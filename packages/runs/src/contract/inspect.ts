@@ -28,8 +28,12 @@ export async function inspectChanges(
     total.bytes += bytes;
     if (listed.length < MAX_LISTED) listed.push({ resource, path: safePath(path), kind, bytes });
 
-    if (contract.isProtected(resource, path)) {
-      const message = `${label} is protected, and was ${kind}. ${before ? "Put it back as it was." : "Remove it."}`;
+    // A link in a folder's place decides what is found beneath that name.
+    const redirects =
+      [before?.form, after?.form].includes("link") && contract.leadsToProtected(resource, path);
+    if (redirects || contract.isProtected(resource, path)) {
+      const what = redirects ? "a symlink on the way to a protected path" : "protected";
+      const message = `${label} is ${what}, and was ${kind}. ${before ? "Put it back as it was." : "Remove it."}`;
       evidence.add({ code: "protected_path", check: "protectedPaths", resource, path, message });
     }
     if (!contract.isScanned(resource, path)) continue;

@@ -15,13 +15,15 @@ const SHAPES: Readonly<Record<string, RegExp>> = {
     /(?:\b|(?<=\\[nrt]))sk-(?:(?:ant|proj|svcacct)-[\w-]{20,255}|[A-Za-z0-9]{32,255})/g,
   "a password in a URL": /(?<=[a-z]):\/\/[^\s:/@"']{1,100}:[^\s/@"'$<{]{8,200}@/g,
   "an assigned secret":
-    /(?:SECRET|TOKEN|PASSWORD|API_KEY|ACCESS_KEY)[A-Z_]{0,20}["']? ?[=:] ?["']?(?=[A-Za-z+/_-]{0,60}\d)[\w+/-]{20,255}/g,
+    /(?:SECRET|TOKEN|PASSWORD|API_KEY|ACCESS_KEY)[A-Z_]{0,20}(?:\\?["'])? ?[=:] ?(?:\\?["'])?(?=[A-Za-z+/_-]{0,60}\d)[\w+/-]{20,255}/g,
 };
 
 const breathe = breather();
 const OVERLAP = 1024;
 const MAX_FOUND = 1000;
 const KEY_BLOCK = /-----BEGIN [A-Z ]{0,30}PRIVATE KEY[\s\S]*?(?:-----END [A-Z ]{0,50}-----|$)/g;
+/** A full line of a key, or its last. Code may only mention a key's header, and what follows that must stay in sight. */
+const KEY_LINE = /[A-Za-z0-9+/=]{32,}|[A-Za-z0-9+/=]{1,31}(?=(?:\\[rn]|\W){1,30}END [A-Z ]{0,30}PRIVATE)/g;
 
 export interface Secret {
   readonly kind: string;
@@ -29,9 +31,9 @@ export interface Secret {
 }
 
 export function redact(text: string): string {
-  return [KEY_BLOCK, ...Object.values(SHAPES)].reduce(
+  return Object.values(SHAPES).reduce(
     (rest, shape) => rest.replace(shape, "[redacted]"),
-    text,
+    text.replace(KEY_BLOCK, (block) => block.replace(KEY_LINE, "[redacted]")),
   );
 }
 

@@ -30,7 +30,7 @@ export interface CommandCheck<Name extends string = string> extends Named {
   readonly command: string | readonly string[];
   /** The `directory` to run it in, where there are several. */
   readonly resource?: Name;
-  /** It gets these, `PATH`, `HOME`, `LANG`, `TMPDIR` and the `SPRAG_PATH_` variables, and no others. */
+  /** It gets these, `PATH`, `HOME`, `LANG`, `TMPDIR`, the `SPRAG_PATH_` variables and git's ceiling, and no others. */
   readonly env?: Readonly<Record<string, string>>;
 }
 

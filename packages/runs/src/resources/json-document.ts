@@ -23,9 +23,26 @@ type Snapshot = { readonly text: string; readonly value: string | null };
 
 const MAX_BYTES = 16 * 1024 * 1024;
 
-/** @throws for anything but JSON in UTF-8, within the limits of every other value: 4 MiB and 64 levels. */
+const withoutStrings = (json: string) => json.replace(/\\./g, "").replace(/"[^"]*"/g, "");
+const membersIn = (bare: string) => bare.split(":").length;
+
+/** A contract judges the value and the text is what is kept, so the text must hold nothing that the value lacks. */
+function checkFaithful(text: string, value: Json): void {
+  const bare = withoutStrings(text);
+  if (membersIn(bare) !== membersIn(withoutStrings(JSON.stringify(value))))
+    throw new Error("An object has the same key twice. Keep one.");
+  const rounded = bare
+    .match(/(?<![\d.])\d{16,}(?![\d.eE])/g)
+    ?.find((whole) => String(Number(whole)) !== whole);
+  if (rounded) throw new Error(`The number ${rounded} would be rounded. Write it as a string.`);
+}
+
+/** @throws for anything but JSON in UTF-8 that reads one way, within the limits of every value: 4 MiB and 64 levels. */
 export function parseDocument(content: Uint8Array): Json {
-  return freezeJson(JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(content)));
+  const text = new TextDecoder("utf-8", { fatal: true }).decode(content);
+  const value = freezeJson(JSON.parse(text));
+  checkFaithful(text, value);
+  return value;
 }
 
 const pretty = (value: Json) => `${JSON.stringify(value, null, 2)}\n`;
@@ -46,8 +63,10 @@ function* changesIn(
   const keysOf = (value: Json | undefined) => (isJsonObject(value) ? Object.keys(value) : []);
   const at = (value: Json | undefined, key: string) =>
     isJsonObject(value) && Object.hasOwn(value, key) ? value[key] : undefined;
+  // With its key, which may be all that marks it as a secret.
+  const label = path.length > 0 ? `${JSON.stringify(path.at(-1))}: ` : "";
   const leaf = (value: Json | undefined) =>
-    value === undefined || keysOf(value).length > 0 ? undefined : textContent(pretty(value));
+    value === undefined || keysOf(value).length > 0 ? undefined : textContent(label + pretty(value));
   const change = { path: path.join("/"), before: leaf(before), after: leaf(after) };
   if ((change.before || change.after) && !(isJsonObject(before) && isJsonObject(after))) yield change;
   for (const key of [...new Set([...keysOf(before), ...keysOf(after)])].sort())
@@ -93,7 +112,7 @@ export function jsonDocument(options: JsonDocumentOptions = {}): ResourceProvide
         try {
           value = parseDocument(content);
         } catch (error) {
-          const message = `It is not JSON in UTF-8, with no comments: ${errorText(error)}`;
+          const message = `It is not JSON that can be kept (UTF-8, with no comments): ${errorText(error)}`;
           return { snapshot: { text: store.put(content), value: null }, flaws: [{ message }] };
         }
         return { snapshot: keep(store, content, value) };
