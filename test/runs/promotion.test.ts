@@ -2,7 +2,7 @@ import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { authorize, commit, defineEffect, evaluate, governed, owner, verifyReceipt } from "sprag";
 import { verifyLineage } from "sprag/receipts";
-import { directory, getRun, listRuns, openRuns, promotion } from "sprag/runs";
+import { directory, getRun, listRuns, openArchive, openRuns, promotion } from "sprag/runs";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
 import { all, open, scratchFolder, sqlOn } from "../support/stores.js";
@@ -197,6 +197,17 @@ describe("rules", () => {
     expect(await ana.pending()).toEqual([]);
   });
 
+  test("a run that lost its process just after it asked no longer asks", async () => {
+    const { ana, runs, run, store } = await pending();
+    await sqlOn(
+      store,
+      `update runs set body = replace(replace(body, '"pending"', '"open"'), ',"requestId":"${run.requestId}"', '')`,
+    );
+    expect((await runs.get(run.id)).requestId).toBeUndefined();
+    expect(await runs.collect()).toEqual([run.id]);
+    expect(await ana.pending()).toEqual([]);
+  });
+
   test("a deny rule quarantines, and nobody is asked about a run that failed its contract", async () => {
     const frozen = {
       name: "freeze",
@@ -358,6 +369,13 @@ test("a process with only the store pages through runs", async () => {
   expect(await listRuns(reader, { before: page.next })).toEqual({ runs: [made[0]] });
   expect(await getRun(reader, made[0].id, { scope: "other" })).toBeUndefined();
   expect(await all(reader.receipts())).toHaveLength(3);
+});
+
+test("a process with no contract reads a root's diffs", async () => {
+  const { change, store, root } = await openDesk();
+  const { id } = await change({ a: "1" });
+  const archive = await openArchive(await open({ store }), root);
+  expect(await archive.diff(id)).toMatchObject([{ path: "a", kind: "added" }]);
 });
 
 test("a root that its ledger has forgotten is refused, and not started again", async () => {

@@ -1,4 +1,3 @@
 export { type ConsoleOptions, consoleHandler } from "./handler.js";
-export type { RunChange, RunRoot } from "./run-root.js";
 export { type ServedConsole, type ServeOptions, serveConsole } from "./serve.js";
 export type { ConsoleSession } from "./session.js";

@@ -7,8 +7,6 @@ export {
   type ConsoleOptions,
   type ConsoleSession,
   consoleHandler,
-  type RunChange,
-  type RunRoot,
   type ServedConsole,
   type ServeOptions,
   serveConsole,

@@ -37,6 +37,7 @@ export {
   httpObject,
   type JsonDocumentOptions,
   jsonDocument,
+  openArchive,
   openRuns,
   type Paths,
   type ResourceChange,

@@ -122,6 +122,13 @@ export async function withdrawRequest(tx: Transaction, { requestId }: RunRecord)
     await requests.save(tx, { ...request, status: "withdrawn" });
 }
 
+/** Withdraws the request of a run whose process was lost between asking and recording that it had. */
+export async function withdrawUnrecorded(tx: Transaction, run: RunRecord): Promise<void> {
+  for (const { id, effect } of await requests.withStatus(tx, "pending"))
+    if (effect.type === promotion.type && effect.params.run === run.id)
+      await withdrawRequest(tx, { ...run, requestId: id });
+}
+
 const stateOf = (root: RootRecord | undefined): Json => (root ? { ...markOf(root) } : null);
 
 export async function surveyPromotion(tx: Transaction, call: CallRecord): Promise<Survey> {

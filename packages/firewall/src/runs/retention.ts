@@ -1,4 +1,5 @@
 import { runs, type Transaction } from "@sprag/ledger";
+import { withdrawUnrecorded } from "./promotion.js";
 import { type RootRecord, type RunRecord, rootIn, runIn, type State } from "./records.js";
 
 export interface Retention {
@@ -52,6 +53,7 @@ export async function expire(
   const live: State[] = [root.origin, root];
   for (const run of await runs.kept<RunRecord>(tx, id)) {
     if (run.disposition === "open") {
+      if (run.sealed) await withdrawUnrecorded(tx, run);
       await runs.save(tx, abandoned(tx, run));
     } else if (await hasExpired(tx, root, run, retention)) {
       await runs.save(tx, { ...run, kept: false });
