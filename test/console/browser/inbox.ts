@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { serve } from "@hono/node-server";
 import { Hono } from "hono";
-import { defineEffect, governed } from "sprag";
+import { defineEffect, governed, owner } from "sprag";
 import { consoleHandler } from "sprag/console";
 import { expect, onTestFinished } from "vitest";
 import { z } from "zod";
@@ -200,12 +200,15 @@ test("an agent's markup and invisible characters are shown as text, on every pag
 
 test("behind a host's cookie and under its path, two owners make a quorum from their phones", async () => {
   const policy = { rules: [{ name: "two", effect: "payment.refund", action: "ask", quorum: 2 }] };
-  const { firewall, refundOrder } = await openShop({ policy });
-  await refundOrder(BIG, { scope: "acme" });
+  const { firewall, refundOrder, clock } = await openShop({ policy });
+  const { request } = await refundOrder(BIG, { scope: "acme" });
+  // An approval that lapsed while it waited for the other must be given again.
+  await owner(firewall, "ana", { scope: "acme" }).approve(request.id, { digest: request.digest });
+  clock.advance(request.approvalTtlMs);
   const handler = consoleHandler(firewall, {
     authenticate({ headers }) {
-      const owner = /^user=(\w+)$/.exec(headers.get("cookie"))?.[1];
-      return owner && { owner, scope: "acme" };
+      const name = /^user=(\w+)$/.exec(headers.get("cookie"))?.[1];
+      return name && { owner: name, scope: "acme" };
     },
   });
   const { fetch } = new Hono().mount("/ops/approvals", handler);

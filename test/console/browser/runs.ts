@@ -1,3 +1,5 @@
+import { symlinkSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { exportBundle } from "sprag";
 import { serveConsole } from "sprag/console";
 import { expect, onTestFinished } from "vitest";
@@ -24,15 +26,23 @@ test("a repaired run shows its lineage, diff and evidence, and the verifier foll
   await link(lineage, "Run 2").click();
   await shows(page.locator(".notice.bad"), "AGENTS.md");
 
+  await runs.execute(({ paths }) => {
+    writeFileSync(join(paths.workspace, "build.sh"), "make #\0");
+    symlinkSync("notes.md", join(paths.workspace, "readme"));
+  });
+  await link(page, /^Run 4/).click();
+  await shows(region(page, "Diff"), "Its content is not shown");
+  await shows(region(page, "Diff"), "added: link");
+
   const rootless = await serveConsole(firewall, { owner: "ana" });
   onTestFinished(rootless.close);
   await page.goto(rootless.url);
   await link(page, "Runs").click();
-  await shows(region(page, "Diff"), "workspace/notes.md");
+  await shows(region(page, "Diff"), "workspace/build.sh");
   await shows(region(page, "Diff"), "Only paths are shown");
 
   await page.goto(new URL("verify.html", page.url()).href);
   await page.getByLabel("Public keys, as text").fill(JSON.stringify(await firewall.publicKeys()));
   await page.getByLabel("Receipt or bundle, as text").fill((await all(exportBundle(firewall))).join(""));
-  await shows(page.getByRole("status"), /3 runs/);
+  await shows(page.getByRole("status"), /4 runs/);
 });

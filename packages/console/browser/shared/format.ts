@@ -4,9 +4,17 @@ const plain = (text: string): string => text.replace(/\s/g, " ");
 const DAY = { day: "numeric", month: "short" } as const;
 const CLOCK = { hour: "2-digit", minute: "2-digit" } as const;
 const moment = new Intl.DateTimeFormat("en-GB", { ...DAY, ...CLOCK });
+const dated = new Intl.DateTimeFormat("en-GB", { ...DAY, ...CLOCK, year: "numeric" });
 const zoned = new Intl.DateTimeFormat("en-GB", { ...DAY, ...CLOCK, year: "numeric", timeZoneName: "short" });
 
-export const timeText = (ms: number): string => plain(moment.format(ms));
+/** The last moment that a `Date` can hold. A grant that is meant to last for good may end later. */
+const LAST_MS = 8.64e15;
+
+export function timeText(ms: number): string {
+  const date = new Date(Math.min(ms, LAST_MS));
+  return plain((date.getFullYear() === new Date().getFullYear() ? moment : dated).format(date));
+}
+
 export const spanText = (startMs: number, endMs: number): string => plain(zoned.formatRange(startMs, endMs));
 export const numberText = (value: number): string => value.toLocaleString("en-GB");
 

@@ -9,6 +9,7 @@ import { post } from "../client.js";
 import { useStanding } from "../live.js";
 import { hrefOf } from "../route.js";
 import { useShortcuts } from "../shortcuts.js";
+import { asOf } from "./approvals.js";
 import { DenyForm, GrantForm } from "./forms.js";
 
 /** Where a request that no longer waits for this owner has got to. */
@@ -48,8 +49,8 @@ function Result({ view: { request, attempt } }: { view: RequestView }): VNode {
 }
 
 export function Decision({ view, next }: { view: RequestView; next: string | undefined }): VNode {
-  const { request } = view;
-  const { owner } = useStanding();
+  const { owner, now } = useStanding();
+  const request = asOf(now, view.request);
   const action = useAction();
   // The version that the owner has read. A newer one is not approved until the owner says that it has been read too.
   const [seen, setSeen] = useState(request.digest);
@@ -94,7 +95,7 @@ export function Decision({ view, next }: { view: RequestView; next: string | und
       )}
       <Problem text={changed ? undefined : action.problem} />
       <div class="row spread" role="status">
-        {!waiting && <Result view={view} />}
+        {!waiting && <Result view={{ ...view, request }} />}
         {!waiting && !shown && (
           <div class="row">
             {deny}

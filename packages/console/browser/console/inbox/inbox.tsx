@@ -7,6 +7,7 @@ import { useStanding } from "../live.js";
 import { PagedList, usePages } from "../paging.js";
 import { hrefOf } from "../route.js";
 import { Blank, Entry, Split } from "../split.js";
+import { asOf } from "./approvals.js";
 import { RequestDetail } from "./request.js";
 
 export function Inbox({ id }: { id?: string }): VNode {
@@ -23,7 +24,7 @@ export function Inbox({ id }: { id?: string }): VNode {
             <EffectLine effect={request.effect}>
               {request.quorum > 1 && (
                 <Pill>
-                  {request.approvals.length} of {request.quorum}
+                  {asOf(now, request).approvals.length} of {request.quorum}
                 </Pill>
               )}
             </EffectLine>

@@ -28,14 +28,19 @@ function Patch({ patch }: { patch: string }): VNode {
   );
 }
 
-function change({ resource, path, kind, form, patch }: RunChange): VNode {
+const PLAIN_FILE = "file 644";
+
+function change({ resource, path, kind, form = PLAIN_FILE, patch }: RunChange, withLines: boolean): VNode {
   return (
     <li key={`${resource}/${path}`} class="tight">
       <p class="line">
         <code>{path ? `${resource}/${path}` : resource}</code>
-        <Pill>{kind === "modified" && form ? form : kind}</Pill>
+        <Pill>{form === PLAIN_FILE ? kind : `${kind}: ${form}`}</Pill>
       </p>
       {patch && <Patch patch={patch} />}
+      {withLines && patch === undefined && (
+        <p class="soft">Its content is not shown: it is binary, or too large.</p>
+      )}
     </li>
   );
 }
@@ -54,7 +59,7 @@ export function Diff({ run: { id, changes, kept } }: { run: Run }): VNode {
       </h3>
       {pages.error ? (
         <>
-          <ul class="rows">{listed.map(change)}</ul>
+          <ul class="rows">{listed.map((item) => change(item, false))}</ul>
           {files > listed.length && <p class="soft">And {counted(files - listed.length, "other")}.</p>}
           <p class="soft">
             {kept ? `Only paths are shown. ${pages.error.message}` : "Its files are no longer kept."}
@@ -62,7 +67,7 @@ export function Diff({ run: { id, changes, kept } }: { run: Run }): VNode {
         </>
       ) : (
         <PagedList pages={pages} label="Changes" none="It changed nothing.">
-          {change}
+          {(item) => change(item, true)}
         </PagedList>
       )}
     </section>

@@ -23,7 +23,7 @@ const DISPOSITIONS: Readonly<Record<Run["disposition"], { label: string; tone: T
   conflict: {
     label: "Conflict",
     tone: "doubt",
-    meaning: "Another run was promoted first, so nothing of this one became real.",
+    meaning: "The real state changed while it worked, so nothing of this run became real.",
   },
   open: { label: "Under way", tone: "plain", meaning: "The agent is still working on its copy." },
   abandoned: {
