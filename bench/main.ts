@@ -9,6 +9,7 @@ const BENCHMARKS: Readonly<Record<string, readonly string[]>> = {
   postgres: [],
   "start-up": [],
   verify: [],
+  "verify-bundle": [],
   policy: [],
   admit: ["--kinds", "plain", "--seeds", "3"],
   proxy: [],

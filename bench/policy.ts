@@ -4,6 +4,7 @@ import { setFlagsFromString } from "node:v8";
 import cedar from "@cedar-policy/cedar-wasm/nodejs";
 import { compilePolicy, decide, type Facts, type Inquiry, needsOf, type Rule } from "@sprag/kernel";
 import { cel } from "sprag/policy";
+import { median } from "./rounds.js";
 
 // Node 20 aborts when it deoptimizes a call into Cedar that it had inlined. Inlining saves nanoseconds of such a call.
 setFlagsFromString("--no-turbo-inline-js-wasm-calls");
@@ -115,9 +116,6 @@ function microsecondsEach(decider: Decider, allowedEach: number, forMs: number):
   assert.equal(allowed, batches * allowedEach);
   return (elapsedMs * 1000) / (batches * CALLS.length);
 }
-
-const median = (values: readonly number[]) =>
-  values.toSorted((a, b) => a - b)[values.length >> 1] ?? Number.NaN;
 
 const rows: object[] = [];
 for (const effects of ["other effects", "the same effect"]) {

@@ -6,6 +6,7 @@ import { cpus, tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
+import { median } from "./rounds.js";
 
 const READS = Number(process.argv[2] ?? 6000);
 const WRITES = Math.ceil(READS / 4);
@@ -86,9 +87,6 @@ function contenders() {
 }
 
 type Contender = Awaited<ReturnType<typeof connect>>;
-
-const median = (values: readonly number[]) =>
-  values.toSorted((left, right) => left - right)[values.length >> 1] ?? Number.NaN;
 
 /** Calls are interleaved in a turning order, so that a slow moment falls on all alike. The first third warms up. */
 async function measure(

@@ -4,6 +4,7 @@ import { createPublicKey, verify } from "node:crypto";
 import { compactVerify, createLocalJWKSet } from "jose";
 import { defineEffect, governed, openFirewall, verifyReceipt } from "sprag";
 import { z } from "zod";
+import { median } from "./rounds.js";
 
 const ROUNDS = Number(process.argv[2] ?? 15);
 const PER_ROUND = 320;
@@ -59,8 +60,6 @@ async function round(check: () => Promise<string>, atOnce: number): Promise<Timi
   const { user, system } = process.cpuUsage(usage);
   return { wallUs: ((performance.now() - start) * 1000) / PER_ROUND, cpuUs: (user + system) / PER_ROUND };
 }
-
-const median = (values: number[]) => values.sort((a, b) => a - b)[values.length >> 1] ?? Number.NaN;
 
 // jose verifies on the thread pool, so with many at once it can use more than one core.
 for (const atOnce of [1, 32]) {
