@@ -402,3 +402,17 @@ test("a root refuses another ledger, scope or set of resources, and a folder of 
     /not a provider/,
   );
 });
+
+test("a deferred call that has asked an owner waits for the answer, even in a process that lacks the rule", async () => {
+  const { runs, notify, reopen, sent, firewall } = await openDesk({
+    rules: [{ name: "ask", effect: "message.send", action: "ask" }],
+  });
+  await runs.execute((candidate) => candidate.defer(notify, { to: "ops", text: "done" }));
+  const lax = await reopen({ rules: [] });
+  expect(sent).toEqual([]);
+  const ana = owner(firewall, "ana");
+  const [{ id, digest }] = await ana.pending();
+  await ana.approve(id, { digest });
+  await lax.runs.resume();
+  expect(sent).toEqual(["done"]);
+});

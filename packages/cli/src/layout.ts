@@ -29,8 +29,11 @@ export function examples(...commands: readonly string[]): string {
   return `\nExamples:\n${commands.map((command) => `  sprag ${command}`).join("\n")}`;
 }
 
+/** A grant may be given to last longer than a `Date` can say. */
+const LAST_DATE_MS = 8.64e15;
+
 export function timeText(ms: number): string {
-  return new Date(ms).toISOString().replace(/\.\d+Z$/, "Z");
+  return new Date(Math.min(ms, LAST_DATE_MS)).toISOString().replace(/\.\d+Z$/, "Z");
 }
 
 export function countText(count: number, noun: string): string {

@@ -45,7 +45,7 @@ export function valueText(value: Json): string {
   return clipped(typeof value === "string" ? value : (spanOf(value) ?? JSON.stringify(value)), 60);
 }
 
-export function fieldsText(fields: Json | undefined): string {
+function fieldsText(fields: Json | undefined): string {
   const entries = isFields(fields) ? Object.entries(fields) : [];
   return clipped(entries.map(([name, value]) => spanOf(value) ?? `${name}: ${valueText(value)}`).join(" · "));
 }

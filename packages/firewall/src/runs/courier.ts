@@ -1,8 +1,9 @@
 import { clip, freezeJson, type Outcome, SpragError } from "@sprag/core";
 import { outbox } from "@sprag/ledger";
 import { type FullContext, fullContext } from "../call/context.js";
+import { judge } from "../call/judge.js";
 import { perform } from "../call/perform.js";
-import { prepare } from "../call/prepare.js";
+import { prepare, type ValidCall } from "../call/prepare.js";
 import { callFor } from "../call/spec.js";
 import type { Engine } from "../engine.js";
 import { type ToolParts, toolParts } from "../governed.js";
@@ -17,6 +18,14 @@ export function contextOf(scope: string, { mission, actor, facts }: RunRecord, k
 function isDue(outcome: Outcome): boolean {
   if (outcome.status !== "blocked") return ["pending", "in_progress", "unknown"].includes(outcome.status);
   return outcome.decision === "REPLAN" || outcome.reasons.some(({ code }) => code === "stale");
+}
+
+/** A process whose policy lacks the rule that asked an owner must not make the call without the answer. */
+async function needsNoOwner(engine: Engine, call: ValidCall): Promise<boolean> {
+  const { verdict } = await judge(engine, call);
+  return (
+    verdict.action === "run" && verdict.authority.kind !== "answer" && verdict.authority.kind !== "grant"
+  );
 }
 
 /** Validates deferred calls, and makes those of promoted runs. */
@@ -93,6 +102,7 @@ export class Courier {
     }
     // Two runs that defer the same call mean it twice, so only the key may replay one.
     const call = { ...prepared, onRepeat: prepared.onRepeat === "ask" ? "ask" : "run" } as const;
+    if (queued.status === "pending" && (await needsNoOwner(engine, call))) return [queued, true];
     const outcome = await perform(engine, call, (attempt) => parts.tool(given.args, attempt));
     const { status } = outcome;
     const delivery = {

@@ -5,7 +5,7 @@ import { type Listings, recogniser, stamp } from "./stamps.js";
 import { beneath, readTree, sameEntry, writeEntry } from "./tree.js";
 
 const OWNER_ALL = 0o700;
-export const TOP_MODE = 0o755;
+const TOP_MODE = 0o755;
 
 /**
  * Makes the folder at `top` hold exactly the tree `hash`, and gives its listings. It looks at every name there, and
