@@ -1,5 +1,5 @@
-import { fingerprintOf } from "@sprag/core";
-import { covers, keysToFile, keysToLookUp, matchesType } from "@sprag/kernel";
+import { fingerprintOf, matchesType } from "@sprag/core";
+import { covers, keysToFile, keysToLookUp } from "@sprag/kernel";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { isNearMiss } from "../../packages/kernel/src/denials.js";
