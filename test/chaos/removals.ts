@@ -119,8 +119,8 @@ const SAFEGUARDS: readonly Safeguard[] = [
     name: "the keeping of an approval",
     check: "lost_answer",
     file: "packages/firewall/src/owner/answers.ts",
-    find: "await requests.save(tx, approved);",
-    replace: "await requests.save(tx, { ...approved, status: 'withdrawn' });",
+    find: "await requests.save(tx, answered);",
+    replace: "await requests.save(tx, { ...answered, status: 'withdrawn' });",
   },
   {
     name: "the link between receipts",
