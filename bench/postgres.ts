@@ -3,7 +3,7 @@ import { startPostgres, withSchema } from "../test/support/postgres.js";
 import { type Load, startContender } from "./contender.js";
 import { heading, interleaved, median, ratio } from "./rounds.js";
 
-const ROUNDS = { rounds: Number(process.argv[2] ?? 7), warmUp: 3 };
+const ROUNDS = { rounds: Number(process.argv[2] ?? 5), warmUp: 3 };
 
 const LOADS: Readonly<Record<string, Load>> = {
   "One at a time": { calls: 100, atOnce: 1, scopes: 256 },

@@ -2,7 +2,7 @@ import type { Runtime } from "@sprag/core";
 
 /** With more than one under way, this process and the server work at the same time. */
 const BATCHES_AT_ONCE = 2;
-const BATCH_SIZE = 32;
+const BATCH_SIZE = 16;
 /** A batch that takes longer may be waiting for a lock or a silent server, and holds no other back. */
 const HOLD_MS = 20;
 
