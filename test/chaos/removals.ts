@@ -19,7 +19,7 @@ const SAFEGUARDS: readonly Safeguard[] = [
   {
     name: "the scope lock on SQLite",
     check: "isolation",
-    file: "packages/ledger/src/sqlite.ts",
+    file: "packages/ledger/src/sqlite/dialect.ts",
     find: '["begin immediate"]',
     replace: '["begin"]',
   },

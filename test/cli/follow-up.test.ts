@@ -1,7 +1,7 @@
 import { Command } from "commander";
 import { expect, test } from "vitest";
-import { followUp } from "../../packages/cli/src/follow-up.js";
-import { withStoreOptions } from "../../packages/cli/src/store.js";
+import { withStoreOptions } from "../../packages/cli/src/input/store.js";
+import { followUp } from "../../packages/cli/src/output/follow-up.js";
 
 const offeredAfter = (...args) =>
   followUp(withStoreOptions(new Command()).parse(args, { from: "user" }), "lift", "x");

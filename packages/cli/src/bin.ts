@@ -1,7 +1,7 @@
 #!/usr/bin/env node
-import { EXIT, report } from "./exit.js";
+import { EXIT, report } from "./output/exit.js";
+import { isClosedPipe, warn } from "./output/terminal.js";
 import { createProgram } from "./program.js";
-import { isClosedPipe, warn } from "./terminal.js";
 
 // A reader that has seen enough, such as `head`, is no fault. The command still ends with its own exit code.
 process.stdout.on("error", (error) => {

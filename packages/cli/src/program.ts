@@ -18,8 +18,8 @@ import { addStatsCommand } from "./commands/stats.js";
 import { addStoreCommands } from "./commands/store/index.js";
 import { addUnresolvedCommands } from "./commands/unresolved.js";
 import { addVerifyCommand } from "./commands/verify.js";
-import { examples } from "./layout.js";
-import { warn } from "./terminal.js";
+import { examples } from "./output/layout.js";
+import { warn } from "./output/terminal.js";
 
 const EXIT_CODES = `
 Exit codes:

@@ -1,4 +1,4 @@
-import { A_FUNCTION, optionsProblem, type Requirement, SpragError } from "@sprag/core";
+import { A_FUNCTION, checkOptions, type Requirement } from "@sprag/core";
 import { type Firewall, inspectors, owner } from "@sprag/firewall";
 import { type Context, Hono } from "hono";
 import { answers } from "./answers.js";
@@ -101,8 +101,7 @@ export function consoleHandler(
   firewall: Firewall,
   options: ConsoleOptions,
 ): (request: Request) => Promise<Response> {
-  const problem = optionsProblem(options, OPTIONS, ["authenticate"]);
-  if (problem) throw new SpragError("invalid_argument", `consoleHandler ${problem}`);
+  checkOptions("consoleHandler", options, OPTIONS, ["authenticate"]);
   const checkSite = siteCheck(options.origins);
   const base = options.basePath?.replace(/\/$/, "") ?? "";
 

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { getRequestListener } from "@hono/node-server";
-import { ANYTHING, errorText, optionsProblem, type Requirement, SpragError, sha256Hex } from "@sprag/core";
+import { ANYTHING, errorText, type Requirement, SpragError, sha256Hex } from "@sprag/core";
 import { type Firewall, owner } from "@sprag/firewall";
 import { type ConsoleOptions, consoleHandler } from "./handler.js";
 import type { ConsoleSession } from "./session.js";
@@ -38,8 +38,7 @@ const digest = (text: string): Buffer => Buffer.from(sha256Hex(text));
  */
 export async function serveConsole(firewall: Firewall, options: ServeOptions): Promise<ServedConsole> {
   const fields = { owner: ANYTHING, scope: ANYTHING, key: ANYTHING, roots: ANYTHING, port: A_PORT };
-  const problem = optionsProblem(options, fields, ["owner"]);
-  if (problem) throw new SpragError("invalid_argument", `The console ${problem}`);
+  checkOptions("The console", options, fields, ["owner"]);
   const { port = 0, roots, ...session } = options;
   await owner(firewall, session.owner, { scope: session.scope, key: session.key }).check();
 

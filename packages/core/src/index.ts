@@ -27,7 +27,7 @@ export {
   valueAt,
 } from "./json.js";
 export { Frontier, leafHash, nodeHash, type Subtree } from "./merkle.js";
-export { A_FLAG, A_FUNCTION, A_REPEAT, ANYTHING, optionsProblem, type Requirement } from "./options.js";
+export * from "./options.js";
 export type {
   BlockedOutcome,
   Difference,

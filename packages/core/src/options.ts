@@ -1,5 +1,7 @@
+import { SpragError, type SpragErrorCode } from "./errors.js";
 import { isObject } from "./json.js";
 import { unknownKey } from "./suggest.js";
+import { durationMs } from "./time.js";
 
 /** What a value must be: in words, and as a test. */
 export type Requirement = readonly [describes: string, holds: (value: unknown) => boolean];
@@ -10,6 +12,37 @@ export const A_REPEAT: Requirement = [
   '"replay", "ask" or "run"',
   (value) => value === "replay" || value === "ask" || value === "run",
 ];
+export const A_NAME: Requirement = [
+  "a string of 1 to 200 characters, with no control character",
+  (value) => typeof value === "string" && /^[^\p{Cc}\p{Cs}]{1,200}$/u.test(value),
+];
+export const A_TEXT: Requirement = [
+  "text of 1 to 65,536 characters",
+  (value) =>
+    typeof value === "string" && value.trim() !== "" && value.length <= 65_536 && value.isWellFormed(),
+];
+export const A_PATH: Requirement = ["a path", (value) => typeof value === "string" && value !== ""];
+export const A_COUNT: Requirement = [
+  "a whole number, 0 or more",
+  (value) => Number.isSafeInteger(value) && Number(value) >= 0,
+];
+export const A_POSITIVE: Requirement = [
+  "a whole number, 1 or more",
+  (value) => A_COUNT[1](value) && value !== 0,
+];
+export const A_STRINGS: Requirement = [
+  "an object of strings",
+  (value) => isObject(value) && Object.values(value).every((item) => typeof item === "string"),
+];
+export const A_WAIT: Requirement = [
+  "a number of milliseconds, 0 or more",
+  (value) => typeof value === "number" && value >= 0,
+];
+export const A_DURATION: Requirement = [
+  'milliseconds, or a duration such as "30s"',
+  (value) => durationMs(value) !== undefined,
+];
+export const A_SIGNAL: Requirement = ["an AbortSignal", (value) => value instanceof AbortSignal];
 export const ANYTHING: Requirement = ["", () => true];
 
 /**
@@ -30,4 +63,22 @@ export function optionsProblem(
       return `needs ${name} to be ${describes}.`;
   }
   return undefined;
+}
+
+/** @throws SpragError for what is wrong with an object of options that a host passed. */
+export function checkOptions(
+  label: string,
+  value: unknown,
+  fields: Readonly<Record<string, Requirement>>,
+  required?: readonly string[],
+  code: SpragErrorCode = "invalid_argument",
+): void {
+  const problem = optionsProblem(value, fields, required);
+  if (problem) throw new SpragError(code, `${label} ${problem}`);
+}
+
+/** Returns a name or an id that a host passed as `argument`. @throws SpragError `invalid_argument` */
+export function checkName(label: string, argument: string, value: unknown): string {
+  checkOptions(label, { [argument]: value }, { [argument]: A_NAME }, [argument]);
+  return value as string;
 }

@@ -18,7 +18,7 @@ import {
 } from "@sprag/core";
 import type { StandardSchemaV1 } from "@standard-schema/spec";
 import type { EffectOptions } from "./definition.js";
-import { extentsIn, type Trace, traced } from "./trace.js";
+import { extentsIn, type Trace, traced } from "./fields/trace.js";
 
 type Options = EffectOptions<unknown, JsonObject, Json>;
 

@@ -1,4 +1,13 @@
-import { type HistoryEvent, type Runtime, SpragError, systemRuntime } from "@sprag/core";
+import {
+  A_NAME,
+  A_TEXT,
+  checkOptions,
+  type HistoryEvent,
+  type Requirement,
+  type Runtime,
+  SpragError,
+  systemRuntime,
+} from "@sprag/core";
 import { history, meta, receipts, WHOLE_LEDGER } from "@sprag/ledger";
 import {
   type ConsistencyProof,
@@ -7,7 +16,6 @@ import {
   jwksOf,
   type PublicJwk,
 } from "@sprag/receipts";
-import { A_NAME, A_TEXT, checkFields, type Requirement } from "./arguments.js";
 import { signedReceipt, signOutstanding } from "./attempt/receipt.js";
 import { type Reconciled, reconcile } from "./attempt/recover.js";
 import { type Context, DEFAULT_NAME, fullContext } from "./call/context.js";
@@ -98,7 +106,7 @@ export function openFirewall<
 export async function openFirewallOn(runtime: Runtime, options: FirewallOptions): Promise<Firewall> {
   const engine = await startEngine(options, runtime);
   const scopeOf = (label: string, filter: ScopeFilter, others: Record<string, Requirement> = {}) => {
-    checkFields(`firewall.${label}`, filter, { scope: A_NAME, ...others });
+    checkOptions(`firewall.${label}`, filter, { scope: A_NAME, ...others });
     return filter.scope ?? DEFAULT_NAME;
   };
 
@@ -133,7 +141,7 @@ export async function openFirewallOn(runtime: Runtime, options: FirewallOptions)
     proveConsistency: (older, newer) => proveConsistency(engine, older, newer),
 
     async note(text, context) {
-      checkFields("firewall.note", { text }, { text: A_TEXT }, { required: ["text"] });
+      checkOptions("firewall.note", { text }, { text: A_TEXT }, ["text"]);
       const { scope, mission, actor } = fullContext(context);
       await engine.write(scope, (tx) => tx.append(mission, { type: "noted", text, actor }));
     },

@@ -1,10 +1,20 @@
-import { type Effect, type InvalidEffect, type Json, type Outcome, SpragError } from "@sprag/core";
+import {
+  A_FUNCTION,
+  A_NAME,
+  ANYTHING,
+  checkName,
+  checkOptions,
+  type Effect,
+  type InvalidEffect,
+  type Json,
+  type Outcome,
+  SpragError,
+} from "@sprag/core";
 import { requests, WHOLE_LEDGER } from "@sprag/ledger";
-import { A_FUNCTION, A_NAME, ANYTHING, checkFields, checkTool } from "./arguments.js";
 import type { Attempt, ToolTraits } from "./call/call.js";
 import { type Context, fullContext } from "./call/context.js";
 import { perform } from "./call/perform.js";
-import { prepare, TRAITS } from "./call/prepare.js";
+import { checkTool, prepare, TRAITS } from "./call/prepare.js";
 import { callFor, type ToolSpec } from "./call/spec.js";
 import type { Engine } from "./engine.js";
 import { engineOf, type Firewall } from "./firewall.js";
@@ -80,13 +90,13 @@ export function governed(
 ): unknown {
   const fields = { tool: A_NAME, effect: A_FUNCTION, ...TRAITS };
   if (tool === undefined) {
-    checkFields("governed's spec", spec, { ...fields, context: A_FUNCTION }, { required: ["effect"] });
+    checkOptions("governed's spec", spec, { ...fields, context: A_FUNCTION }, ["effect"]);
     return decorator(
       firewall as Firewall | ((self: unknown) => Firewall),
       spec as MethodSpec<unknown, unknown[]>,
     );
   }
-  checkFields("governed's spec", spec, fields, { required: ["tool", "effect"] });
+  checkOptions("governed's spec", spec, fields, ["tool", "effect"]);
   checkTool(tool);
   return wrapper(
     engineOf(firewall as Firewall),
@@ -115,8 +125,8 @@ function wrapper(
   }
 
   async function resume(requestId: string, waiting: Context = {}): Promise<Outcome> {
-    checkFields("resume", { requestId }, { requestId: A_NAME }, { required: ["requestId"] });
-    checkFields("resume", waiting, { waitMs: ANYTHING, signal: ANYTHING });
+    checkName("resume", "requestId", requestId);
+    checkOptions("resume", waiting, { waitMs: ANYTHING, signal: ANYTHING });
     const { waitMs, signal } = waiting;
     const scope = await engine.read(WHOLE_LEDGER, (tx) => requests.scopeOf(tx, requestId));
     const request =

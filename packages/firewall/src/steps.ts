@@ -1,7 +1,9 @@
 import {
+  ANYTHING,
   type Authority,
   type Basis,
   type BlockedOutcome,
+  checkOptions,
   type Decision,
   type Effect,
   freezeJson,
@@ -15,12 +17,11 @@ import {
   SpragError,
 } from "@sprag/core";
 import type { Admission, Plan, Verdict } from "@sprag/kernel";
-import { ANYTHING, checkFields, checkTool } from "./arguments.js";
 import type { Attempt, Call } from "./call/call.js";
 import { type Context, fullContext } from "./call/context.js";
 import { judge, petition } from "./call/judge.js";
 import { perform } from "./call/perform.js";
-import { prepare, TRAITS } from "./call/prepare.js";
+import { checkTool, prepare, TRAITS } from "./call/prepare.js";
 import { recordInvalid, refusalOf, safeReasons } from "./call/record.js";
 import { awaitingOwner } from "./call/wait.js";
 import { watched } from "./feed/watch.js";
@@ -94,7 +95,7 @@ function callOf<Params>(
 ): Call<Params> {
   if (isObject(subject) && "effect" in subject) {
     const call = subject as Call<Params>;
-    checkFields("The call", call, {
+    checkOptions("The call", call, {
       effect: ANYTHING,
       tool: ANYTHING,
       args: ANYTHING,
@@ -145,7 +146,7 @@ export async function authorize<Params>(
   options: { readonly plan?: number | Pick<Plan, "changes"> } = {},
 ): Promise<Authorization<Params>> {
   checkAwaited("authorize", evaluation, "evaluate");
-  checkFields("authorize", options, { plan: A_PLAN });
+  checkOptions("authorize", options, { plan: A_PLAN });
   const engine = engineOf(firewall);
   const links = { basis: evaluation?.basis };
   const call =

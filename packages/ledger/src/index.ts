@@ -1,11 +1,11 @@
 export { type Connection, type Dialect, type SqlValue, WHOLE_LEDGER } from "./dialect.js";
-export { type Ledger, type Opening, Store, type Work } from "./ledger.js";
-export { type LedgerOptions, openLedger, openStore, postgresLedger } from "./open.js";
 export type { PostgresOptions } from "./postgres/dialect.js";
 export type { PostgresClient, PostgresPool } from "./postgres/pool.js";
 export { isPostgresUrl } from "./postgres/url.js";
-export { SqliteDialect } from "./sqlite.js";
+export { SqliteDialect } from "./sqlite/dialect.js";
 export type { Session } from "./statement.js";
+export { type LedgerOptions, openLedger, openStore, postgresLedger } from "./store/open.js";
+export { type Ledger, type Opening, Store, type Work } from "./store/store.js";
 export * as attempts from "./tables/attempts.js";
 export * as blocks from "./tables/blocks.js";
 export * as breakers from "./tables/breakers.js";

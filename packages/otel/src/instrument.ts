@@ -6,7 +6,7 @@ import {
   type TracerProvider,
   trace,
 } from "@opentelemetry/api";
-import { optionsProblem, type Requirement, SpragError, systemRuntime } from "@sprag/core";
+import { checkOptions, type Requirement, systemRuntime } from "@sprag/core";
 import { type Firewall, watchCalls } from "@sprag/firewall";
 import {
   type Described,
@@ -47,8 +47,7 @@ const SECONDS = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5
  * @throws SpragError `invalid_argument`, also for a firewall that is instrumented already.
  */
 export function instrument(firewall: Firewall, options: InstrumentOptions = {}): () => void {
-  const problem = optionsProblem(options, OPTIONS);
-  if (problem) throw new SpragError("invalid_argument", `instrument ${problem}`);
+  checkOptions("instrument", options, OPTIONS);
   const tracer = (options.tracerProvider ?? trace).getTracer("sprag");
   const meter = (options.meterProvider ?? metrics).getMeter("sprag");
   const duration = meter.createHistogram("sprag.call.duration", {

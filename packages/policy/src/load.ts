@@ -6,7 +6,7 @@ import type { CallTool } from "./file/effects.js";
 import { refusalsOfPassed } from "./file/pass.js";
 import { compileFile, type PolicyFile, toolboxOf } from "./file/policy-file.js";
 import { type Flaw, readSource, refusingMistakes } from "./file/source.js";
-import { callFor, traitsOf } from "./file/tools.js";
+import { callFor, traitsOf } from "./toolbox/toolbox.js";
 
 export interface LoadOptions {
   /** Effects defined in code, for the file to name. They are included in the result's `effects`. */

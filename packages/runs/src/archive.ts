@@ -1,7 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import { cpSync, existsSync, mkdirSync, readdirSync, statSync } from "node:fs";
 import { dirname } from "node:path";
-import { A_FLAG, SpragError } from "@sprag/core";
+import { A_COUNT, A_FLAG, A_PATH, checkOptions, SpragError } from "@sprag/core";
 import {
   type Firewall,
   listRuns,
@@ -13,18 +13,17 @@ import {
 } from "@sprag/firewall";
 import { structuredPatch } from "diff";
 import { redact } from "./contract/secrets.js";
-import { sharing } from "./lock.js";
-import { checkMarker, readMarker } from "./marker.js";
-import { A_COUNT, A_PATH, checkOptions } from "./options.js";
-import { bufferOf, kindOf, type ResourceChange, type ResourceProvider } from "./resource.js";
 import { ContentStore } from "./resources/content.js";
 import { checkOut } from "./resources/directory/checkout.js";
 import { directory } from "./resources/directory/index.js";
 import { updateFolder } from "./resources/directory/update.js";
 import { storedObject } from "./resources/http-object.js";
 import { jsonDocument } from "./resources/json-document.js";
+import { bufferOf, kindOf, type ResourceChange, type ResourceProvider } from "./resources/resource.js";
 import { sqliteFile } from "./resources/sqlite-file.js";
-import { type Member, Root, snapshotIn } from "./root.js";
+import { type Member, Root, snapshotIn } from "./root/root.js";
+import { sharing } from "./system/lock.js";
+import { checkMarker, readMarker } from "./system/marker.js";
 
 /** One change of a run, for a person or a model to read. Secrets are redacted. */
 export interface RunChange {

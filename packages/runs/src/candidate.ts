@@ -5,10 +5,10 @@ import type { DeferredCall, GovernedTool, RunBook, RunRecord, State } from "@spr
 import { pathVariables } from "./contract/checks.js";
 import type { Evidence } from "./contract/evidence.js";
 import { labelOf } from "./contract/inspect.js";
-import type { Paths } from "./contract/types.js";
-import { within } from "./deadline.js";
-import { readPlainFile } from "./disk.js";
-import type { Root } from "./root.js";
+import type { Paths } from "./resources/resource.js";
+import type { Root } from "./root/root.js";
+import { within } from "./system/deadline.js";
+import { readPlainFile } from "./system/disk.js";
 
 /** A run's own copy of every resource. Its paths are gone once the run has ended. */
 export interface Candidate<Name extends string = string> {

@@ -10,16 +10,15 @@ import {
 } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { A_FUNCTION, freezeJson } from "@sprag/core";
-import { remove } from "./disk.js";
-import { checkOptions } from "./options.js";
+import { A_FUNCTION, checkOptions, freezeJson } from "@sprag/core";
 import {
   type Awaitable,
   bufferOf,
   type ResourceChange,
   type ResourceProvider,
   type Site,
-} from "./resource.js";
+} from "./resources/resource.js";
+import { remove } from "./system/disk.js";
 
 /** How the suite makes a provider, and works on its copies. */
 export interface ConformanceSubject {

@@ -4,9 +4,9 @@ import { type Assignment, workOnCandidate } from "./candidate.js";
 import type { CompiledContract } from "./contract/compile.js";
 import { Evidence } from "./contract/evidence.js";
 import { inspectCalls, inspectChanges, inspectRequired, runChecks } from "./contract/inspect.js";
-import { alone, sharing } from "./lock.js";
-import { publish, remoteConflicts, toPublish } from "./remote.js";
-import type { Root } from "./root.js";
+import { publish, remoteConflicts, toPublish } from "./root/remote.js";
+import type { Root } from "./root/root.js";
+import { alone, sharing } from "./system/lock.js";
 
 /** What has been sealed of a run, and what is known against it so far. */
 interface Submission {

@@ -1,4 +1,4 @@
-import { A_FUNCTION, durationMs, SpragError, sameJson } from "@sprag/core";
+import { A_COUNT, A_FUNCTION, checkOptions, durationMs, SpragError, sameJson } from "@sprag/core";
 import {
   type Firewall,
   type Run,
@@ -11,17 +11,15 @@ import { type Archive, archiveOf, keptVersion } from "./archive.js";
 import type { Candidate } from "./candidate.js";
 import { compileContract } from "./contract/compile.js";
 import { Evidence } from "./contract/evidence.js";
-import type { Paths } from "./contract/types.js";
-import { tidying } from "./disk.js";
-import { sharing } from "./lock.js";
-import { claimFolder, hasBeenUsed } from "./marker.js";
-import { A_COUNT, checkOptions } from "./options.js";
-import { startingState } from "./remote.js";
-import type { ResourceProvider } from "./resource.js";
-import { Root } from "./root.js";
+import type { Paths, ResourceProvider } from "./resources/resource.js";
+import { startingState } from "./root/remote.js";
+import { Root } from "./root/root.js";
+import { viewOf } from "./root/views.js";
 import { Runner } from "./runner.js";
 import { checkRunOptions, type RunOptions, type RunsOptions, settingsOf } from "./settings.js";
-import { viewOf } from "./views.js";
+import { tidying } from "./system/disk.js";
+import { sharing } from "./system/lock.js";
+import { claimFolder, hasBeenUsed } from "./system/marker.js";
 
 export interface Canonical<Name extends string = string> {
   /** It is 0 at first, and rises by one with every promotion. */

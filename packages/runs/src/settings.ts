@@ -1,8 +1,20 @@
-import { ANYTHING, type Duration, durationMs, isObject, type Requirement, SpragError } from "@sprag/core";
+import {
+  A_COUNT,
+  A_DURATION,
+  A_NAME,
+  A_PATH,
+  A_POSITIVE,
+  A_SIGNAL,
+  ANYTHING,
+  checkOptions,
+  type Duration,
+  durationMs,
+  isObject,
+  SpragError,
+} from "@sprag/core";
 import type { Context, GovernedTool, Retention } from "@sprag/firewall";
 import type { Contract } from "./contract/types.js";
-import { A_COUNT, A_DURATION, A_PATH, checkOptions } from "./options.js";
-import type { ResourceProvider } from "./resource.js";
+import type { ResourceProvider } from "./resources/resource.js";
 
 export interface RunsOptions<Name extends string = string> {
   /** The folder that holds every version. It is made if it is missing, and then belongs to this ledger and scope. */
@@ -36,10 +48,6 @@ export interface RunOptions extends Pick<Context, "mission" | "actor" | "facts">
 }
 
 const METHODS = ["create", "fork", "seal", "fingerprint", "diff", "discard"];
-const A_SCOPE: Requirement = [
-  "a string of 1 to 200 characters, with no control character",
-  (value) => typeof value === "string" && /^[^\p{Cc}\p{Cs}]{1,200}$/u.test(value),
-];
 
 function checkResources(resources: Readonly<Record<string, unknown>>): void {
   const names = Object.keys(resources);
@@ -78,7 +86,7 @@ export function settingsOf(options: RunsOptions): {
       ],
       tools: ["a list of governed tools", Array.isArray],
       contract: ANYTHING,
-      scope: A_SCOPE,
+      scope: A_NAME,
       timeout: A_DURATION,
       maxRepairs: A_COUNT,
       keepOut: ["a list of paths", (value) => Array.isArray(value) && value.every(A_PATH[1])],
@@ -88,7 +96,7 @@ export function settingsOf(options: RunsOptions): {
   );
   const { keep = {}, maxRepairs = 2 } = options;
   checkOptions("openRuns's keep", keep, {
-    versions: ["a whole number, 1 or more", (value) => Number.isSafeInteger(value) && Number(value) >= 1],
+    versions: A_POSITIVE,
     quarantine: A_DURATION,
   });
   checkResources(options.resources);
@@ -109,6 +117,6 @@ export function checkRunOptions(label: string, options: RunOptions): void {
     actor: ANYTHING,
     facts: ANYTHING,
     timeout: A_DURATION,
-    signal: ["an AbortSignal", (value) => value instanceof AbortSignal],
+    signal: A_SIGNAL,
   });
 }

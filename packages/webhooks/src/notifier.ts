@@ -1,8 +1,9 @@
 import {
   A_FUNCTION,
+  A_SIGNAL,
   ANYTHING,
+  checkOptions,
   errorText,
-  optionsProblem,
   type Requirement,
   SpragError,
   sha256Hex,
@@ -72,7 +73,6 @@ const OPTIONS: Readonly<Record<keyof NotifierOptions, Requirement>> = {
   pollMs: A_SPAN,
   onDelivery: A_FUNCTION,
 };
-const A_SIGNAL: Requirement = ["an AbortSignal", (value) => value instanceof AbortSignal];
 
 const FIRST_RETRY_MS = 5000;
 const LONGEST_RETRY_MS = 600_000;
@@ -92,7 +92,7 @@ const OVERLOADED: readonly (number | undefined)[] = [undefined, 429, 502, 503, 5
  * @throws SpragError `invalid_argument`, or `invalid_key` for the secret.
  */
 export function notifier(firewall: Firewall, options: NotifierOptions): Notifier {
-  check("notifier", optionsProblem(options, OPTIONS, ["url"]));
+  checkOptions("notifier", options, OPTIONS, ["url"]);
   const { scope, timeoutMs = 15_000, pollMs = 1000, onDelivery } = options;
   const url = endpointOf(options.url);
   const keys = keysOf(options.secret);
@@ -143,7 +143,7 @@ export function notifier(firewall: Firewall, options: NotifierOptions): Notifier
     },
 
     async run(given = {}) {
-      check("run", optionsProblem(given, { signal: A_SIGNAL }));
+      checkOptions("run", given, { signal: A_SIGNAL });
       const { signal } = given;
       for (let outages = 0; !signal?.aborted; ) {
         let pauseMs: number;
@@ -164,10 +164,6 @@ export function notifier(firewall: Firewall, options: NotifierOptions): Notifier
 function backoffMs(tries: number): number {
   const ceilingMs = Math.min(FIRST_RETRY_MS * 2 ** (tries - 1), LONGEST_RETRY_MS);
   return Math.round(ceilingMs * (0.75 + systemRuntime.random() / 4));
-}
-
-function check(label: string, problem: string | undefined): void {
-  if (problem) throw new SpragError("invalid_argument", `${label} ${problem}`);
 }
 
 function warnOfFailure({ requestId, problem }: Delivery): void {

@@ -1,11 +1,11 @@
 import type { Firewall } from "@sprag/firewall";
 import type { Command } from "commander";
-import { readPrivateKey } from "../key-files.js";
-import { examples } from "../layout.js";
-import { type OwnerOptions, ownerName, withOwnerOptions } from "../owner.js";
-import { parseWholeNumber } from "../parse.js";
-import { withFirewall } from "../store.js";
-import { printResult, warn } from "../terminal.js";
+import { readPrivateKey } from "../input/key-files.js";
+import { type OwnerOptions, ownerName, withOwnerOptions } from "../input/owner.js";
+import { parseWholeNumber } from "../input/parse.js";
+import { withFirewall } from "../input/store.js";
+import { examples } from "../output/layout.js";
+import { printResult, warn } from "../output/terminal.js";
 
 interface ConsoleOptions extends OwnerOptions {
   readonly port?: number;

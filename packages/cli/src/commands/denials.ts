@@ -1,10 +1,10 @@
 import type { Denial } from "@sprag/core";
 import type { Command } from "commander";
-import { followUp } from "../follow-up.js";
-import { card, effectText, examples, timeText } from "../layout.js";
-import { asOwner, asReader, type OwnerOptions, withOwnerOptions } from "../owner.js";
-import { type StoreOptions, withStoreOptions } from "../store.js";
-import { printList, printResult } from "../terminal.js";
+import { asOwner, asReader, type OwnerOptions, withOwnerOptions } from "../input/owner.js";
+import { type StoreOptions, withStoreOptions } from "../input/store.js";
+import { followUp } from "../output/follow-up.js";
+import { card, effectText, examples, timeText } from "../output/layout.js";
+import { printList, printResult } from "../output/terminal.js";
 
 export function describeDenial(command: Command, denial: Denial): string[] {
   const { id, owner, at, effect, cover, everywhere, mission, reason } = denial;

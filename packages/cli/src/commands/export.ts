@@ -4,10 +4,10 @@ import { errorText, SpragError } from "@sprag/core";
 import { exportBundle, type Firewall } from "@sprag/firewall";
 import type { Jwk } from "@sprag/receipts";
 import type { Command } from "commander";
-import { readPrivateKey } from "../key-files.js";
-import { examples } from "../layout.js";
-import { type StoreOptions, withFirewall, withStoreOptions } from "../store.js";
-import { printAll, printResult } from "../terminal.js";
+import { readPrivateKey } from "../input/key-files.js";
+import { type StoreOptions, withFirewall, withStoreOptions } from "../input/store.js";
+import { examples } from "../output/layout.js";
+import { printAll, printResult } from "../output/terminal.js";
 
 interface SigningOptions extends StoreOptions {
   readonly signingKey?: string;

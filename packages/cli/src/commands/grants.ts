@@ -1,11 +1,11 @@
 import type { Constraints, Grant } from "@sprag/core";
 import type { Command } from "commander";
-import { followUp } from "../follow-up.js";
-import { card, examples, timeText } from "../layout.js";
-import { asOwner, asReader, type OwnerOptions, withOwnerOptions } from "../owner.js";
-import { parseConstraints, parseDeadline, parseWholeNumber } from "../parse.js";
-import { type StoreOptions, withStoreOptions } from "../store.js";
-import { printList, printResult } from "../terminal.js";
+import { asOwner, asReader, type OwnerOptions, withOwnerOptions } from "../input/owner.js";
+import { parseConstraints, parseDeadline, parseWholeNumber } from "../input/parse.js";
+import { type StoreOptions, withStoreOptions } from "../input/store.js";
+import { followUp } from "../output/follow-up.js";
+import { card, examples, timeText } from "../output/layout.js";
+import { printList, printResult } from "../output/terminal.js";
 
 interface GrantFlags extends OwnerOptions {
   readonly maxUses: number;

@@ -1,9 +1,9 @@
 import { type Authority, clip, type HistoryEvent, type Reason } from "@sprag/core";
 import type { Command } from "commander";
-import { effectText, examples, timeText } from "../layout.js";
-import { parseWholeNumber } from "../parse.js";
-import { type StoreOptions, withFirewall, withStoreOptions } from "../store.js";
-import { printList } from "../terminal.js";
+import { parseWholeNumber } from "../input/parse.js";
+import { type StoreOptions, withFirewall, withStoreOptions } from "../input/store.js";
+import { effectText, examples, timeText } from "../output/layout.js";
+import { printList } from "../output/terminal.js";
 
 interface HistoryFlags extends StoreOptions {
   readonly mission?: string;

@@ -10,10 +10,10 @@ import {
 import { isObject, SpragError } from "@sprag/core";
 import { openFirewall } from "@sprag/firewall";
 import { type Command, Option } from "commander";
-import { readPrivateKey } from "../key-files.js";
-import { examples } from "../layout.js";
-import { parseWholeNumber } from "../parse.js";
-import { visible } from "../terminal.js";
+import { readPrivateKey } from "../input/key-files.js";
+import { parseWholeNumber } from "../input/parse.js";
+import { examples } from "../output/layout.js";
+import { visible } from "../output/terminal.js";
 
 interface HookOptions {
   readonly policy: string;

@@ -8,12 +8,12 @@ import {
   type TrustedOwners,
 } from "@sprag/receipts";
 import { type Command, InvalidArgumentError } from "commander";
-import { writePrivateKey } from "../key-files.js";
-import { countText, examples, table, timeText } from "../layout.js";
-import { asOwner, type OwnerOptions, withOwnerOptions } from "../owner.js";
-import { readKeys } from "../proof-files.js";
-import { type StoreOptions, withFirewall, withStoreOptions } from "../store.js";
-import { printJson, printResult } from "../terminal.js";
+import { writePrivateKey } from "../input/key-files.js";
+import { asOwner, type OwnerOptions, withOwnerOptions } from "../input/owner.js";
+import { readKeys } from "../input/proof-files.js";
+import { type StoreOptions, withFirewall, withStoreOptions } from "../input/store.js";
+import { countText, examples, table, timeText } from "../output/layout.js";
+import { printJson, printResult } from "../output/terminal.js";
 
 function parseDuration(text: string): number {
   const ms = durationMs(text);

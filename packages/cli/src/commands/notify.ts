@@ -1,10 +1,10 @@
 import { SpragError } from "@sprag/core";
 import { type Delivery, notifier } from "@sprag/webhooks";
 import { type Command, Option } from "commander";
-import { EXIT } from "../exit.js";
-import { examples } from "../layout.js";
-import { type StoreOptions, withFirewall, withStoreOptions } from "../store.js";
-import { printResult, warn } from "../terminal.js";
+import { type StoreOptions, withFirewall, withStoreOptions } from "../input/store.js";
+import { EXIT } from "../output/exit.js";
+import { examples } from "../output/layout.js";
+import { printResult, warn } from "../output/terminal.js";
 
 interface NotifyOptions extends StoreOptions {
   readonly url: string;

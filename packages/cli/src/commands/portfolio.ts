@@ -1,8 +1,8 @@
 import type { Portfolio } from "@sprag/firewall";
 import type { Command } from "commander";
-import { examples, table } from "../layout.js";
-import { type StoreOptions, withFirewall, withStoreOptions } from "../store.js";
-import { printAll, printJson } from "../terminal.js";
+import { type StoreOptions, withFirewall, withStoreOptions } from "../input/store.js";
+import { examples, table } from "../output/layout.js";
+import { printAll, printJson } from "../output/terminal.js";
 
 type Amounts = Readonly<Record<string, number>>;
 

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
-import { examples } from "../layout.js";
-import { type StoreOptions, withFirewall, withStoreOptions } from "../store.js";
-import { printAll, printJsonArray } from "../terminal.js";
+import { type StoreOptions, withFirewall, withStoreOptions } from "../input/store.js";
+import { examples } from "../output/layout.js";
+import { printAll, printJsonArray } from "../output/terminal.js";
 
 /** Adds `receipts`. */
 export function addReceiptCommands(program: Command): void {

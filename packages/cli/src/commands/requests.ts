@@ -1,12 +1,12 @@
 import type { ApprovalRequest } from "@sprag/core";
 import type { DenyOptions } from "@sprag/firewall";
 import type { Command } from "commander";
-import { followUp } from "../follow-up.js";
-import { callRows, card, countText, effectText, examples, type Row, timeText } from "../layout.js";
-import { asOwner, asReader, type OwnerOptions, withOwnerOptions } from "../owner.js";
-import { parseConstraints } from "../parse.js";
-import { type StoreOptions, withStoreOptions } from "../store.js";
-import { printList, printResult } from "../terminal.js";
+import { asOwner, asReader, type OwnerOptions, withOwnerOptions } from "../input/owner.js";
+import { parseConstraints } from "../input/parse.js";
+import { type StoreOptions, withStoreOptions } from "../input/store.js";
+import { followUp } from "../output/follow-up.js";
+import { callRows, card, countText, effectText, examples, type Row, timeText } from "../output/layout.js";
+import { printList, printResult } from "../output/terminal.js";
 import { describeDenial } from "./denials.js";
 
 function approvalsText({ quorum, approvals }: ApprovalRequest): string {

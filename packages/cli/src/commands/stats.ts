@@ -1,8 +1,8 @@
 import type { Stat } from "@sprag/firewall";
 import type { Command } from "commander";
-import { examples, table } from "../layout.js";
-import { type StoreOptions, withFirewall, withStoreOptions } from "../store.js";
-import { printResult } from "../terminal.js";
+import { type StoreOptions, withFirewall, withStoreOptions } from "../input/store.js";
+import { examples, table } from "../output/layout.js";
+import { printResult } from "../output/terminal.js";
 
 function describeStats(scope: string, stats: readonly Stat[]): string[] {
   if (stats.length === 0) return [`No rule, limit, breaker or state has blocked in the scope "${scope}".`];

@@ -1,10 +1,10 @@
 import type { UnresolvedAttempt } from "@sprag/firewall";
 import { type Command, Option } from "commander";
-import { followUp } from "../follow-up.js";
-import { callRows, card, examples, timeText } from "../layout.js";
-import { asOwner, asReader, type OwnerOptions, withOwnerOptions } from "../owner.js";
-import { type StoreOptions, withStoreOptions } from "../store.js";
-import { printList, printResult } from "../terminal.js";
+import { asOwner, asReader, type OwnerOptions, withOwnerOptions } from "../input/owner.js";
+import { type StoreOptions, withStoreOptions } from "../input/store.js";
+import { followUp } from "../output/follow-up.js";
+import { callRows, card, examples, timeText } from "../output/layout.js";
+import { printList, printResult } from "../output/terminal.js";
 
 interface ResolveFlags extends OwnerOptions {
   readonly applied?: true;

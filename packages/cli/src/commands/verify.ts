@@ -9,10 +9,10 @@ import {
   verifyEvidence,
 } from "@sprag/receipts";
 import type { Command } from "commander";
-import { countText, examples } from "../layout.js";
-import { readBytes, readCheckpoint, readKeys } from "../proof-files.js";
-import { type StoreOptions, withFirewall, withStoreOptions } from "../store.js";
-import { printResult, warn } from "../terminal.js";
+import { readBytes, readCheckpoint, readKeys } from "../input/proof-files.js";
+import { type StoreOptions, withFirewall, withStoreOptions } from "../input/store.js";
+import { countText, examples } from "../output/layout.js";
+import { printResult, warn } from "../output/terminal.js";
 
 interface VerifyFlags extends StoreOptions {
   readonly keys?: string;

@@ -6,13 +6,13 @@ import { useEffect } from "preact/hooks";
 import { Brand } from "../shared/brand.js";
 import { mount } from "../shared/mount.js";
 import { Attention } from "./attention/attention.js";
-import { ApiError } from "./client.js";
 import { Inbox } from "./inbox/inbox.js";
-import { type Standing, StandingContext, usePulse } from "./live.js";
+import { Blank } from "./parts/split.js";
 import { Missions } from "./proof/missions.js";
-import { hrefOf, type Section, useRoute } from "./route.js";
 import { Runs } from "./runs/runs.js";
-import { Blank } from "./split.js";
+import { ApiError } from "./state/client.js";
+import { type Standing, StandingContext, usePulse } from "./state/live.js";
+import { hrefOf, type Section, useRoute } from "./state/route.js";
 
 const SECTIONS: Readonly<Record<Section, { label: string; Page: (props: { id?: string }) => VNode }>> = {
   inbox: { label: "Inbox", Page: Inbox },

@@ -1,7 +1,7 @@
 import { canonicalJson, didYouMean, isObject, SpragError } from "@sprag/core";
 import { z } from "zod";
-import { noteRearranged } from "../trace.js";
 import { refuse } from "./refuse.js";
+import { noteRearranged } from "./trace.js";
 
 /** A list in which order and repeats mean nothing. It is parsed to its distinct items, sorted. */
 export function set<Output, Input>(item: z.ZodType<Output, Input>): z.ZodType<Output[], Input[]> {

@@ -1,7 +1,7 @@
 import { optionsProblem, type Requirement, SpragError } from "@sprag/core";
 import { z } from "zod";
-import { noteRearranged } from "../trace.js";
 import { refuse } from "./refuse.js";
+import { noteRearranged } from "./trace.js";
 
 /** An exact amount: whole minor units, such as cents, of an ISO 4217 currency. */
 export interface Money {

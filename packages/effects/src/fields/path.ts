@@ -2,8 +2,8 @@ import { existsSync, lstatSync, readlinkSync, realpathSync } from "node:fs";
 import { dirname, isAbsolute, join, parse, resolve, sep } from "node:path";
 import { errorText, isWithinPath, SpragError } from "@sprag/core";
 import { z } from "zod";
-import { notePath } from "../trace.js";
 import { refuse } from "./refuse.js";
+import { notePath } from "./trace.js";
 
 const MAX_LINKS = 40;
 const MAX_LENGTH = 4096;

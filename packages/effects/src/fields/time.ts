@@ -1,7 +1,7 @@
 import { type Interval, instantMs } from "@sprag/core";
 import { z } from "zod";
-import { noteInterval } from "../trace.js";
 import { refuse } from "./refuse.js";
+import { noteInterval } from "./trace.js";
 
 /** A time with any offset, parsed to UTC with milliseconds. A time with no zone is refused. */
 export function instant(): z.ZodType<string, string> {

@@ -1,5 +1,14 @@
-import { errorText, freezeJson, isObject, type JsonObject, SpragError } from "@sprag/core";
-import { A_NAME, A_WAIT, checkFields, type Requirement } from "../arguments.js";
+import {
+  A_NAME,
+  A_WAIT,
+  checkOptions,
+  errorText,
+  freezeJson,
+  isObject,
+  type JsonObject,
+  type Requirement,
+  SpragError,
+} from "@sprag/core";
 
 /** Who is calling, and for what. It comes from the host, never from a model's arguments. */
 export interface Context {
@@ -45,8 +54,7 @@ const FIELDS: Readonly<Record<keyof Context, Requirement>> = {
 
 /** Checks a context, and fills in its defaults. What `overrides` sets wins. @throws SpragError `invalid_context` */
 export function fullContext(context: Context = {}, overrides: Context = {}): FullContext {
-  for (const given of [context, overrides])
-    checkFields("The context", given, FIELDS, { code: "invalid_context" });
+  for (const given of [context, overrides]) checkOptions("The context", given, FIELDS, [], "invalid_context");
   // Each is read by name, because a spread would miss a class's getters.
   const read = <Name extends keyof Context>(name: Name) => overrides[name] ?? context[name];
   const facts = read("facts");

@@ -1,4 +1,6 @@
 import {
+  A_FUNCTION,
+  A_NAME,
   A_REPEAT,
   type Basis,
   type CallRecord,
@@ -9,6 +11,7 @@ import {
   type JsonObject,
   type OnRepeat,
   type Problem,
+  type Requirement,
   SpragError,
 } from "@sprag/core";
 import {
@@ -23,7 +26,6 @@ import {
   type Scrubber,
   sealSecrets,
 } from "@sprag/effects";
-import { A_FUNCTION, A_NAME, type Requirement } from "../arguments.js";
 import type { Engine } from "../engine.js";
 import type { Call, ToolTraits } from "./call.js";
 import { type FullContext, fullContext } from "./context.js";
@@ -149,4 +151,13 @@ function subjectOf({ secretKey }: Engine, effect: Effect): Subject & { readonly 
   if (secretKey === undefined)
     throw new SpragError("invalid_argument", "An effect has secret params, so openFirewall needs secretKey.");
   return { ...subject, ...sealSecrets(effect, origin, secretKey) };
+}
+
+/** A generator's body would start after its attempt had been settled, with no lease and no hold on its target. */
+export function checkTool(tool: unknown): void {
+  if (typeof tool === "function" && !Object.prototype.toString.call(tool).includes("Generator")) return;
+  throw new SpragError(
+    "invalid_argument",
+    "A tool must be a function that has finished when it returns or resolves, and not a generator.",
+  );
 }

@@ -1,6 +1,6 @@
 import type { ApprovalRequest } from "@sprag/core";
+import { A_NAME, checkOptions } from "@sprag/core";
 import { cursors, history, requests, type Transaction } from "@sprag/ledger";
-import { A_NAME, checkFields } from "../arguments.js";
 import { DEFAULT_NAME } from "../call/context.js";
 import type { Engine } from "../engine.js";
 import { engineOf, type Firewall, type ScopeFilter } from "../firewall.js";
@@ -31,7 +31,7 @@ const PAGE_SIZE = 200;
  */
 export function requestFeed(firewall: Firewall, consumer: string, filter: ScopeFilter = {}): RequestFeed {
   const engine = engineOf(firewall);
-  checkFields("The feed", filter, { scope: A_NAME });
+  checkOptions("The feed", filter, { scope: A_NAME });
   const scope = filter.scope ?? DEFAULT_NAME;
 
   return {

@@ -1,6 +1,6 @@
 import type { ApprovalRequest, Denial, Grant } from "@sprag/core";
+import { A_NAME, checkOptions } from "@sprag/core";
 import { type Transaction, views } from "@sprag/ledger";
-import { A_NAME, checkFields } from "../arguments.js";
 import { engineOf, type Firewall } from "../firewall.js";
 import type { Roster } from "../owner/roster.js";
 import { denialById, grantById, requestById } from "../owner/vouched.js";
@@ -79,7 +79,7 @@ const usableGrant: Load<Grant> = async (tx, roster, id) => {
 const attempt: Load<AttemptView> = (tx, _, id) => attemptView(tx, id);
 
 function named(label: string, name: string): string {
-  checkFields("The", { [label]: name }, { [label]: A_NAME }, { required: [label] });
+  checkOptions("The", { [label]: name }, { [label]: A_NAME }, [label]);
   return name;
 }
 

@@ -1,7 +1,16 @@
-import { type Constraints, checkConstraints, type Grant, instantMs, listOf, SpragError } from "@sprag/core";
+import {
+  A_NAME,
+  ANYTHING,
+  type Constraints,
+  checkConstraints,
+  checkOptions,
+  type Grant,
+  instantMs,
+  listOf,
+  SpragError,
+} from "@sprag/core";
 import { type EffectSelector, patternsOf } from "@sprag/kernel";
 import { grants, marks, type Transaction } from "@sprag/ledger";
-import { A_NAME, ANYTHING, checkFields } from "../arguments.js";
 import { notFound, ownersJson } from "./answers.js";
 import type { Hand } from "./hand.js";
 import { signedGrant } from "./vouched.js";
@@ -40,7 +49,7 @@ export async function grant(
   newId: string,
   options: GrantOptions,
 ): Promise<Grant> {
-  checkFields(
+  checkOptions(
     "grant",
     options,
     {
@@ -54,7 +63,7 @@ export async function grant(
         (value) => timeOf(value) !== undefined,
       ],
     },
-    { required: ["effect", "maxUses", "until"] },
+    ["effect", "maxUses", "until"],
   );
   const { id = newId, effect, where, mission, maxUses } = options;
   if (options.id !== undefined) {

@@ -1,8 +1,8 @@
 import type { ApprovalRequest, Denial, Grant } from "@sprag/core";
+import { A_FLAG, A_NAME, A_TEXT, ANYTHING, checkName, checkOptions } from "@sprag/core";
 import type { Resources } from "@sprag/kernel";
 import { grants, requests, type Transaction } from "@sprag/ledger";
 import { type Jwk, signerOf, type TrustedOwners } from "@sprag/receipts";
-import { A_FLAG, A_NAME, A_TEXT, ANYTHING, checkFields } from "../arguments.js";
 import { signedReceipt } from "../attempt/receipt.js";
 import { DEFAULT_NAME } from "../call/context.js";
 import { engineOf, type Firewall, type ScopeFilter } from "../firewall.js";
@@ -113,8 +113,8 @@ export interface Owner {
  */
 export function owner(firewall: Firewall, name: string, options: OwnerOptions = {}): Owner {
   const engine = engineOf(firewall);
-  checkFields("owner", { name }, { name: A_NAME }, { required: ["name"] });
-  checkFields("owner", options, { scope: A_NAME, key: ANYTHING });
+  checkName("owner", "name", name);
+  checkOptions("owner", options, { scope: A_NAME, key: ANYTHING });
   const scope = options.scope ?? DEFAULT_NAME;
   const newId = engine.runtime.id;
   const signer = options.key === undefined ? undefined : signerOf(options.key, "An owner's key");
@@ -126,7 +126,7 @@ export function owner(firewall: Firewall, name: string, options: OwnerOptions = 
       work(tx, handOf(engine, tx, await engine.owners.current(tx), name, signer)),
     );
   const about = <T>(action: string, id: string, work: Action<T>): Promise<T> => {
-    checkFields(action, { id }, { id: A_NAME }, { required: ["id"] });
+    checkName(action, "id", id);
     return act(work);
   };
 
@@ -144,7 +144,7 @@ export function owner(firewall: Firewall, name: string, options: OwnerOptions = 
     setOwners: async (next) => voteForOwners(engine, name, signer, next),
 
     async request(id) {
-      checkFields("request", { id }, { id: A_NAME }, { required: ["id"] });
+      checkName("request", "id", id);
       return look(async (tx, roster) => {
         const request = await requestById(tx, roster, id);
         if (!request) throw notFound(tx, "request", id);
@@ -153,17 +153,15 @@ export function owner(firewall: Firewall, name: string, options: OwnerOptions = 
     },
 
     async approve(id, answer) {
-      checkFields("approve", answer, { digest: A_NAME }, { required: ["digest"] });
+      checkOptions("approve", answer, { digest: A_NAME }, ["digest"]);
       return about("approve", id, (tx, hand) => approve(tx, hand, id, answer.digest));
     },
 
     async deny(id, answer) {
-      checkFields(
-        "deny",
-        answer,
-        { digest: A_NAME, reason: A_TEXT, cover: ANYTHING, everywhere: A_FLAG },
-        { required: ["digest", "reason"] },
-      );
+      checkOptions("deny", answer, { digest: A_NAME, reason: A_TEXT, cover: ANYTHING, everywhere: A_FLAG }, [
+        "digest",
+        "reason",
+      ]);
       return about("deny", id, (tx, hand) => deny(tx, hand, id, newId("den"), answer));
     },
 
@@ -172,12 +170,12 @@ export function owner(firewall: Firewall, name: string, options: OwnerOptions = 
     revoke: async (id) => about("revoke", id, (tx, hand) => revoke(tx, hand, id)),
 
     async review(attemptId, word) {
-      checkFields("review", word, { note: A_TEXT }, { required: ["note"] });
+      checkOptions("review", word, { note: A_TEXT }, ["note"]);
       await about("review", attemptId, (tx, hand) => review(tx, hand, attemptId, word.note));
     },
 
     async resolve(attemptId, word) {
-      checkFields("resolve", word, { applied: A_FLAG }, { required: ["applied"] });
+      checkOptions("resolve", word, { applied: A_FLAG }, ["applied"]);
       const { receipt } = await about("resolve", attemptId, (tx, hand) =>
         resolve(engine, tx, hand, attemptId, word.applied),
       );
@@ -190,12 +188,12 @@ export function owner(firewall: Firewall, name: string, options: OwnerOptions = 
     },
 
     async setCapacity(resources, period = {}) {
-      checkFields("setCapacity", period, { resetSpent: A_FLAG });
+      checkOptions("setCapacity", period, { resetSpent: A_FLAG });
       await act((tx, hand) => setCapacity(tx, engine.policy, hand, resources, period.resetSpent ?? false));
     },
 
     async closeMission(mission, terms = {}) {
-      checkFields("closeMission", terms, { requireVerified: A_FLAG });
+      checkOptions("closeMission", terms, { requireVerified: A_FLAG });
       await about("closeMission", mission, (tx, hand) =>
         closeMission(tx, hand, mission, terms.requireVerified ?? false),
       );

@@ -1,4 +1,4 @@
-import { digestOf, isObject, listOf, SpragError } from "@sprag/core";
+import { A_NAME, digestOf, isObject, listOf, SpragError } from "@sprag/core";
 import type { Transaction } from "@sprag/ledger";
 import {
   type AnswerClaims,
@@ -8,7 +8,6 @@ import {
   type PublicJwk,
   publicKeyOf,
 } from "@sprag/receipts";
-import { A_NAME } from "../arguments.js";
 
 /** Each owner's public keys, by name. */
 export type OwnerKeys = Readonly<Record<string, readonly PublicJwk[]>>;

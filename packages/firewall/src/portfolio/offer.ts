@@ -1,6 +1,6 @@
+import type { Requirement } from "@sprag/core";
 import { type Basis, isObject, SpragError } from "@sprag/core";
 import type { Obligation, Plan } from "@sprag/kernel";
-import type { Requirement } from "../arguments.js";
 import type { Call } from "../call/call.js";
 import { judge } from "../call/judge.js";
 import { prepare } from "../call/prepare.js";

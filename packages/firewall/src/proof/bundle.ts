@@ -1,4 +1,4 @@
-import { SpragError } from "@sprag/core";
+import { A_NAME, checkOptions, SpragError } from "@sprag/core";
 import { receipts, tree } from "@sprag/ledger";
 import {
   type Entry,
@@ -11,7 +11,6 @@ import {
   sealHash,
   signToken,
 } from "@sprag/receipts";
-import { A_NAME, checkFields } from "../arguments.js";
 import { signedReceipt } from "../attempt/receipt.js";
 import { DEFAULT_NAME } from "../call/context.js";
 import type { Engine } from "../engine.js";
@@ -39,7 +38,7 @@ interface Opening {
  * has lost receipts.
  */
 export async function* exportBundle(firewall: Firewall, filter: MissionFilter = {}): AsyncGenerator<string> {
-  checkFields("exportBundle", filter, { scope: A_NAME, mission: A_NAME });
+  checkOptions("exportBundle", filter, { scope: A_NAME, mission: A_NAME });
   const engine = engineOf(firewall);
   const { scope = DEFAULT_NAME, mission } = filter;
   const opening = await (mission === undefined ? ofScope(engine, scope) : ofMission(engine, scope, mission));

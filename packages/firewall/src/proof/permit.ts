@@ -1,7 +1,6 @@
-import { type AttemptRecord, SpragError } from "@sprag/core";
+import { A_NAME, type AttemptRecord, checkOptions, SpragError } from "@sprag/core";
 import { attempts } from "@sprag/ledger";
 import { PERMIT, PERMIT_MS, type PermitClaims, signToken } from "@sprag/receipts";
-import { A_NAME, checkFields } from "../arguments.js";
 import { tokenSubject } from "../attempt/receipt.js";
 import type { Engine } from "../engine.js";
 
@@ -11,7 +10,7 @@ export async function permitFor(
   attempt: AttemptRecord,
   options: { readonly audience?: string } = {},
 ): Promise<string> {
-  checkFields("permit", options, { audience: A_NAME });
+  checkOptions("permit", options, { audience: A_NAME });
   const { id, fence, claim } = attempt;
   const { current, now } = await engine.read(claim.scope, async (tx) => ({
     current: await attempts.get(tx, id),

@@ -1,5 +1,5 @@
+import { A_NAME, checkOptions, type Requirement } from "@sprag/core";
 import { outbox, runs, type Transaction } from "@sprag/ledger";
-import { A_NAME, checkFields, type Requirement } from "../arguments.js";
 import { signedReceipt } from "../attempt/receipt.js";
 import { DEFAULT_NAME } from "../call/context.js";
 import type { Engine } from "../engine.js";
@@ -76,7 +76,7 @@ export async function showRuns(
  */
 export async function listRuns(firewall: Firewall, filter: RunFilter = {}): Promise<RunPage> {
   const newest = Number.MAX_SAFE_INTEGER;
-  checkFields("listRuns", filter, { scope: A_NAME, root: A_NAME, before: upTo(newest), limit: upTo(200) });
+  checkOptions("listRuns", filter, { scope: A_NAME, root: A_NAME, before: upTo(newest), limit: upTo(200) });
   const { scope = DEFAULT_NAME, root, before = newest, limit = 50 } = filter;
   const found = await showRuns(engineOf(firewall), scope, (tx) =>
     runs.page(tx, { root, before, limit: limit + 1 }),
@@ -99,7 +99,7 @@ export async function getRun(
   id: string,
   filter: ScopeFilter = {},
 ): Promise<Run | undefined> {
-  checkFields("getRun", filter, { scope: A_NAME });
+  checkOptions("getRun", filter, { scope: A_NAME });
   const [run] = await showRuns(engineOf(firewall), filter.scope ?? DEFAULT_NAME, async (tx) => {
     const record = await runs.get<RunRecord>(tx, String(id));
     return record ? [record] : [];

@@ -1,9 +1,17 @@
-import { type HistoryEvent, isObject } from "@sprag/core";
+import {
+  A_FUNCTION,
+  A_NAME,
+  A_WAIT,
+  ANYTHING,
+  checkOptions,
+  type HistoryEvent,
+  isObject,
+  type Requirement,
+} from "@sprag/core";
 import type { EffectDefinition, EffectFamily } from "@sprag/effects";
 import type { EffectSelector, Policy } from "@sprag/kernel";
 import type { Ledger } from "@sprag/ledger";
 import type { ExternalKey, Jwk, TrustedOwners } from "@sprag/receipts";
-import { A_FUNCTION, A_NAME, A_WAIT, ANYTHING, checkFields, type Requirement } from "../arguments.js";
 
 type Selectors = readonly EffectSelector[];
 
@@ -68,6 +76,6 @@ const OPTIONS: Readonly<Record<keyof FirewallOptions, Requirement>> = {
   ledgerId: A_NAME,
 };
 
-export function checkOptions(options: FirewallOptions): void {
-  checkFields("openFirewall", options, OPTIONS, { required: ["store"] });
+export function checkFirewallOptions(options: FirewallOptions): void {
+  checkOptions("openFirewall", options, OPTIONS, ["store"]);
 }

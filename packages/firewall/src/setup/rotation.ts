@@ -1,7 +1,6 @@
-import { SpragError } from "@sprag/core";
+import { ANYTHING, checkName, checkOptions, SpragError } from "@sprag/core";
 import { history, meta, WHOLE_LEDGER } from "@sprag/ledger";
 import { generateSigningKey, type Jwk, type PublicJwk, publicKeyOf } from "@sprag/receipts";
-import { A_NAME, ANYTHING, checkFields } from "../arguments.js";
 import type { Engine } from "../engine.js";
 import { engineOf, type Firewall } from "../firewall.js";
 import { isCurrent } from "../owner/roster.js";
@@ -32,7 +31,7 @@ export interface Rotation {
  * @throws SpragError `invalid_argument` where `to` is needed; `invalid_key`, also for a key that has ended before.
  */
 export async function rotateKey(firewall: Firewall, options: RotateOptions = {}): Promise<Rotation> {
-  checkFields("rotateKey", options, {
+  checkOptions("rotateKey", options, {
     to: ANYTHING,
     graceMs: [
       "a minute or more, in whole milliseconds, since a running worker takes that long to notice",
@@ -97,7 +96,7 @@ function ownKeyFile({ store }: Engine, keys: readonly PublicJwk[]): string {
  * @throws SpragError `not_found`
  */
 export async function revokeKey(firewall: Firewall, kid: string): Promise<PublicJwk> {
-  checkFields("revokeKey", { kid }, { kid: A_NAME }, { required: ["kid"] });
+  checkName("revokeKey", "kid", kid);
   const engine = engineOf(firewall);
   const revoked = await engine.write(WHOLE_LEDGER, async (tx) => {
     const key = (await meta.publicKeys<PublicJwk>(tx)).find((listed) => listed.kid === kid);

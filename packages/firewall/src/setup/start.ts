@@ -11,7 +11,7 @@ import { PORTFOLIO_EFFECTS } from "../portfolio/effects.js";
 import { RUN_EFFECTS } from "../runs/index.js";
 import { hostSignerOf } from "./host-signer.js";
 import { barToSigning, Keyring } from "./keyring.js";
-import { checkOptions, type FirewallOptions } from "./options.js";
+import { checkFirewallOptions, type FirewallOptions } from "./options.js";
 import { Registry } from "./registry.js";
 import { ownSigner, readableSigner } from "./signing-key.js";
 
@@ -19,7 +19,7 @@ const LOCAL_EFFECTS = [...PORTFOLIO_EFFECTS, ...RUN_EFFECTS];
 
 /** Checks everything that needs no store first, so that a bad policy never creates or changes a file. */
 export async function startEngine(options: FirewallOptions, runtime: Runtime): Promise<Engine> {
-  checkOptions(options);
+  checkFirewallOptions(options);
   const { store: given, ledgerId, secretKey } = options;
   const registry = new Registry([
     ...(options.effects ?? []),

@@ -1,9 +1,9 @@
 import type { Kysely } from "kysely";
-import type { Store } from "../ledger.js";
-import { kyselyOn } from "../migrate.js";
 import { GUARDS } from "../migrations/001-ledger.js";
 import { KEYS, type Tables } from "../schema.js";
 import { stored } from "../statement.js";
+import { kyselyOn } from "../store/migrate.js";
+import type { Store } from "../store/store.js";
 import { IS_OPEN } from "../tables/attempts.js";
 import type { Evidence, Faults, Verify } from "./evidence.js";
 import { checkChains, checkHistory, checkSettlements, checkTree } from "./proof.js";

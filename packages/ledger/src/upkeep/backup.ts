@@ -2,9 +2,9 @@ import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { open, rename, rm, stat } from "node:fs/promises";
 import { errorText, SpragError, systemRuntime } from "@sprag/core";
-import { openStore } from "../open.js";
 import { isPostgresUrl } from "../postgres/url.js";
-import type { SqliteDialect } from "../sqlite.js";
+import type { SqliteDialect } from "../sqlite/dialect.js";
+import { openStore } from "../store/open.js";
 
 /** Copies a SQLite ledger, which may be in use, to a new file. The file appears whole or not at all. */
 export async function backUp(from: string, to: string): Promise<{ ledgerId: string; bytes: number }> {

@@ -1,12 +1,12 @@
 import { errorText, SpragError, systemRuntime } from "@sprag/core";
 import type { Kysely } from "kysely";
 import { type Connection, type Dialect, WHOLE_LEDGER } from "../dialect.js";
-import type { Store } from "../ledger.js";
-import { appliedMigrations, applyMigrations, idOf, kyselyOn } from "../migrate.js";
-import { openStore } from "../open.js";
 import { dialectAt, isPostgresUrl } from "../postgres/url.js";
 import { KEYS, type Tables } from "../schema.js";
 import { stored } from "../statement.js";
+import { appliedMigrations, applyMigrations, idOf, kyselyOn } from "../store/migrate.js";
+import { openStore } from "../store/open.js";
+import type { Store } from "../store/store.js";
 import { IS_OPEN } from "../tables/attempts.js";
 import { movedAway } from "../transaction.js";
 import { rowsOf } from "./rows.js";

@@ -1,20 +1,11 @@
 import { isObject, type JsonObject, SpragError } from "@sprag/core";
-import {
-  type Amounts,
-  type Behaviour,
-  blueprintOf,
-  defineEffect,
-  type EffectDefinition,
-  type EffectFamily,
-} from "@sprag/effects";
+import { type Amounts, type Behaviour, blueprintOf, defineEffect, type EffectFamily } from "@sprag/effects";
 import { z } from "zod";
 import { OF_EFFECT, OF_OBSERVED, OF_OUTLOOK, OF_READ, OF_REPLY, OF_STATES } from "../cel/environment.js";
+import type { AnyEffect } from "../toolbox/toolbox.js";
 import { A_FLAG, type Compiler, type Wanted } from "./compiler.js";
 import { paramsSchema } from "./params.js";
 import type { EffectSpec } from "./schema.js";
-
-/** An effect whose params are known only at run time. */
-export type AnyEffect = EffectDefinition<JsonObject, JsonObject>;
 
 /** Calls a tool that only reads, and gives its result. It throws if the read fails. */
 export type CallTool = (tool: string, args: JsonObject) => unknown;

@@ -10,16 +10,17 @@ import {
   replan,
 } from "@sprag/firewall";
 import { type CompiledPolicy, compilePolicy, type Policy, policyProblems } from "@sprag/kernel";
-import { presetsOf } from "../presets/index.js";
+import type { AnyEffect, Mapping, Toolbox } from "../toolbox/toolbox.js";
 import { Compiler } from "./compiler.js";
-import { type AnyEffect, type CallTool, declaredEffect, openFamily } from "./effects.js";
+import { type CallTool, declaredEffect, openFamily } from "./effects.js";
 import { policyOf } from "./policy.js";
+import { presetsOf } from "./presets.js";
 import { safetyFlaws, withSafety } from "./safety.js";
 import { type FileData, fileSchema } from "./schema.js";
 import { parseShape } from "./shape.js";
 import type { Flaw, Source } from "./source.js";
 import { testFlaws } from "./test-flaws.js";
-import { type Mapping, mappingOf, type Toolbox } from "./tools.js";
+import { mappingOf } from "./tools.js";
 
 /** The effects that every firewall has. They change only the ledger. */
 export const BUILT_IN: readonly string[] = [

@@ -1,6 +1,6 @@
 import { durationMs, instantMs } from "@sprag/core";
 import { z } from "zod";
-import { presetsSchema } from "../presets/index.js";
+import { presetsSchema } from "./presets.js";
 
 const count = z.int().min(0);
 const name = z.string().min(1);

@@ -1,9 +1,8 @@
 import { didYouMean } from "@sprag/core";
 import { blueprintOf } from "@sprag/effects";
-import type { AnyEffect } from "./effects.js";
+import type { AnyEffect, Mapping } from "../toolbox/toolbox.js";
 import type { FileData, TestCall } from "./schema.js";
 import type { Flaw } from "./source.js";
-import type { Mapping } from "./tools.js";
 
 interface Known {
   readonly types: readonly string[];

@@ -1,8 +1,7 @@
 import { listOf, sha256Hex } from "@sprag/core";
 import { defineEffect } from "@sprag/effects";
 import { z } from "zod";
-import type { AnyEffect } from "../file/effects.js";
-import type { Mapping } from "../file/tools.js";
+import type { AnyEffect, Mapping } from "../toolbox/toolbox.js";
 import { stateForEdits } from "./edits.js";
 import { stateOf } from "./file-state.js";
 import type { Preset } from "./preset.js";

@@ -1,5 +1,4 @@
-import type { AnyEffect } from "../file/effects.js";
-import type { Mapping } from "../file/tools.js";
+import type { AnyEffect, Mapping } from "../toolbox/toolbox.js";
 
 /** What a file would otherwise have to declare for one server. Its own mapping of a tool replaces a preset's. */
 export interface Preset {

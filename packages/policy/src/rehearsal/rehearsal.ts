@@ -11,10 +11,9 @@ import {
   owner,
   settle,
 } from "@sprag/firewall";
-import type { AnyEffect } from "../file/effects.js";
 import { refusalsOfPassed } from "../file/pass.js";
 import { type PolicyFile, toolboxOf } from "../file/policy-file.js";
-import type { Toolbox } from "../file/tools.js";
+import type { AnyEffect, Toolbox } from "../toolbox/toolbox.js";
 import { type Ending, StandIns } from "./stand-ins.js";
 
 /** An attempt that is yet to be ended. */

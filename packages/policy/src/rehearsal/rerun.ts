@@ -2,7 +2,8 @@ import type { Effect, HistoryEvent, InvalidEffect, Reason, Settlement } from "@s
 import { blueprintOf } from "@sprag/effects";
 import type { Call } from "@sprag/firewall";
 import { type PolicyFile, toolboxOf } from "../file/policy-file.js";
-import { callFor, type Toolbox } from "../file/tools.js";
+import type { Toolbox } from "../toolbox/toolbox.js";
+import { callFor } from "../toolbox/toolbox.js";
 import { isByPolicy, type Recorded } from "./recorded.js";
 import type { Claimed, Rehearsal, Ruling } from "./rehearsal.js";
 

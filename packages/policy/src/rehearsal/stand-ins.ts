@@ -1,6 +1,7 @@
 import { isJsonObject, type Json, type JsonObject, type Settlement } from "@sprag/core";
 import { type Behaviour, type Blueprint, blueprintOf, defineEffect } from "@sprag/effects";
-import { ANY_PARAMS, type AnyEffect } from "../file/effects.js";
+import { ANY_PARAMS } from "../file/effects.js";
+import type { AnyEffect } from "../toolbox/toolbox.js";
 
 /** What a call found: what its effect acts on, and the state before. */
 export interface Scene {

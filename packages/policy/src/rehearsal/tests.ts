@@ -3,7 +3,7 @@ import type { Call } from "@sprag/firewall";
 import { compileFile, type PolicyFile } from "../file/policy-file.js";
 import type { TestCall } from "../file/schema.js";
 import { type Finding, readSource, refusingMistakes } from "../file/source.js";
-import { callFor } from "../file/tools.js";
+import { callFor } from "../toolbox/toolbox.js";
 import { Rehearsal, type Ruling } from "./rehearsal.js";
 import type { Ending } from "./stand-ins.js";
 

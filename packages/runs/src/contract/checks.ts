@@ -2,10 +2,11 @@ import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { errorText, formatPath, type Json } from "@sprag/core";
 import type { StandardSchemaV1 } from "@standard-schema/spec";
-import { argvOf, runCommand } from "../command.js";
-import { codeOf, readPlainFile } from "../disk.js";
 import { parseDocument } from "../resources/json-document.js";
-import type { CommandCheck, FunctionCheck, Paths, SchemaCheck, SealedCandidate, SqlCheck } from "./types.js";
+import type { Paths } from "../resources/resource.js";
+import { argvOf, runCommand } from "../system/command.js";
+import { codeOf, readPlainFile } from "../system/disk.js";
+import type { CommandCheck, FunctionCheck, SchemaCheck, SealedCandidate, SqlCheck } from "./types.js";
 
 /** Why a check failed, as the rest of a sentence. */
 export interface Failure {

@@ -1,5 +1,8 @@
 import {
+  A_COUNT,
+  A_DURATION,
   A_FUNCTION,
+  A_STRINGS,
   digestOf,
   durationMs,
   errorText,
@@ -8,8 +11,7 @@ import {
   type Requirement,
   SpragError,
 } from "@sprag/core";
-import { A_COUNT, A_DURATION, A_STRINGS } from "../options.js";
-import { ancestorMatcher, isPattern, matcher, PATTERN_RULE } from "../patterns.js";
+import { ancestorMatcher, isPattern, matcher, PATTERN_RULE } from "../resources/patterns.js";
 import {
   commandCheck,
   type Examine,

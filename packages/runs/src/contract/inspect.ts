@@ -1,8 +1,8 @@
 import { errorText } from "@sprag/core";
 import type { ChangeSummary, DeferredCall, State } from "@sprag/firewall";
-import { within } from "../deadline.js";
-import { kindOf, textContent } from "../resource.js";
-import type { Root } from "../root.js";
+import { kindOf, textContent } from "../resources/resource.js";
+import type { Root } from "../root/root.js";
+import { within } from "../system/deadline.js";
 import type { CompiledContract } from "./compile.js";
 import { type Evidence, safePath } from "./evidence.js";
 import { newSecrets } from "./secrets.js";

@@ -1,5 +1,5 @@
-import { breather } from "../disk.js";
-import type { Content } from "../resource.js";
+import type { Content } from "../resources/resource.js";
+import { breather } from "../system/disk.js";
 
 /** Every repetition is bounded, so that a scan is linear and no match is longer than `OVERLAP`. */
 const SHAPES: Readonly<Record<string, RegExp>> = {

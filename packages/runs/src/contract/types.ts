@@ -1,9 +1,6 @@
 import type { Duration, Json } from "@sprag/core";
 import type { StandardSchemaV1 } from "@standard-schema/spec";
-import type { Awaitable } from "../resource.js";
-
-/** Where each resource's copy is: a folder for a `directory`, and a file for the others. */
-export type Paths<Name extends string = string> = Readonly<Record<Name, string>>;
+import type { Awaitable, Paths } from "../resources/resource.js";
 
 /** A fresh copy of the sealed candidate. What a check writes there is thrown away. */
 export interface SealedCandidate<Name extends string = string> {

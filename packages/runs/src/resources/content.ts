@@ -16,8 +16,8 @@ import {
 import { join } from "node:path";
 import { SpragError } from "@sprag/core";
 import Database from "better-sqlite3";
-import { syncToDisk } from "../disk.js";
-import type { Awaitable, Site } from "../resource.js";
+import { syncToDisk } from "../system/disk.js";
+import type { Awaitable, Site } from "./resource.js";
 
 const BATCH_BYTES = 32 * 1024 * 1024;
 const READ_BYTES = 1024 * 1024;

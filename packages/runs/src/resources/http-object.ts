@@ -1,9 +1,17 @@
 import { lstatSync, writeFileSync } from "node:fs";
-import { type Duration, durationMs, errorText, SpragError } from "@sprag/core";
-import { readPlainFile, remove, Unfit } from "../disk.js";
-import { A_COUNT, A_DURATION, A_STRINGS, checkOptions } from "../options.js";
-import type { ResourceChange, ResourceProvider, Sealed, Site } from "../resource.js";
+import {
+  A_COUNT,
+  A_DURATION,
+  A_STRINGS,
+  checkOptions,
+  type Duration,
+  durationMs,
+  errorText,
+  SpragError,
+} from "@sprag/core";
+import { readPlainFile, remove, Unfit } from "../system/disk.js";
 import { ContentStore } from "./content.js";
+import type { ResourceChange, ResourceProvider, Sealed, Site } from "./resource.js";
 
 export interface HttpObjectOptions {
   /** It must give a strong `ETag`, and honour `If-Match` and `If-None-Match: *`. */

@@ -1,6 +1,7 @@
 import { writeFileSync } from "node:fs";
 import {
   canonicalJson,
+  checkOptions,
   errorText,
   freezeJson,
   isJsonObject,
@@ -8,10 +9,9 @@ import {
   SpragError,
   sameJson,
 } from "@sprag/core";
-import { codeOf, readPlainFile, remove, Unfit } from "../disk.js";
-import { checkOptions } from "../options.js";
-import { type ResourceChange, type ResourceProvider, textContent } from "../resource.js";
+import { codeOf, readPlainFile, remove, Unfit } from "../system/disk.js";
 import { ContentStore } from "./content.js";
+import { type ResourceChange, type ResourceProvider, textContent } from "./resource.js";
 
 export interface JsonDocumentOptions {
   /** Version 0. It is `{}` unless set. */

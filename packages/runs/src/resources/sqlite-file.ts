@@ -1,10 +1,9 @@
 import { lstatSync, realpathSync, writeFileSync } from "node:fs";
-import { digestOf, SpragError } from "@sprag/core";
+import { A_COUNT, A_PATH, checkOptions, digestOf, SpragError } from "@sprag/core";
 import Database from "better-sqlite3";
-import { codeOf, remove, tooLarge, Unfit } from "../disk.js";
-import { A_COUNT, A_PATH, checkOptions } from "../options.js";
-import type { ResourceChange, ResourceProvider, Sealed } from "../resource.js";
+import { codeOf, remove, tooLarge, Unfit } from "../system/disk.js";
 import { ContentStore } from "./content.js";
+import type { ResourceChange, ResourceProvider, Sealed } from "./resource.js";
 import { type Digests, digestsOf, openImage, tableChange, withImage } from "./sqlite-tables.js";
 
 export interface SqliteFileOptions {

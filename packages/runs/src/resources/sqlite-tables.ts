@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import Database from "better-sqlite3";
-import { type ResourceChange, textContent } from "../resource.js";
+import { type ResourceChange, textContent } from "./resource.js";
 
 /** The digest of each table's definition, with its indexes and triggers, and of its rows. A view is a table with none. */
 export type Digests = Readonly<Record<string, string>>;

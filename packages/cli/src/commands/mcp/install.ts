@@ -3,10 +3,10 @@ import { dirname, resolve } from "node:path";
 import { SpragError } from "@sprag/core";
 import type { ProxySetup, ServerChange } from "@sprag/mcp";
 import { type Command, Option } from "commander";
-import { EXIT } from "../../exit.js";
-import { readPrivateKey } from "../../key-files.js";
-import { examples } from "../../layout.js";
-import { print, warn } from "../../terminal.js";
+import { readPrivateKey } from "../../input/key-files.js";
+import { EXIT } from "../../output/exit.js";
+import { examples } from "../../output/layout.js";
+import { print, warn } from "../../output/terminal.js";
 
 interface InstallOptions {
   readonly config: string;

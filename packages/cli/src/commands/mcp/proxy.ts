@@ -1,9 +1,9 @@
 import { once } from "node:events";
 import { SpragError } from "@sprag/core";
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { readPrivateKey } from "../../key-files.js";
-import { examples } from "../../layout.js";
-import { warn } from "../../terminal.js";
+import { readPrivateKey } from "../../input/key-files.js";
+import { examples } from "../../output/layout.js";
+import { warn } from "../../output/terminal.js";
 
 interface ProxyOptions {
   readonly policy: string;

@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
-import { readPrivateKey } from "../../key-files.js";
-import { examples } from "../../layout.js";
-import { warn } from "../../terminal.js";
+import { readPrivateKey } from "../../input/key-files.js";
+import { examples } from "../../output/layout.js";
+import { warn } from "../../output/terminal.js";
 
 interface ServeOptions {
   readonly policy: string;

@@ -1,9 +1,9 @@
 import { clip } from "@sprag/core";
 import type { Backtest, Change } from "@sprag/policy";
 import type { Command } from "commander";
-import { card, countText, effectText, examples, table, timeText } from "../../layout.js";
-import type { StoreOptions } from "../../store.js";
-import { printAll, printJson, warn } from "../../terminal.js";
+import type { StoreOptions } from "../../input/store.js";
+import { card, countText, effectText, examples, table, timeText } from "../../output/layout.js";
+import { printAll, printJson, warn } from "../../output/terminal.js";
 import { withEveryScope, withScopes } from "./scopes.js";
 
 const PROGRESS_EVERY = 2000;

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
-import { EXIT } from "../../exit.js";
-import { countText, examples } from "../../layout.js";
-import { printAll, printJson } from "../../terminal.js";
+import { EXIT } from "../../output/exit.js";
+import { countText, examples } from "../../output/layout.js";
+import { printAll, printJson } from "../../output/terminal.js";
 
 interface Flags {
   readonly json?: boolean;

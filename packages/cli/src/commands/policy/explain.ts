@@ -1,9 +1,9 @@
 import { type HistoryEvent, SpragError } from "@sprag/core";
 import type { Firewall } from "@sprag/firewall";
 import type { Command } from "commander";
-import { examples } from "../../layout.js";
-import type { StoreOptions } from "../../store.js";
-import { printResult } from "../../terminal.js";
+import type { StoreOptions } from "../../input/store.js";
+import { examples } from "../../output/layout.js";
+import { printResult } from "../../output/terminal.js";
 import { withEveryScope, withScopes } from "./scopes.js";
 import { storyOf } from "./story.js";
 

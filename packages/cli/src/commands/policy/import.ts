@@ -1,6 +1,6 @@
 import { Argument, type Command } from "commander";
-import { examples } from "../../layout.js";
-import { printAll, warn } from "../../terminal.js";
+import { examples } from "../../output/layout.js";
+import { printAll, warn } from "../../output/terminal.js";
 
 /** Adds `import`. */
 export function addImportCommand(program: Command): void {

@@ -1,8 +1,8 @@
 import { writeFile } from "node:fs/promises";
 import { errorText, SpragError } from "@sprag/core";
 import type { Command } from "commander";
-import { examples } from "../../layout.js";
-import { print } from "../../terminal.js";
+import { examples } from "../../output/layout.js";
+import { print } from "../../output/terminal.js";
 
 const STARTER = `# yaml-language-server: $schema=./node_modules/sprag/dist/policy.schema.json
 

@@ -1,7 +1,7 @@
 import { type Firewall, openFirewall } from "@sprag/firewall";
 import { history, openLedger, type Store, WHOLE_LEDGER } from "@sprag/ledger";
 import type { Command } from "commander";
-import { type StoreOptions, withStoreOptions } from "../../store.js";
+import { type StoreOptions, withStoreOptions } from "../../input/store.js";
 
 /** The store's options, for a command that covers every scope unless it is given one. */
 export function withEveryScope(command: Command): Command {

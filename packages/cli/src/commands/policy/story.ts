@@ -1,5 +1,5 @@
 import type { Authority, HistoryEvent, Reason, SettledStatus, Settlement } from "@sprag/core";
-import { callRows, card, timeText } from "../../layout.js";
+import { callRows, card, timeText } from "../../output/layout.js";
 
 const ENDINGS: Readonly<Record<SettledStatus, string>> = {
   verified: "an independent read showed the expected state",

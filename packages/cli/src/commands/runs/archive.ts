@@ -1,10 +1,10 @@
 import { type Firewall, listRuns, type Run, type RunFilter } from "@sprag/firewall";
 import type { Archive, ExportOptions } from "@sprag/runs";
 import { type Command, Option } from "commander";
-import { examples } from "../../layout.js";
-import { parseWholeNumber } from "../../parse.js";
-import { withFirewall } from "../../store.js";
-import { printList, printResult } from "../../terminal.js";
+import { parseWholeNumber } from "../../input/parse.js";
+import { withFirewall } from "../../input/store.js";
+import { examples } from "../../output/layout.js";
+import { printList, printResult } from "../../output/terminal.js";
 import { describeDifference, describeRun } from "./describe.js";
 import { type PlaceOptions, storeOf, withPlaceOptions } from "./place.js";
 

@@ -1,6 +1,6 @@
 import type { Run } from "@sprag/firewall";
 import type { RunChange } from "@sprag/runs";
-import { card, countText, type Row, timeText } from "../../layout.js";
+import { card, countText, type Row, timeText } from "../../output/layout.js";
 
 const MAX_PATHS = 10;
 

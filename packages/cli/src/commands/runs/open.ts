@@ -14,7 +14,7 @@ import {
   runCommand,
 } from "@sprag/runs";
 import { z } from "zod";
-import { readPrivateKey } from "../../key-files.js";
+import { readPrivateKey } from "../../input/key-files.js";
 import { type PlaceOptions, storeOf } from "./place.js";
 
 export interface OpenOptions extends PlaceOptions {

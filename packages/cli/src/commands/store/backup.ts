@@ -1,7 +1,7 @@
 import { backUp } from "@sprag/ledger";
 import type { Command } from "commander";
-import { countText, examples } from "../../layout.js";
-import { printResult } from "../../terminal.js";
+import { countText, examples } from "../../output/layout.js";
+import { printResult } from "../../output/terminal.js";
 import { withLedgerOptions } from "./options.js";
 
 export function addBackupCommand(program: Command): void {

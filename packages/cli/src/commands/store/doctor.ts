@@ -2,9 +2,9 @@ import { systemRuntime } from "@sprag/core";
 import { type Audit, audit, isPostgresUrl, openStore, type Verify } from "@sprag/ledger";
 import { RECEIPT, tokenOf, verifyReceipt } from "@sprag/receipts";
 import type { Command } from "commander";
-import { EXIT } from "../../exit.js";
-import { countText, examples, table } from "../../layout.js";
-import { printResult } from "../../terminal.js";
+import { EXIT } from "../../output/exit.js";
+import { countText, examples, table } from "../../output/layout.js";
+import { printResult } from "../../output/terminal.js";
 import { timeoutOption, withLedgerOptions } from "./options.js";
 
 interface DoctorOptions {

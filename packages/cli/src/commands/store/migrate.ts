@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { type Move, moveLedger } from "@sprag/ledger";
 import type { Command } from "commander";
-import { countText, examples } from "../../layout.js";
-import { printResult } from "../../terminal.js";
+import { countText, examples } from "../../output/layout.js";
+import { printResult } from "../../output/terminal.js";
 import { timeoutOption } from "./options.js";
 
 interface MigrateOptions {

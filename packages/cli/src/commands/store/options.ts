@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { parseWholeNumber } from "../../parse.js";
+import { parseWholeNumber } from "../../input/parse.js";
 
 /** Adds `--store` and `--json`. These commands work on every scope at once, so there is no `--scope`. */
 export function withLedgerOptions(command: Command, description: string): Command {

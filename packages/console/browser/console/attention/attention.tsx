@@ -3,11 +3,11 @@ import type { AttemptView, LimitInUse, OpenBreaker } from "@sprag/firewall";
 import type { VNode } from "preact";
 import { counted, durationText, numberText, timeText } from "../../shared/format.js";
 import { Pill } from "../../shared/status.js";
-import { Bar } from "../bars.js";
-import { EffectLine } from "../effect-line.js";
-import { useStanding } from "../live.js";
-import { PagedList, usePages } from "../paging.js";
-import { constraintsText, reachText } from "../words.js";
+import { Bar } from "../parts/bars.js";
+import { EffectLine } from "../parts/effect-line.js";
+import { PagedList, usePages } from "../parts/paging.js";
+import { constraintsText, reachText } from "../parts/words.js";
+import { useStanding } from "../state/live.js";
 import { Confirmed } from "./confirmed.js";
 import { Mismatch, Unresolved } from "./doubts.js";
 

@@ -1,8 +1,8 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { Problem, useAction } from "../action.js";
-import { post } from "../client.js";
-import { focusOnArrival } from "../shortcuts.js";
+import { Problem, useAction } from "../parts/action.js";
+import { post } from "../state/client.js";
+import { focusOnArrival } from "../state/shortcuts.js";
 
 interface Choice {
   readonly label: string;

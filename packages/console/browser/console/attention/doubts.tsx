@@ -2,12 +2,12 @@ import type { AttemptView } from "@sprag/firewall";
 import type { VNode } from "preact";
 import { timeText } from "../../shared/format.js";
 import { StatusPill } from "../../shared/status.js";
-import { Problem, useAction } from "../action.js";
-import { Findings, groundsText } from "../attempt.js";
-import { post } from "../client.js";
-import { EffectLine } from "../effect-line.js";
-import { hrefOf } from "../route.js";
-import { Facts, Outlook, Value } from "../values.js";
+import { Problem, useAction } from "../parts/action.js";
+import { Findings, groundsText } from "../parts/attempt.js";
+import { EffectLine } from "../parts/effect-line.js";
+import { Facts, Outlook, Value } from "../parts/values.js";
+import { post } from "../state/client.js";
+import { hrefOf } from "../state/route.js";
 import { Confirmed } from "./confirmed.js";
 
 function Evidence({ attempt: { status, claim, settlement } }: { attempt: AttemptView }): VNode {

@@ -3,12 +3,12 @@ import type { VNode } from "preact";
 import { useRef, useState } from "preact/hooks";
 import { timeText } from "../../shared/format.js";
 import { StatusPill } from "../../shared/status.js";
-import { Problem, useAction } from "../action.js";
-import { groundsText } from "../attempt.js";
-import { post } from "../client.js";
-import { useStanding } from "../live.js";
-import { hrefOf } from "../route.js";
-import { useShortcuts } from "../shortcuts.js";
+import { Problem, useAction } from "../parts/action.js";
+import { groundsText } from "../parts/attempt.js";
+import { post } from "../state/client.js";
+import { useStanding } from "../state/live.js";
+import { hrefOf } from "../state/route.js";
+import { useShortcuts } from "../state/shortcuts.js";
 import { asOf } from "./approvals.js";
 import { DenyForm, GrantForm } from "./forms.js";
 

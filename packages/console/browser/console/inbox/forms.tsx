@@ -2,8 +2,8 @@ import type { ApprovalRequest, Constraints, Effect, Json } from "@sprag/core";
 import type { ComponentChildren, VNode } from "preact";
 import { useState } from "preact/hooks";
 import { durationText } from "../../shared/format.js";
-import { focusOnArrival } from "../shortcuts.js";
-import { targetText, valueText } from "../words.js";
+import { targetText, valueText } from "../parts/words.js";
+import { focusOnArrival } from "../state/shortcuts.js";
 
 interface FormProps {
   readonly request: ApprovalRequest;

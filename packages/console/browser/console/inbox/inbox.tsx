@@ -2,11 +2,11 @@ import type { ApprovalRequest } from "@sprag/core";
 import type { VNode } from "preact";
 import { agoText } from "../../shared/format.js";
 import { Pill } from "../../shared/status.js";
-import { EffectLine } from "../effect-line.js";
-import { useStanding } from "../live.js";
-import { PagedList, usePages } from "../paging.js";
-import { hrefOf } from "../route.js";
-import { Blank, Entry, Split } from "../split.js";
+import { EffectLine } from "../parts/effect-line.js";
+import { PagedList, usePages } from "../parts/paging.js";
+import { Blank, Entry, Split } from "../parts/split.js";
+import { useStanding } from "../state/live.js";
+import { hrefOf } from "../state/route.js";
 import { asOf } from "./approvals.js";
 import { RequestDetail } from "./request.js";
 

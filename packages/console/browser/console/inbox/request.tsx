@@ -3,12 +3,12 @@ import type { RequestView } from "@sprag/firewall";
 import type { VNode } from "preact";
 import { timeText } from "../../shared/format.js";
 import { STATUSES, type Status } from "../../shared/status.js";
-import { Problem } from "../action.js";
-import { CapacityBars, PlanChanges } from "../capacity.js";
-import { useLive } from "../live.js";
-import { hrefOf } from "../route.js";
-import { Facts, Outlook, Value } from "../values.js";
-import { gistOf, PROMOTION, REPLAN, reachText, titleOf } from "../words.js";
+import { Problem } from "../parts/action.js";
+import { CapacityBars, PlanChanges } from "../parts/capacity.js";
+import { Facts, Outlook, Value } from "../parts/values.js";
+import { gistOf, PROMOTION, REPLAN, reachText, titleOf } from "../parts/words.js";
+import { useLive } from "../state/live.js";
+import { hrefOf } from "../state/route.js";
 import { Decision } from "./decision.js";
 
 function Why({ request: { reasons, earlier } }: { request: ApprovalRequest }): VNode {

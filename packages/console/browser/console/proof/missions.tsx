@@ -2,10 +2,10 @@ import type { MissionEntry } from "@sprag/firewall";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { agoText } from "../../shared/format.js";
-import { useStanding } from "../live.js";
-import { PagedList, usePages } from "../paging.js";
-import { hrefOf } from "../route.js";
-import { Blank, Entry, Split } from "../split.js";
+import { PagedList, usePages } from "../parts/paging.js";
+import { Blank, Entry, Split } from "../parts/split.js";
+import { useStanding } from "../state/live.js";
+import { hrefOf } from "../state/route.js";
 import { ProofCenter } from "./proof-center.js";
 import { headlineOf } from "./timeline.js";
 

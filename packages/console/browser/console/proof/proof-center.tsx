@@ -2,13 +2,13 @@ import type { MissionView } from "@sprag/firewall";
 import type { ComponentChildren, VNode } from "preact";
 import { counted, numberText, timeText } from "../../shared/format.js";
 import { Pill, StatusCounts, StatusPill } from "../../shared/status.js";
-import { Problem, useAction } from "../action.js";
-import { groundsText } from "../attempt.js";
-import { CapacityBars, PlanChanges } from "../capacity.js";
-import { BASE, download } from "../client.js";
-import { EffectLine } from "../effect-line.js";
-import { useLive } from "../live.js";
-import { authorityText } from "../words.js";
+import { Problem, useAction } from "../parts/action.js";
+import { groundsText } from "../parts/attempt.js";
+import { CapacityBars, PlanChanges } from "../parts/capacity.js";
+import { EffectLine } from "../parts/effect-line.js";
+import { authorityText } from "../parts/words.js";
+import { BASE, download } from "../state/client.js";
+import { useLive } from "../state/live.js";
 import { headlineOf, Timeline } from "./timeline.js";
 
 function Question({ title, children }: { title: string; children: ComponentChildren }): VNode {

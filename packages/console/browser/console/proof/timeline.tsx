@@ -3,10 +3,10 @@ import type { Moment } from "@sprag/firewall";
 import type { VNode } from "preact";
 import { counted, timeText } from "../../shared/format.js";
 import { Pill, STATUSES, type Tone } from "../../shared/status.js";
-import { Findings, groundsText } from "../attempt.js";
-import { PagedList, usePages } from "../paging.js";
-import { hrefOf } from "../route.js";
-import { authorityText, clipped, gistOf, titleOf } from "../words.js";
+import { Findings, groundsText } from "../parts/attempt.js";
+import { PagedList, usePages } from "../parts/paging.js";
+import { authorityText, clipped, gistOf, titleOf } from "../parts/words.js";
+import { hrefOf } from "../state/route.js";
 
 interface Headline {
   readonly label: string;

@@ -3,8 +3,8 @@ import type { VNode } from "preact";
 import type { RunChange } from "../../../src/run-root.js";
 import { counted } from "../../shared/format.js";
 import { Pill } from "../../shared/status.js";
-import { PagedList, usePages } from "../paging.js";
-import { useFold } from "../values.js";
+import { PagedList, usePages } from "../parts/paging.js";
+import { useFold } from "../parts/values.js";
 
 const MAX_CHARACTERS = 10_000;
 const KIND_OF_LINE: Readonly<Record<string, string>> = { "+": "accent", "-": "bad" };

@@ -2,10 +2,10 @@ import type { Run } from "@sprag/firewall";
 import type { VNode } from "preact";
 import { timeText } from "../../shared/format.js";
 import { Pill, STATUSES, type Status, type Tone } from "../../shared/status.js";
-import { Problem } from "../action.js";
-import { useLive } from "../live.js";
-import { hrefOf } from "../route.js";
-import { Facts, Value } from "../values.js";
+import { Problem } from "../parts/action.js";
+import { Facts, Value } from "../parts/values.js";
+import { useLive } from "../state/live.js";
+import { hrefOf } from "../state/route.js";
 import { Diff } from "./diff.js";
 
 const DISPOSITIONS: Readonly<Record<Run["disposition"], { label: string; tone: Tone; meaning: string }>> = {

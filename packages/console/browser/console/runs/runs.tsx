@@ -1,10 +1,10 @@
 import type { Run } from "@sprag/firewall";
 import type { VNode } from "preact";
 import { agoText, counted } from "../../shared/format.js";
-import { useStanding } from "../live.js";
-import { PagedList, usePages } from "../paging.js";
-import { hrefOf } from "../route.js";
-import { Blank, Entry, Split } from "../split.js";
+import { PagedList, usePages } from "../parts/paging.js";
+import { Blank, Entry, Split } from "../parts/split.js";
+import { useStanding } from "../state/live.js";
+import { hrefOf } from "../state/route.js";
 import { DispositionPill, RunDetail } from "./run.js";
 
 export function Runs({ id }: { id?: string }): VNode {

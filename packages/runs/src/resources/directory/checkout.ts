@@ -1,5 +1,5 @@
 import { chmodSync, lstatSync, mkdirSync, readdirSync, type Stats } from "node:fs";
-import { breather, remove } from "../../disk.js";
+import { breather, remove } from "../../system/disk.js";
 import type { ContentStore } from "../content.js";
 import { type Listings, recogniser, stamp } from "./stamps.js";
 import { beneath, readTree, sameEntry, writeEntry } from "./tree.js";

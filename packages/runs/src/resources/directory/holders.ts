@@ -1,5 +1,5 @@
 import { readdirSync, readFileSync, readlinkSync } from "node:fs";
-import { codeOf } from "../../disk.js";
+import { codeOf } from "../../system/disk.js";
 
 /** The process has ended, or is another user's. */
 const OUT_OF_SIGHT: readonly unknown[] = ["ENOENT", "ESRCH", "EINVAL", "EACCES", "EPERM"];

@@ -1,11 +1,11 @@
 import { lstatSync, realpathSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { SpragError } from "@sprag/core";
-import { isReserved, remove, tidying, Unfit } from "../../disk.js";
-import { A_COUNT, A_PATH, checkOptions } from "../../options.js";
-import { isPattern, matcher, PATTERN_RULE } from "../../patterns.js";
-import type { ResourceProvider, Sealed, Site } from "../../resource.js";
+import { A_COUNT, A_PATH, checkOptions, SpragError } from "@sprag/core";
+import { remove, tidying, Unfit } from "../../system/disk.js";
 import { ContentStore } from "../content.js";
+import { isPattern, matcher, PATTERN_RULE } from "../patterns.js";
+import type { ResourceProvider, Sealed, Site } from "../resource.js";
+import { isReserved } from "../resource.js";
 import { checkOut } from "./checkout.js";
 import { escapingLinks } from "./links.js";
 import { type Bounds, scan } from "./scan.js";

@@ -1,4 +1,4 @@
-import type { Flaw } from "../../resource.js";
+import type { Flaw } from "../resource.js";
 import type { Listings } from "./stamps.js";
 import { beneath } from "./tree.js";
 

@@ -1,7 +1,7 @@
 import { lstatSync, readdirSync, readlinkSync, type Stats } from "node:fs";
-import { breather, codeOf, readPlainFile, Unfit } from "../../disk.js";
-import type { Flaw } from "../../resource.js";
+import { breather, codeOf, readPlainFile, Unfit } from "../../system/disk.js";
 import type { ContentStore } from "../content.js";
+import type { Flaw } from "../resource.js";
 import { type Listings, recogniser, stamp } from "./stamps.js";
 import { beneath, type Entry, LARGE_BYTES, putTree, sameEntry } from "./tree.js";
 

@@ -1,6 +1,6 @@
 import { chmodSync, symlinkSync, writeFileSync } from "node:fs";
-import { type Content, type ResourceChange, textContent } from "../../resource.js";
 import type { ContentStore } from "../content.js";
+import { type Content, type ResourceChange, textContent } from "../resource.js";
 
 /**
  * One name in a folder. `ref` is the hash of a file's content or of a folder's tree, or a link's target. `size` is a

@@ -1,8 +1,8 @@
 import { resolve } from "node:path";
 import { z } from "zod";
-import type { Surroundings } from "../file/effects.js";
-import { filesystem } from "./filesystem.js";
-import type { Preset } from "./preset.js";
+import { filesystem } from "../presets/filesystem.js";
+import type { Preset } from "../presets/preset.js";
+import type { Surroundings } from "./effects.js";
 
 /** The value of a file's `presets`. */
 export const presetsSchema = z

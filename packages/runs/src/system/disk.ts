@@ -12,13 +12,8 @@ import {
 } from "node:fs";
 import { setImmediate } from "node:timers/promises";
 import { errorText } from "@sprag/core";
-import type { Site } from "./resource.js";
 
 export const codeOf = (error: unknown): unknown => Object(error).code;
-
-export function isReserved({ reserved }: Site, path: string): boolean {
-  return reserved.some((own) => `${path}/`.startsWith(`${own}/`));
-}
 
 /** Makes a file's content, or a folder's names, durable. */
 export function syncToDisk(path: string): void {

@@ -1,7 +1,7 @@
 // The ledger's records in plain words.
 import type { Authority, Constraint, Constraints, Denial, Effect, Json } from "@sprag/core";
 import type { ReplanParams } from "@sprag/firewall";
-import { spanText } from "../shared/format.js";
+import { spanText } from "../../shared/format.js";
 import { isFields } from "./values.js";
 
 export const REPLAN = "sprag.portfolio.replan";

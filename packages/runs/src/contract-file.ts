@@ -2,6 +2,7 @@ import { statSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import {
+  A_DURATION,
   type Duration,
   errorText,
   freezeJson,
@@ -12,14 +13,13 @@ import {
   SpragError,
 } from "@sprag/core";
 import { parseDocument } from "yaml";
-import { A_DURATION } from "../options.js";
-import type { ResourceProvider } from "../resource.js";
-import { directory } from "../resources/directory/index.js";
-import { type HttpObjectOptions, httpObject } from "../resources/http-object.js";
-import { jsonDocument } from "../resources/json-document.js";
-import { sqliteFile } from "../resources/sqlite-file.js";
-import type { RunsOptions } from "../settings.js";
-import { A_COMMAND } from "./compile.js";
+import { A_COMMAND } from "./contract/compile.js";
+import { directory } from "./resources/directory/index.js";
+import { type HttpObjectOptions, httpObject } from "./resources/http-object.js";
+import { jsonDocument } from "./resources/json-document.js";
+import type { ResourceProvider } from "./resources/resource.js";
+import { sqliteFile } from "./resources/sqlite-file.js";
+import type { RunsOptions } from "./settings.js";
 
 /** A program that a run may have called after its promotion. */
 export interface CommandTool {

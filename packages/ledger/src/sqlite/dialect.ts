@@ -1,8 +1,8 @@
 import { errorText, pacer, type Runtime, SpragError } from "@sprag/core";
 import Database from "better-sqlite3";
 import { DummyDriver, Kysely, SqliteAdapter, SqliteIntrospector, SqliteQueryCompiler, sql } from "kysely";
-import type { Connection, Dialect, Grammar, SqlValue, Task } from "./dialect.js";
-import { asJob, type Ending, type Job, runJob } from "./job.js";
+import type { Connection, Dialect, Grammar, SqlValue, Task } from "../dialect.js";
+import { asJob, type Ending, type Job, runJob } from "../job.js";
 
 /** How long to wait for another connection's lock before giving up. */
 const LOCK_WAIT_MS = 10_000;

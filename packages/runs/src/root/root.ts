@@ -3,9 +3,15 @@ import { existsSync, mkdirSync, readdirSync, realpathSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { digestOf, freezeJson, type Json } from "@sprag/core";
 import type { State } from "@sprag/firewall";
-import type { Paths } from "./contract/types.js";
-import { remove, syncToDisk, tidying } from "./disk.js";
-import type { Awaitable, Flaw, ResourceChange, ResourceProvider, Site } from "./resource.js";
+import type {
+  Awaitable,
+  Flaw,
+  Paths,
+  ResourceChange,
+  ResourceProvider,
+  Site,
+} from "../resources/resource.js";
+import { remove, syncToDisk, tidying } from "../system/disk.js";
 
 /** A resource in its place. */
 export interface Member {

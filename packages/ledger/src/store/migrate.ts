@@ -1,10 +1,10 @@
 import { type Runtime, SpragError } from "@sprag/core";
 import { type CompiledQuery, type DatabaseConnection, type Driver, Kysely, type QueryResult } from "kysely";
-import type { Connection, Dialect, Grammar, SqlValue } from "./dialect.js";
-import { WHOLE_LEDGER } from "./dialect.js";
-import * as first from "./migrations/001-ledger.js";
-import type { Tables } from "./schema.js";
-import { lostRow } from "./transaction.js";
+import type { Connection, Dialect, Grammar, SqlValue } from "../dialect.js";
+import { WHOLE_LEDGER } from "../dialect.js";
+import * as first from "../migrations/001-ledger.js";
+import type { Tables } from "../schema.js";
+import { lostRow } from "../transaction.js";
 
 /** In order. A released migration is never edited: a change is a new one. */
 const MIGRATIONS = { "001-ledger": first };

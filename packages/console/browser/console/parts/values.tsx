@@ -1,7 +1,7 @@
 import type { Difference, Json } from "@sprag/core";
 import type { ComponentChildren, VNode } from "preact";
 import { useState } from "preact/hooks";
-import { counted } from "../shared/format.js";
+import { counted } from "../../shared/format.js";
 
 const MAX_CHARACTERS = 2000;
 const MAX_ENTRIES = 50;

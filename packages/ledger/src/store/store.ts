@@ -1,8 +1,8 @@
 import type { Runtime } from "@sprag/core";
-import type { Dialect, Task } from "./dialect.js";
+import type { Dialect, Task } from "../dialect.js";
+import type { Session } from "../statement.js";
+import { Transaction } from "../transaction.js";
 import { migrate } from "./migrate.js";
-import type { Session } from "./statement.js";
-import { Transaction } from "./transaction.js";
 
 /** An open store. Pass one to `openFirewall` to share it between firewalls. Whoever opened it closes it. */
 export interface Ledger {

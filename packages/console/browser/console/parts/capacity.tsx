@@ -1,7 +1,7 @@
 import type { Outlook } from "@sprag/core";
 import type { Capacity } from "@sprag/firewall";
 import type { VNode } from "preact";
-import { numberText } from "../shared/format.js";
+import { numberText } from "../../shared/format.js";
 import { Bar } from "./bars.js";
 import { valueText } from "./words.js";
 

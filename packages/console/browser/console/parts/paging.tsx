@@ -1,7 +1,7 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useState } from "preact/hooks";
+import { type Live, useLive } from "../state/live.js";
 import { Problem } from "./action.js";
-import { type Live, useLive } from "./live.js";
 
 export interface Pages<Item> extends Live<readonly Item[]> {
   readonly number: number;

@@ -1,7 +1,7 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useEffect } from "preact/hooks";
-import { hrefOf, type Section } from "./route.js";
-import { useShortcuts } from "./shortcuts.js";
+import { hrefOf, type Section } from "../state/route.js";
+import { useShortcuts } from "../state/shortcuts.js";
 
 interface SplitProps {
   readonly section: Section;

@@ -1,8 +1,8 @@
 import { existsSync, mkdirSync, readdirSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import type { RootRecord } from "@sprag/firewall";
-import type { Paths } from "./contract/types.js";
-import { codeOf } from "./disk.js";
+import type { Paths } from "../resources/resource.js";
+import { codeOf } from "../system/disk.js";
 import type { Root } from "./root.js";
 
 /** Another process may do the same at the same time, and then its rename stands. */

@@ -1,6 +1,6 @@
 import type { Settlement } from "@sprag/core";
 import type { VNode } from "preact";
-import { STATUSES, type Status } from "../shared/status.js";
+import { STATUSES, type Status } from "../../shared/status.js";
 import { Differences, Value } from "./values.js";
 
 /** Whose word a status rests on. */

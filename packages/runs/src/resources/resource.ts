@@ -89,3 +89,10 @@ export async function bufferOf(content: Content | undefined): Promise<Buffer> {
 export function textContent(text: string): Content {
   return { bytes: Buffer.byteLength(text), read: () => [Buffer.from(text)] };
 }
+
+export function isReserved({ reserved }: Site, path: string): boolean {
+  return reserved.some((own) => `${path}/`.startsWith(`${own}/`));
+}
+
+/** Where each resource's copy is: a folder for a `directory`, and a file for the others. */
+export type Paths<Name extends string = string> = Readonly<Record<Name, string>>;

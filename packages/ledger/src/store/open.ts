@@ -1,10 +1,10 @@
 import { resolve } from "node:path";
 import { type Runtime, SpragError, systemRuntime } from "@sprag/core";
-import { type Ledger, Store } from "./ledger.js";
-import { PostgresDialect, type PostgresOptions } from "./postgres/dialect.js";
-import type { PostgresPool } from "./postgres/pool.js";
-import { dialectAt, isPostgresUrl } from "./postgres/url.js";
-import { SqliteDialect } from "./sqlite.js";
+import { PostgresDialect, type PostgresOptions } from "../postgres/dialect.js";
+import type { PostgresPool } from "../postgres/pool.js";
+import { dialectAt, isPostgresUrl } from "../postgres/url.js";
+import { SqliteDialect } from "../sqlite/dialect.js";
+import { type Ledger, Store } from "./store.js";
 
 export interface LedgerOptions extends PostgresOptions {
   /** With `false`, a store that is missing or empty is refused instead of set up. */

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useRef, useState } from "preact/hooks";
-import { readAll } from "./live.js";
+import { readAll } from "../state/live.js";
 
 export interface Action {
   readonly busy: boolean;

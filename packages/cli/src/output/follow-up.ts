@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import type { StoreOptions } from "./store.js";
+import type { StoreOptions } from "../input/store.js";
 
 function quoted(word: string): string {
   return /^[\w@%+:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;

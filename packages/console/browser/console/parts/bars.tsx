@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { numberText } from "../shared/format.js";
+import { numberText } from "../../shared/format.js";
 
 interface BarProps {
   readonly label: string;
