@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { getRequestListener } from "@hono/node-server";
-import { ANYTHING, errorText, type Requirement, SpragError, sha256Hex } from "@sprag/core";
+import { ANYTHING, checkOptions, errorText, type Requirement, SpragError, sha256Hex } from "@sprag/core";
 import { type Firewall, owner } from "@sprag/firewall";
 import { type ConsoleOptions, consoleHandler } from "./handler.js";
 import type { ConsoleSession } from "./session.js";
