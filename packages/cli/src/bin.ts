@@ -1,7 +1,7 @@
 #!/usr/bin/env node
-import { EXIT, report } from "./output/exit.js";
+import { EXIT } from "./output/exit.js";
 import { isClosedPipe, warn } from "./output/terminal.js";
-import { createProgram } from "./program.js";
+import { runProgram } from "./program.js";
 
 // A reader that has seen enough, such as `head`, is no fault. The command still ends with its own exit code.
 process.stdout.on("error", (error) => {
@@ -13,8 +13,4 @@ process.stderr.on("error", (error) => {
   if (!isClosedPipe(error)) process.exit(EXIT.fault);
 });
 
-try {
-  await createProgram().parseAsync();
-} catch (error) {
-  process.exitCode = report(error);
-}
+await runProgram(process.argv.slice(2));

@@ -18,6 +18,7 @@ import { addStatsCommand } from "./commands/stats.js";
 import { addStoreCommands } from "./commands/store/index.js";
 import { addUnresolvedCommands } from "./commands/unresolved.js";
 import { addVerifyCommand } from "./commands/verify.js";
+import { report } from "./output/exit.js";
 import { examples } from "./output/layout.js";
 import { warn } from "./output/terminal.js";
 
@@ -71,4 +72,13 @@ export function createProgram(): Command {
   program.commandsGroup("Look after a store:");
   addStoreCommands(program);
   return program.commandsGroup("Help:").helpCommand(true);
+}
+
+/** Runs one command line to its end. It reports a failure on standard error and in `process.exitCode`. */
+export async function runProgram(args: readonly string[]): Promise<void> {
+  try {
+    await createProgram().parseAsync(args, { from: "user" });
+  } catch (error) {
+    process.exitCode = report(error);
+  }
 }
