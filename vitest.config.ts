@@ -5,18 +5,24 @@ import { findPostgres } from "./test/support/postgres.js";
 
 const packages = fileURLToPath(new URL("packages", import.meta.url));
 
-/** Every test that needs no server. */
+const POSTGRES_ONLY = "test/**/*.postgres.test.ts";
+const SLOW = "test/**/*.slow.test.ts";
+
+/** What `npm test` runs: every test that needs no server and is not named as slow. */
 const sqlite: TestProjectInlineConfiguration = {
   extends: true,
-  test: { name: "sqlite", include: ["test/**/*.test.ts"], exclude: ["test/**/*.postgres.test.ts"] },
+  test: { name: "sqlite", include: ["test/**/*.test.ts"], exclude: [POSTGRES_ONLY, SLOW] },
 };
+
+/** The browser, long simulations and tests that start processes by the dozen, on SQLite. */
+const slow: TestProjectInlineConfiguration = { extends: true, test: { name: "slow", include: [SLOW] } };
 
 /** The behavioural suite again, and the tests that only PostgreSQL can run. */
 const postgres: TestProjectInlineConfiguration = {
   extends: true,
   test: {
     name: "postgres",
-    include: ["test/{firewall,formats,ledger}/**/*.test.ts", "test/**/*.postgres.test.ts"],
+    include: ["test/{firewall,formats,ledger}/**/*.test.ts", POSTGRES_ONLY],
     exclude: ["test/**/*.sqlite.test.ts"],
     globalSetup: "test/support/postgres-setup.ts",
   },
@@ -59,6 +65,6 @@ export default defineConfig({
     globalSetup: "test/cli/build.ts",
     testTimeout: 60_000,
     hookTimeout: 60_000,
-    projects: [sqlite, ...(hasPostgres() ? [postgres] : [])],
+    projects: [sqlite, slow, ...(hasPostgres() ? [postgres] : [])],
   },
 });

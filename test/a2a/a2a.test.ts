@@ -8,9 +8,12 @@ import { NotApplied, verifyReceipt } from "sprag";
 import { currentAttempt, governTool, recordAnswer } from "sprag/a2a";
 import { expect, test } from "vitest";
 import { runExample } from "../examples/example.js";
+import { bundled } from "../support/bundle.js";
 import { approve, DAY, deny, gate, openShop } from "../support/shop.js";
 import { scratchFolder } from "../support/stores.js";
 import { asUser, send } from "./client.js";
+
+const program = bundled("test/a2a/process.ts");
 
 const ask = (cents, order = "A1") => [{ data: { order, cents } }];
 const answer = ({ told }, approved, reason?) => [{ data: { request_id: told.request_id, approved, reason } }];
@@ -41,12 +44,7 @@ test("pauses, restarts, resumes twice and runs once", { timeout: 60_000 }, async
   const folder = scratchFolder();
   const [tasksFile, backup, paid] = ["task.json", "backup.json", "paid"].map((name) => join(folder, name));
   async function life(order) {
-    const line = [
-      "--import",
-      "tsx",
-      join(import.meta.dirname, "process.ts"),
-      JSON.stringify({ folder, ...order }),
-    ];
+    const line = [program("process"), JSON.stringify({ folder, ...order })];
     return JSON.parse((await promisify(execFile)(process.execPath, line)).stdout);
   }
   const paused = await life({ tasksFile, parts: ask(9000) });

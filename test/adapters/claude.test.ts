@@ -7,7 +7,7 @@ import Database from "better-sqlite3";
 import { owner } from "sprag";
 import { governTool } from "sprag/claude";
 import { describe, expect, test } from "vitest";
-import { bundled } from "../support/bundle.js";
+import { BIN } from "../cli/command.js";
 import { gate, openShop } from "../support/shop.js";
 import { all, open, scratchFolder } from "../support/stores.js";
 
@@ -90,7 +90,6 @@ describe("the hook as a callback", () => {
 });
 
 describe("sprag hook", () => {
-  const program = bundled("packages/cli/src/bin.ts");
   const POLICY = `
 default: allow
 effects:
@@ -110,7 +109,7 @@ rules:
     /** With no input, standard input stays open. */
     async function hook(input, ...flags) {
       const child = spawn(process.execPath, [
-        program("bin"),
+        BIN,
         "hook",
         "--policy",
         join(folder, "sprag.yaml"),

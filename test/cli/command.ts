@@ -1,12 +1,18 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { expect, inject } from "vitest";
+import { runInProcess } from "./in-process.js";
 
-const bin = inject("commandFolder");
+const folder = inject("commandFolder");
+const PATH = `${folder}:${process.env.PATH}`;
+
+/** The bundled command, for Node to run. */
+export const BIN = join(folder, "sprag.mjs");
 
 async function run(command, args, env = {}) {
-  const child = spawn(command, args, { env: { PATH: `${bin}:${process.env.PATH}`, ...env }, cwd: bin });
+  const child = spawn(command, args, { env: { PATH, ...env }, cwd: folder });
   child.stdin.end();
   const [stdout, stderr, [code]] = await Promise.all([
     text(child.stdout),
@@ -16,8 +22,20 @@ async function run(command, args, env = {}) {
   return { code, stdout, stderr };
 }
 
-/** Runs the command as a child process. */
-export const sprag = (...args) => run("sprag", args);
+/** Gives a `sprag` that has these environment variables, or this working folder. */
+export const spragWith =
+  ({ env = {}, cwd = folder }) =>
+  (...args) =>
+    runInProcess(args, { env: { PATH, ...env }, cwd });
+
+/** Runs the command in this process, and gives its `code`, `stdout` and `stderr`. */
+export const sprag = spragWith({});
+
+/**
+ * Runs the command as a child process. That is for a command that reads standard input, handles signals or ends its
+ * process, as `hook`, `proxy` and `run` do, and for one that must run beside the test's own work.
+ */
+export const spragProcess = (...args) => run("sprag", args);
 
 /** Runs a line of shell, with `sprag` on its path. */
 export const shell = (line, env?) => run("bash", ["--norc", "-o", "pipefail", "-c", line], env);

@@ -1,12 +1,12 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { authorize, commit, evaluate, obligation, owner } from "sprag";
 import { expect, test } from "vitest";
 import manifest from "../../package.json" with { type: "json" };
 import { createProgram } from "../../packages/cli/src/program.js";
 import { openShop } from "../support/shop.js";
 import { all, scratchFolder } from "../support/stores.js";
-import { failure, json, shell, sprag } from "./command.js";
+import { failure, json, shell, sprag, spragProcess, spragWith } from "./command.js";
 
 test("history streams one array across pages, and ends quietly when its reader leaves", async () => {
   const { firewall, ledger } = await openShop();
@@ -68,7 +68,7 @@ test("stats counts blocks and recoveries", async () => {
 
 test("a mistyped store is not created, and another kind of file is not touched", async () => {
   const file = join(scratchFolder(), "typo.db");
-  expect(await sprag("pending", "--store", file)).toEqual(failure(3, "typo.db"));
+  expect(await spragProcess("pending", "--store", file)).toEqual(failure(3, "typo.db"));
   expect(existsSync(file)).toBe(false);
   writeFileSync(file, "my notes");
   expect(await sprag("pending", "--store", file)).toEqual(failure(3, "not_a_ledger"));
@@ -76,15 +76,24 @@ test("a mistyped store is not created, and another kind of file is not touched",
 });
 
 test("help and the version exit 0, and a bad command line exits 2", async () => {
-  expect(await sprag("--version")).toEqual({ code: 0, stdout: `${manifest.version}\n`, stderr: "" });
+  expect(await spragProcess("--version")).toEqual({ code: 0, stdout: `${manifest.version}\n`, stderr: "" });
   expect(await sprag("deny", "--help")).toMatchObject({
     code: 0,
     stdout: expect.stringContaining("Examples:"),
   });
   const misuse = (words) => ({ code: 2, stdout: "", stderr: expect.stringContaining(words) });
-  expect(await sprag()).toEqual(misuse("Usage:"));
+  expect(await spragProcess()).toEqual(misuse("Usage:"));
   expect(await sprag("pendng")).toEqual(misuse("Did you mean pending?"));
   expect(await sprag("approve", "req_1")).toEqual(misuse("--digest"));
+});
+
+test("the store is sprag.db in the working folder, unless SPRAG_STORE names another", async () => {
+  const { firewall, ledger } = await openShop();
+  await firewall.note("Seen.");
+  const seen = { code: 0, stdout: expect.stringContaining("Seen."), stderr: "" };
+  expect(await spragWith({ cwd: dirname(ledger.store) })("history")).toEqual(seen);
+  expect(await spragWith({ env: { SPRAG_STORE: ledger.store } })("history")).toEqual(seen);
+  expect(await sprag("history")).toEqual(failure(3, "sprag.db"));
 });
 
 test("the manual lists every command", () => {

@@ -4,7 +4,7 @@ import { generateSigningKey } from "sprag/receipts";
 import { expect, test } from "vitest";
 import { openShop } from "../support/shop.js";
 import { all, open, scratchFolder, sqlOn } from "../support/stores.js";
-import { failure, json, shell, sprag } from "./command.js";
+import { failure, json, shell, sprag, spragProcess } from "./command.js";
 
 /** Three verified receipts in one mission, and a mismatch in another. */
 async function withReceipts() {
@@ -84,8 +84,8 @@ test("files that cannot be used are refused at once", async () => {
   expect(await sprag("verify", `${file}.missing`, "--keys", keys)).toEqual(failure(2, "ENOENT"));
   expect(await sprag("verify", file, "--keys", file)).toEqual(failure(2, "not JSON"));
   expect(await sprag("verify", file, "--keys", save("list.json", "[]"))).toEqual(failure(2, "JWKS"));
-  expect(await sprag("verify", "/dev/zero", "--keys", keys)).toEqual(failure(1, "not UTF-8"));
-  expect(await sprag("verify", file, "--keys", "/dev/zero")).toEqual(failure(2, "at most 1 MiB"));
+  expect(await spragProcess("verify", "/dev/zero", "--keys", keys)).toEqual(failure(1, "not UTF-8"));
+  expect(await spragProcess("verify", file, "--keys", "/dev/zero")).toEqual(failure(2, "at most 1 MiB"));
 });
 
 test("an exported bundle verifies offline, continues a checkpoint, and fails when it is cut", async () => {

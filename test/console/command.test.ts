@@ -7,14 +7,12 @@ import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
 import { generateSigningKey } from "sprag/receipts";
 import { expect, onTestFinished, test } from "vitest";
-import { bundled } from "../support/bundle.js";
+import { BIN } from "../cli/command.js";
 import { openShop } from "../support/shop.js";
 import { scratchFolder } from "../support/stores.js";
 
-const program = bundled("packages/cli/src/bin.ts");
-
 function start(...args) {
-  const child = spawn(process.execPath, [program("bin"), "console", ...args]);
+  const child = spawn(process.execPath, [BIN, "console", ...args]);
   onTestFinished(() => child.kill());
   const ended = Promise.all([once(child, "close"), text(child.stderr)]).then(([[code], stderr]) => ({
     code,

@@ -10,7 +10,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { tmpdir } from "node:os";
-import { dirname, join, relative } from "node:path";
+import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import ts from "typescript";
@@ -55,7 +55,7 @@ beforeAll(() => {
     writeFileSync(pathOf(name), code);
   return () => rmSync(folder, { recursive: true });
 });
-const program = bundled(...runnable.map(({ name }) => relative(root, pathOf(name))));
+const program = bundled(...runnable.map(({ name }) => pathOf(name)));
 
 test("every sample type-checks, and so do the claims about types in types.ts", { timeout: 180_000 }, () => {
   expect(samples.length).toBeGreaterThan(10);

@@ -1,9 +1,9 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { runExample } from "./example.js";
+import { runExampleFromSource } from "./example.js";
 
 test("the downstream services act only on permits and verified receipts", async () => {
-  const output = await runExample("downstream", []);
+  const output = await runExampleFromSource("downstream", []);
   for (const code of [
     "permit_missing",
     "wrong_effect",

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { verifyChain } from "sprag";
 import { expect, test } from "vitest";
-import { failure, json, sprag } from "../cli/command.js";
+import { failure, json, sprag, spragProcess } from "../cli/command.js";
 import { openShop } from "../support/shop.js";
 import { open, scratchFolder } from "../support/stores.js";
 
@@ -15,12 +15,14 @@ test("a backup of a ledger that is taking calls is whole, and holds every call m
   const folder = scratchFolder();
   const copy = join(folder, "it's a copy.db");
   let copying = true;
-  const backup = json("backup", copy, "--store", ledger.store).finally(() => {
+  const backup = spragProcess("backup", copy, "--store", ledger.store, "--json").finally(() => {
     copying = false;
   });
   while (copying) expect((await call()).status).toBe("verified");
 
-  expect(await backup).toEqual({ ledgerId: firewall.ledgerId, file: copy, bytes: statSync(copy).size });
+  const { code, stdout, stderr } = await backup;
+  expect({ code, stderr }).toEqual({ code: 0, stderr: "" });
+  expect(JSON.parse(stdout)).toEqual({ ledgerId: firewall.ledgerId, file: copy, bytes: statSync(copy).size });
   expect(readdirSync(folder)).toEqual(["it's a copy.db"]);
   expect(statSync(copy).mode & 0o077).toBe(0);
   expect(await json("doctor", "--store", copy)).toMatchObject({ sound: true });

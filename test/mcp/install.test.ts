@@ -14,8 +14,9 @@ import fc from "fast-check";
 import { parse } from "jsonc-parser";
 import { generateSigningKey } from "sprag/receipts";
 import { describe, expect, test } from "vitest";
+import { BIN } from "../cli/command.js";
 import { scratchFolder } from "../support/stores.js";
-import { connectStdio, SPRAG, told } from "./clients.js";
+import { connectStdio, told } from "./clients.js";
 
 const setup = { launcher: ["/bin/node", "/lib/sprag/dist/cli.js"], policy: "/p.yaml", store: "/s.db" };
 const PROXY = ["/lib/sprag/dist/cli.js", "proxy", "--policy", "/p.yaml", "--store", "/s.db", "--"];
@@ -171,7 +172,7 @@ test.each([
 describe("the command", { timeout: 60_000 }, () => {
   const install = ({ folder }, ...args) =>
     new Promise((resolve) => {
-      const line = [...SPRAG, "install", "--config", "client.json", ...args];
+      const line = [BIN, "install", "--config", "client.json", ...args];
       execFile(process.execPath, line, { cwd: folder }, (error, stdout, stderr) =>
         resolve({ code: error?.code ?? 0, output: stdout + stderr }),
       );

@@ -6,8 +6,9 @@ import { owner } from "sprag";
 import { loadPolicy } from "sprag/policy";
 import { describe, expect, test } from "vitest";
 import { runbookOf } from "../../packages/mcp/src/server/runbook/workflows.js";
+import { BIN } from "../cli/command.js";
 import { open, scratchFolder } from "../support/stores.js";
-import { connectStdio, SPRAG } from "./clients.js";
+import { connectStdio } from "./clients.js";
 
 const backup = { id: "backup", establishes: ["taken"] };
 const safety = [{ name: "keep-a-backup", forbidden: "gone", requires: "valid" }];
@@ -31,7 +32,7 @@ async function importRunbook(edit = (yaml) => yaml) {
   );
   writeFileSync(source, JSON.stringify({ workflows }));
   writeFileSync(policy, edit((await importJoltrin(source)).yaml));
-  return { policy, store, args: [...SPRAG, "serve", "--policy", policy, "--store", store] };
+  return { policy, store, args: [BIN, "serve", "--policy", policy, "--store", store] };
 }
 
 async function serve({ args }, generation = 1, options?) {

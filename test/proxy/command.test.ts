@@ -7,14 +7,13 @@ import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import { expect, onTestFinished, test } from "vitest";
-import { failure, json, shell, sprag } from "../cli/command.js";
+import { BIN, failure, json, spragProcess } from "../cli/command.js";
 import { FILESYSTEM, RECORDER, statusOf, told, toolCall, wire, workplace } from "./harness.js";
 
-const bin = (await shell("command -v sprag")).stdout.trim();
 const proxy = ({ policy, store }, ...rest) => ["proxy", "--policy", policy, "--store", store, ...rest];
 
 function started(args, env) {
-  const child = spawn(process.execPath, [bin, ...args], { env });
+  const child = spawn(process.execPath, [BIN, ...args], { env });
   onTestFinished(() => void child.kill());
   return child;
 }
@@ -22,7 +21,7 @@ function started(args, env) {
 test("an owner answers from the command line, and the agent's retry runs once", async () => {
   const place = workplace("presets: [{ filesystem: { base: . } }]");
   const args = [
-    bin,
+    BIN,
     ...proxy(place, "--mission", "m1", "--wait", "0.1", "--", process.execPath, FILESYSTEM, place.folder),
   ];
   const client = new Client({ name: "agent", version: "1" });
@@ -82,9 +81,9 @@ test("--listen serves on loopback, with the token from the environment", async (
 test("a mistake on the command line is named, and nothing goes to standard output", async () => {
   const place = workplace("default: allow");
   const results = await Promise.all([
-    sprag(...proxy(place)),
-    sprag(...proxy({ ...place, policy: "absent.yaml" }, "--", "node")),
-    sprag(...proxy(place, "--", join(place.folder, "absent"))),
+    spragProcess(...proxy(place)),
+    spragProcess(...proxy({ ...place, policy: "absent.yaml" }, "--", "node")),
+    spragProcess(...proxy(place, "--", join(place.folder, "absent"))),
   ]);
   expect(results).toEqual([
     failure(2, "Name one server"),

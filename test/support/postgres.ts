@@ -43,8 +43,8 @@ export async function freePort(): Promise<number> {
 }
 
 /** A new folder, as options that run a server in it. PostgreSQL and PgBouncer refuse to run as root. */
-export function serverHome(): { cwd: string; uid?: number; gid?: number } {
-  const cwd = mkdtempSync(join(tmpdir(), "sprag-postgres-"));
+export function serverHome(parent = tmpdir()): { cwd: string; uid?: number; gid?: number } {
+  const cwd = mkdtempSync(join(parent, "sprag-postgres-"));
   if (process.getuid?.() !== 0) return { cwd };
   const id = (flag: string) => Number(execFileSync("id", [flag, "postgres"], { encoding: "utf8" }));
   const [uid, gid] = [id("-u"), id("-g")];
@@ -68,10 +68,13 @@ export interface PostgresServer {
 }
 
 /** Starts a throwaway server on a free loopback port. `settings` are lines of postgresql.conf. */
-export async function startPostgres(settings: Record<string, string | number> = {}): Promise<PostgresServer> {
+export async function startPostgres(
+  settings: Record<string, string | number> = {},
+  parent?: string,
+): Promise<PostgresServer> {
   const program = findPostgres();
   if (!program) throw new Error("PostgreSQL is not installed. On Debian: apt-get install postgresql");
-  const home = serverHome();
+  const home = serverHome(parent);
   const [data, log, passwordFile] = ["data", "log", "password"].map((name) => join(home.cwd, name)) as [
     string,
     string,

@@ -5,21 +5,22 @@ import Database from "better-sqlite3";
 import { openFirewall } from "sprag";
 import { generateSigningKey } from "sprag/receipts";
 import { inject, onTestFinished } from "vitest";
+import { ledgerParent } from "./memory.js";
 import { runSql, withSchema } from "./postgres.js";
 
 /** The shared server's URL in the `postgres` project, and `undefined` in the `sqlite` project. */
 export const postgresUrl: string | undefined = inject("postgresUrl");
 
 /** An empty folder that is removed when the test ends. */
-export function scratchFolder() {
-  const folder = realpathSync(mkdtempSync(join(tmpdir(), "sprag-test-")));
+export function scratchFolder(parent = tmpdir()) {
+  const folder = realpathSync(mkdtempSync(join(parent, "sprag-test-")));
   onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
   return folder;
 }
 
 /** The `store` and `signingKey` of a new, empty ledger. Any number of firewalls and processes may open it. */
 export async function freshStore() {
-  const store = postgresUrl ? withSchema(postgresUrl) : join(scratchFolder(), "sprag.db");
+  const store = postgresUrl ? withSchema(postgresUrl) : join(scratchFolder(ledgerParent), "sprag.db");
   return { store, signingKey: generateSigningKey() };
 }
 

@@ -2,14 +2,15 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { text } from "node:stream/consumers";
 import { expect, onTestFinished, test } from "vitest";
+import { BIN } from "../cli/command.js";
 import { bundled } from "../support/bundle.js";
 import { DAY, gate } from "../support/shop.js";
 import { openDesk } from "./delivery.js";
 
-const program = bundled("packages/cli/src/bin.ts", "examples/slack/main.ts");
+const program = bundled("examples/slack/main.ts");
 
-function start(name, args = [], env = {}) {
-  const child = spawn(process.execPath, [program(name), ...args], { env });
+function start(path, args = [], env = {}) {
+  const child = spawn(process.execPath, [path, ...args], { env });
   onTestFinished(() => child.kill("SIGKILL"));
   const ended = Promise.all([text(child.stdout), text(child.stderr), once(child, "close")]).then(
     ([stdout, stderr, [code]]) => ({ code, stdout, stderr }),
@@ -22,7 +23,7 @@ async function openCommand() {
   const desk = await openDesk({ now: () => Date.now() + aheadMs });
   const { url, secret } = desk.endpoint.target;
   const notify = (args = [], env = { SPRAG_WEBHOOK_SECRET: secret }) =>
-    start("bin", ["notify", "--store", desk.ledger.store, "--url", url, ...args], env);
+    start(BIN, ["notify", "--store", desk.ledger.store, "--url", url, ...args], env);
   return { ...desk, notify, skip: (ms) => (aheadMs += ms) };
 }
 
@@ -67,7 +68,7 @@ test("--once exits 1 when a post fails, and 2 with no secret", async () => {
 });
 
 test("the Slack example shows one message through an outage, pings nobody, and refunds once", async () => {
-  const { code, stdout, stderr } = await start("main").ended;
+  const { code, stdout, stderr } = await start(program("main")).ended;
   expect({ code, stderr }).toEqual({ code: 0, stderr: "" });
   expect(stdout).toContain("<!channel>");
   expect(stdout).toContain("\\u202e");

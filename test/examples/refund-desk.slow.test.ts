@@ -2,11 +2,11 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { all, open, scratchFolder } from "../support/stores.js";
-import { rowsOf, runExample } from "./example.js";
+import { rowsOf, runExampleFromSource } from "./example.js";
 
 test("the shop pays each allowed refund once, and no other", async () => {
   const folder = scratchFolder();
-  const output = await runExample("refund-desk", [folder]);
+  const output = await runExampleFromSource("refund-desk", [folder]);
   expect(rowsOf(join(folder, "shop.db"), "SELECT order_id, cents FROM refunds")).toEqual([
     ["A1", 900],
     ["B2", 24_000],
@@ -29,7 +29,7 @@ test("the shop pays each allowed refund once, and no other", async () => {
 
 test("it fits on a screen, and leaves no files behind", async () => {
   const temporary = scratchFolder();
-  const lines = (await runExample("refund-desk", [], { TMPDIR: temporary })).split("\n");
+  const lines = (await runExampleFromSource("refund-desk", [], { TMPDIR: temporary })).split("\n");
   expect(lines.length).toBeLessThan(24);
   expect(lines.filter(({ length }) => length > 80)).toEqual([]);
   expect(readdirSync(temporary).filter((name) => !name.startsWith("tsx-"))).toEqual([]);
