@@ -10,6 +10,7 @@ export { type Needs, needsOf } from "./needs.js";
 export { type PolicyProblem, policyProblems } from "./policy/check.js";
 export { type CompiledPolicy, compilePolicy } from "./policy/compile.js";
 export { canMatch, patternsOf } from "./policy/selector.js";
+export { EFFECT_PATTERN, EXACT_NAME, type FunctionShape, POLICY_KEYS, type Shape } from "./policy/shape.js";
 export {
   type Action,
   type Breaker,

@@ -1,111 +1,42 @@
-import { didYouMean, durationMs, isObject, type JsonPath, listOf, unknownKey } from "@sprag/core";
+import {
+  A_COUNT,
+  A_FLAG,
+  A_POSITIVE,
+  didYouMean,
+  durationMs,
+  isObject,
+  type JsonPath,
+  listOf,
+  type Requirement,
+  unknownKey,
+} from "@sprag/core";
 import { runbookProblems } from "./check-runbook.js";
 import { canMatch } from "./selector.js";
+import { EFFECT_PATTERN, EXACT_NAME, type FunctionShape, POLICY_KEYS, type Shape } from "./shape.js";
 import type { Policy } from "./types.js";
 
 /** One mistake in a policy. `message` continues a sentence that starts with the path. */
 export interface PolicyProblem {
   readonly path: JsonPath;
   readonly message: string;
+  /** The value has the wrong shape, which a file's schema finds too. Other mistakes lie between values. */
+  readonly misshapen?: true;
 }
 
-/** Gives what is wrong with a value, or nothing. */
-type Check = (value: unknown, path: JsonPath) => PolicyProblem[];
+const PLAIN = {
+  name: [
+    "a name of 1 to 200 characters",
+    (value) => typeof value === "string" && /^\P{C}{1,200}$/u.test(value),
+  ],
+  text: ["text", (value) => typeof value === "string" && value.isWellFormed()],
+  flag: A_FLAG,
+  count: A_COUNT,
+  positive: A_POSITIVE,
+  duration: ['a duration such as "30s", "5m", "1h" or "1d"', (value) => durationMs(value) !== undefined],
+} satisfies Record<string, Requirement>;
 
-const must =
-  (describes: string, holds: (value: unknown) => boolean): Check =>
-  (value, path) =>
-    holds(value) ? [] : [{ path, message: `must be ${describes}.` }];
-
-const isFunction = (value: unknown) => typeof value === "function";
-const isName = (value: unknown) => typeof value === "string" && /^\P{C}{1,200}$/u.test(value);
-const isCount = (value: unknown) => Number.isSafeInteger(value) && Number(value) >= 0;
+const misshapen = (path: JsonPath, message: string): PolicyProblem[] => [{ path, message, misshapen: true }];
 const quoted = (options: readonly string[]) => options.map((option) => `"${option}"`).join(", ");
-const oneOf = (...options: string[]) =>
-  must(`one of ${quoted(options)}`, (value) => options.includes(value as string));
-const per = (...options: string[]) =>
-  must(`${quoted(options)} or a function`, (value) => isFunction(value) || options.includes(value as string));
-
-const NAME = must("a name of 1 to 200 characters", isName);
-const NAMES = must("a list of state names", (value) => Array.isArray(value) && value.every(isName));
-const COUNT = must("a whole number, 0 or more", isCount);
-const POSITIVE = must("a whole number, 1 or more", (value) => isCount(value) && value !== 0);
-const FUNCTION: Check = (value, path) =>
-  typeof value === "string"
-    ? [{ path, message: 'must be a function. For CEL text, use cel() from "sprag/policy".' }]
-    : must("a function", isFunction)(value, path);
-const FLAG = must("true or false", (value) => typeof value === "boolean");
-const DURATION = must(
-  'a duration such as "30s", "5m", "1h" or "1d"',
-  (value) => durationMs(value) !== undefined,
-);
-const ACTION = oneOf("allow", "ask", "deny");
-const PER = per("mission", "actor", "target");
-
-function shape(required: Record<string, Check>, optional: Record<string, Check>): Check {
-  const checks = { ...required, ...optional };
-  return (value, path) => {
-    if (!isObject(value)) return [{ path, message: "must be an object." }];
-    if (isFunction(value.then)) return [{ path, message: "is a promise. Await it first." }];
-    const unknown = unknownKey(value, Object.keys(checks));
-    if (unknown) return [{ path, message: unknown.message }];
-    return Object.entries(checks).flatMap(([key, check]) => {
-      if (value[key] !== undefined) return check(value[key], [...path, key]);
-      return key in required ? [{ path, message: `needs ${key}.` }] : [];
-    });
-  };
-}
-
-function list(item: Check): Check {
-  return (value, path) => {
-    if (!Array.isArray(value)) return [{ path, message: "must be a list." }];
-    const names = new Set<unknown>();
-    return Array.from(value).flatMap((entry, index) => {
-      const name: unknown = entry?.name;
-      const repeated = name !== undefined && names.has(name);
-      names.add(name);
-      return repeated
-        ? [{ path: [...path, index, "name"], message: `repeats the name "${name}". Give each its own.` }]
-        : item(entry, [...path, index]);
-    });
-  };
-}
-
-function record(item: Check): Check {
-  return (value, path) =>
-    isObject(value)
-      ? Object.entries(value).flatMap(([key, entry]) => [
-          ...NAME(key, [...path, key]),
-          ...item(entry, [...path, key]),
-        ])
-      : [{ path, message: "must be an object." }];
-}
-
-function selector(declared: readonly string[]): Check {
-  return (value, path) => {
-    const patterns = listOf(value).map((item) => (typeof item === "string" ? item : Object(item).type));
-    if (patterns.length === 0 || patterns.some((pattern) => typeof pattern !== "string")) {
-      return [{ path, message: "must be an effect's definition, a type, a glob, or a list of those." }];
-    }
-    return patterns
-      .filter((pattern) => pattern !== "*" && !canMatch(pattern, declared))
-      .map((pattern) => ({
-        path,
-        message: `names the unknown effect "${pattern}".${didYouMean(pattern, declared) || " Add it to effects."}`,
-      }));
-  };
-}
-
-/** On an `allow` rule, a quorum would look like a safeguard and be none. */
-const idleQuorum: Check = (rule, path) =>
-  isObject(rule) && rule.quorum !== undefined && (rule.action === "allow" || rule.action === "deny")
-    ? [
-        {
-          path: [...path, "quorum"],
-          message: `needs the action "ask". With "${rule.action}", no owner is asked.`,
-        },
-      ]
-    : [];
 
 /** Every mistake in a policy, given the effect types that are declared. */
 export function policyProblems(policy: unknown, declared: readonly string[]): PolicyProblem[] {
@@ -113,40 +44,99 @@ export function policyProblems(policy: unknown, declared: readonly string[]): Po
     const advice = Array.isArray(policy)
       ? "Put the rules in { rules: [...] }."
       : 'For a file, spread what loadPolicy from "sprag/policy" gives into the options.';
-    return [{ path: [], message: `must be an object. ${advice}` }];
+    return misshapen([], `must be an object. ${advice}`);
   }
-  const effect = selector(declared);
-  const max = must(
-    "a whole number, 0 or more, or a function",
-    (value) => isCount(value) || isFunction(value),
-  );
-  const message = must("text", (value) => typeof value === "string" && value.isWellFormed());
-  const ruleShape = shape(
-    { name: NAME, effect, action: ACTION },
-    { when: FUNCTION, message, quorum: POSITIVE },
-  );
-  const rule: Check = (value, path) => [...ruleShape(value, path), ...idleQuorum(value, path)];
-  const problems = shape(
-    {},
-    {
-      version: COUNT,
-      default: ACTION,
-      mode: oneOf("enforce", "observe"),
-      approvalTtl: DURATION,
-      retryLimit: COUNT,
-      rules: list(rule),
-      limits: list(shape({ name: NAME, effect, max }, { window: DURATION, per: PER, amount: FUNCTION })),
-      breakers: list(
-        shape({ name: NAME, effect, failures: POSITIVE, coolDown: DURATION }, { per: PER, refusals: FLAG }),
-      ),
-      states: record(shape({ per: per("mission", "target") }, { ttl: DURATION })),
-      steps: list(
-        shape(
-          { effect },
-          { name: NAME, requires: NAMES, establishes: NAMES, consumes: NAMES, trustReply: FLAG },
-        ),
-      ),
-    },
-  )(policy, []);
+  const problems = [
+    ...problemsIn(policy, { kind: "object", keys: POLICY_KEYS }, [], declared),
+    ...idleQuorums(policy),
+  ];
   return problems.length > 0 ? problems : runbookProblems(policy as Policy);
+}
+
+function problemsIn(
+  value: unknown,
+  shape: Shape,
+  path: JsonPath,
+  declared: readonly string[],
+): PolicyProblem[] {
+  const inside = (step: string | number, item: unknown, itemShape: Shape) =>
+    problemsIn(item, itemShape, [...path, step], declared);
+  switch (shape.kind) {
+    case "object": {
+      if (!isObject(value)) return misshapen(path, "must be an object.");
+      if (typeof value.then === "function") return misshapen(path, "is a promise. Await it first.");
+      const unknown = unknownKey(value, Object.keys(shape.keys));
+      if (unknown) return misshapen(path, unknown.message);
+      return Object.entries(shape.keys).flatMap(([key, keyShape]) => {
+        if (value[key] !== undefined) return inside(key, value[key], keyShape);
+        return keyShape.required ? misshapen(path, `needs ${key}.`) : [];
+      });
+    }
+    case "record":
+      if (!isObject(value)) return misshapen(path, "must be an object.");
+      return Object.entries(value).flatMap(([key, item]) => [
+        ...inside(key, key, { kind: "name" }),
+        ...inside(key, item, shape.of),
+      ]);
+    case "list": {
+      if (!Array.isArray(value)) return misshapen(path, "must be a list.");
+      const names = new Set<unknown>();
+      return Array.from(value).flatMap((item, index) => {
+        const name: unknown = item?.name;
+        const repeated = name !== undefined && names.has(name);
+        names.add(name);
+        return repeated
+          ? [{ path: [...path, index, "name"], message: `repeats the name "${name}". Give each its own.` }]
+          : inside(index, item, shape.of);
+      });
+    }
+    case "effect":
+      return selectorProblems(value, path, declared);
+    case "function":
+      return functionProblems(value, shape, path);
+    case "choice":
+      return shape.of.includes(value as string) ? [] : misshapen(path, `must be one of ${quoted(shape.of)}.`);
+    case "tool":
+      return typeof value === "string" && EXACT_NAME[0].test(value) ? [] : misshapen(path, EXACT_NAME[1]);
+    default: {
+      const [describes, holds] = PLAIN[shape.kind];
+      return holds(value) ? [] : misshapen(path, `must be ${describes}.`);
+    }
+  }
+}
+
+function functionProblems(value: unknown, { or }: FunctionShape, path: JsonPath): PolicyProblem[] {
+  if (typeof value === "function" || (or && problemsIn(value, or, path, []).length === 0)) return [];
+  if (or)
+    return misshapen(
+      path,
+      `must be ${or.kind === "choice" ? quoted(or.of) : `${A_COUNT[0]},`} or a function.`,
+    );
+  const advice = typeof value === "string" ? ' For CEL text, use cel() from "sprag/policy".' : "";
+  return misshapen(path, `must be a function.${advice}`);
+}
+
+function selectorProblems(value: unknown, path: JsonPath, declared: readonly string[]): PolicyProblem[] {
+  const patterns = listOf(value).map((item) => (typeof item === "string" ? item : Object(item).type));
+  if (patterns.length === 0 || patterns.some((pattern) => typeof pattern !== "string"))
+    return misshapen(path, "must be an effect's definition, a type, a glob, or a list of those.");
+  return patterns
+    .filter((pattern) => pattern !== "*" && !canMatch(pattern, declared))
+    .flatMap((pattern) => {
+      if (!EFFECT_PATTERN[0].test(pattern)) return misshapen(path, EFFECT_PATTERN[1]);
+      const advice = didYouMean(pattern, declared) || " Add it to effects.";
+      return { path, message: `names the unknown effect "${pattern}".${advice}` };
+    });
+}
+
+/** On an `allow` rule, a quorum would look like a safeguard and be none. */
+function idleQuorums(policy: unknown): PolicyProblem[] {
+  return listOf<unknown>(Object(policy).rules).flatMap((rule, index) => {
+    const { quorum, action } = Object(rule);
+    if (quorum === undefined || (action !== "allow" && action !== "deny")) return [];
+    return {
+      path: ["rules", index, "quorum"],
+      message: `needs the action "ask". With "${action}", no owner is asked.`,
+    };
+  });
 }

@@ -20,6 +20,7 @@ export interface CompiledPolicy extends Applicable {
   readonly observe: boolean;
   readonly approvalTtlMs: number;
   readonly retryLimit: number;
+  readonly pass: ReadonlySet<string>;
   readonly states: ReadonlyMap<string, StateSpec>;
   /** Kept per type, so that a decision costs nothing for the rules of other effects. */
   for(type: string): Applicable;
@@ -51,6 +52,7 @@ export function compilePolicy(policy: Policy, declared: readonly string[]): Comp
     observe: policy.mode === "observe",
     approvalTtlMs: durationMs(policy.approvalTtl) ?? DAY_MS,
     retryLimit: policy.retryLimit ?? 3,
+    pass: new Set(policy.pass),
     states: new Map(Object.entries(policy.states ?? {})),
     rules,
     limits,

@@ -116,6 +116,8 @@ export interface Policy<
   readonly approvalTtl?: Duration;
   /** After this many blocks for one missing state, an agent is told to stop and ask. It is 3 unless set. */
   readonly retryLimit?: number;
+  /** Tools that only read. A host may let them through with no attempt, and only deny rules apply to them. */
+  readonly pass?: readonly string[];
   readonly rules?: { readonly [Index in keyof Rules]: Rule<Rules[Index]> } | None;
   readonly limits?: { readonly [Index in keyof Limits]: Limit<Limits[Index]> } | None;
   readonly breakers?: { readonly [Index in keyof Breakers]: Breaker<Breakers[Index]> } | None;

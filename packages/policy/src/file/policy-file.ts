@@ -1,5 +1,5 @@
 import { dirname, resolve } from "node:path";
-import { didYouMean, formatPath, isObject, type JsonPath, SpragError } from "@sprag/core";
+import { didYouMean, isObject, SpragError } from "@sprag/core";
 import type { EffectDefinition, EffectFamily } from "@sprag/effects";
 import {
   cancelObligation,
@@ -67,7 +67,9 @@ export function compileFile(source: Source, others: readonly string[] = [], call
   const types = [...own, ...presets.effects.map(({ type }) => type), ...others];
   const nameable = [...types, ...BUILT_IN, "mcp.*"];
   const policy = policyOf({ ...given, ...(data?.steps && { steps: withSafety(data) }) }, compiler);
-  flaws.push(...misshapen, ...withoutEchoes(policyProblems(policy, nameable), misshapen).map(adviseOnCode));
+  // Where the schema has refused the file, it has said what is misshapen, in words that suit a file.
+  const problems = policyProblems(policy, nameable).filter((problem) => data || !problem.misshapen);
+  flaws.push(...misshapen, ...problems.map(adviseOnCode));
   if (!data) throw source.mistakes(flaws);
 
   const specs = Object.entries(data.effects ?? {});
@@ -95,7 +97,7 @@ export function compileFile(source: Source, others: readonly string[] = [], call
     { rules: policy.rules?.filter(({ action }) => action === "deny") },
     nameable,
   );
-  return { source, data, policy, denyRules, declared, inCode, mappings, pass, compiler };
+  return { source, data, policy: { ...policy, pass }, denyRules, declared, inCode, mappings, pass, compiler };
 }
 
 function ownerFlaws({ owners, rules = [] }: FileData): Flaw[] {
@@ -111,13 +113,6 @@ function ownerFlaws({ owners, rules = [] }: FileData): Flaw[] {
     if (!(error instanceof SpragError)) throw error;
     return [{ path: ["owners"], message: `is refused: ${error.message}` }];
   }
-}
-
-/** The kernel finds most flaws of shape too, at the same value or at the entry that holds it. */
-function withoutEchoes(problems: readonly Flaw[], misshapen: readonly Flaw[]): Flaw[] {
-  const upwards = (path: JsonPath) => path.map((_, index) => formatPath(path.slice(0, index + 1)));
-  const reported = new Set(misshapen.flatMap(({ path }) => upwards(path)));
-  return problems.filter(({ path }) => !reported.has(formatPath(path)));
 }
 
 function adviseOnCode(flaw: Flaw): Flaw {

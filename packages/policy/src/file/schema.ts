@@ -1,4 +1,12 @@
-import { durationMs, instantMs } from "@sprag/core";
+import { type Duration, durationMs, instantMs } from "@sprag/core";
+import {
+  EFFECT_PATTERN,
+  type EffectSelector,
+  EXACT_NAME,
+  POLICY_KEYS,
+  type Policy,
+  type Shape,
+} from "@sprag/kernel";
 import { z } from "zod";
 import { presetsSchema } from "./presets.js";
 
@@ -16,60 +24,74 @@ const duration = z
   )
   .meta({ type: "string", pattern: "^[0-9]+(ms|s|m|h|d|w)$" }) as z.ZodType<string>;
 
-// Any name fits the open family, so a stray space or comma would make a rule that silently never matches.
-const pattern = z
-  .string()
-  .regex(/^[^\s,]+$/, "must have no space or comma. For several effects, write a list.");
-const effect = z
-  .union([pattern, z.array(pattern).min(1)])
-  .describe("An effect's type, a glob, or a list of those.");
-const exactName = z.string().regex(/^[^\s,*]{1,196}$/, 'must be an exact name, with no space, comma or "*".');
+const pattern = z.string().regex(...EFFECT_PATTERN);
+const exactName = z.string().regex(...EXACT_NAME);
 
-const action = z.enum(["allow", "ask", "deny"]);
-const per = z
-  .string()
-  .min(1)
-  .meta({ description: "mission, actor, target, or CEL that gives a key.", examples: ["mission", "target"] });
-const states = z.array(name);
-
-const rule = z.strictObject({
+const PLAIN = {
   name,
-  effect,
-  when: cel("true or false").optional(),
-  action: action.describe("deny beats ask, and ask beats allow, in any order."),
-  message: z.string().optional().describe("Shown to the model or the owner."),
-  quorum: z.int().min(1).optional().describe("With ask: how many different owners must approve."),
-});
+  tool: exactName,
+  text: z.string(),
+  flag: z.boolean(),
+  count,
+  positive: z.int().min(1),
+  duration,
+  effect: z.union([pattern, z.array(pattern).min(1)]),
+};
+
+/** How a file writes a value of the kernel's shape. */
+function schemaOf(shape: Shape): z.ZodType {
+  switch (shape.kind) {
+    case "object":
+      return z.strictObject(schemasOf(shape.keys));
+    case "record":
+      return z.record(z.string(), schemaOf(shape.of));
+    case "list":
+      return z.array(schemaOf(shape.of));
+    case "choice":
+      return z.enum(shape.of);
+    case "function": {
+      if (shape.gives === "count") return z.union([count, cel("a whole number")]);
+      const text = cel(shape.gives === "flag" ? "true or false" : "a key");
+      if (shape.or?.kind !== "choice") return text;
+      return text.meta({
+        description: `${shape.or.of.join(", ")}, or ${text.description}`,
+        examples: [...shape.or.of],
+      });
+    }
+    default:
+      return PLAIN[shape.kind];
+  }
+}
+
+function schemasOf(keys: Readonly<Record<string, Shape>>): Record<string, z.ZodType> {
+  const entries = Object.entries(keys).map(([key, shape]) => {
+    const schema = shape.required ? schemaOf(shape) : schemaOf(shape).optional();
+    return [key, shape.description ? schema.describe(shape.description) : schema];
+  });
+  return Object.fromEntries(entries);
+}
+
+/** The type of what `schemaOf` accepts, from the type that the value has in code. */
+type InFile<T> = [EffectSelector] extends [T]
+  ? string | string[]
+  : [Duration] extends [T]
+    ? string
+    : [T] extends [readonly (infer Item)[]]
+      ? InFile<Item>[]
+      : PartInFile<T>;
+
+type PartInFile<T> = T extends (input: never) => infer Result
+  ? string | (Result & number)
+  : T extends object
+    ? { -readonly [Key in keyof T]: InFile<T[Key]> }
+    : T;
+
+const policySchemas = schemasOf(POLICY_KEYS) as {
+  [Key in keyof Policy]-?: z.ZodOptional<z.ZodType<InFile<NonNullable<Policy[Key]>>>>;
+};
 
 // Loose, as a JWK is. The firewall's own check says what is wrong with one.
 const publicKey = z.looseObject({ kty: z.string(), crv: z.string(), x: z.string() });
-
-const limit = z.strictObject({
-  name,
-  effect,
-  max: z.union([count, cel("a whole number")]),
-  window: duration.optional().describe("A rolling window. Without one, the limit is for all time."),
-  per: per.optional(),
-  amount: z.union([count, cel("a whole number")]).optional(),
-});
-
-const breaker = z.strictObject({
-  name,
-  effect,
-  failures: z.int().min(1).describe("How many errors and mismatches in a row open it."),
-  coolDown: duration,
-  per: per.optional(),
-  refusals: z.boolean().optional().describe("Whether a tool's plain refusal counts as a failure."),
-});
-
-const step = z.strictObject({
-  effect,
-  name: name.optional(),
-  requires: states.optional(),
-  establishes: states.optional(),
-  consumes: states.optional(),
-  trustReply: z.boolean().optional().describe("Also establish on a reply that no read confirms."),
-});
 
 const PLAIN_TYPES = ["boolean", "instant", "interval", "email", "url", "json"] as const;
 const SHORT_TYPES = ["string", "integer", "number", "money", ...PLAIN_TYPES] as const;
@@ -185,11 +207,7 @@ const test = z.strictObject({
 export const fileSchema = z
   .strictObject({
     $schema: z.string().optional(),
-    version: count.optional().describe("Shown in receipts. A worker below the ledger's highest is blocked."),
-    default: action.optional().describe("What applies when no rule matches. It is ask unless set."),
-    mode: z.enum(["enforce", "observe"]).optional(),
-    approvalTtl: duration.optional(),
-    retryLimit: count.optional(),
+    ...policySchemas,
     owners: z
       .record(name, z.union([publicKey, z.array(publicKey).min(1)]))
       .optional()
@@ -200,12 +218,6 @@ export const fileSchema = z
       .optional()
       .describe("By type: a declaration, or `code` for an effect that the host defines."),
     tools: z.record(exactName, mapping).optional().describe("By tool. One with no mapping is mcp.<tool>."),
-    pass: z.array(exactName).optional().describe("Tools that only read. Only deny rules apply to them."),
-    rules: z.array(rule).optional(),
-    limits: z.array(limit).optional(),
-    breakers: z.array(breaker).optional(),
-    states: z.record(z.string(), z.strictObject({ per, ttl: duration.optional() })).optional(),
-    steps: z.array(step).optional(),
     safety: z
       .array(z.strictObject({ name, forbidden: name, requires: name }))
       .optional()

@@ -14,17 +14,17 @@ type Selecting = { readonly effect: string | string[] };
 type Known = AnyEffect | "open" | "code";
 
 const STRENGTH = { allow: 0, ask: 1, deny: 2 };
-const EXPRESSIONS = { rules: ["when"], limits: ["max", "amount", "per"], breakers: ["per"], steps: [] };
 
 /** What is valid, and cannot do what it seems to. */
 export function warningsOf(file: PolicyFile): Flaw[] {
   const { data } = file;
-  const sections = Object.entries(EXPRESSIONS) as [keyof typeof EXPRESSIONS, string[]][];
   return [
-    ...sections.flatMap(([section, keys]) =>
+    ...(["rules", "limits", "breakers", "steps"] as const).flatMap((section) =>
       (data[section] ?? []).flatMap((entry, index) => [
         ...unreached(file, [section, index], entry, "action" in entry && entry.action === "deny"),
-        ...keys.flatMap((key) => unreadable(file, [section, index, key], selected(file, entry))),
+        ...Object.keys(entry).flatMap((key) =>
+          unreadable(file, [section, index, key], selected(file, entry)),
+        ),
       ]),
     ),
     ...idleRules(file),
