@@ -1,3 +1,4 @@
+export { ambiguitiesIn } from "./ambiguity.js";
 export { type Constraint, type Constraints, checkConstraints, meets, paramAt } from "./constraints.js";
 export type { NamedEffect, OnRepeat } from "./definition.js";
 export {

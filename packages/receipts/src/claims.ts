@@ -1,4 +1,4 @@
-import { isObject, type SettledStatus, SpragError } from "@sprag/core";
+import { A_COUNT, isObject, type SettledStatus, SpragError } from "@sprag/core";
 import { authenticate, type Opened, type TokenType } from "./jws.js";
 import { checkValidity, type Keys, refuseRevoked } from "./trust.js";
 
@@ -7,7 +7,7 @@ export const STATUSES: readonly SettledStatus[] = ["verified", "unverified", "mi
 export type Test = (value: unknown) => boolean;
 
 export const isText: Test = (value) => typeof value === "string";
-export const isCount: Test = (value) => Number.isSafeInteger(value) && (value as number) >= 0;
+export const isCount: Test = A_COUNT[1];
 export const isDigest: Test = (value) => typeof value === "string" && /^[0-9a-f]{64}$/.test(value);
 export const isTexts: Test = (value) => Array.isArray(value) && value.every(isText);
 export const isEffect: Test = (value) => isObject(value) && isText(value.type) && isTexts(value.targets);

@@ -1,4 +1,4 @@
-import { canonicalJson, isObject, SpragError } from "@sprag/core";
+import { ambiguitiesIn, canonicalJson, isObject, SpragError } from "@sprag/core";
 
 export type Fields = Readonly<Record<string, unknown>>;
 
@@ -21,9 +21,11 @@ export function parsePart(bytes: Uint8Array, part: "header" | "payload"): Parsed
 }
 
 /** Parsers disagree about which of two equal keys counts. */
-export function refuseDuplicates({ text, value }: Parsed, part: "header" | "payload"): void {
-  if (membersWritten(text) === membersKept(value)) return;
-  throw new SpragError("duplicate_key", `The token's ${part} has an object with the same key twice.`);
+export function refuseDuplicates({ text }: Parsed, part: "header" | "payload"): void {
+  for (const { kind } of ambiguitiesIn(text)) {
+    if (kind === "key")
+      throw new SpragError("duplicate_key", `The token's ${part} has an object with the same key twice.`);
+  }
 }
 
 export function isCanonical({ text, value }: Parsed): boolean {
@@ -33,28 +35,4 @@ export function isCanonical({ text, value }: Parsed): boolean {
     // It has no canonical form: it holds a lone surrogate, or a number too large for a double.
     return false;
   }
-}
-
-/** In valid JSON, each colon outside a string belongs to one member. */
-function membersWritten(text: string): number {
-  let count = 0;
-  let quoted = false;
-  for (let index = 0; index < text.length; index++) {
-    const character = text[index];
-    if (character === "\\") index++;
-    else if (character === '"') quoted = !quoted;
-    else if (character === ":" && !quoted) count++;
-  }
-  return count;
-}
-
-function membersKept(value: object): number {
-  let count = 0;
-  const containers = [value];
-  for (const container of containers) {
-    const items: unknown[] = Object.values(container);
-    if (!Array.isArray(container)) count += items.length;
-    for (const item of items) if (typeof item === "object" && item !== null) containers.push(item);
-  }
-  return count;
 }

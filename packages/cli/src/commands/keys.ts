@@ -1,4 +1,4 @@
-import { durationMs, SpragError } from "@sprag/core";
+import { SpragError } from "@sprag/core";
 import { type Firewall, type OwnerKeys, owner, revokeKey, rotateKey } from "@sprag/firewall";
 import {
   generateSigningKey,
@@ -7,19 +7,14 @@ import {
   publicKeyOf,
   type TrustedOwners,
 } from "@sprag/receipts";
-import { type Command, InvalidArgumentError } from "commander";
+import type { Command } from "commander";
 import { writePrivateKey } from "../input/key-files.js";
 import { asOwner, type OwnerOptions, withOwnerOptions } from "../input/owner.js";
+import { parseDuration } from "../input/parse.js";
 import { readKeys } from "../input/proof-files.js";
 import { type StoreOptions, withFirewall, withStoreOptions } from "../input/store.js";
 import { countText, examples, table, timeText } from "../output/layout.js";
 import { printJson, printResult } from "../output/terminal.js";
-
-function parseDuration(text: string): number {
-  const ms = durationMs(text);
-  if (ms === undefined) throw new InvalidArgumentError("Give a duration, such as 30m, 8h or 2d.");
-  return ms;
-}
 
 function standingOf({ notBefore, notAfter, revokedAt }: PublicJwk): string {
   if (revokedAt !== undefined) return `revoked at ${timeText(revokedAt)}`;

@@ -6,6 +6,12 @@ export function parseWholeNumber(text: string): number {
   return Number(text);
 }
 
+export function parseDuration(text: string): number {
+  const ms = durationMs(text);
+  if (ms === undefined) throw new InvalidArgumentError("Give a duration, such as 90s, 30m, 8h or 2d.");
+  return ms;
+}
+
 /** Only the syntax is checked here. The firewall checks the shape, and names what is wrong with it. */
 export function parseConstraints(text: string): Constraints {
   try {

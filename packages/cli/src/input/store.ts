@@ -1,5 +1,5 @@
 import { type Firewall, type FirewallOptions, openFirewall } from "@sprag/firewall";
-import { openLedger } from "@sprag/ledger";
+import { openLedger, type Store } from "@sprag/ledger";
 import { type Command, Option } from "commander";
 
 export interface StoreOptions {
@@ -8,14 +8,14 @@ export interface StoreOptions {
   readonly json?: boolean;
 }
 
+export function storeOption(description = "the ledger: a SQLite file or a postgres:// URL"): Option {
+  return new Option("--store <store>", description).env("SPRAG_STORE").default("sprag.db");
+}
+
 /** Adds `--store`, `--scope` and `--json`. */
 export function withStoreOptions(command: Command): Command {
   return command
-    .addOption(
-      new Option("--store <store>", "the ledger: a SQLite file or a postgres:// URL")
-        .env("SPRAG_STORE")
-        .default("sprag.db"),
-    )
+    .addOption(storeOption())
     .addOption(new Option("--scope <name>", "the tenant").env("SPRAG_SCOPE").default("default"))
     .option("--json", "print JSON");
 }
@@ -23,12 +23,12 @@ export function withStoreOptions(command: Command): Command {
 /** Opens a ledger that exists, with no effects and no policy. A mistyped path never creates one. */
 export async function withFirewall<T>(
   store: string,
-  work: (firewall: Firewall) => Promise<T>,
+  work: (firewall: Firewall, ledger: Store) => Promise<T>,
   { signingKey }: Pick<FirewallOptions, "signingKey"> = {},
 ): Promise<T> {
   const ledger = await openLedger(store, { create: false });
   try {
-    return await work(await openFirewall({ store: ledger, signingKey }));
+    return await work(await openFirewall({ store: ledger, signingKey }), ledger as Store);
   } finally {
     await ledger.close();
   }

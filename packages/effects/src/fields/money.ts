@@ -1,4 +1,4 @@
-import { optionsProblem, type Requirement, SpragError } from "@sprag/core";
+import { checkOptions, type Requirement, } from "@sprag/core";
 import { z } from "zod";
 import { refuse } from "./refuse.js";
 import { noteRearranged } from "./trace.js";
@@ -35,8 +35,7 @@ const TEXT = /^(?:([A-Za-z]{3}) ?)?([^A-Za-z ]+)(?: ?([A-Za-z]{3}))?$/;
  * one may be left out and any other is refused. A bare number is refused: it could be dollars or cents.
  */
 export function money(options: { readonly currency?: string } = {}): z.ZodType<Money, MoneyInput> {
-  const problem = optionsProblem(options, { currency: A_CURRENCY });
-  if (problem) throw new SpragError("invalid_definition", `field.money's argument ${problem}`);
+  checkOptions("field.money's argument", options, { currency: A_CURRENCY }, [], "invalid_definition");
   const only = options.currency?.toUpperCase();
   const currency = z.string().optional();
   const given = z.union(

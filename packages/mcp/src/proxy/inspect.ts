@@ -1,6 +1,5 @@
 import { isUtf8 } from "node:buffer";
-import { clip, isObject } from "@sprag/core";
-import { ambiguityIn } from "./ambiguity.js";
+import { ambiguitiesIn, clip, isObject } from "@sprag/core";
 import {
   errorReply,
   type Fields,
@@ -43,7 +42,7 @@ export function inspect(bytes: Buffer): Packet | { readonly refusal: Packet } {
   if (!isObject(value)) return refuse(undefined, INVALID_REQUEST, "is not an object.");
 
   // A text that serializes to itself has lost nothing, which spares most messages the scan.
-  const flaw = (text === given ? undefined : ambiguityIn(given)) ?? flawOfShape(value);
+  const flaw = (text === given ? undefined : flawOfText(given)) ?? flawOfShape(value);
   if (flaw) return refuse(value, INVALID_REQUEST, flaw);
   const message = value as unknown as Message;
   const misfit = message.method === "tools/call" ? flawOfToolCall(message.params ?? {}) : undefined;
@@ -54,6 +53,13 @@ function refuse(value: Fields | undefined, code: number, problem: string) {
   // A response's id is the server's, and the client would take it for one of its own.
   const id = value?.method !== undefined && isId(value.id) ? value.id : null;
   return { refusal: errorReply(id, code, `The message ${problem} It was not forwarded.`) };
+}
+
+function flawOfText(text: string): string | undefined {
+  const [first] = ambiguitiesIn(text);
+  if (first?.kind === "key")
+    return `has the key ${JSON.stringify(clip(first.text, 100))} twice. Give it once.`;
+  return first && `has the number ${clip(first.text, 100)}, which would be rounded. Send it as a string.`;
 }
 
 function flawOfShape(value: Fields): string | undefined {

@@ -3,6 +3,7 @@ import {
   A_DURATION,
   A_FUNCTION,
   A_STRINGS,
+  checkOptions,
   digestOf,
   durationMs,
   errorText,
@@ -147,8 +148,7 @@ function checkShape(check: unknown, index: number): void {
   const [kind, ...others] = Object.keys(CHECKS).filter((key) => isObject(check) && key in check);
   if (kind === undefined || others.length > 0)
     throw invalid(`${label} needs exactly one of: ${Object.keys(CHECKS).join(", ")}.`);
-  const problem = optionsProblem(check, { ...ANY_CHECK, ...CHECKS[kind] }, ["name", kind]);
-  if (problem) throw invalid(`${label} ${problem}`);
+  checkOptions(label, check, { ...ANY_CHECK, ...CHECKS[kind] }, ["name", kind], "invalid_contract");
 }
 
 /** Code has no stable text, so a digest covers only that it is there. */
@@ -159,8 +159,7 @@ function described(check: Check): unknown {
 
 /** @throws SpragError `invalid_contract` */
 export async function compileContract(contract: Contract, kinds: Kinds): Promise<CompiledContract> {
-  const problem = optionsProblem(contract, CONTRACT);
-  if (problem) throw invalid(`The contract ${problem}`);
+  checkOptions("The contract", contract, CONTRACT, [], "invalid_contract");
   const { version = 1, protectedPaths = [], requiredPaths = [], secrets = true, checks = [] } = contract;
   const { maxChangedFiles, maxChangedBytes } = contract;
   checks.forEach(checkShape);

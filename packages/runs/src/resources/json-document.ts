@@ -1,5 +1,7 @@
 import { writeFileSync } from "node:fs";
 import {
+  ANYTHING,
+  ambiguitiesIn,
   canonicalJson,
   checkOptions,
   errorText,
@@ -23,25 +25,14 @@ type Snapshot = { readonly text: string; readonly value: string | null };
 
 const MAX_BYTES = 16 * 1024 * 1024;
 
-const withoutStrings = (json: string) => json.replace(/\\./g, "").replace(/"[^"]*"/g, "");
-const membersIn = (bare: string) => bare.split(":").length;
-
-/** A contract judges the value and the text is what is kept, so the text must hold nothing that the value lacks. */
-function checkFaithful(text: string, value: Json): void {
-  const bare = withoutStrings(text);
-  if (membersIn(bare) !== membersIn(withoutStrings(JSON.stringify(value))))
-    throw new Error("An object has the same key twice. Keep one.");
-  const rounded = bare
-    .match(/(?<![\d.])\d{16,}(?![\d.eE])/g)
-    ?.find((whole) => String(Number(whole)) !== whole);
-  if (rounded) throw new Error(`The number ${rounded} would be rounded. Write it as a string.`);
-}
-
 /** @throws for anything but JSON in UTF-8 that reads one way, within the limits of every value: 4 MiB and 64 levels. */
 export function parseDocument(content: Uint8Array): Json {
   const text = new TextDecoder("utf-8", { fatal: true }).decode(content);
   const value = freezeJson(JSON.parse(text));
-  checkFaithful(text, value);
+  // A contract judges the value and the text is what is kept, so the text must hold nothing that the value lacks.
+  const [lost] = ambiguitiesIn(text);
+  if (lost?.kind === "key") throw new Error("An object has the same key twice. Keep one.");
+  if (lost) throw new Error(`The number ${lost.text} would be rounded. Write it as a string.`);
   return value;
 }
 
@@ -82,7 +73,7 @@ function* changesIn(
  * @throws SpragError `invalid_argument`
  */
 export function jsonDocument(options: JsonDocumentOptions = {}): ResourceProvider<Snapshot> {
-  checkOptions("jsonDocument", options, { initial: ["JSON", () => true] });
+  checkOptions("jsonDocument", options, { initial: ANYTHING });
   let initial: Json;
   try {
     initial = freezeJson(options.initial === undefined ? {} : options.initial);

@@ -1,7 +1,7 @@
-import { type Firewall, openFirewall } from "@sprag/firewall";
-import { history, openLedger, type Store, WHOLE_LEDGER } from "@sprag/ledger";
+import type { Firewall } from "@sprag/firewall";
+import { history, WHOLE_LEDGER } from "@sprag/ledger";
 import type { Command } from "commander";
-import { type StoreOptions, withStoreOptions } from "../../input/store.js";
+import { type StoreOptions, withFirewall, withStoreOptions } from "../../input/store.js";
 
 /** The store's options, for a command that covers every scope unless it is given one. */
 export function withEveryScope(command: Command): Command {
@@ -12,17 +12,13 @@ export function withEveryScope(command: Command): Command {
 }
 
 /** Opens the ledger that `command` names, and gives `work` the scopes to cover. */
-export async function withScopes<T>(
+export function withScopes<T>(
   command: Command,
   work: (firewall: Firewall, scopes: readonly string[]) => Promise<T>,
 ): Promise<T> {
   const { store, scope } = command.opts<StoreOptions>();
-  const ledger = (await openLedger(store, { create: false })) as Store;
-  try {
-    const named = command.getOptionValueSource("scope") !== "default";
-    const scopes = named ? [scope] : await ledger.read(WHOLE_LEDGER, history.scopes);
-    return await work(await openFirewall({ store: ledger }), scopes);
-  } finally {
-    await ledger.close();
-  }
+  const named = command.getOptionValueSource("scope") !== "default";
+  return withFirewall(store, async (firewall, ledger) =>
+    work(firewall, named ? [scope] : await ledger.read(WHOLE_LEDGER, history.scopes)),
+  );
 }

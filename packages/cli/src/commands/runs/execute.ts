@@ -1,10 +1,10 @@
 import { writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { durationMs, SpragError } from "@sprag/core";
+import { SpragError } from "@sprag/core";
 import type { Run, RunFinding } from "@sprag/firewall";
 import type { Candidate, ContractFile, RunOptions, Runs } from "@sprag/runs";
-import { type Command, InvalidArgumentError, Option } from "commander";
-import { parseWholeNumber } from "../../input/parse.js";
+import { type Command, Option } from "commander";
+import { parseDuration, parseWholeNumber } from "../../input/parse.js";
 import { EXIT } from "../../output/exit.js";
 import { examples } from "../../output/layout.js";
 import { printList, printResult } from "../../output/terminal.js";
@@ -28,12 +28,6 @@ The command starts in the candidate's first directory, with these variables:
   SPRAG_EVIDENCE     in a repair, a JSON file of what to mend
 
 This isolates state. It is no sandbox: the command can do whatever you can.`;
-
-function parseDuration(text: string): number {
-  const ms = durationMs(text);
-  if (ms === undefined) throw new InvalidArgumentError("Give a duration, such as 90s, 30m or 2h.");
-  return ms;
-}
 
 function withOpenOptions(command: Command): Command {
   return withPlaceOptions(command)

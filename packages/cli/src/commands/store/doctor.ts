@@ -53,7 +53,7 @@ function describeAudit(report: Audit, sound: boolean): string[] {
 }
 
 export function addDoctorCommand(program: Command): void {
-  withLedgerOptions(program.command("doctor"), "the ledger: a SQLite file or a postgres:// URL")
+  withLedgerOptions(program.command("doctor"))
     .summary("check a ledger's integrity, and list what is unresolved")
     .description(
       "Check, in every scope, that history has no gap, that each settlement has one receipt, that chains and signatures hold, and that attempts, holds, limit totals and denials agree. It changes nothing, and exits with 1 if a check fails.",

@@ -1,29 +1,29 @@
-import { clip } from "@sprag/core";
-
-const TOKEN = /["{}]|-?\d[\d.eE+-]*/g;
 const COLON = /\s*:/y;
 
+/** A key that one object has twice, or a number that would be rounded. */
+interface Ambiguity {
+  readonly kind: "key" | "number";
+  readonly text: string;
+}
+
 /** What two parsers could read differently in a text that `JSON.parse` has accepted. */
-export function ambiguityIn(text: string): string | undefined {
+export function* ambiguitiesIn(text: string): Generator<Ambiguity, undefined> {
   const open: Set<string>[] = [];
-  TOKEN.lastIndex = 0;
-  for (let match = TOKEN.exec(text); match; match = TOKEN.exec(text)) {
+  const tokens = /["{}]|-?\d[\d.eE+-]*/g;
+  for (let match = tokens.exec(text); match; match = tokens.exec(text)) {
     const [token] = match;
     if (token === "{") open.push(new Set());
     else if (token === "}") open.pop();
     else if (token === '"') {
       const end = endOfString(text, match.index);
-      TOKEN.lastIndex = end;
+      tokens.lastIndex = end;
       COLON.lastIndex = end;
       if (!COLON.test(text)) continue;
       const key: string = JSON.parse(text.slice(match.index, end));
-      if (open.at(-1)?.has(key)) return `has the key ${JSON.stringify(clip(key, 100))} twice. Give it once.`;
+      if (open.at(-1)?.has(key)) yield { kind: "key", text: key };
       open.at(-1)?.add(key);
-    } else if (!survives(token)) {
-      return `has the number ${clip(token, 100)}, which would be rounded. Send it as a string.`;
-    }
+    } else if (!survives(token)) yield { kind: "number", text: token };
   }
-  return undefined;
 }
 
 function endOfString(text: string, start: number): number {
