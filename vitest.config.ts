@@ -42,6 +42,7 @@ export default defineConfig({
       { find: /^sprag$/, replacement: `${packages}/sdk/src/index.ts` },
       { find: /^sprag\/(.+)$/, replacement: `${packages}/sdk/src/$1.ts` },
       { find: /^@sprag\/adapters\/(.+)$/, replacement: `${packages}/adapters/src/$1.ts` },
+      { find: "@sprag/runs/ledger", replacement: `${packages}/runs/src/ledger/index.ts` },
       { find: /^@sprag\/(.+)$/, replacement: `${packages}/$1/src/index.ts` },
     ],
   },

@@ -60,23 +60,26 @@ function spragDecider(guards: readonly Guard[], form: "code" | "CEL"): Decider {
       tool: "refund",
       now: 0,
     };
-    const inquiry: Inquiry = { call, input, outlook: {}, onRepeat: "replay" };
+    const inquiry: Inquiry = { policy, call, input, outlook: {}, onRepeat: "replay" };
+    const prior = { unresolved: [] };
+    const { needs, faults } = needsOf(inquiry, prior);
     const facts: Facts = {
-      now: 0,
-      basis: { policy: 0 },
-      highestPolicyVersion: 0,
+      prior,
+      faults,
+      policyVersion: 0,
       missionClosed: false,
-      unresolved: [],
       denials: [],
-      standingBlocks: [],
+      blocks: [],
+      states: { recorded: [], ...needs.states },
+      circuits: [],
+      counters: [],
+      allowance: undefined,
+      unverifiedAttempts: [],
       requests: [],
       grants: [],
-      needs: needsOf(policy, TYPE, input),
-      usage: [],
-      circuits: [],
-      states: [],
+      claimedAuthority: "ended",
     };
-    return decide(policy, inquiry, facts).action === "run";
+    return decide(inquiry, facts).action === "run";
   };
 }
 

@@ -1,6 +1,6 @@
 import { statSync } from "node:fs";
+import { openFirewallOn } from "@sprag/builtins";
 import { systemRuntime } from "@sprag/core";
-import { openFirewallOn } from "@sprag/firewall";
 import { generateSigningKey, governed, revokeKey, rotateKey, verifyChain, verifyReceipt } from "sprag";
 import { expect, onTestFinished, test } from "vitest";
 import { DAY, HOUR, openShop, SECOND } from "../support/shop.js";

@@ -97,13 +97,13 @@ describe("kill -9, and a retry once the lease is over", () => {
 
 test("a hook claims in one process and settles in another, once", async () => {
   const { shared } = await setUp();
-  const [[handoff]] = await race("refunds", { ...shared, hook: { order: "A1" } });
-  expect(handoff.status).toBe("claimed");
+  const [[begun]] = await race("refunds", { ...shared, hook: { order: "A1" } });
+  expect(begun.status).toBe("claimed");
   writeFileSync(shared.file, "applied A1\n");
-  const settling = { ...shared, hook: { order: "A1", handoff } };
+  const settling = { ...shared, hook: { order: "A1", handoff: begun.handoff } };
   const outcomes = (await race("refunds", settling, settling)).flat();
   expect(outcomes).toMatchObject(
-    Array(2).fill({ status: "verified", attemptId: handoff.attemptId, result: "done" }),
+    Array(2).fill({ status: "verified", attemptId: begun.attemptId, result: "done" }),
   );
   expect(await receiptsIn(shared.ledger)).toBe(1);
 });

@@ -1,7 +1,7 @@
 import { canonicalJson } from "@sprag/core";
-import { buildCall, claim } from "@sprag/firewall";
 import { ANSWER, signerOf, signToken } from "@sprag/receipts";
 import { authorize, commit, evaluate, NotApplied, obligation, owner, verifyReceipt } from "sprag";
+import { begin } from "sprag/host";
 import { verifyAnswer, verifyAuthority } from "sprag/receipts";
 import { describe, expect, test } from "vitest";
 import { approve, codes, DAY, deny, HOUR, openShop } from "../support/shop.js";
@@ -140,10 +140,10 @@ describe.each([
       const { shop, refundOrder, sql } = desk;
 
       shop.behave = () => Promise.reject(new Error("502"));
-      const spec = { tool: "refund_order", effect: () => desk.refund({ order: "A1", cents: 900 }) };
+      const call = { tool: "refund_order", args: small, effect: desk.refund({ order: "A1", cents: 900 }) };
       const { attemptId } = await (state === "unknown"
         ? refundOrder(small)
-        : claim(desk.firewall, buildCall(desk.firewall, spec, small), { leaseMs: 1 }));
+        : begin(desk.firewall, call, { leaseMs: 1 }));
       desk.clock.advance(HOUR);
       shop.behave = ({ params }) => shop.apply(params);
       await sql("update targets set open = '[]'");

@@ -2,7 +2,7 @@ import { fingerprintOf, matchesType } from "@sprag/core";
 import { covers, keysToFile, keysToLookUp } from "@sprag/kernel";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { isNearMiss } from "../../packages/kernel/src/denials.js";
+import { isNearMiss } from "../../packages/kernel/src/facts/denial-index.js";
 
 const effects = fc
   .record({

@@ -1,4 +1,4 @@
-import { applyRules, ruleInput } from "@sprag/kernel";
+import { compilePolicy, decideWithoutLedger, ruleInput } from "@sprag/kernel";
 import { cel } from "sprag/policy";
 import { expect, test } from "vitest";
 
@@ -11,12 +11,23 @@ const fields = {
   tool: "t",
   now: 0,
 };
-const verdictOf = (when) =>
-  applyRules([{ name: "large", effect: "*", action: "deny", when }], "allow", ruleInput(fields));
+const call = {
+  scope: "s",
+  mission: "m",
+  tool: "t",
+  args: null,
+  effect: { type: "a", params: fields.params, targets: [] },
+};
+const input = ruleInput(call, fields);
+
+function verdictOf(when) {
+  const policy = compilePolicy({ rules: [{ name: "large", effect: "*", action: "deny", when }] }, ["a"]);
+  return decideWithoutLedger({ policy, call, input, outlook: {}, isRead: true });
+}
 
 test("a deny rule that takes its input for the params blocks, and says what to write", () => {
   expect(verdictOf((params) => params.cents > 5000)).toMatchObject({
-    action: "deny",
+    action: "block",
     reasons: [{ code: "rule_error", message: expect.stringContaining("({ params }) => params.cents") }],
   });
 });
@@ -24,5 +35,5 @@ test("a deny rule that takes its input for the params blocks, and says what to w
 test("rules that read it rightly are not disturbed", () => {
   for (const when of [({ params }) => params.cents > 5000, cel("params.cents > 5000")])
     expect(verdictOf(when).reasons).toMatchObject([{ code: "rule" }]);
-  expect(JSON.parse(JSON.stringify(ruleInput(fields)))).toEqual(fields);
+  expect(JSON.parse(JSON.stringify(input))).toEqual(fields);
 });

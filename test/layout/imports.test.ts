@@ -1,6 +1,14 @@
 import { expect, test } from "vitest";
-import { againstTheLayers, impurities, layersIn, load, pastAnEntryPoint, undeclared } from "./rules.js";
-import { parse, read, sources, workspaces } from "./sources.js";
+import {
+  againstTheLayers,
+  folderCycles,
+  impurities,
+  layersIn,
+  load,
+  pastAnEntryPoint,
+  undeclared,
+} from "./rules.js";
+import { browserSources, parse, read, sources, workspaces } from "./sources.js";
 
 const layers = layersIn(read("docs/architecture.md"));
 const manifest = JSON.parse(read("package.json"));
@@ -43,6 +51,13 @@ test("no files load each other in a cycle", () => {
   expect(cyclesOf([a, inKernel('import type { A } from "./a.js";', "b")])).toEqual([]);
 });
 
+test("no folders of a package import each other, types included", () => {
+  expect(folderCycles([...sources, ...browserSources])).toEqual([]);
+  const down = inKernel('import { b } from "./inner/b.js";');
+  expect(folderCycles([down, inKernel('import type { C } from "../c.js";', "inner/b")])).toHaveLength(1);
+  expect(folderCycles([down, inKernel('import "./d.js";', "inner/b")])).toEqual([]);
+});
+
 test("the kernel has no I/O, clock or randomness", () => {
   expect(impurities(sources.filter(({ workspace }) => workspace === "kernel"))).toEqual([]);
   for (const text of [
@@ -58,11 +73,21 @@ test("the kernel has no I/O, clock or randomness", () => {
     expect(impurities([inKernel(text)]), text).toHaveLength(1);
 });
 
-test("importing sprag loads no optional peer, and no package above the firewall", () => {
+test("importing sprag loads no optional peer, and of the packages above the firewall only the built-in effects", () => {
   const loadedBy = (entry) => load(sources, [`packages/sdk/src/${entry}.ts`]).reached;
-  const everyday = ["sdk", "firewall", ...layers.get("firewall")];
+  const everyday = [
+    "sdk",
+    "builtins",
+    "obligations",
+    "audit",
+    "runs/src/ledger",
+    "firewall",
+    ...layers.get("firewall"),
+  ];
   const extras = loadedBy("index").filter((name) =>
-    name.startsWith("packages/") ? !everyday.includes(name.split("/")[1]) : name in manifest.peerDependencies,
+    name.startsWith("packages/")
+      ? !everyday.some((folder) => name.startsWith(`packages/${folder}/`))
+      : name in manifest.peerDependencies,
   );
   expect(extras).toEqual([]);
   expect(loadedBy("otel")).toContain("@opentelemetry/api");

@@ -1,5 +1,6 @@
 // Each rule takes parsed files, and gives one line for each place that breaks it.
 import { isBuiltin } from "node:module";
+import { posix } from "node:path";
 import ts from "typescript";
 
 /**
@@ -32,8 +33,9 @@ export const againstTheLayers = (files, layers) =>
   );
 
 export const pastAnEntryPoint = (files, manifestOf) =>
-  importsWhere(files, ({ specifier, workspace, outside, file }, from) => {
-    if (workspace) return specifier !== `@sprag/${workspace}` && !manifestOf(workspace).exports["./*"];
+  importsWhere(files, ({ specifier, workspace, named, outside, file }, from) => {
+    if (workspace)
+      return specifier !== `@sprag/${workspace}` && !named && !manifestOf(workspace).exports["./*"];
     return !outside && !file.startsWith(`packages/${from.workspace}/`) && file !== "package.json";
   });
 
@@ -58,6 +60,23 @@ export function load(files, paths) {
   }
   for (const path of paths) visit(path, []);
   return { reached: [...reached], cycles };
+}
+
+/**
+ * The cycles among the folders of each package, with imports of types counted too. An entry point that only lists
+ * exports, and that nothing in its package imports, belongs to no folder.
+ */
+export function folderCycles(files) {
+  const folders = new Map();
+  for (const { path, imports, nodes } of files) {
+    if (path.endsWith("/src/index.ts") && nodes[0].statements.every(ts.isExportDeclaration)) continue;
+    const folder = folders.get(posix.dirname(path)) ?? { path: posix.dirname(path), imports: [] };
+    folders.set(folder.path, folder);
+    for (const { file, workspace } of imports)
+      if (file && !workspace && posix.dirname(file) !== folder.path)
+        folder.imports.push({ file: posix.dirname(file), loads: "at once" });
+  }
+  return [...new Set(load([...folders.values()], [...folders.keys()]).cycles)];
 }
 
 const IMPURE_NAMES =

@@ -37,11 +37,24 @@ export function parse(path, text) {
     if (specifier.startsWith("."))
       return { ...found, file: posix.join(posix.dirname(path), specifier).replace(/\.js$/, ".ts") };
     const [, workspace, entry = "index"] = /^@sprag\/([^/]+)(?:\/(.+))?$/.exec(specifier) ?? [];
-    if (workspace) return { ...found, workspace, file: `packages/${workspace}/src/${entry}.ts` };
+    const named = workspace && JSON.parse(read(`packages/${workspace}/package.json`)).exports[`./${entry}`];
+    if (workspace)
+      return {
+        ...found,
+        workspace,
+        named,
+        file: posix.join("packages", workspace, named ?? `src/${entry}.ts`),
+      };
     return { ...found, outside: /^(?:@[^/]+\/)?[^/]+/.exec(specifier)[0] };
   });
   return { path, workspace: path.split("/")[1], nodes, imports };
 }
+
+/** The console's pages, which have folders of their own and are no part of the layers. */
+export const browserSources = readdirSync(join(root, "packages/console/browser"), { recursive: true })
+  .filter((file) => /\.tsx?$/.test(file))
+  .map((file) => `packages/console/browser/${file.replaceAll("\\", "/")}`)
+  .map((path) => parse(path, read(path)));
 
 export const sources = workspaces.flatMap((name) =>
   readdirSync(join(root, "packages", name, "src"), { recursive: true })

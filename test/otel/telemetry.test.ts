@@ -6,8 +6,8 @@ import {
   InMemorySpanExporter,
   SimpleSpanProcessor,
 } from "@opentelemetry/sdk-trace-base";
-import { buildCall, claim, settle } from "@sprag/firewall";
 import { authorize, evaluate, governed } from "sprag";
+import { begin, finish } from "sprag/host";
 import { instrument } from "sprag/otel";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { deny, gate, openShop, smallRefunds } from "../support/shop.js";
@@ -183,9 +183,8 @@ test("authorize, and a hook's claim and settle, have spans too", async () => {
   const { firewall, refund, shop, spans } = await openInstrumented();
   await authorize(firewall, await evaluate(firewall, refund({ order: "A1", cents: 9000 })));
   const params = { order: "A2", cents: 900 };
-  const call = buildCall(firewall, { tool: "refund", effect: refund }, params);
-  const handoff = await claim(firewall, call, { leaseMs: 1000 });
-  await settle(firewall, call, handoff, { result: shop.apply(params) });
+  const { handoff } = await begin(firewall, { tool: "refund", effect: refund(params), args: params });
+  await finish(firewall, handoff, { result: shop.apply(params) });
   expect(
     spans().map(({ attributes }) => `${attributes["sprag.step"]} ${attributes["sprag.status"]}`),
   ).toEqual(["authorize pending", "claim claimed", "settle verified"]);

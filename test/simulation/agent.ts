@@ -1,5 +1,5 @@
-import { claim, settle } from "@sprag/firewall";
 import { governed, SpragError } from "sprag";
+import { begin, finish } from "sprag/host";
 import { classify, inThreeSteps, jobEffect, LEASE_MS } from "./catalogue.js";
 import { hear } from "./hear.js";
 import type { Intent } from "./intents.js";
@@ -72,16 +72,16 @@ async function call(
   const whole = { ...spec, effect: effect(params), args: params, context: intent.context };
   if (way === "steps") return inThreeSteps(firewall, whole, intent.context, tool);
   if (way === "handoff") {
-    const claimed = await claim(firewall, whole, { leaseMs: LEASE_MS });
+    const claimed = await begin(firewall, whole, { leaseMs: LEASE_MS });
     if (claimed.status !== "claimed") return claimed;
     world.count("reached.handed_off");
-    const reply = await tool({ id: claimed.attemptId, fence: claimed.fence, params }).then(
+    const reply = await tool({ id: claimed.attemptId, fence: claimed.handoff.fence, params }).then(
       (result) => ({ result }),
       (error) => ({ error }),
     );
     // The host ran the tool itself, so it needs no error to tell it that.
     run.started = false;
-    return settle(firewall, whole, claimed, reply);
+    return finish(firewall, claimed.handoff, reply);
   }
 
   const context = { ...intent.context, waitMs: random.chance(0.25) ? 200 : 0, signal: undefined };

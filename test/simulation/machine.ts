@@ -1,4 +1,4 @@
-import { openFirewallOn } from "@sprag/firewall";
+import { openFirewallOn } from "@sprag/builtins";
 import { Store } from "@sprag/ledger";
 import { defineEffects, LEASE_MS, workerOptions } from "./catalogue.js";
 import { type Database, InjectedFailure } from "./database.js";

@@ -6,8 +6,8 @@ import {
   type ExecutionEventBus,
   type RequestContext,
 } from "@a2a-js/sdk/server";
-import { type ApprovalRequest, isObject, type Outcome, SpragError } from "@sprag/core";
-import { type Firewall, type Owner, requestFor, toToolResult } from "@sprag/firewall";
+import { type ApprovalRequest, isObject, type Outcome, SpragError, toToolResult } from "@sprag/core";
+import { type Firewall, type Owner, requestFor } from "@sprag/firewall";
 import { type AdapterSpec, type Answer, callOf, checkSpec, passAnswer, runTool } from "./spec.js";
 
 /** An executor for the SDK's request handler. Each task is one governed call. */

@@ -1,22 +1,17 @@
-import { SpragError } from "@sprag/core";
-import { type Call, evaluate, type Firewall, type Owner, requestFor, toToolResult } from "@sprag/firewall";
+import { SpragError, toToolResult } from "@sprag/core";
+import { evaluate, type Firewall, type Owner, requestFor } from "@sprag/firewall";
 import type { ModelMessage, Tool, ToolCallPart, ToolExecutionOptions } from "ai";
 import {
   type AdapterSpec,
   callOf,
   checkSpec,
+  FIND_REQUEST,
+  type FindRequest,
   type GovernedResult,
   passAnswer,
   runTool,
   shouldPause,
 } from "./spec.js";
-
-interface Governing {
-  readonly firewall: Firewall;
-  callFor(input: unknown, options: ToolExecutionOptions): Call<unknown>;
-}
-
-const governing = new WeakMap<object, Governing>();
 
 /**
  * Puts an AI SDK tool behind the firewall. A call that waits for an owner becomes a `tool-approval-request`, and the
@@ -77,8 +72,9 @@ export function governTool<Input, Output>(
       );
     },
   };
-  governing.set(governed, { firewall, callFor });
-  return governed as Tool<Input, GovernedResult<Output>>;
+  const find: FindRequest<ToolExecutionOptions> = ({ args, host }, answer) =>
+    requestFor(firewall, callFor(args, host), answer);
+  return Object.assign(governed, { [FIND_REQUEST]: find }) as Tool<Input, GovernedResult<Output>>;
 }
 
 /** The approval responses in the last message, each with the call that it answers. */
@@ -136,10 +132,9 @@ export async function recordAnswers(
 ): Promise<string[]> {
   const answered: string[] = [];
   for (const { call, ...answer } of responsesIn(messages)) {
-    const governed = governing.get(Object(tools[call.toolName]));
-    const options = { toolCallId: call.toolCallId, messages, experimental_context };
-    const request =
-      governed && (await requestFor(governed.firewall, governed.callFor(call.input, options), answer));
+    const find: FindRequest<ToolExecutionOptions> | undefined = Object(tools[call.toolName])[FIND_REQUEST];
+    const host = { toolCallId: call.toolCallId, messages, experimental_context };
+    const request = await find?.({ args: call.input, host, callId: call.toolCallId }, answer);
     if (!request) continue;
     await passAnswer(owner, request, answer);
     answered.push(request.id);

@@ -1,6 +1,6 @@
-import { errorText, NotApplied, type Outcome, SpragError } from "@sprag/core";
-import { type Call, claim, type Firewall, type Reply, settle, toToolResult } from "@sprag/firewall";
-import { type AdapterSpec, callOf, checkSpec } from "./spec.js";
+import { errorText, NotApplied, type Outcome, SpragError, toToolResult } from "@sprag/core";
+import { begin, type Call, type Firewall, finish, isPassed, type Reply } from "@sprag/firewall";
+import { type AdapterSpec, callOf, checkSpec, contextOf, type Invocation } from "./spec.js";
 
 /** What Claude gives a hook. The fields after the first two are those of the three tool events. */
 export interface HookInput {
@@ -93,10 +93,12 @@ export async function answerHook<Args>(
     if (event !== "PreToolUse" && event !== "PostToolUse" && event !== "PostToolUseFailure") return {};
     if (!callId)
       throw new SpragError("invalid_argument", "The hook's input has no tool_use_id. Upgrade Claude.");
-    const call = callOf(firewall, spec, { name, args, host: input, callId, place });
-    if (event === "PreToolUse") return await before(firewall, call, leaseMs, deadlineMs);
+    const invocation = { name, args, host: input, callId, place };
+    if (event === "PreToolUse")
+      return await before(firewall, callOf(firewall, spec, invocation), leaseMs, deadlineMs);
+    if (isPassed(firewall, spec.tool ?? String(name))) return {};
 
-    const outcome = await after(firewall, call, input);
+    const outcome = await after(firewall, spec, invocation);
     const asReported =
       event === "PostToolUse" && (outcome.status === "verified" || outcome.status === "unverified");
     return asReported
@@ -121,22 +123,22 @@ async function before(
   const overdue = new Promise<undefined>((resolve) =>
     late.signal.addEventListener("abort", () => resolve(undefined)),
   );
-  const claiming = claim(
+  const claiming = begin(
     firewall,
     { ...call, context: { ...call.context, signal: late.signal } },
     { leaseMs },
   ).then(async (reached) => {
     if (reached.status !== "claimed" || !late.signal.aborted) return reached;
     // Claude has been told no already, so this claim is known to be empty.
-    return settle(firewall, { ...call, classify: undefined }, reached, {
-      error: new NotApplied("The hook's deadline had passed."),
-    });
+    const error = new NotApplied("The hook's deadline had passed.");
+    return finish(firewall, reached.handoff, { error }, { classify: () => "not_applied" });
   });
   const reached = await Promise.race([claiming, overdue]).finally(() => clearTimeout(timer));
   if (!reached)
     return denial(
       `Sprag did not decide within ${deadlineMs} ms, so this call did not run. Make it again later.`,
     );
+  if (reached.status === "passed") return {};
   if (reached.status !== "claimed") return denial(modelText(reached));
   // Claude's own prompt is skipped: a "no" there would leave the claim with no tool and no later hook.
   const permissionDecisionReason = `Sprag has claimed this call as ${reached.attemptId}.`;
@@ -149,13 +151,19 @@ async function before(
   };
 }
 
-function after(
+/** The claim is found by the call's id. The tool, or another hook, may have changed what its effect was built from. */
+function after<Args>(
   firewall: Firewall,
-  call: Call<unknown>,
-  { hook_event_name, tool_response, error, is_interrupt }: HookInput,
+  spec: AdapterSpec<Args, HookInput>,
+  invocation: Invocation<HookInput>,
 ): Promise<Outcome> {
-  if (hook_event_name === "PostToolUse") return settle(firewall, call, undefined, { result: tool_response });
+  const { hook_event_name, tool_response, error, is_interrupt } = invocation.host;
+  const context = contextOf(spec, invocation);
+  const claim = { callId: String(context.callId), scope: context.scope, mission: context.mission };
+  const known = { args: invocation.args, context, effect: spec.effect, ref: spec.ref };
+  if (hook_event_name === "PostToolUse")
+    return finish(firewall, claim, { result: tool_response }, { ...known, classify: spec.classify });
   // A tool that failed has finished. One that was interrupted may have left a request on its way.
-  const classify = (reply: Reply) => call.classify?.(reply) ?? (is_interrupt ? "error" : "ended");
-  return settle(firewall, { ...call, classify }, undefined, { error });
+  const classify = (reply: Reply) => spec.classify?.(reply) ?? (is_interrupt ? "error" : "ended");
+  return finish(firewall, claim, { error }, { ...known, classify });
 }

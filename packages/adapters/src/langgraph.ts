@@ -2,8 +2,8 @@ import type { CallbackManagerForToolRun } from "@langchain/core/callbacks/manage
 import { isDirectToolOutput } from "@langchain/core/messages/tool";
 import type { StructuredTool, ToolRunnableConfig } from "@langchain/core/tools";
 import { interrupt } from "@langchain/langgraph";
-import { type ApprovalRequest, isObject, SpragError } from "@sprag/core";
-import { type Firewall, type Owner, toToolResult } from "@sprag/firewall";
+import { type ApprovalRequest, isObject, SpragError, toToolResult } from "@sprag/core";
+import type { Firewall, Owner } from "@sprag/firewall";
 import { type AdapterSpec, type Answer, callOf, checkSpec, passAnswer, runTool } from "./spec.js";
 
 /** The value of the interrupt that a waiting call raises. It is for the host and the owner, not for the model. */

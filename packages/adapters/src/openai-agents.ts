@@ -8,14 +8,16 @@ import type {
   ToolExecuteArgument,
   ToolInputParameters,
 } from "@openai/agents";
-import { NotApplied, SpragError } from "@sprag/core";
-import { type Call, type Firewall, type Owner, requestFor, toToolResult } from "@sprag/firewall";
+import { NotApplied, SpragError, toToolResult } from "@sprag/core";
+import { type Firewall, type Owner, requestFor } from "@sprag/firewall";
 import type { StandardSchemaV1 } from "@standard-schema/spec";
 import {
   type AdapterSpec,
   type Answer,
   callOf,
   checkSpec,
+  FIND_REQUEST,
+  type FindRequest,
   type GovernedResult,
   passAnswer,
   runTool,
@@ -26,14 +28,6 @@ import {
 type SentArguments<Parameters extends ToolInputParameters> = Parameters extends StandardSchemaV1
   ? StandardSchemaV1.InferInput<Parameters>
   : ToolExecuteArgument<Parameters>;
-
-interface Governing {
-  readonly firewall: Firewall;
-  callFor(runContext: RunContext<unknown>, args: unknown, callId: string | undefined): Call<unknown>;
-}
-
-// By `invoke`, which survives the copies that the SDK makes of a tool.
-const governing = new WeakMap<object, Governing>();
 
 /** What the SDK returns in place of a tool's error, unless the tool sets `errorFunction`. */
 const HIDDEN_ERROR = "An error occurred while running the tool.";
@@ -80,7 +74,10 @@ export function governTool<Host, Parameters extends ToolInputParameters, Result>
       return toToolResult(outcome) as GovernedResult<Result>;
     },
   } as FunctionTool<Host, Parameters, GovernedResult<Result>>;
-  governing.set(governed.invoke, { firewall, callFor: callFor as Governing["callFor"] });
+  const find: FindRequest<RunContext<Host>> = ({ args, host, callId }, answer) =>
+    requestFor(firewall, callFor(host, args, callId), answer);
+  // It is kept on `invoke`, which survives the copies that the SDK makes of a tool.
+  Object.assign(governed.invoke, { [FIND_REQUEST]: find });
   return governed;
 }
 
@@ -112,9 +109,13 @@ export async function recordAnswer<Host, Output extends AgentOutputType>(
     const tool = agent.tools.find(
       (candidate) => candidate.type === "function" && candidate.name === rawItem.name,
     );
-    const governed = tool?.type === "function" ? governing.get(tool.invoke) : undefined;
-    const call = governed?.callFor(state._context, JSON.parse(rawItem.arguments), rawItem.callId);
-    const request = governed && call && (await requestFor(governed.firewall, call, answer));
+    const find: FindRequest<RunContext<Host>> | undefined = Object(tool?.type === "function" && tool.invoke)[
+      FIND_REQUEST
+    ];
+    const request = await find?.(
+      { args: JSON.parse(rawItem.arguments), host: state._context, callId: rawItem.callId },
+      answer,
+    );
     if (request) await passAnswer(owner, request, answer);
   }
   if (answer.approved === true) state.approve(interruption);

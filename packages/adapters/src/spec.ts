@@ -1,5 +1,13 @@
 import { AsyncLocalStorage } from "node:async_hooks";
-import { type Effect, type InvalidEffect, type Outcome, SpragError, unknownKey } from "@sprag/core";
+import type { ToolResult } from "@sprag/core";
+import {
+  type ApprovalRequest,
+  type Effect,
+  type InvalidEffect,
+  type Outcome,
+  SpragError,
+  unknownKey,
+} from "@sprag/core";
 import {
   type Attempt,
   authorize,
@@ -9,9 +17,9 @@ import {
   evaluate,
   type Firewall,
   type FullContext,
+  fullContext,
   type Owner,
-  runCall,
-  type ToolResult,
+  run,
   type ToolTraits,
 } from "@sprag/firewall";
 
@@ -19,6 +27,8 @@ import {
 export interface AdapterSpec<Args, Host, Result = unknown> extends ToolTraits<Result> {
   /** The name that owners and receipts see. It is the tool's own name, or else the effect's type, unless set. */
   readonly tool?: string;
+  /** The MCP server that the tool belongs to. */
+  readonly server?: string;
   effect(args: Args, context: FullContext): Effect<unknown> | InvalidEffect;
   /** Give each conversation its own `mission`. It must come from the host, never from the model. */
   readonly context?: Context | ((host: Host) => Context);
@@ -42,28 +52,46 @@ export interface Invocation<Host> {
 export function checkSpec(spec: object): void {
   const problem =
     typeof Object(spec).effect === "function"
-      ? unknownKey(spec, ["tool", "effect", "context", "classify", "ref", "onRepeat"])?.message
+      ? unknownKey(spec, ["tool", "server", "effect", "context", "classify", "ref", "onRepeat"])?.message
       : "needs effect, a function from the tool's arguments to an effect.";
   if (problem) throw new SpragError("invalid_argument", `governTool's spec ${problem}`);
 }
 
-/** The call for an invocation. Its key is the same when a framework repeats it, and differs when a model reuses an id. */
-export function callOf<Args, Host, Result>(
-  firewall: Firewall,
-  { context: contextOf, ...spec }: AdapterSpec<Args, Host, Result>,
-  { name, args, host, callId, place, signal }: Invocation<Host>,
-): Call<unknown> {
-  const given = (typeof contextOf === "function" ? contextOf(host) : contextOf) ?? {};
-
-  const tool = spec.tool ?? name;
-  const call = buildCall(firewall, { ...spec, tool: tool ?? "tool" }, args, given);
-  const key = given.key ?? (callId && JSON.stringify([callId, place, call.effect?.fingerprint]));
+/** The host's context for an invocation. Its `callId` is the same when a framework repeats a call. */
+export function contextOf<Host>(
+  { context }: Pick<AdapterSpec<never, Host>, "context">,
+  { host, callId, place, signal }: Invocation<Host>,
+): FullContext {
+  const given = fullContext((typeof context === "function" ? context(host) : context) ?? {});
   return {
-    ...call,
-    tool: tool ?? call.effect?.type,
-    context: { ...call.context, key: key || undefined, signal: given.signal ?? signal },
+    ...given,
+    callId: callId ? JSON.stringify([callId, place]) : given.callId,
+    signal: given.signal ?? signal,
   };
 }
+
+export function callOf<Args, Host, Result>(
+  firewall: Firewall,
+  spec: AdapterSpec<Args, Host, Result>,
+  invocation: Invocation<Host>,
+): Call<unknown> {
+  const tool = spec.tool ?? invocation.name;
+  const call = buildCall(
+    firewall,
+    { ...spec, tool: tool ?? "tool" },
+    invocation.args as Args,
+    contextOf(spec, invocation),
+  );
+  return tool === undefined ? { ...call, tool: call.effect?.type } : call;
+}
+
+/** The key under which a governed tool keeps the means to find the request that one of its calls waits on. */
+export const FIND_REQUEST = Symbol("sprag.findRequest");
+
+export type FindRequest<Host> = (
+  invocation: { readonly args: unknown; readonly host: Host; readonly callId: string },
+  answer: Answer,
+) => Promise<ApprovalRequest | undefined>;
 
 /**
  * Whether a framework should pause before a call, which is when an owner has now been asked or the tool `asksItself`.
@@ -103,7 +131,7 @@ export function runTool(
   call: Call<unknown>,
   tool: (attempt: Attempt) => unknown,
 ): Promise<Outcome> {
-  return runCall(firewall, call, (attempt) =>
+  return run(firewall, call as Call, (attempt) =>
     attempts.run(attempt, async () => {
       const returned = await tool(attempt);
       if (!(Symbol.asyncIterator in Object(returned))) return returned;

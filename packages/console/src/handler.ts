@@ -1,9 +1,10 @@
 import { A_FUNCTION, checkOptions, type Requirement } from "@sprag/core";
-import { type Firewall, inspectors, owner } from "@sprag/firewall";
+import { type Firewall, owner } from "@sprag/firewall";
 import { type Context, Hono } from "hono";
 import { answers } from "./answers.js";
 import { checkLength } from "./body.js";
 import { buildPages, type Pages } from "./pages.js";
+import { inspectors } from "./queries/inspector.js";
 import { reads } from "./reads.js";
 import { answerError, Refusal } from "./refusal.js";
 import type { RunRoot } from "./run-root.js";

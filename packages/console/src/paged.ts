@@ -1,5 +1,5 @@
-import type { Page } from "@sprag/firewall";
 import type { Context } from "hono";
+import type { Page } from "./queries/page.js";
 
 /** A page is a plain array. Where the list goes on, a `Link` header says so. */
 export function paged(context: Context, { items, next }: Page<unknown>): Response {

@@ -1,4 +1,5 @@
-import { exportBundle, type Firewall } from "@sprag/firewall";
+import { exportBundle } from "@sprag/audit";
+import type { Firewall } from "@sprag/firewall";
 import { type Context, Hono } from "hono";
 import { paged } from "./paged.js";
 import { Refusal } from "./refusal.js";

@@ -1,5 +1,6 @@
 import { SpragError } from "@sprag/core";
-import { type Firewall, getRun, listRuns, type Run } from "@sprag/firewall";
+import type { Firewall } from "@sprag/firewall";
+import { getRun, listRuns, type Run } from "@sprag/runs/ledger";
 import { Hono } from "hono";
 import { paged } from "./paged.js";
 import type { RunChange, RunRoot } from "./run-root.js";

@@ -1,5 +1,6 @@
-import type { Inspector, Owner } from "@sprag/firewall";
+import type { Owner } from "@sprag/firewall";
 import type { Jwk } from "@sprag/receipts";
+import type { Inspector } from "./queries/inspector.js";
 
 /** Who is at the console, as the host's sign-in knows them. */
 export interface ConsoleSession {

@@ -14,6 +14,7 @@ export type { EventBody, HistoryEvent } from "./events.js";
 export { foldersAbove, isWithinPath, overlap, spanOf } from "./extent.js";
 export { canonicalJson, digestOf, nodeCrypto, portableSha256, sameJson, sha256Hex } from "./hash.js";
 export {
+  amountOf,
   captureJson,
   FieldError,
   formatPath,
@@ -61,3 +62,4 @@ export type {
 export { pacer, type Runtime, systemRuntime } from "./runtime.js";
 export { didYouMean, unknownKey } from "./suggest.js";
 export { type Duration, durationMs, type Interval, instantMs } from "./time.js";
+export { type ToolResult, toToolResult } from "./tool-result.js";

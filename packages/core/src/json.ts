@@ -42,6 +42,14 @@ export function listOf<T>(value: T | readonly T[] | undefined): readonly T[] {
   return Array.isArray(value) ? value : [value as T];
 }
 
+/** One of some amounts by name. A name such as `constructor` has none unless it was given one. */
+export function amountOf(
+  amounts: Readonly<Record<string, number>> | undefined,
+  name: string,
+): number | undefined {
+  return amounts && Object.hasOwn(amounts, name) ? amounts[name] : undefined;
+}
+
 /** Writes a path as people do: `flights[0].date`. */
 export function formatPath(path: JsonPath): string {
   return path

@@ -25,6 +25,7 @@ export type ReasonCode =
   | "repeat"
   | "unresolved"
   | "replan"
+  | "waiting"
   // Why nothing new will run
   | "replay";
 

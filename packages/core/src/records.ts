@@ -10,10 +10,15 @@ export interface CallRecord {
   readonly mission: string;
   readonly actor?: string;
   readonly tool: string;
+  /** The MCP server that the tool belongs to. */
+  readonly server?: string;
   readonly args: Json;
+  /** The tool was called with no argument, for which `args` has `null`. */
+  readonly withoutArgs?: true;
   readonly effect: Effect;
   readonly facts?: JsonObject;
   readonly key?: string;
+  readonly callId?: string;
   readonly obligation?: string;
 }
 
@@ -176,6 +181,8 @@ export interface Settlement {
   /** Real use, by limit or resource. */
   readonly actuals?: Readonly<Record<string, number>>;
   readonly warnings?: readonly string[];
+  /** The host reported that the tool ran with other arguments than those of the claim. */
+  readonly inputDiffered?: true;
   /** The owner who resolved it. */
   readonly resolvedBy?: string;
 }

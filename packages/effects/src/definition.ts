@@ -35,6 +35,7 @@ export interface ReadOptions {
     readonly actor?: string;
     readonly facts?: JsonObject;
     readonly key?: string;
+    readonly callId?: string;
     readonly obligation?: string;
   };
 }

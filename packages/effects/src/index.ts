@@ -11,4 +11,5 @@ export type {
 export { field } from "./field.js";
 export type { Money, MoneyInput } from "./fields/money.js";
 export { invalidEffect, isInvalidEffect, problemFrom } from "./normalize.js";
+export { Registry } from "./registry.js";
 export { NO_SECRETS, type Scrubber, sealSecrets, secretKeyId } from "./secrets.js";

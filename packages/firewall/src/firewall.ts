@@ -6,8 +6,8 @@ import {
   type Requirement,
   type Runtime,
   SpragError,
-  systemRuntime,
 } from "@sprag/core";
+import type { Portfolio } from "@sprag/kernel";
 import { history, meta, receipts, WHOLE_LEDGER } from "@sprag/ledger";
 import {
   type ConsistencyProof,
@@ -16,14 +16,13 @@ import {
   jwksOf,
   type PublicJwk,
 } from "@sprag/receipts";
-import { signedReceipt, signOutstanding } from "./attempt/receipt.js";
-import { type Reconciled, reconcile } from "./attempt/recover.js";
 import { type Context, DEFAULT_NAME, fullContext } from "./call/context.js";
-import type { Engine } from "./engine.js";
-import { type Portfolio, portfolioOf } from "./portfolio/view.js";
-import { proveConsistency, proveInclusion, signCheckpoint } from "./proof/checkpoint.js";
-import type { FirewallOptions } from "./setup/options.js";
-import { startEngine } from "./setup/start.js";
+import { signedReceipt, signOutstanding } from "./call/receipt.js";
+import { type Reconciled, reconcile } from "./call/recover.js";
+import type { Engine } from "./engine/engine.js";
+import type { Extensions, LedgerAccess } from "./engine/extensions.js";
+import type { FirewallOptions } from "./engine/options.js";
+import { startEngine } from "./engine/start.js";
 import { type Stat, statsOf } from "./stats.js";
 
 export interface ScopeFilter {
@@ -72,39 +71,47 @@ const A_SEQ: Requirement = [
   "the seq of an event",
   (value) => Number.isSafeInteger(value) && Number(value) >= 0,
 ];
-const engines = new WeakMap<Firewall, Engine>();
+/** The key of a firewall's engine. Only this package has it, and the packages above go through `extension.ts`. */
+const ENGINE = Symbol("sprag.engine");
 
 export function engineOf(firewall: Firewall): Engine {
-  const engine = engines.get(firewall);
+  const engine: Engine | undefined = Object(firewall)[ENGINE];
   if (engine) return engine;
   const hint = firewall instanceof Promise ? "Await openFirewall first." : "Pass what openFirewall gave.";
   throw new SpragError("invalid_argument", `This is not a firewall. ${hint}`);
 }
 
-/**
- * Opens a ledger, and checks the policy against the effects.
- *
- * @example
- * const firewall = await openFirewall({
- *   store: "sprag.db",
- *   effects: [refund],
- *   policy: { rules: [{ name: "small", effect: refund, action: "allow", when: ({ params }) => params.cents <= 5000 }] },
- * });
- *
- * @throws SpragError `invalid_policy` or `invalid_argument`, naming the mistake; `not_a_ledger`, `ledger_too_new`,
- * `wrong_ledger` or `wrong_secret_key`; or `store_unavailable`.
- */
-export function openFirewall<
-  Rules extends readonly unknown[],
-  Limits extends readonly unknown[],
-  Breakers extends readonly unknown[],
->(options: FirewallOptions<Rules, Limits, Breakers>): Promise<Firewall> {
-  return openFirewallOn(systemRuntime, options as FirewallOptions);
+export function accessTo(engine: Engine): LedgerAccess {
+  const { keyHome } = engine.store;
+  return {
+    read: (scope, work) => engine.read(scope, async (tx) => work(tx, await engine.owners.recordsIn(tx))),
+    write: (scope, work) => engine.write(scope, async (tx) => work(tx, await engine.owners.recordsIn(tx))),
+    id: engine.store.id,
+    receipt: (scope, stored) => signedReceipt(engine, scope, stored),
+    receiptIfSignable: async (scope, stored) =>
+      stored && (stored.signature !== null || engine.signer)
+        ? signedReceipt(engine, scope, stored)
+        : undefined,
+    breathe: () => engine.runtime.sleep(0),
+    newId: (prefix) => engine.runtime.id(prefix),
+    async signer() {
+      // A process that makes no calls would otherwise never learn that its key was rotated or revoked.
+      await engine.read(WHOLE_LEDGER, (tx) => engine.keyring.refresh(tx));
+      return engine.requireSigner();
+    },
+    keyFile: typeof keyHome === "object" ? keyHome.file : undefined,
+  };
 }
 
-/** `openFirewall` with other time, timers, ids and randomness, for a simulation. */
-export async function openFirewallOn(runtime: Runtime, options: FirewallOptions): Promise<Firewall> {
-  const engine = await startEngine(options, runtime);
+/** Opens a firewall with what the packages above plug into it. A simulation passes its own time, timers and ids. */
+export async function openFirewallWith(
+  extensions: Extensions,
+  runtime: Runtime,
+  options: FirewallOptions,
+): Promise<Firewall> {
+  const engine = await startEngine(options, runtime, extensions);
+  const { audit, obligations } = extensions;
+  const ledger = accessTo(engine);
   const scopeOf = (label: string, filter: ScopeFilter, others: Record<string, Requirement> = {}) => {
     checkOptions(`firewall.${label}`, filter, { scope: A_NAME, ...others });
     return filter.scope ?? DEFAULT_NAME;
@@ -136,9 +143,10 @@ export async function openFirewallOn(runtime: Runtime, options: FirewallOptions)
 
     publicKeys: async () => jwksOf(await engine.read(WHOLE_LEDGER, (tx) => meta.publicKeys<PublicJwk>(tx))),
 
-    checkpoint: async (filter = {}) => (await signCheckpoint(engine, scopeOf("checkpoint", filter))).jws,
-    proveInclusion: (receipt, checkpoint) => proveInclusion(engine, receipt, checkpoint),
-    proveConsistency: (older, newer) => proveConsistency(engine, older, newer),
+    checkpoint: async (filter = {}) =>
+      (await audit.signCheckpoint(ledger, scopeOf("checkpoint", filter))).jws,
+    proveInclusion: (receipt, checkpoint) => audit.proveInclusion(ledger, receipt, checkpoint),
+    proveConsistency: (older, newer) => audit.proveConsistency(ledger, older, newer),
 
     async note(text, context) {
       checkOptions("firewall.note", { text }, { text: A_TEXT }, ["text"]);
@@ -152,12 +160,11 @@ export async function openFirewallOn(runtime: Runtime, options: FirewallOptions)
       return reconcile(engine, filter.scope);
     },
 
-    portfolio: async (filter = {}) => engine.read(scopeOf("portfolio", filter), portfolioOf),
+    portfolio: async (filter = {}) => engine.read(scopeOf("portfolio", filter), obligations.portfolio),
     stats: async (filter = {}) => statsOf(engine, scopeOf("stats", filter)),
     close: () => engine.close(),
   };
-  engines.set(firewall, engine);
-  return firewall;
+  return Object.defineProperty(firewall, ENGINE, { value: engine });
 }
 
 /** Each page is its own transaction, so that none stays open while the caller works. */

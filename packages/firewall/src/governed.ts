@@ -9,16 +9,15 @@ import {
   type Json,
   type Outcome,
   SpragError,
+  toToolResult,
 } from "@sprag/core";
 import { requests, WHOLE_LEDGER } from "@sprag/ledger";
-import type { Attempt, ToolTraits } from "./call/call.js";
+import type { Attempt, Call, ToolSpec, ToolTraits } from "./call/call.js";
 import { type Context, fullContext } from "./call/context.js";
-import { perform } from "./call/perform.js";
-import { checkTool, prepare, TRAITS } from "./call/prepare.js";
-import { callFor, type ToolSpec } from "./call/spec.js";
-import type { Engine } from "./engine.js";
+import { checkTool, TRAITS } from "./call/prepare.js";
+import { TOOL_PARTS, type ToolParts } from "./extension.js";
 import { engineOf, type Firewall } from "./firewall.js";
-import { toToolResult } from "./tool-result.js";
+import { buildCall, run, runWith } from "./host.js";
 
 /** How a method's arguments become an effect. `effect` is given the method's arguments, and then the context. */
 export interface MethodSpec<Self, Args extends readonly unknown[], Result = unknown>
@@ -88,7 +87,7 @@ export function governed(
   spec: object,
   tool?: unknown,
 ): unknown {
-  const fields = { tool: A_NAME, effect: A_FUNCTION, ...TRAITS };
+  const fields = { tool: A_NAME, server: A_NAME, effect: A_FUNCTION, ...TRAITS };
   if (tool === undefined) {
     checkOptions("governed's spec", spec, { ...fields, context: A_FUNCTION }, ["effect"]);
     return decorator(
@@ -99,30 +98,21 @@ export function governed(
   checkOptions("governed's spec", spec, fields, ["tool", "effect"]);
   checkTool(tool);
   return wrapper(
-    engineOf(firewall as Firewall),
+    firewall as Firewall,
     spec as ToolSpec<unknown>,
     tool as (args: unknown, attempt: Attempt) => unknown,
   );
 }
 
-/** What stands behind a governed tool, so that a run can check a deferred call and deliver it. */
-export interface ToolParts {
-  readonly engine: Engine;
-  readonly spec: ToolSpec<unknown>;
-  readonly tool: (args: unknown, attempt: Attempt) => unknown;
-}
-
-export const toolParts = new WeakMap<object, ToolParts>();
-
 function wrapper(
-  engine: Engine,
+  firewall: Firewall,
   spec: ToolSpec<unknown>,
   tool: (args: unknown, attempt: Attempt) => unknown,
 ): GovernedTool<unknown, unknown> {
-  async function run(args: unknown, context: Context | undefined, requestId?: string): Promise<Outcome> {
-    const call = callFor(engine, spec, args, fullContext(context));
-    return perform(engine, prepare(engine, call, { requestId }), (attempt) => tool(call.args, attempt));
-  }
+  const engine = engineOf(firewall);
+  const callFor = (args: unknown, context?: Context) => buildCall(firewall, spec, args, context);
+  const make = (call: Call<unknown>, requestId?: string) =>
+    runWith(firewall, call, (attempt) => tool(call.args, attempt as Attempt), { requestId });
 
   async function resume(requestId: string, waiting: Context = {}): Promise<Outcome> {
     checkName("resume", "requestId", requestId);
@@ -131,8 +121,10 @@ function wrapper(
     const scope = await engine.read(WHOLE_LEDGER, (tx) => requests.scopeOf(tx, requestId));
     const request =
       scope === undefined ? undefined : await engine.read(scope, (tx) => requests.get(tx, requestId));
-    if (request?.tool !== spec.tool) {
-      const other = request ? ` It belongs to the tool ${request.tool}.` : "";
+    if (request?.tool !== spec.tool || request.server !== spec.server) {
+      const other = request
+        ? ` It belongs to the tool ${request.tool}${request.server ? ` of ${request.server}` : ""}.`
+        : "";
       throw new SpragError("not_found", `The tool ${spec.tool} has no request ${requestId}.${other}`);
     }
     if (request.effect.secret) {
@@ -141,13 +133,14 @@ function wrapper(
         `The request ${requestId} has secrets, which are not stored. Call ${spec.tool} again with them.`,
       );
     }
-    const { mission, actor, facts, key, obligation } = request;
-    return run(request.args, { scope, mission, actor, facts, key, obligation, waitMs, signal }, requestId);
+    const { mission, actor, facts, key, callId, obligation } = request;
+    const context = { scope, mission, actor, facts, key, callId, obligation, waitMs, signal };
+    return make(callFor(request.withoutArgs ? undefined : request.args, context), requestId);
   }
 
-  const governedTool = Object.assign((args: unknown, context?: Context) => run(args, context), { resume });
-  toolParts.set(governedTool, { engine, spec, tool });
-  return governedTool;
+  const parts: ToolParts = { firewall, name: spec.tool, callFor, run: make };
+  const governedTool = async (args: unknown, context?: Context) => make(callFor(args, context));
+  return Object.defineProperty(Object.assign(governedTool, { resume }), TOOL_PARTS, { value: parts });
 }
 
 function decorator(
@@ -165,7 +158,7 @@ function decorator(
     const tool = spec.tool ?? String(site.name);
 
     return async function (this: unknown, ...given: unknown[]): Promise<unknown> {
-      const engine = engineOf(typeof firewall === "function" ? firewall(this) : firewall);
+      const own = typeof firewall === "function" ? firewall(this) : firewall;
       const context = fullContext(contextOf?.(this, ...given));
       // One argument is recorded as itself and several as a list, in which one that was left out is null.
       const count = Math.max(given.length, method.length);
@@ -178,15 +171,13 @@ function decorator(
 
       // Where `effect` does not ask for the context, it would land in a parameter that has a default.
       const trailing = spec.effect.length > count ? [context] : [];
-      const call = callFor(
-        engine,
+      const call = buildCall(
+        own,
         { ...spec, tool, effect: (args) => spec.effect(...unpack(args), ...trailing) },
         packed,
         context,
       );
-      const outcome = await perform(engine, prepare(engine, call), () =>
-        method.apply(this, unpack(call.args)),
-      );
+      const outcome = await run(own, call, () => method.apply(this, unpack(call.args)));
       // A method that threw, with no read to show that it worked all the same, has no result to give.
       if (outcome.status === "verified" || (outcome.status === "unverified" && outcome.error === undefined))
         return outcome.result;

@@ -1,5 +1,5 @@
 import { blocks } from "@sprag/ledger";
-import type { Engine } from "./engine.js";
+import type { Engine } from "./engine/engine.js";
 
 /** What one rule, limit, breaker or state has done in a scope. */
 export interface Stat {

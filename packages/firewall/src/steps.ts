@@ -1,5 +1,4 @@
 import {
-  ANYTHING,
   type Authority,
   type Basis,
   type BlockedOutcome,
@@ -14,19 +13,18 @@ import {
   type Outlook,
   type PendingOutcome,
   type Reason,
+  type Requirement,
   SpragError,
 } from "@sprag/core";
-import type { Admission, Plan, Verdict } from "@sprag/kernel";
+import { type Admission, basisOf, type Plan, refuseInvalid, type Verdict } from "@sprag/kernel";
 import type { Attempt, Call } from "./call/call.js";
 import { type Context, fullContext } from "./call/context.js";
-import { judge, petition } from "./call/judge.js";
-import { perform } from "./call/perform.js";
-import { checkTool, prepare, TRAITS } from "./call/prepare.js";
-import { recordInvalid, refusalOf, safeReasons } from "./call/record.js";
-import { awaitingOwner } from "./call/wait.js";
-import { watched } from "./feed/watch.js";
+import { prepare } from "./call/prepare.js";
+import { safeReasons } from "./call/record.js";
+import { runSteps } from "./call/run.js";
+import type { Engine } from "./engine/engine.js";
 import { engineOf, type Firewall } from "./firewall.js";
-import { A_PLAN, replanInstead } from "./portfolio/offer.js";
+import { asStep, checkCall, runWith } from "./host.js";
 
 /** What would happen to a call now. For an obligation it also has `remaining`, `plans`, `additions` and `optimal`. */
 export interface Evaluation<Params = JsonObject>
@@ -67,24 +65,28 @@ export async function evaluate<Params>(
   const prepared = prepare(engine, given);
   if (prepared.problems)
     return {
-      ...refusalOf(prepared),
+      ...refuseInvalid(prepared.problems),
       needsApproval: false,
       basis: { policy: engine.policy.version },
       call: given,
     };
 
   // The caller may change its own objects afterwards. What was evaluated must not change with them.
-  const call = Object.freeze({ ...given, args: freezeJson(given.args ?? null), context: prepared.context });
-  const { verdict, world, found } = await judge(engine, prepared);
-  const { decision: _, reasons: __, ...portfolio } = world.survey?.admission ?? {};
+  const call = Object.freeze({
+    ...given,
+    args: given.args === undefined ? undefined : freezeJson(given.args),
+    context: prepared.context,
+  });
+  const { verdict, inquiry, local } = (await runSteps(engine, prepared, { goal: "evaluate" })).decision;
+  const { decision: _, reasons: __, ...portfolio } = local?.admission ?? {};
   return {
     ...portfolio,
-    ...world.outlook,
+    ...inquiry.outlook,
     decision: verdict.action === "block" ? verdict.decision : "ADMITTABLE",
     needsApproval: verdict.action === "ask",
     reasons: safeReasons(prepared, reasonsOf(verdict)),
     ...(verdict.action === "run" && { authority: verdict.authority }),
-    basis: found.facts.basis,
+    basis: basisOf(inquiry),
     call,
   };
 }
@@ -95,13 +97,7 @@ function callOf<Params>(
 ): Call<Params> {
   if (isObject(subject) && "effect" in subject) {
     const call = subject as Call<Params>;
-    checkOptions("The call", call, {
-      effect: ANYTHING,
-      tool: ANYTHING,
-      args: ANYTHING,
-      context: ANYTHING,
-      ...TRAITS,
-    });
+    checkCall(call);
     return { ...call, context: fullContext(call.context, context) };
   }
   const effect = subject as Effect<Params> | InvalidEffect;
@@ -116,6 +112,7 @@ function checkAwaited(step: string, given: unknown, before: string): void {
 function reasonsOf(verdict: Verdict): readonly Reason[] {
   if (verdict.action === "block" || verdict.action === "ask") return verdict.reasons;
   if (verdict.action === "run") return verdict.wouldHaveStopped;
+  if (verdict.action === "pass") return [];
   const { id: attemptId, status } = verdict.attempt;
   const plan =
     verdict.action === "resend"
@@ -148,21 +145,58 @@ export async function authorize<Params>(
   checkAwaited("authorize", evaluation, "evaluate");
   checkOptions("authorize", options, { plan: A_PLAN });
   const engine = engineOf(firewall);
-  const links = { basis: evaluation?.basis };
   const call =
     ((await replanInstead(engine, evaluation, options.plan)) as Call<Params> | undefined) ?? evaluation?.call;
-  const prepared = prepare(engine, call, links);
-  if (prepared.problems) {
-    const blocked = await watched(engine, "authorize", prepared, () =>
-      engine.write(prepared.context.scope, (tx) => recordInvalid(engine, tx, prepared)),
+  const prepared = prepare(engine, call, { basis: evaluation?.basis });
+  const result = await asStep(engine, "authorize", prepared, async (valid) => {
+    const { decision, refusal } = await runSteps(engine, valid, { goal: "authorize" });
+    // An admission stays tied to the versions that were evaluated, so that a stale one stays stale at commit.
+    const basis = (valid.local && valid.basis) || basisOf(decision.inquiry);
+    return { basis, ...(refusal ?? { status: "authorized" as const }) };
+  });
+  return { basis: { policy: engine.policy.version }, ...result, call };
+}
+
+const A_PLAN: Requirement = [
+  "one of the evaluation's plans, or its position",
+  (value) => Number.isInteger(value) || (isObject(value) && Array.isArray(value.changes)),
+];
+
+/**
+ * For a call that only a replan can make room for: the call that asks for the plan. Anything else that stands in the
+ * way, such as a denial or a stale basis, leaves the call as it is, to be blocked for that.
+ */
+async function replanInstead(
+  engine: Engine,
+  evaluation: Evaluation<unknown> | undefined,
+  choice: number | Pick<Plan, "changes"> | undefined,
+): Promise<Call<unknown> | undefined> {
+  const type = evaluation?.call?.effect?.type;
+  const replanWith = engine.extensions.localEffects.find(
+    ({ definition }) => definition.type === type,
+  )?.replanWith;
+  if (!evaluation || !replanWith) return undefined;
+  const chosen = typeof choice === "number" ? evaluation.plans?.[choice] : choice;
+  if (choice !== undefined && !chosen) {
+    throw new SpragError(
+      "invalid_argument",
+      `The evaluation has ${evaluation.plans?.length ?? 0} plans, and none at position ${choice}.`,
     );
-    return { ...blocked, call, basis: { policy: engine.policy.version } };
   }
-  const result = await watched(engine, "authorize", prepared, () =>
-    awaitingOwner(engine, prepared.context, () => petition(engine, prepared)),
-  );
-  // An admission stays tied to the versions that were evaluated, so that a stale one stays stale at commit.
-  return { ...result, basis: (prepared.local && links.basis) || result.basis, call };
+  const call = prepare(engine, evaluation.call, { basis: evaluation.basis });
+  if (call.problems) return undefined;
+  const { verdict, local } = (await runSteps(engine, call, { goal: "evaluate" })).decision;
+  const lacksRoom = verdict.action === "block" && verdict.reasons.every(({ code }) => code === "capacity");
+  const best = lacksRoom ? local?.admission?.plans?.[0] : undefined;
+  if (!best) return undefined;
+  const effect = replanWith(call.record, chosen ?? best);
+  // The key and the call's id name the acceptance, which is still to come.
+  return {
+    effect,
+    tool: effect.type,
+    args: effect.params,
+    context: { ...call.context, key: undefined, callId: undefined },
+  };
 }
 
 /**
@@ -180,11 +214,6 @@ export async function commit<Params, Result = undefined>(
   authorization: Authorization<Params>,
   tool?: (attempt: Attempt<Params>) => Result,
 ): Promise<Outcome<Awaited<Result>>> {
-  const engine = engineOf(firewall);
   checkAwaited("commit", authorization, "authorize");
-  if (tool !== undefined) checkTool(tool);
-  const call = prepare(engine, authorization?.call, { basis: authorization?.basis });
-  return perform(engine, call, tool as ((attempt: Attempt) => unknown) | undefined) as Promise<
-    Outcome<Awaited<Result>>
-  >;
+  return runWith(firewall, authorization?.call, tool, { basis: authorization?.basis });
 }

@@ -1,31 +1,47 @@
-import type { AttemptRecord, Authority, Basis, Holdings, Reason } from "@sprag/core";
-import {
-  ANSWER_ONLY,
-  answerFor,
-  deniedBy,
-  grantFor,
-  nearMisses,
-  type Question,
-  unresolvedNearby,
-  waysAround,
-  wearingDown,
-} from "./approval.js";
-import { checkBreakers } from "./breakers.js";
-import { covers } from "./denials.js";
-import type { Facts, Inquiry } from "./facts.js";
-import { type Identity, identify } from "./identity.js";
-import { checkLimits } from "./limits.js";
-import type { CompiledPolicy } from "./policy/compile.js";
-import { type Refusal, reject, replan } from "./refusal.js";
-import { barToResending } from "./resend.js";
-import { applyRules, type RuleVerdict } from "./rules.js";
-import { checkPreconditions, stateHoldings } from "./runbook.js";
+import type { AttemptRecord, Authority, Holdings, Keyed, Reason } from "@sprag/core";
+import { answerFor, attemptsIn, grantFor, quorumOf, wearingDown, whyClaimFallsShort } from "./authority.js";
+import { allowance } from "./checks/allowance.js";
+import { attempts } from "./checks/attempts.js";
+import { breakers } from "./checks/breakers.js";
+import type { Check, Finding, Mode, Question } from "./checks/check.js";
+import { denials } from "./checks/denials.js";
+import { limits } from "./checks/limits.js";
+import { local } from "./checks/local.js";
+import { mission } from "./checks/mission.js";
+import { opaque } from "./checks/opaque.js";
+import { resend } from "./checks/resend.js";
+import { rules } from "./checks/rules.js";
+import { steps } from "./checks/steps.js";
+import { expectation, readable } from "./checks/target.js";
+import { versions } from "./checks/versions.js";
+import { waiting } from "./checks/waiting.js";
+import type { Facts, Needs, PriorAttempts } from "./facts/facts.js";
+import type { Inquiry } from "./facts/inquiry.js";
+import type { Refusal } from "./facts/refusal.js";
+import { attemptToResend, identify } from "./identity.js";
+
+/** Every check, in order. The first to block has the last word, so no owner is asked about what is blocked anyway. */
+const CHECKS: readonly Check<never>[] = [
+  resend,
+  versions,
+  mission,
+  denials,
+  rules,
+  readable,
+  steps,
+  breakers,
+  limits,
+  opaque,
+  expectation,
+  allowance,
+  attempts,
+  local,
+  waiting,
+];
 
 export type Verdict =
-  | ({ readonly action: "block" } & Refusal)
-  /** The operation is known. `note` says why an idempotent one is not sent again. */
-  | { readonly action: "replay"; readonly attempt: AttemptRecord; readonly note?: string }
-  | { readonly action: "resend"; readonly attempt: AttemptRecord }
+  /** `missing` are the instances of the states that it lacks. */
+  | ({ readonly action: "block"; readonly missing?: readonly Keyed[] } & Refusal)
   /** `related` are the attempts that the owner must be shown. */
   | {
       readonly action: "ask";
@@ -38,139 +54,116 @@ export type Verdict =
       readonly authority: Authority;
       readonly holdings: Holdings;
       readonly wouldHaveStopped: readonly Reason[];
-    };
+    }
+  /** The operation is known. `note` says why an idempotent one is not sent again. */
+  | { readonly action: "replay"; readonly attempt: AttemptRecord; readonly note?: string }
+  | { readonly action: "resend"; readonly attempt: AttemptRecord }
+  | { readonly action: "pass" };
 
-/**
- * Decides one valid call. It is pure: every fact is given, the time included. The checks come in a fixed
- * order, so that no owner is asked about something that would be blocked anyway.
- */
-export function decide(policy: CompiledPolicy, inquiry: Inquiry, facts: Facts): Verdict {
-  const { effect } = inquiry.call;
+/** What must be loaded before a call is decided, and the policy's functions that failed while that was worked out. */
+export function needsOf(inquiry: Inquiry, prior: PriorAttempts): { needs: Partial<Needs>; faults: Reason[] } {
+  const faults: Reason[] = [];
+  const { isRead } = inquiry;
+  // Authority is sought for all but a read. Whether a call is new or a resend shows only from the facts.
+  const needs = isRead
+    ? {}
+    : { requests: true as const, grants: true as const, claimedAuthority: attemptToResend(inquiry, prior) };
+  for (const check of CHECKS) {
+    if (check.appliesTo.some((mode) => (mode === "read") === Boolean(isRead)))
+      Object.assign(needs, check.needs?.(inquiry, faults));
+  }
+  return { needs, faults };
+}
 
+/** Decides one valid call. It is pure: `facts` must hold what `needsOf` asked for, and the time is in the inquiry. */
+export function decide(inquiry: Inquiry, facts: Facts): Verdict {
   const identity = identify(inquiry, facts);
-  if (identity.is === "same") return repeatOf(policy, inquiry, facts, identity.attempt);
-  if (inquiry.withheld && identity.is !== "conflict")
+  if (identity.is === "conflict") return { action: "block", decision: "REJECT", reasons: [identity.reason] };
+  if (identity.is === "replay") return { action: "replay", attempt: identity.attempt };
+  if (inquiry.local?.withheld !== undefined)
     return { action: "run", authority: { kind: "none" }, holdings: {}, wouldHaveStopped: [] };
-  const barred =
-    (identity.is === "conflict" ? reject(identity.reason) : undefined) ??
-    checkVersions(policy, inquiry, facts) ??
-    checkMission(inquiry, facts) ??
-    reject(...facts.denials.filter((denial) => covers(denial, effect)).map(deniedBy)) ??
-    checkReadable(policy, inquiry);
-  if (barred) return { action: "block", ...barred };
 
-  const rules = applyRules(policy.for(effect.type).rules, inquiry.byDefault ?? policy.default, inquiry.input);
-  const byPolicy =
-    reject(...(rules.action === "deny" ? rules.reasons : []), ...facts.needs.faults) ??
-    checkPreconditions(policy, facts.needs.states, facts.states) ??
-    checkBreakers(facts.circuits, facts.now) ??
-    checkLimits(facts.usage);
-  const refusal =
-    (policy.observe ? undefined : byPolicy) ??
-    (inquiry.unworkable && reject(inquiry.unworkable)) ??
-    inquiry.capacity;
-  if (refusal) return { action: "block", ...refusal };
-
-  return seekAuthority(policy, inquiry, facts, { identity, rules, byPolicy });
+  const found = runChecks(inquiry, facts, identity);
+  if (identity.is === "resend") return resendOrReplay(inquiry, facts, found, identity.attempt);
+  if (found.block) return { action: "block", missing: found.missing, ...found.block };
+  return identity.is === "read" ? { action: "pass" } : seekAuthority(inquiry, facts, found);
 }
 
-function repeatOf(policy: CompiledPolicy, inquiry: Inquiry, facts: Facts, attempt: AttemptRecord): Verdict {
-  if (attempt.status !== "unknown" || inquiry.idempotentForMs === undefined)
-    return { action: "replay", attempt };
-  const bar = barToResending(policy, inquiry, facts, attempt);
-  return bar
-    ? { action: "replay", attempt, note: `It was not sent again, because ${bar}.` }
-    : { action: "resend", attempt };
+/** What all the checks have made of a call. */
+interface Findings extends Pick<Finding, "block" | "missing" | "allow"> {
+  /** In observe mode: the block that enforcing would have given. */
+  observed?: Refusal;
+  readonly policyAsks: Question[];
+  readonly ledgerAsks: Question[];
+  readonly holdings: Holdings;
 }
 
-function checkVersions(policy: CompiledPolicy, { evaluatedAt }: Inquiry, facts: Facts): Refusal | undefined {
-  if (facts.highestPolicyVersion > policy.version) {
-    const message = `This worker has policy version ${policy.version}, and the ledger has seen ${facts.highestPolicyVersion}. Restart it with the current policy.`;
-    return reject({ code: "stale", moved: ["policy"], message });
-  }
-  const names: readonly (keyof Basis)[] = ["portfolio", "capacity", "policy"];
-  const moved = evaluatedAt ? names.filter((name) => evaluatedAt[name] !== facts.basis[name]) : [];
-  if (moved.length === 0) return undefined;
-  return replan({
-    code: "stale",
-    moved,
-    message: `The ${moved.join(" and the ")} changed after this was evaluated. Evaluate it again.`,
-  });
-}
-
-/** With no state to look at, nothing runs. A `deny` rule that needs none still gives its final word. */
-function checkReadable(policy: CompiledPolicy, { call, input, unreadable }: Inquiry): Refusal | undefined {
-  if (!unreadable) return undefined;
-  const blind = Object.defineProperty({ ...input }, "before", {
-    get() {
-      throw new Error(unreadable.message);
-    },
-  });
-  const rules = applyRules(policy.observe ? [] : policy.for(call.effect.type).rules, "allow", blind);
-  return (
-    reject(...(rules.action === "deny" ? rules.reasons.filter(({ code }) => code === "rule") : [])) ??
-    replan(unreadable)
-  );
-}
-
-function checkMission({ call }: Inquiry, { missionClosed }: Facts): Refusal | undefined {
-  if (!missionClosed) return undefined;
-  return reject({
-    code: "closed",
-    message: `The mission ${JSON.stringify(call.mission)} is closed. New work needs a new mission.`,
-  });
-}
-
-/** Nothing blocks the call. It runs on an owner's answer, a rule or a grant, in that order, or it waits. */
-function seekAuthority(
-  policy: CompiledPolicy,
-  inquiry: Inquiry,
-  facts: Facts,
-  { identity, rules, byPolicy }: { identity: Identity; rules: RuleVerdict; byPolicy: Refusal | undefined },
-): Verdict {
-  const quorum = rules.action === "ask" ? rules.quorum : 1;
-  // A grant is one owner's word.
-  const since = quorum > 1 ? ANSWER_ONLY : 0;
-  const policyAsks: Question[] = [
-    ...(rules.action === "ask" ? rules.reasons.map((reason) => ({ reason, since })) : []),
-    ...waysAround(facts),
-  ];
-  const ledgerAsks: Question[] = [
-    ...nearMisses(inquiry, facts),
-    ...unresolvedNearby(facts),
-    ...(identity.is === "repeat" ? [{ reason: identity.reason, since: ANSWER_ONLY }] : []),
-    ...(inquiry.ownersOnly ? [{ reason: inquiry.ownersOnly, since: ANSWER_ONLY }] : []),
-  ];
-  const questions = [...policyAsks, ...ledgerAsks];
-  const related = [...(identity.is === "repeat" ? [identity.attempt] : []), ...facts.unresolved];
-  const run = (authority: Authority, wouldHaveStopped = byPolicy?.reasons ?? []): Verdict => ({
-    action: "run",
-    authority,
-    wouldHaveStopped,
-    holdings: holdingsOf(facts),
-  });
-
-  const authority =
-    answerFor(inquiry, facts, related, quorum) ??
-    (questions.length > 0 ? grantFor(inquiry, facts, questions) : undefined) ??
-    (questions.length === 0 && rules.action === "allow" && !byPolicy ? rules.authority : undefined);
-  if (authority) return run(authority);
-  if (policy.observe && ledgerAsks.length === 0) {
-    return run({ kind: "observe" }, byPolicy?.reasons ?? policyAsks.map(({ reason }) => reason));
-  }
-
-  const alreadyAsked = facts.requests.some(({ status }) => status === "pending");
-  const enough = alreadyAsked ? undefined : wearingDown(inquiry, facts);
-  if (enough) return { action: "block", decision: "REJECT", reasons: [enough] };
-  return { action: "ask", reasons: questions.map(({ reason }) => reason), related, quorum };
-}
-
-function holdingsOf({ usage, circuits, needs, states }: Facts): Holdings {
-  return {
-    ...(usage.length > 0 && { limits: usage.map(({ name, key, amount }) => ({ name, key, amount })) }),
-    ...(circuits.length > 0 && {
-      breakers: circuits.map(({ name, key, refusals }) => ({ name, key, refusals })),
-    }),
-    ...stateHoldings(needs.states, states),
+function runChecks(inquiry: Inquiry, facts: Facts, mode: Mode): Findings {
+  const found: { -readonly [Key in keyof Findings]: Findings[Key] } = {
+    policyAsks: [],
+    ledgerAsks: [],
+    holdings: {},
   };
+  for (const { appliesTo, byPolicy, judge } of CHECKS) {
+    const finding = appliesTo.includes(mode.is) ? judge(inquiry, facts, mode) : undefined;
+    if (!finding) continue;
+    const { block, missing, ask = [], hold, allow } = finding;
+    if (block && !(byPolicy && inquiry.policy.observe)) return { ...found, block, missing };
+    found.observed ??= block;
+    found.allow ??= allow;
+    (byPolicy ? found.policyAsks : found.ledgerAsks).push(...ask);
+    Object.assign(found.holdings, hold);
+  }
+  return found;
+}
+
+/** Nothing blocks a new call. It runs on an owner's answer, a grant or a rule, in that order, or it waits. */
+function seekAuthority(inquiry: Inquiry, facts: Facts, found: Findings): Verdict {
+  const { policyAsks, ledgerAsks, observed, allow, holdings } = found;
+  const questions = [...policyAsks, ...ledgerAsks];
+  const authority =
+    answerFor(inquiry, facts, questions) ??
+    grantFor(facts, questions) ??
+    (questions.length === 0 && !observed ? allow : undefined);
+  if (authority) return { action: "run", authority, holdings, wouldHaveStopped: observed?.reasons ?? [] };
+  if (inquiry.policy.observe && ledgerAsks.length === 0) {
+    const wouldHaveStopped = observed?.reasons ?? reasonsOf(policyAsks);
+    return { action: "run", authority: { kind: "observe" }, holdings, wouldHaveStopped };
+  }
+  const enough = wearingDown(inquiry, facts);
+  if (enough) return { action: "block", decision: "REJECT", reasons: [enough] };
+  return {
+    action: "ask",
+    reasons: reasonsOf(questions),
+    related: attemptsIn(questions),
+    quorum: quorumOf(questions),
+  };
+}
+
+/** That a call is waiting already is worth saying only where it is the one reason left. */
+function reasonsOf(questions: readonly Question[]): Reason[] {
+  return questions
+    .map(({ reason }) => reason)
+    .filter(({ code }) => code !== "waiting" || questions.length === 1);
+}
+
+/** A resend asks no owner and records no block. What stands in its way leaves the attempt `unknown`, with a note. */
+function resendOrReplay({ policy }: Inquiry, facts: Facts, found: Findings, attempt: AttemptRecord): Verdict {
+  const questions = policy.observe ? found.ledgerAsks : [...found.policyAsks, ...found.ledgerAsks];
+  const cause = found.block ? causeOf(found.block) : whyClaimFallsShort(attempt, facts, questions);
+  if (cause === undefined) return { action: "resend", attempt };
+  const details = (found.block?.reasons ?? reasonsOf(questions)).map(({ message }) => message).join(" ");
+  return { action: "replay", attempt, note: `It was not sent again, because ${cause}. ${details}` };
+}
+
+function causeOf({ reasons: [first] }: Refusal): string {
+  if (first?.code === "denied") return "an owner has denied it";
+  return first?.code === "rule" ? "the policy no longer allows it" : "a check stands in the way";
+}
+
+/** The verdict on a call for which no check needs a fact, as with a passed read. For any other it gives nothing. */
+export function decideWithoutLedger(inquiry: Inquiry): Verdict | undefined {
+  const prior = { unresolved: [] };
+  const { needs, faults } = needsOf(inquiry, prior);
+  return Object.keys(needs).length === 0 ? decide(inquiry, { prior, faults } as unknown as Facts) : undefined;
 }

@@ -1,49 +1,62 @@
 import type { AttemptRecord, Reason } from "@sprag/core";
-import type { Earlier, Facts, Inquiry } from "./facts.js";
-import { includes } from "./runbook.js";
+import type { Mode } from "./checks/check.js";
+import type { EarlierAttempt, Facts, PriorAttempts } from "./facts/facts.js";
+import type { Inquiry } from "./facts/inquiry.js";
+import { didEstablish, includes, unspentStates } from "./facts/states.js";
+
+/** A call is checked in one of the modes, unless the operation that it names decides it. */
+export type Identity =
+  | Mode
+  | { readonly is: "replay"; readonly attempt: AttemptRecord }
+  | { readonly is: "conflict"; readonly reason: Reason };
 
 /** Whether a call is an operation that the ledger already knows. */
-export type Identity =
-  | { readonly is: "new" }
-  | { readonly is: "same"; readonly attempt: AttemptRecord }
-  | { readonly is: "conflict"; readonly reason: Reason }
-  /** It may be a retry or a second operation, and only an owner can tell. */
-  | { readonly is: "repeat"; readonly attempt: AttemptRecord; readonly reason: Reason };
-
-export function identify({ call, onRepeat }: Inquiry, facts: Facts): Identity {
-  const { keyed, earlier } = facts;
-  if (keyed && keyed.fingerprint !== call.effect.fingerprint) {
+export function identify(inquiry: Inquiry, facts: Facts): Identity {
+  const { call, onRepeat } = inquiry;
+  const { named, earlier } = facts.prior;
+  if (inquiry.isRead) return { is: "read" };
+  if (named && named.fingerprint !== call.effect.fingerprint) {
     const message = `The key ${JSON.stringify(call.key)} was already used in this mission for another effect. Give each operation its own key.`;
     return { is: "conflict", reason: { code: "key_conflict", message } };
   }
-  if (keyed?.attempt && keyed.attempt.status !== "failed") return { is: "same", attempt: keyed.attempt };
+  const resendable = attemptToResend(inquiry, facts.prior);
+  if (resendable) return { is: "resend", attempt: resendable };
+  if (named?.attempt && named.attempt.status !== "failed") return { is: "replay", attempt: named.attempt };
   if (!earlier) return { is: "new" };
 
   const { attempt } = earlier;
-  if (attempt.status === "unknown") return { is: "same", attempt };
+  if (attempt.status === "unknown") return { is: "replay", attempt };
   if (onRepeat === "run") return { is: "new" };
-  if (attempt.status === "running") return { is: "same", attempt };
-  if (onRepeat === "replay" && hasLapsed(attempt, facts)) return { is: "new" };
+  if (attempt.status === "running") return { is: "replay", attempt };
+  if (onRepeat === "replay" && hasLapsed(inquiry, facts, attempt)) return { is: "new" };
   const doubt = onRepeat === "ask" ? "it is set to ask before running again" : doubtAbout(earlier);
-  if (doubt === undefined) return { is: "same", attempt };
+  if (doubt === undefined) return { is: "replay", attempt };
   const message = `This mission has run this effect before, and ${doubt}.`;
-  return { is: "repeat", attempt, reason: { code: "repeat", attemptId: attempt.id, message } };
+  return {
+    is: "new",
+    repeat: { reason: { code: "repeat", attemptId: attempt.id, message }, answerOnly: true, about: attempt },
+  };
+}
+
+/** The call's own attempt, if that is `unknown` and its target honours idempotency keys. */
+export function attemptToResend(
+  { idempotentForMs }: Inquiry,
+  { named, earlier }: PriorAttempts,
+): AttemptRecord | undefined {
+  const attempt = named?.attempt && named.attempt.status !== "failed" ? named.attempt : earlier?.attempt;
+  return idempotentForMs !== undefined && attempt?.status === "unknown" ? attempt : undefined;
 }
 
 /** A step whose state is gone has work to do again. Another attempt's suspending it is no reason to repeat this one. */
-function hasLapsed({ status, settlement }: AttemptRecord, { needs, states }: Facts): boolean {
-  return needs.states.establishes.some(
-    (state) => didEstablish(status, settlement?.reply, state.trustReply) && !includes(states, state),
+function hasLapsed(inquiry: Inquiry, { states }: Facts, { settlement }: AttemptRecord): boolean {
+  const unspent = unspentStates(inquiry, states.recorded);
+  return states.establishes.some(
+    (state) => settlement && didEstablish(settlement, state.trustReply) && !includes(unspent, state),
   );
 }
 
-/** Only an independent read establishes a state, unless its step trusts the tool's word. */
-export function didEstablish(status: string, reply: string | undefined, trustReply: boolean): boolean {
-  return status === "verified" || (trustReply && status === "unverified" && reply === "ok");
-}
-
 /** Why the earlier outcome can no longer be given as this call's. */
-function doubtAbout({ attempt, untouched, stillTrue }: Earlier): string | undefined {
+function doubtAbout({ attempt, untouched, stillTrue }: EarlierAttempt): string | undefined {
   if (attempt.status === "mismatch") return "the result was not as expected";
   if (attempt.status === "unverified" && attempt.claim.readsBack) return "the result was never confirmed";
   if (!untouched) return "other effects have acted on its target since";

@@ -1,14 +1,17 @@
 export * from "./admit/index.js";
-export { asksAbout, grantCovers, liveApprovals, requestDigest } from "./approval.js";
-export { healthShown, isOpen } from "./breakers.js";
-export { decide, type Verdict } from "./decide.js";
-export { covers, keyOfUntargeted, keysToFile, keysToLookUp } from "./denials.js";
-export type { Earlier, Facts, Inquiry } from "./facts.js";
-export { didEstablish } from "./identity.js";
-export type { Usage } from "./limits.js";
-export { type Needs, needsOf } from "./needs.js";
+export type { AcceptedObligation, Portfolio, ResourceUse } from "./admit/view.js";
+export { asksAbout, grantCovers, liveApprovals, requestDigest } from "./authority.js";
+export { sharedName } from "./checks/allowance.js";
+export { healthShown, isOpen } from "./checks/breakers.js";
+export { decide, decideWithoutLedger, needsOf, type Verdict } from "./decide.js";
+export { covers, type DenialKeys, keyOfUntargeted, keysToFile, keysToLookUp } from "./facts/denial-index.js";
+export type { Facts, Kind, Loaded, Needs, PriorAttempts, RecordedState } from "./facts/facts.js";
+export { basisOf, type Inquiry, type LocalFindings } from "./facts/inquiry.js";
+export { nextAfter, type Refusal, refuseInvalid, reject } from "./facts/refusal.js";
+export { didEstablish } from "./facts/states.js";
 export { type PolicyProblem, policyProblems } from "./policy/check.js";
 export { type CompiledPolicy, compilePolicy } from "./policy/compile.js";
+export { ruleInput } from "./policy/rule-input.js";
 export { canMatch, patternsOf } from "./policy/selector.js";
 export { EFFECT_PATTERN, EXACT_NAME, type FunctionShape, POLICY_KEYS, type Shape } from "./policy/shape.js";
 export {
@@ -25,7 +28,3 @@ export {
   type StateSpec,
   type Step,
 } from "./policy/types.js";
-export { nextAfter, type Refusal } from "./refusal.js";
-export { ruleInput } from "./rule-input.js";
-export { applyRules } from "./rules.js";
-export { currentStates, type HeldState, missingStates } from "./runbook.js";

@@ -7,6 +7,6 @@ export { type Finding, formatFinding } from "./file/source.js";
 export { importAgentBrake } from "./importers/agentbrake.js";
 export type { Imported } from "./importers/imported.js";
 export { importJoltrin } from "./importers/joltrin.js";
-export { fileOf, type LoadedPolicy, type LoadOptions, loadPolicy } from "./load.js";
+export { type LoadedFile, type LoadedPolicy, type LoadOptions, loadFile, loadPolicy } from "./load.js";
 export { type Backtest, backtest, type Change } from "./rehearsal/backtest.js";
 export { type TestResult, testPolicy } from "./rehearsal/tests.js";

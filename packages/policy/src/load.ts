@@ -1,9 +1,17 @@
+import { BUILT_IN } from "@sprag/builtins";
 import { type JsonObject, type Reason, SpragError, unknownKey } from "@sprag/core";
 import { type Amounts, blueprintOf, type EffectDefinition, type EffectFamily } from "@sprag/effects";
 import type { Call, Context, FirewallOptions, ToolSpec } from "@sprag/firewall";
+import { fullContext } from "@sprag/firewall";
 import type { Policy } from "@sprag/kernel";
+import {
+  type CompiledPolicy,
+  compilePolicy,
+  decideWithoutLedger,
+  refuseInvalid,
+  ruleInput,
+} from "@sprag/kernel";
 import type { CallTool } from "./file/effects.js";
-import { refusalsOfPassed } from "./file/pass.js";
 import { compileFile, type PolicyFile, toolboxOf } from "./file/policy-file.js";
 import { type Flaw, readSource, refusingMistakes } from "./file/source.js";
 import { callFor, traitsOf } from "./toolbox/toolbox.js";
@@ -53,7 +61,16 @@ export interface LoadedPolicy {
  * @throws SpragError `invalid_policy` for a file that is missing, empty or has a mistake, with the line and
  * column of each; or `invalid_argument`.
  */
-export async function loadPolicy(path: string, options: LoadOptions = {}): Promise<LoadedPolicy> {
+export function loadPolicy(path: string, options: LoadOptions = {}): Promise<LoadedPolicy> {
+  return loadFile(path, options);
+}
+
+/** A loaded policy with the file behind it, for the proxy and the runbook server. */
+export interface LoadedFile extends LoadedPolicy {
+  readonly file: PolicyFile;
+}
+
+export async function loadFile(path: string, options: LoadOptions = {}): Promise<LoadedFile> {
   const fromHost = hostEffects(path, options);
   const types = fromHost.map(({ type }) => type);
   const file = await refusingMistakes(async () => {
@@ -75,12 +92,14 @@ export async function loadPolicy(path: string, options: LoadOptions = {}): Promi
   });
 
   const toolbox = toolboxOf(file, fromHost);
-  const extras: Omit<LoadedPolicy, "effects" | "policy"> = {
+  let compiled: CompiledPolicy | undefined;
+  const extras: Omit<LoadedFile, "effects" | "policy"> = {
+    file,
     pass: file.pass,
-    checkPass: (call) =>
-      file.policy.mode === "observe" && !call.effect.problems
-        ? []
-        : refusalsOfPassed(file.denyRules, call, Date.now()),
+    checkPass(call) {
+      compiled ??= compilePolicy(file.policy, [...toolbox.effects.map(({ type }) => type), ...BUILT_IN]);
+      return refusalsOfRead(compiled, call);
+    },
     cost: (tool, result) => file.mappings.get(tool)?.cost?.(result) ?? {},
     effect: toolbox.effect,
     tool: (tool) => ({
@@ -92,20 +111,22 @@ export async function loadPolicy(path: string, options: LoadOptions = {}): Promi
   };
   // On the prototype they stay out of a spread, which openFirewall would refuse for its unknown keys.
   const { owners } = file.data;
-  const loaded: LoadedPolicy = Object.assign(
+  return Object.assign(
     Object.create(extras),
     { effects: toolbox.effects, policy: file.policy },
     owners && { owners },
   );
-  files.set(loaded, file);
-  return loaded;
 }
 
-const files = new WeakMap<LoadedPolicy, PolicyFile>();
-
-/** The file behind what `loadPolicy` gave, for the proxy and the runbook server. */
-export function fileOf(loaded: LoadedPolicy): PolicyFile {
-  return files.get(loaded) as PolicyFile;
+function refusalsOfRead(policy: CompiledPolicy, { tool, server, effect, context }: Call): readonly Reason[] {
+  if (effect.problems) return refuseInvalid(effect.problems).reasons;
+  const { scope, mission, actor, facts = {} } = fullContext(context);
+  const call = { scope, mission, actor, tool, server, args: null, effect };
+  const input = ruleInput(call, { params: effect.params, before: null, facts, now: Date.now() });
+  const verdict = decideWithoutLedger({ policy, call, input, outlook: {}, onRepeat: "run", isRead: true });
+  if (!verdict)
+    throw new SpragError("invalid_argument", 'This read needs the ledger. Use begin from "sprag/host".');
+  return verdict.action === "block" ? verdict.reasons : [];
 }
 
 function hostEffects(path: unknown, options: LoadOptions): readonly EffectDefinition[] {

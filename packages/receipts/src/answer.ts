@@ -13,7 +13,7 @@ export const ANSWER = "sprag-answer+jws";
 export type TrustedOwners = Readonly<Record<string, Jwk | readonly Jwk[]>>;
 
 /** What an owner signs for. `seq` is the action's own place in its scope's history. */
-export type Deed =
+export type OwnerAction =
   | {
       readonly action: "approve";
       readonly requestId: string;
@@ -55,7 +55,7 @@ export type Deed =
   | { readonly action: "set_owners"; readonly replaces: number; readonly owners: TrustedOwners };
 
 /** The payload of an owner's signed action. Times are milliseconds since 1970. */
-export type AnswerClaims = Deed & {
+export type AnswerClaims = OwnerAction & {
   readonly v: number;
   readonly ledger: string;
   readonly scope: string;

@@ -2,7 +2,7 @@ export { SpragError } from "@sprag/core";
 export {
   ANSWER,
   type AnswerClaims,
-  type Deed,
+  type OwnerAction,
   openAnswer,
   type TrustedOwners,
   verifyAnswer,

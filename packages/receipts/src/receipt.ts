@@ -19,6 +19,8 @@ export interface ReceiptClaims extends Subject {
   readonly prev: string | null;
   readonly actor?: string;
   readonly tool: string;
+  /** The MCP server that the tool belongs to. */
+  readonly server?: string;
   readonly authority: Authority;
   readonly basis: Basis;
   readonly status: SettledStatus;

@@ -2,17 +2,12 @@ import { isUtf8 } from "node:buffer";
 import { cpSync, existsSync, mkdirSync, readdirSync, statSync } from "node:fs";
 import { dirname } from "node:path";
 import { A_COUNT, A_FLAG, A_PATH, checkOptions, SpragError } from "@sprag/core";
-import {
-  type Firewall,
-  listRuns,
-  type Run,
-  RunBook,
-  type RunFilter,
-  type RunPage,
-  type State,
-} from "@sprag/firewall";
+import type { Firewall } from "@sprag/firewall";
 import { structuredPatch } from "diff";
 import { redact } from "./contract/secrets.js";
+import { RunBook } from "./ledger/book.js";
+import type { State } from "./ledger/records.js";
+import { listRuns, type Run, type RunFilter, type RunPage } from "./ledger/view.js";
 import { ContentStore } from "./resources/content.js";
 import { checkOut } from "./resources/directory/checkout.js";
 import { directory } from "./resources/directory/index.js";

@@ -1,10 +1,12 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { errorText, isObject, optionsProblem, SpragError } from "@sprag/core";
-import type { DeferredCall, GovernedTool, RunBook, RunRecord, State } from "@sprag/firewall";
+import type { GovernedTool } from "@sprag/firewall";
 import { pathVariables } from "./contract/checks.js";
 import type { Evidence } from "./contract/evidence.js";
 import { labelOf } from "./contract/inspect.js";
+import type { RunBook } from "./ledger/book.js";
+import type { DeferredCall, RunRecord, State } from "./ledger/records.js";
 import type { Paths } from "./resources/resource.js";
 import type { Root } from "./root/root.js";
 import { within } from "./system/deadline.js";
@@ -33,7 +35,7 @@ const MAX_CALLS = 1000;
 const MAX_OUTBOX_BYTES = 1024 * 1024;
 
 /** One run's deferred calls. */
-class Outbox {
+class DeferredCalls {
   readonly calls: DeferredCall[] = [];
   #bytes = 0;
 
@@ -98,7 +100,7 @@ export function workOnCandidate(
   return root.withCopy(from, async (copy) => {
     const { id } = run;
     const { paths } = copy;
-    const outbox = new Outbox(book, run);
+    const outbox = new DeferredCalls(book, run);
     const file = join(copy.folder, "outbox.jsonl");
     writeFileSync(file, "");
     const env = Object.freeze({ SPRAG_RUN: id, SPRAG_OUTBOX: file, ...pathVariables(paths) });

@@ -11,6 +11,16 @@ export type {
   SqlCheck,
 } from "./contract/types.js";
 export { type CommandTool, type ContractFile, loadContract } from "./contract-file.js";
+export { type PromotionParams, promotion } from "./ledger/promotion.js";
+export type {
+  ChangeSummary,
+  Disposition,
+  Mark,
+  Publication,
+  RunDelivery,
+  RunFinding,
+} from "./ledger/records.js";
+export { getRun, listRuns, type Run, type RunFilter, type RunPage } from "./ledger/view.js";
 export { type DirectoryOptions, directory } from "./resources/directory/index.js";
 export { type HttpObjectOptions, httpObject } from "./resources/http-object.js";
 export { type JsonDocumentOptions, jsonDocument } from "./resources/json-document.js";

@@ -1,9 +1,12 @@
 import { errorText } from "@sprag/core";
-import type { DeferredCall, Retention, Run, RunBook, RunRecord, State } from "@sprag/firewall";
 import { type Assignment, workOnCandidate } from "./candidate.js";
 import type { CompiledContract } from "./contract/compile.js";
 import { Evidence } from "./contract/evidence.js";
 import { inspectCalls, inspectChanges, inspectRequired, runChecks } from "./contract/inspect.js";
+import type { RunBook } from "./ledger/book.js";
+import type { DeferredCall, RunRecord, State } from "./ledger/records.js";
+import type { Retention } from "./ledger/retention.js";
+import type { Run } from "./ledger/view.js";
 import { publish, remoteConflicts, toPublish } from "./root/remote.js";
 import type { Root } from "./root/root.js";
 import { alone, sharing } from "./system/lock.js";

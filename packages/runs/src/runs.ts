@@ -1,16 +1,12 @@
 import { A_COUNT, A_FUNCTION, checkOptions, durationMs, SpragError, sameJson } from "@sprag/core";
-import {
-  type Firewall,
-  type Run,
-  RunBook,
-  type RunFinding,
-  type RunRecord,
-  type State,
-} from "@sprag/firewall";
+import type { Firewall } from "@sprag/firewall";
 import { type Archive, archiveOf, keptVersion } from "./archive.js";
 import type { Candidate } from "./candidate.js";
 import { compileContract } from "./contract/compile.js";
 import { Evidence } from "./contract/evidence.js";
+import { RunBook } from "./ledger/book.js";
+import type { RunFinding, RunRecord, State } from "./ledger/records.js";
+import type { Run } from "./ledger/view.js";
 import type { Paths, ResourceProvider } from "./resources/resource.js";
 import { startingState } from "./root/remote.js";
 import { Root } from "./root/root.js";

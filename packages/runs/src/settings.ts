@@ -12,8 +12,9 @@ import {
   isObject,
   SpragError,
 } from "@sprag/core";
-import type { Context, GovernedTool, Retention } from "@sprag/firewall";
+import type { Context, GovernedTool } from "@sprag/firewall";
 import type { Contract } from "./contract/types.js";
+import type { Retention } from "./ledger/retention.js";
 import type { ResourceProvider } from "./resources/resource.js";
 
 export interface RunsOptions<Name extends string = string> {

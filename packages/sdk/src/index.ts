@@ -3,6 +3,9 @@
  *
  * @module sprag
  */
+
+export { exportBundle } from "@sprag/audit";
+export { openFirewall } from "@sprag/builtins";
 export {
   type Approval,
   type ApprovalRequest,
@@ -37,6 +40,8 @@ export {
   type SettledStatus,
   SpragError,
   type SpragErrorCode,
+  type ToolResult,
+  toToolResult,
 } from "@sprag/core";
 export {
   defineEffect,
@@ -49,22 +54,18 @@ export {
   type ReadState,
 } from "@sprag/effects";
 export {
-  type AcceptedObligation,
   type Attempt,
   type Authorization,
   authorize,
   type Call,
   type Context,
-  cancelObligation,
   commit,
   type DenyOptions,
   type Evaluation,
   evaluate,
-  exportBundle,
   type Firewall,
   type FirewallOptions,
   type FullContext,
-  finishObligation,
   type GovernedDecorator,
   type GovernedTool,
   type GrantOptions,
@@ -75,27 +76,20 @@ export {
   type OwnerKeys,
   type OwnerOptions,
   type OwnersVote,
-  obligation,
-  openFirewall,
   owner,
-  type Portfolio,
   type Reconciled,
-  type ReplanParams,
   type Reply,
   type Resolution,
-  type ResourceUse,
   type RotateOptions,
   type Rotation,
-  replan,
   revokeKey,
   rotateKey,
   type ScopeFilter,
   type Stat,
-  type ToolResult,
   type ToolSpec,
-  toToolResult,
   type UnresolvedAttempt,
 } from "@sprag/firewall";
+export type { AcceptedObligation, Portfolio, ResourceUse } from "@sprag/kernel";
 export {
   type Breaker,
   definePolicy,
@@ -110,6 +104,13 @@ export {
   type StateSpec,
   type Step,
 } from "@sprag/kernel";
+export {
+  cancelObligation,
+  finishObligation,
+  obligation,
+  type ReplanParams,
+  replan,
+} from "@sprag/obligations";
 export {
   type ConsistencyProof,
   type ExternalKey,

@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
+import { openFirewall } from "@sprag/builtins";
 import { isObject, SpragError } from "@sprag/core";
-import { type Firewall, type FirewallOptions, openFirewall } from "@sprag/firewall";
+import type { Firewall, FirewallOptions } from "@sprag/firewall";
 
 /**
  * Opens the real firewall on an empty ledger in memory, with throwaway keys. It writes no file, and ignores `store`,

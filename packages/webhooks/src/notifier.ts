@@ -9,8 +9,9 @@ import {
   sha256Hex,
   systemRuntime,
 } from "@sprag/core";
-import { type Firewall, type Notice, requestFeed, type ScopeFilter } from "@sprag/firewall";
+import type { Firewall, ScopeFilter } from "@sprag/firewall";
 import { endpointOf, post } from "./endpoint.js";
+import { type Notice, requestFeed } from "./feed.js";
 import { payloadOf } from "./payload.js";
 import { keysOf, signedHeaders } from "./signature.js";
 

@@ -1,8 +1,8 @@
 // A worker process. The target is a file with one line for each refund, so that a duplicate cannot hide.
 import { once } from "node:events";
 import { appendFileSync, readFileSync } from "node:fs";
-import { claim, settle } from "@sprag/firewall";
 import { defineEffect, governed, openFirewall } from "sprag";
+import { begin, finish } from "sprag/host";
 import { z } from "zod";
 
 const {
@@ -53,8 +53,8 @@ const refundOrder = governed(firewall, { tool: "refund", effect: refund }, ({ or
 function runHook({ order, handoff }) {
   const call = { effect: refund({ order }), tool: "refund", args: { order } };
   return handoff
-    ? settle(firewall, call, handoff, { result: "done" })
-    : claim(firewall, call, { leaseMs: 600_000 });
+    ? finish(firewall, handoff, { result: "done" })
+    : begin(firewall, call, { leaseMs: 600_000 });
 }
 
 process.send("ready");

@@ -1,7 +1,8 @@
 import { open, rm } from "node:fs/promises";
 import { pipeline } from "node:stream/promises";
+import { exportBundle } from "@sprag/audit";
 import { errorText, SpragError } from "@sprag/core";
-import { exportBundle, type Firewall } from "@sprag/firewall";
+import type { Firewall } from "@sprag/firewall";
 import type { Jwk } from "@sprag/receipts";
 import type { Command } from "commander";
 import { readPrivateKey } from "../input/key-files.js";

@@ -2,13 +2,12 @@ import { text } from "node:stream/consumers";
 import {
   answerHook,
   DEFAULT_DEADLINE_MS,
-  denial,
   failure,
   type HookInput,
   type HookOutput,
 } from "@sprag/adapters/claude";
+import { openFirewall } from "@sprag/builtins";
 import { isObject, SpragError } from "@sprag/core";
-import { openFirewall } from "@sprag/firewall";
 import { type Command, Option } from "commander";
 import { readPrivateKey } from "../input/key-files.js";
 import { parseWholeNumber } from "../input/parse.js";
@@ -91,15 +90,8 @@ async function respond(
   leftMs: () => number,
 ): Promise<HookOutput> {
   const { loadPolicy } = await import("@sprag/policy");
-  const loaded = await loadPolicy(options.policy);
+  const loaded = await loadPolicy(options.policy, { callTool: cannotCall });
   const context = { scope: options.scope, mission: options.mission ?? input.session_id };
-  if (loaded.pass.includes(tool)) {
-    const reasons =
-      input.hook_event_name === "PreToolUse"
-        ? loaded.checkPass(loaded.callFor(tool, input.tool_input, context))
-        : [];
-    return reasons.length === 0 ? {} : denial(reasons.map(({ message }) => message).join(" "));
-  }
   const firewall = await openFirewall({
     store: options.store,
     signingKey: options.signingKey === undefined ? undefined : await readPrivateKey(options.signingKey),
@@ -115,4 +107,11 @@ async function respond(
   } finally {
     await firewall.close();
   }
+}
+
+/** A hook has no way to the host's tools. Only the effects that are read through one are blocked for that. */
+function cannotCall(tool: string): never {
+  throw new Error(
+    `A hook cannot call the tool ${tool}. Govern this call through sprag proxy, or take read out of its effect.`,
+  );
 }

@@ -1,4 +1,4 @@
-import type { Portfolio } from "@sprag/firewall";
+import type { Portfolio } from "@sprag/kernel";
 import type { Command } from "commander";
 import { type StoreOptions, withFirewall, withStoreOptions } from "../input/store.js";
 import { examples, table } from "../output/layout.js";

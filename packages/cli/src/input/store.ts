@@ -1,4 +1,5 @@
-import { type Firewall, type FirewallOptions, openFirewall } from "@sprag/firewall";
+import { openFirewall } from "@sprag/builtins";
+import type { Firewall, FirewallOptions } from "@sprag/firewall";
 import { openLedger, type Store } from "@sprag/ledger";
 import { type Command, Option } from "commander";
 

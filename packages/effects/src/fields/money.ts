@@ -1,4 +1,4 @@
-import { checkOptions, type Requirement, } from "@sprag/core";
+import { checkOptions, type Requirement } from "@sprag/core";
 import { z } from "zod";
 import { refuse } from "./refuse.js";
 import { noteRearranged } from "./trace.js";

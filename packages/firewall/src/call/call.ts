@@ -1,6 +1,6 @@
 import type { Classification, Effect, InvalidEffect, JsonObject, OnRepeat } from "@sprag/core";
 import type { Amounts } from "@sprag/effects";
-import type { Context } from "./context.js";
+import type { Context, FullContext } from "./context.js";
 
 /** How a tool ended: it returned `result`, or it threw `error`. */
 export interface Reply<Result = unknown> {
@@ -21,10 +21,20 @@ export interface ToolTraits<Result = unknown> {
   readonly onRepeat?: OnRepeat;
 }
 
+/** How one tool's arguments become an effect. */
+export interface ToolSpec<Args, Params = JsonObject, Result = unknown> extends ToolTraits<Result> {
+  readonly tool: string;
+  /** The MCP server that the tool belongs to. */
+  readonly server?: string;
+  effect(args: Args, context: FullContext): Effect<Params> | InvalidEffect;
+}
+
 /** One request by one tool for one effect. */
 export interface Call<Params = JsonObject, Result = unknown> extends ToolTraits<Result> {
   readonly effect: Effect<Params> | InvalidEffect;
   readonly tool: string;
+  /** The MCP server that the tool belongs to. An approval never crosses servers, and a denial does. */
+  readonly server?: string;
   /** The tool's own arguments, as JSON. An owner approves these exactly. */
   readonly args: unknown;
   readonly context?: Context;

@@ -1,5 +1,6 @@
 import {
   A_NAME,
+  A_SIGNAL,
   A_WAIT,
   checkOptions,
   errorText,
@@ -21,6 +22,8 @@ export interface Context {
   readonly facts?: object;
   /** Names one operation in its mission. A call under the same key replays its outcome. */
   readonly key?: string;
+  /** A framework's id for one call, with its place in the conversation. With the same tool and arguments, it replays. */
+  readonly callId?: string;
   /** The accepted obligation whose allowance this call draws on. */
   readonly obligation?: string;
   /** How long to wait for an owner before returning `pending`. */
@@ -38,18 +41,21 @@ export interface FullContext extends Context {
 
 export const DEFAULT_NAME = "default";
 
+export const A_KEY: Requirement = [
+  "a string of 1 to 4096 characters",
+  (value) => typeof value === "string" && value !== "" && value.length <= 4096 && value.isWellFormed(),
+];
+
 const FIELDS: Readonly<Record<keyof Context, Requirement>> = {
   scope: A_NAME,
   mission: A_NAME,
   actor: A_NAME,
   facts: ["an object", isObject],
-  key: [
-    "a string of 1 to 4096 characters",
-    (value) => typeof value === "string" && value !== "" && value.length <= 4096 && value.isWellFormed(),
-  ],
+  key: A_KEY,
+  callId: A_KEY,
   obligation: A_NAME,
   waitMs: A_WAIT,
-  signal: ["an AbortSignal", (value) => value instanceof AbortSignal],
+  signal: A_SIGNAL,
 };
 
 /** Checks a context, and fills in its defaults. What `overrides` sets wins. @throws SpragError `invalid_context` */
@@ -64,6 +70,7 @@ export function fullContext(context: Context = {}, overrides: Context = {}): Ful
     actor: read("actor"),
     facts: facts && frozenFacts(facts),
     key: read("key"),
+    callId: read("callId"),
     obligation: read("obligation"),
     waitMs: read("waitMs"),
     signal: read("signal"),

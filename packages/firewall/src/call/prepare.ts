@@ -26,10 +26,10 @@ import {
   type Scrubber,
   sealSecrets,
 } from "@sprag/effects";
-import type { Engine } from "../engine.js";
-import type { Call, ToolTraits } from "./call.js";
+import type { Engine } from "../engine/engine.js";
+import type { LocalEffect } from "../engine/extensions.js";
+import type { Call, ToolSpec, ToolTraits } from "./call.js";
 import { type FullContext, fullContext } from "./context.js";
-import type { LocalEffect } from "./local.js";
 
 /** An effect's code with the real params to give it, and the means to keep their secrets out of the ledger. */
 export interface Subject {
@@ -38,18 +38,20 @@ export interface Subject {
   readonly scrubber: Scrubber;
 }
 
-/** What ties a call to something earlier, or keeps it from being tied. */
-export interface Links {
+/** What its host knows of a call, besides the call itself. */
+export interface CallOptions {
   /** The versions that its evaluation rested on. */
   readonly basis?: Basis;
   /** The request that it resumes. */
   readonly requestId?: string;
   /** Its target is not given the idempotency key, so it is never sent again, whatever its effect declares. */
   readonly keyless?: boolean;
+  /** The tool only reads, and will be let through with no attempt. */
+  readonly isRead?: boolean;
 }
 
 /** A call that is known to be valid. */
-export interface ValidCall extends Subject, Links {
+export interface ValidCall extends Subject, CallOptions {
   readonly record: CallRecord;
   readonly context: FullContext;
   readonly traits: ToolTraits;
@@ -74,9 +76,30 @@ export const TRAITS: Readonly<Record<keyof ToolTraits, Requirement>> = {
 const UNNAMED = "(unnamed)";
 const [, isName] = A_NAME;
 
+/** Copies and freezes the arguments, so that what runs is what was evaluated. Bad ones make an invalid effect. */
+export function callFor(
+  engine: Engine,
+  spec: ToolSpec<unknown, unknown>,
+  given: unknown,
+  context: FullContext,
+): Call<unknown> {
+  const { tool, server, classify, ref, onRepeat } = spec;
+  try {
+    const args = given === undefined ? undefined : freezeJson(given);
+    return { tool, server, args, context, classify, ref, onRepeat, effect: spec.effect(args, context) };
+  } catch (error) {
+    const effect = invalidEffect(tool, [problemFrom(error, engine.registry.hasSecrets)]);
+    return { tool, args: null, context, effect };
+  }
+}
+
 /** Checks a call from scratch. Nothing in it is trusted: it may have been copied, edited or made up. */
-export function prepare(engine: Engine, call: Call<unknown>, links: Links = {}): ValidCall | InvalidCall {
-  const { effect: given, tool, args, context: givenContext }: Partial<Call<unknown>> = Object(call);
+export function prepare(
+  engine: Engine,
+  call: Call<unknown>,
+  options: CallOptions = {},
+): ValidCall | InvalidCall {
+  const { effect: given, tool, server, args, context: givenContext }: Partial<Call<unknown>> = Object(call);
   const context = fullContext(givenContext);
   const invalid = (problems: readonly Problem[]): InvalidCall => ({
     type: isName(given?.type) ? String(given?.type) : UNNAMED,
@@ -89,17 +112,22 @@ export function prepare(engine: Engine, call: Call<unknown>, links: Links = {}):
     if (effect.problems) return invalid(effect.problems);
     if (typeof tool !== "string" || !isName(tool))
       return invalid([{ field: "tool", message: `tool must be ${A_NAME[0]}.` }]);
+    if (server !== undefined && !isName(server))
+      return invalid([{ field: "server", message: `server must be ${A_NAME[0]}.` }]);
     const { effect: stored, blueprint, params, scrubber } = subjectOf(engine, effect);
-    const { scope, mission, actor, facts, key, obligation } = context;
-    const record = {
+    const { scope, mission, actor, facts, key, callId, obligation } = context;
+    const record: CallRecord = {
       scope,
       mission,
       ...(actor !== undefined && { actor }),
       tool,
+      ...(server !== undefined && { server }),
       args: scrubber.json(freezeJson(args ?? null)),
+      ...(args === undefined && { withoutArgs: true }),
       effect: stored,
       ...(facts && { facts: scrubber.json(facts) as JsonObject }),
       ...(key !== undefined && { key: scrubber.text(key) }),
+      ...(callId !== undefined && { callId }),
       ...(obligation !== undefined && { obligation }),
     };
     const onRepeat = call.onRepeat ?? blueprint.onRepeat ?? "replay";
@@ -107,12 +135,12 @@ export function prepare(engine: Engine, call: Call<unknown>, links: Links = {}):
       blueprint,
       params,
       scrubber,
-      ...links,
+      ...options,
       record,
       context,
       traits: call,
       onRepeat,
-      local: engine.locals.get(effect.type),
+      local: engine.extensions.localEffects.find(({ definition }) => definition.type === effect.type),
     };
   } catch (error) {
     return invalid([problemFrom(error, engine.registry.hasSecrets)]);
@@ -144,7 +172,10 @@ function trusted(engine: Engine, effect: unknown): Effect | InvalidEffect {
     : refuse("params", "The effect's params do not give its fingerprint. Make it again from its definition.");
 }
 
-function subjectOf({ secretKey }: Engine, effect: Effect): Subject & { readonly effect: Effect } {
+function subjectOf(
+  { options: { secretKey } }: Engine,
+  effect: Effect,
+): Subject & { readonly effect: Effect } {
   const origin = originOf(effect) as Origin;
   const subject = { blueprint: origin.blueprint, params: effect.params };
   if (!effect.secret) return { effect, scrubber: NO_SECRETS, ...subject };

@@ -1,25 +1,130 @@
-import { type ApprovalRequest, pacer } from "@sprag/core";
-import { grants, requests } from "@sprag/ledger";
-import type { Engine } from "../engine.js";
-import type { FullContext } from "./context.js";
+import { type ApprovalRequest, type AttemptRecord, type InProgressOutcome, pacer } from "@sprag/core";
+import { attempts } from "@sprag/ledger";
+import type { Engine } from "../engine/engine.js";
+import { Turn } from "../engine/target-queue.js";
+import type { ValidCall } from "./prepare.js";
+import { type CallRows, callRowsOf, isDecidedByName, loadPrior, type Prior } from "./prior.js";
+import { recover } from "./recover.js";
 
+/** A call waits for one other worker after another, up to this many times the wait for one. */
+const MAX_WAITS = 10;
+/** However short the wait is set, a call gets this long to find a moment when nothing moves. */
+const MIN_TOTAL_MS = 1000;
 const POLL_MS = 100;
 
-/** Repeats `step` each time that an owner may have let it through, until it is not pending or `waitMs` is over. */
-export async function awaitingOwner<
-  Result extends { readonly status: string; readonly request?: ApprovalRequest },
->(engine: Engine, { scope, waitMs = 0, signal }: FullContext, step: () => Promise<Result>): Promise<Result> {
-  let result = await step();
-  const pause = pacer(engine.runtime, { totalMs: waitMs, maxPauseMs: POLL_MS, signal });
-  let knownGrant: string | undefined;
-  while (result.request && (await pause())) {
-    const { id } = result.request;
-    const { status, newestGrant } = await engine.read(scope, async (tx) => ({
-      status: (await requests.get(tx, id))?.status,
-      newestGrant: (await grants.live(tx)).at(-1)?.id,
-    }));
-    if (status !== "pending" || newestGrant !== knownGrant) result = await step();
-    knownGrant = newestGrant;
+type Pause = () => Promise<boolean>;
+
+/** All the waiting that one call does: for its turn, for other attempts on its targets, and for an owner. */
+export class Wait {
+  #turn: Turn | undefined;
+  #deadline = Number.POSITIVE_INFINITY;
+  #holder: { readonly fence: number; readonly pause: Pause } | undefined;
+  #forAnswer: Pause | undefined;
+  #knownGrant: string | undefined;
+  /** The stuck attempts that this call has given a read. */
+  readonly #examined = new Set<string>();
+
+  constructor(
+    private readonly engine: Engine,
+    private readonly call: ValidCall,
+    private readonly attemptId: string,
+  ) {}
+
+  /** Whether the call has tried for as long as it may. */
+  get isOver(): boolean {
+    return this.engine.runtime.elapsed() > this.#deadline;
   }
-  return result;
+
+  /** What is on the call's targets now. */
+  look(): Promise<Prior> {
+    const { engine, call } = this;
+    return engine.read(
+      call.record.scope,
+      (tx, rows: CallRows) => loadPrior(tx, call, rows),
+      (session) => callRowsOf(session, call),
+    );
+  }
+
+  /**
+   * Waits until nobody holds the call's fingerprint or targets, and gives each stuck attempt on them a read. It
+   * returns their versions, with `busy` set if somebody still holds one.
+   */
+  async forTargets(): Promise<{ readonly prior: Prior; readonly busy?: InProgressOutcome }> {
+    const { engine, call } = this;
+    const turn = this.#turn ?? this.#join();
+    for (let overstayed: string | undefined; ; ) {
+      const isQueued = turn.isWaiting;
+      const prior = await this.look();
+      if (isDecidedByName(prior, call)) return { prior };
+      const busy = ({ id }: AttemptRecord) => ({
+        prior,
+        busy: { status: "in_progress", attemptId: id } as const,
+      });
+      const holder = prior.open.find((attempt) => attempts.isLive(attempt, prior.now));
+      // A lost attempt is always settled, so that no claim is ever made beside one that is still running.
+      const stuck = prior.open.find(({ id, status }) => status === "running" || !this.#examined.has(id));
+
+      if (isQueued && !holder && stuck?.status === "running") turn.leave();
+      else if (isQueued) {
+        overstayed = await turn.wait(engine.busyWaitMs, call.context.signal);
+        this.#startClock();
+      } else if (holder) {
+        if (holder.id === overstayed || !(await this.#pauseFor(holder.fence))) return busy(holder);
+      } else if (!stuck) return { prior };
+      else if (this.#examined.has(stuck.id) && this.isOver) return busy(stuck);
+      else {
+        this.#examined.add(stuck.id);
+        await recover(engine, stuck, call);
+      }
+    }
+  }
+
+  /** Waits, within the context's `waitMs`, until an owner may have let the call through. It says whether one has. */
+  async forOwner({ id, scope }: ApprovalRequest): Promise<boolean> {
+    const { engine, call } = this;
+    const { waitMs = 0, signal } = call.context;
+    this.#forAnswer ??= pacer(engine.runtime, { totalMs: waitMs, maxPauseMs: POLL_MS, signal });
+    while (await this.#forAnswer()) {
+      const [request, grants] = await engine.read(scope, async (tx) => {
+        const owners = await engine.owners.recordsIn(tx);
+        return Promise.all([owners.request(id), owners.grantsFor(call.record)]);
+      });
+      const known = this.#knownGrant;
+      this.#knownGrant = grants.at(-1)?.id;
+      if (request?.status !== "pending" || this.#knownGrant !== known) return true;
+    }
+    return false;
+  }
+
+  /** Lets this process's next call on the same targets go ahead. */
+  readonly endTurn = (): void => {
+    this.#turn?.leave();
+    this.#turn = undefined;
+  };
+
+  #join(): Turn {
+    const { scope, effect } = this.call.record;
+    const names = [effect.fingerprint, ...effect.targets].map((name) => `${scope}\n${name}`);
+    this.#turn = new Turn(this.engine.queue, names, this.attemptId);
+    this.#startClock();
+    return this.#turn;
+  }
+
+  #startClock(): void {
+    const { runtime, busyWaitMs } = this.engine;
+    this.#deadline = runtime.elapsed() + Math.max(MAX_WAITS * busyWaitMs, MIN_TOTAL_MS);
+  }
+
+  async #pauseFor(fence: number): Promise<boolean> {
+    const { runtime, busyWaitMs } = this.engine;
+    if (this.#holder?.fence !== fence) {
+      const pause = pacer(runtime, {
+        totalMs: busyWaitMs,
+        maxPauseMs: POLL_MS,
+        signal: this.call.context.signal,
+      });
+      this.#holder = { fence, pause };
+    }
+    return !this.isOver && this.#holder.pause();
+  }
 }

@@ -14,6 +14,8 @@ export interface RuleInput<Params = Readonly<Record<string, unknown>>, Before = 
   readonly mission: string;
   readonly facts: JsonObject;
   readonly tool: string;
+  /** The MCP server that the tool belongs to, where the host names one. */
+  readonly server?: string;
   /** The time in milliseconds. */
   readonly now: number;
 }

@@ -191,3 +191,8 @@ export async function settle(
   await updateSettled(tx, { id, status, seq, worker });
   return { id, status, fence, worker, leaseUntil, claim, settlement: { seq, ...settlement } };
 }
+
+/** Whether a worker holds the attempt under a lease that has not run out. */
+export function isLive({ status, leaseUntil }: AttemptRecord, now: number): boolean {
+  return status === "running" && now < leaseUntil;
+}

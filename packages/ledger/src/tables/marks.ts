@@ -12,6 +12,8 @@ export type Subject =
   | readonly ["unknown", ...string[]]
   /** Each claim, under its fingerprint and its targets. */
   | readonly ["claimed", hold: string]
+  /** The place up to which every `unknown` attempt on a fingerprint or target has been found to have ended soundly. */
+  | readonly ["checked", hold: string]
   /** Each wording of a request. */
   | readonly ["requested", id: string]
   /** Where a request or a grant stopped being open, and each claim that it served. */
@@ -40,9 +42,14 @@ const withEvents = (db: Kysely<Tables>, p: About) =>
         .as("body"),
     );
 
-const selectAll = statement((db, p: About) => withEvents(db, p).orderBy("seq"));
+const selectAll = statement((db, p: About & { after: number }) =>
+  withEvents(db, p).where("seq", ">", p.after).orderBy("seq"),
+);
 const selectLatest = statement((db, p: About & { next: number }) =>
   withEvents(db, p).where("seq", "<", p.next).orderBy("seq", "desc").limit(1),
+);
+const selectOne = statement((db, p: About & { seq: number }) =>
+  under(db, p).select("seq").where("seq", "=", p.seq),
 );
 const selectCount = statement((db, p: About) => under(db, p).select(db.fn.countAll<number>().as("count")));
 const insert = statement((db, p: About & { seq: number }) =>
@@ -71,8 +78,8 @@ export async function append(
 }
 
 /** The events that are filed under a subject, oldest first. */
-export async function events(tx: Transaction, subject: Subject): Promise<Marked[]> {
-  return (await selectAll(tx, about(subject))).flatMap(parse);
+export async function events(tx: Transaction, subject: Subject, after = 0): Promise<Marked[]> {
+  return (await selectAll(tx, { after, ...about(subject) })).flatMap(parse);
 }
 
 export async function latest(tx: Transaction, subject: Subject): Promise<Marked | undefined> {
@@ -81,4 +88,8 @@ export async function latest(tx: Transaction, subject: Subject): Promise<Marked 
 
 export async function count(tx: Transaction, subject: Subject): Promise<number> {
   return Number((await selectCount(tx, about(subject)))[0]?.count);
+}
+
+export async function has(tx: Transaction, subject: Subject, seq: number): Promise<boolean> {
+  return (await selectOne(tx, { seq, ...about(subject) })).length > 0;
 }

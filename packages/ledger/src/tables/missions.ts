@@ -55,7 +55,7 @@ export interface Flags {
   readonly grantsEndAt: number;
 }
 
-export async function survey(session: Session, mission: string, fingerprint: string): Promise<Flags> {
+export async function flags(session: Session, mission: string, fingerprint: string): Promise<Flags> {
   const [row] = await selectFlags(session, { mission, fingerprint });
   return {
     closed: row?.closed !== 0,

@@ -1,3 +1,4 @@
+import { type CallRecord, digestOf, sha256Hex } from "@sprag/core";
 import { asInserted, type In, indexable, type Session, statement } from "../statement.js";
 import type { Transaction } from "../transaction.js";
 
@@ -26,22 +27,35 @@ const upsert = statement(
       ),
 );
 
-/** What a key means in a mission: one effect, and its latest attempt if there has been one. */
+/** What a name means in a mission: one effect, and its latest attempt if there has been one. */
 export interface Operation {
   readonly fingerprint: string;
   readonly attemptId?: string;
 }
 
-export async function get(tx: Session, mission: string, key: string): Promise<Operation | undefined> {
-  const [row] = await select(tx, { mission, key: indexable(key) });
+// `indexable` puts only a hash after a "#", so no key has one of the other two names.
+
+/** The name of the operation that a host has given a key. */
+export const byKey = (key: string): string => indexable(key);
+
+/** The name of the operation that a framework has given an id. With anything else changed, it is another. */
+export function byCall({ callId, tool, server, args }: CallRecord): string {
+  return `#call:${digestOf({ callId, tool, server, args })}`;
+}
+
+/** The name under which a host that has only a call's id finds its latest claim. */
+export const byCallId = (callId: string): string => `#id:${sha256Hex(callId)}`;
+
+export async function get(tx: Session, mission: string, name: string): Promise<Operation | undefined> {
+  const [row] = await select(tx, { mission, key: name });
   return row && { fingerprint: row.fingerprint, attemptId: row.attempt_id ?? undefined };
 }
 
 export async function bind(
   tx: Transaction,
   mission: string,
-  key: string,
+  name: string,
   operation: Operation,
 ): Promise<void> {
-  await upsert(tx, { mission, key: indexable(key), ...operation });
+  await upsert(tx, { mission, key: name, ...operation });
 }

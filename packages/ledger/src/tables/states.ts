@@ -25,10 +25,13 @@ const update = (db: Kysely<Tables>, p: State) =>
     .where("name", "=", p.name)
     .where("key", "=", p.key);
 
-// A second mark becomes `*`, which nothing restores: one attempt's failing must not undo what the other did.
+// A second attempt's mark becomes `*`, which nothing restores: one attempt's failing must not undo what the other did.
 const mark = (column: "consumed_by" | "renewed_by") => ({
   take: statement((db, p: Taking) =>
-    update(db, p).set(column, sql`case when ${sql.ref(column)} is null then ${p.attemptId} else '*' end`),
+    update(db, p).set(
+      column,
+      sql`case when coalesce(${sql.ref(column)}, ${p.attemptId}) = ${p.attemptId} then ${p.attemptId} else '*' end`,
+    ),
   ),
   restore: statement((db, p: Taking) => update(db, p).set(column, null).where(column, "=", p.attemptId)),
 });
@@ -51,25 +54,42 @@ const upsert = statement((db, p: Taking & { at: number; derivedFrom: string }) =
 
 const at = (mission: string, { name, key }: Keyed) => ({ mission, name, key: indexable(key) });
 
+/** A state, with the attempts that have used it up or have set out to establish it, or one above it, again. */
+interface Recorded extends StateOrigin {
+  readonly at: number;
+  readonly derivedFrom: readonly StateOrigin[];
+  readonly consumedBy?: string;
+  readonly suspendedBy: readonly string[];
+}
+
 /**
- * A state, if it is recorded, is not consumed, and was derived from states that have not been established
- * again since. Checking that here, and not clearing ahead, also covers a step that settles late.
+ * A state, if it is recorded and was derived from states that have not been established again since. Checking that
+ * here, and not clearing ahead, also covers a step that settles late.
  */
-export async function held(
+export async function get(
   tx: Transaction,
   mission: string,
-  state: Keyed,
-): Promise<(StateOrigin & { at: number; derivedFrom: StateOrigin[]; suspended: boolean }) | undefined> {
-  const [row] = await select(tx, at(mission, state));
-  if (!row || row.consumed_by !== null) return undefined;
-  let suspended = row.renewed_by !== null;
+  { name, key }: Keyed,
+): Promise<Recorded | undefined> {
+  const [row] = await select(tx, at(mission, { name, key }));
+  if (!row) return undefined;
+  const renewals = [row.renewed_by];
   const derivedFrom = stored<StateOrigin[]>(row.derived_from);
   for (const origin of derivedFrom) {
     const [parent] = await select(tx, at(mission, origin));
     if (parent?.attempt_id !== origin.attemptId) return undefined;
-    suspended ||= parent.renewed_by !== null;
+    renewals.push(parent.renewed_by);
   }
-  return { name: state.name, key: state.key, attemptId: row.attempt_id, at: row.at, derivedFrom, suspended };
+  const suspendedBy = renewals.filter((id) => id !== null);
+  return {
+    name,
+    key,
+    attemptId: row.attempt_id,
+    at: row.at,
+    derivedFrom,
+    consumedBy: row.consumed_by ?? undefined,
+    suspendedBy,
+  };
 }
 
 /**

@@ -1,4 +1,5 @@
 import { AsyncLocalStorage } from "node:async_hooks";
+import { openFirewall } from "@sprag/builtins";
 import {
   type Classification,
   type Effect,
@@ -11,16 +12,17 @@ import {
 import { invalidEffect } from "@sprag/effects";
 import {
   type Attempt,
+  begin,
   buildCall,
   type Call,
   type Context,
   type Firewall,
   type FirewallOptions,
-  openFirewall,
+  isPassed,
   type Reply,
-  runCall,
+  runWith,
 } from "@sprag/firewall";
-import { fileOf, type LoadedPolicy, loadPolicy } from "@sprag/policy";
+import { type LoadedFile, loadFile } from "@sprag/policy";
 import type { Fields } from "./message.js";
 import { OwnFiles } from "./own-files.js";
 import { isComplete, ServerError, Unfinished } from "./results.js";
@@ -49,20 +51,16 @@ const caller = new AsyncLocalStorage<Tools>();
 
 /** Decides tool calls by a policy file and a ledger. It knows nothing of transports. */
 export class Gate {
-  readonly #pass: ReadonlySet<string>;
-
   private constructor(
     private readonly options: GateOptions,
-    private readonly loaded: LoadedPolicy,
+    private readonly loaded: LoadedFile,
     private readonly firewall: Firewall,
     private readonly ownFiles: OwnFiles,
-  ) {
-    this.#pass = new Set(loaded.pass);
-  }
+  ) {}
 
   static async open(options: GateOptions): Promise<Gate> {
     const { policy, store, signingKey, secretKey, keepOut = [] } = options;
-    const loaded = await loadPolicy(policy, {
+    const loaded = await loadFile(policy, {
       callTool: async (tool, args) => {
         const tools = caller.getStore();
         if (!tools) throw new Error("No server is connected.");
@@ -78,15 +76,17 @@ export class Gate {
     );
   }
 
-  /**
-   * The arguments to forward, if the tool is listed under `pass` and no `deny` rule objects. It touches no ledger.
-   * Every other call is for `govern`, which also records why a read is refused.
-   */
-  pass(tool: string, args: Fields): Fields | undefined {
-    if (!this.#pass.has(tool)) return undefined;
+  /** Whether the policy lists a tool under `pass`, so that its calls are for `read` and not for `govern`. */
+  isRead(tool: string): boolean {
+    return isPassed(this.firewall, tool);
+  }
+
+  /** The arguments to forward, or the outcome of a read that is refused. One that passes touches no ledger. */
+  async read(tool: string, args: Fields): Promise<{ readonly forward: Fields } | Outcome> {
     const call = this.#callFor(tool, args);
-    if (call.effect.problems || this.loaded.checkPass(call).length > 0) return undefined;
-    return this.#withCheckedPaths(tool, args, call.effect);
+    const begun = await begin(this.firewall, call);
+    if (begun.status !== "passed") return begun as Outcome;
+    return { forward: this.#withCheckedPaths(tool, args, call.effect as Effect) };
   }
 
   govern(
@@ -98,7 +98,12 @@ export class Gate {
     const { effect, ref, classify: mapped } = this.#callFor(tool, given);
     const classify = (reply: Reply) => (isAnswer(reply) && mapped?.(reply)) || usualMeaning(reply);
     const context = { ...this.options.context, ...wait };
-    const call = buildCall(this.firewall, { tool, effect: () => effect, classify, ref }, given, context);
+    const call = buildCall<Fields, JsonObject>(
+      this.firewall,
+      { tool, effect: () => effect, classify, ref },
+      given,
+      context,
+    );
     const args = call.args as Fields;
     const forward = async (attempt: Attempt) => {
       // While the call waited for an owner or its turn, a folder on its path may have become a link.
@@ -117,7 +122,7 @@ export class Gate {
       }
       return result;
     };
-    return caller.run(tools, () => runCall(this.firewall, call, forward, { keyless: true }));
+    return caller.run(tools, () => runWith(this.firewall, call, forward, { keyless: true }));
   }
 
   close(): Promise<void> {
@@ -126,7 +131,7 @@ export class Gate {
 
   /** A server may resolve a relative path, `..` or a link in its own way, so it is given the paths that were checked. */
   #withCheckedPaths(tool: string, args: Fields, { params, extents }: Effect): Fields {
-    if (!extents || !fileOf(this.loaded).mappings.get(tool)?.direct) return args;
+    if (!extents || !this.loaded.file.mappings.get(tool)?.direct) return args;
     const names = extents.flatMap(({ at, kind }) => (kind === "path" ? String(at[0]) : []));
     return { ...args, ...Object.fromEntries(names.map((name) => [name, params[name]])) };
   }
@@ -135,7 +140,7 @@ export class Gate {
     const call = this.loaded.callFor(tool, args, this.options.context);
     const { effect } = call;
     if (effect.problems) return call;
-    const changes = !this.#pass.has(tool) && effect.type !== "file.mkdir";
+    const changes = !this.isRead(tool) && effect.type !== "file.mkdir";
     const problem = this.ownFiles.problemWith(effect, changes);
     return problem ? { ...call, effect: invalidEffect(effect.type, [problem]) } : call;
   }

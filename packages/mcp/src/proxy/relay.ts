@@ -15,6 +15,7 @@ import {
   packetOf,
   type Request,
 } from "./message.js";
+import { notGoverned, replyTo } from "./results.js";
 import { type Surroundings, ToolCall } from "./tool-call.js";
 import type { Connect, End } from "./upstream.js";
 
@@ -115,11 +116,9 @@ export class Relay {
     const refuse = (message: string) => this.#reply(request, errorReply(request.id, INVALID_PARAMS, message));
     const paused =
       requestState === undefined ? undefined : this.#find((call) => call.paused?.state === requestState);
-    const passed = paused ? undefined : this.options.gate.pass(tool, args);
 
-    if (passed) {
-      const checked = () => packetOf({ ...request, params: { ...request.params, arguments: passed } });
-      this.#forward(request, passed === args ? packet : checked());
+    if (!paused && this.options.gate.isRead(tool)) {
+      void this.#read(request, packet, tool, args);
     } else if (task !== undefined) {
       refuse("A governed tool cannot run as a task. Call it without one.");
     } else if (requestState === undefined) {
@@ -130,6 +129,20 @@ export class Relay {
       paused.paused?.resume(request);
     } else {
       refuse("This requestState has expired, or belongs to another call. Make the call again without it.");
+    }
+  }
+
+  async #read(request: Request, packet: Packet, tool: string, args: Fields): Promise<void> {
+    try {
+      const decided = await this.options.gate.read(tool, args);
+      if (!("forward" in decided)) return this.#reply(request, packetOf(replyTo(request, decided)));
+      // It may have been cancelled meanwhile.
+      if (this.#open.get(request.id) !== request) return;
+      const checked = () =>
+        packetOf({ ...request, params: { ...request.params, arguments: decided.forward } });
+      this.#forward(request, decided.forward === args ? packet : checked());
+    } catch (error) {
+      this.#reply(request, notGoverned(request, tool, error, this.options.log));
     }
   }
 

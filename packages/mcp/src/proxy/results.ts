@@ -1,6 +1,15 @@
-import { clip, isObject, type Outcome } from "@sprag/core";
+import { clip, errorText, isObject, type Outcome } from "@sprag/core";
 import { toMcpResult } from "../server/result.js";
-import { type Fields, type Message, metaOf, type Request, revisionOf } from "./message.js";
+import {
+  errorReply,
+  type Fields,
+  INTERNAL_ERROR,
+  type Message,
+  metaOf,
+  type Packet,
+  type Request,
+  revisionOf,
+} from "./message.js";
 
 /** A JSON-RPC error from the server. */
 export class ServerError extends Error {
@@ -40,4 +49,20 @@ export function replyTo(request: Request, outcome: Outcome): Message {
 export function isPlainError(outcome: Outcome): boolean {
   if (!("receipt" in outcome) || outcome.replayed) return false;
   return outcome.status === "failed" || (outcome.status === "unverified" && outcome.reply === "ended");
+}
+
+/** The reply when the firewall itself has failed. The cause is for the person who runs the proxy, and not for the model. */
+export function notGoverned(
+  { id }: Request,
+  tool: string,
+  error: unknown,
+  log: (line: string) => void,
+): Packet {
+  log(`A call to ${tool} could not be governed: ${errorText(error)}`);
+  const state = Object(error).mayHaveApplied ? "It may have happened." : "Nothing ran.";
+  return errorReply(
+    id,
+    INTERNAL_ERROR,
+    `The firewall could not govern this call, and its log says why. ${state}`,
+  );
 }

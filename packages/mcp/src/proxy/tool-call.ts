@@ -1,12 +1,10 @@
-import { errorText, type JsonObject, NotApplied, type Outcome } from "@sprag/core";
+import { type JsonObject, NotApplied, type Outcome } from "@sprag/core";
 import type { Gate, Tools } from "./gate.js";
 import type { Link } from "./link.js";
 import {
   ENVELOPE,
-  errorReply,
   type Fields,
   type Id,
-  INTERNAL_ERROR,
   isId,
   metaOf,
   type Packet,
@@ -14,7 +12,7 @@ import {
   packetOf,
   type Request,
 } from "./message.js";
-import { isComplete, isPlainError, replyTo, ServerError, Unfinished } from "./results.js";
+import { isComplete, isPlainError, notGoverned, replyTo, ServerError, Unfinished } from "./results.js";
 
 const PROGRESS_MS = 1000;
 const READ_MS = 30_000;
@@ -56,12 +54,7 @@ export class ToolCall implements Tools {
   async perform(): Promise<void> {
     const reply = await this.#decide().then(
       (outcome) => this.#replyFor(outcome),
-      (error) => {
-        this.around.log(`A call to ${this.tool} could not be governed: ${errorText(error)}`);
-        const state = Object(error).mayHaveApplied ? "It may have happened." : "Nothing ran.";
-        const message = `The firewall could not govern this call, and its log says why. ${state}`;
-        return errorReply(this.request.id, INTERNAL_ERROR, message);
-      },
+      (error) => notGoverned(this.request, this.tool, error, this.around.log),
     );
     this.around.reply(this.request, reply);
   }

@@ -1,5 +1,5 @@
-import { type Classification, isObject, type Outcome } from "@sprag/core";
-import { type Reply, toToolResult } from "@sprag/firewall";
+import { type Classification, isObject, type Outcome, toToolResult } from "@sprag/core";
+import type { Reply } from "@sprag/firewall";
 
 /** A tool result that Sprag wrote. It is a type, not an interface, so that it fits the SDKs' open records. */
 export type SpragResult = {

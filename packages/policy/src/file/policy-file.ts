@@ -1,15 +1,9 @@
 import { dirname, resolve } from "node:path";
+import { BUILT_IN } from "@sprag/builtins";
 import { didYouMean, isObject, SpragError } from "@sprag/core";
 import type { EffectDefinition, EffectFamily } from "@sprag/effects";
-import {
-  cancelObligation,
-  checkOwners,
-  finishObligation,
-  obligation,
-  promotion,
-  replan,
-} from "@sprag/firewall";
-import { type CompiledPolicy, compilePolicy, type Policy, policyProblems } from "@sprag/kernel";
+import { checkOwners } from "@sprag/firewall";
+import { type Policy, policyProblems } from "@sprag/kernel";
 import type { AnyEffect, Mapping, Toolbox } from "../toolbox/toolbox.js";
 import { Compiler } from "./compiler.js";
 import { type CallTool, declaredEffect, openFamily } from "./effects.js";
@@ -22,22 +16,11 @@ import type { Flaw, Source } from "./source.js";
 import { testFlaws } from "./test-flaws.js";
 import { mappingOf } from "./tools.js";
 
-/** The effects that every firewall has. They change only the ledger. */
-export const BUILT_IN: readonly string[] = [
-  obligation,
-  finishObligation,
-  cancelObligation,
-  replan(),
-  promotion,
-].map(({ type }) => type);
-
 /** A policy file in which no mistake was found. */
 export interface PolicyFile {
   readonly source: Source;
   readonly data: FileData;
   readonly policy: Policy;
-  /** All of the policy that applies to a tool in `pass`. */
-  readonly denyRules: CompiledPolicy;
   /** The effects that the file declares, and those of its presets. */
   readonly declared: readonly AnyEffect[];
   /** The types that it marks as `code`. */
@@ -93,11 +76,7 @@ export function compileFile(source: Source, others: readonly string[] = [], call
   // A tool that the file maps itself is no longer the preset's read.
   const stillPassed = presets.pass.filter((tool) => !Object.hasOwn(data.tools ?? {}, tool));
   const pass = [...new Set([...stillPassed, ...(data.pass ?? [])])];
-  const denyRules = compilePolicy(
-    { rules: policy.rules?.filter(({ action }) => action === "deny") },
-    nameable,
-  );
-  return { source, data, policy: { ...policy, pass }, denyRules, declared, inCode, mappings, pass, compiler };
+  return { source, data, policy: { ...policy, pass }, declared, inCode, mappings, pass, compiler };
 }
 
 function ownerFlaws({ owners, rules = [] }: FileData): Flaw[] {

@@ -1,3 +1,4 @@
+import { BUILT_IN } from "@sprag/builtins";
 import { didYouMean, type JsonPath, listOf, matchesType } from "@sprag/core";
 import { blueprintOf } from "@sprag/effects";
 import { canMatch } from "@sprag/kernel";
@@ -5,7 +6,7 @@ import { nodesOf } from "../cel/expression.js";
 import type { AnyEffect } from "../toolbox/toolbox.js";
 import { paramsOf } from "./effects.js";
 import { isNeverTrue } from "./never.js";
-import { BUILT_IN, type PolicyFile } from "./policy-file.js";
+import type { PolicyFile } from "./policy-file.js";
 import type { Flaw } from "./source.js";
 
 type Selecting = { readonly effect: string | string[] };
@@ -30,6 +31,15 @@ export function warningsOf(file: PolicyFile): Flaw[] {
     ...idleRules(file),
     ...unconfirmedSteps(file),
   ];
+}
+
+/** The effects that a hook cannot read back, since it has no way to call a tool. */
+export function notesOf({ data: { effects = {} } }: PolicyFile): Flaw[] {
+  return Object.entries(effects).flatMap(([type, spec]) => {
+    if (spec === "code" || !spec.read) return [];
+    const message = `calls the tool ${spec.read.tool}, which the proxy can do and a hook cannot. sprag hook cannot read ${type} back, so it blocks that effect.`;
+    return [{ path: ["effects", type, "read"], message }];
+  });
 }
 
 function selected({ declared, inCode }: PolicyFile, { effect }: Selecting): Known[] {

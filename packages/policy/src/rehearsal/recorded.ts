@@ -1,5 +1,5 @@
+import { BUILT_IN } from "@sprag/builtins";
 import type { CallRecord, HistoryEvent, Outlook, Reason } from "@sprag/core";
-import { BUILT_IN } from "../file/policy-file.js";
 
 /** A decision on one call, as history has it. */
 export interface Recorded {

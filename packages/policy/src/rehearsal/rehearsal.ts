@@ -1,26 +1,19 @@
 import { randomBytes } from "node:crypto";
+import { openFirewall } from "@sprag/builtins";
 import type { ApprovalRequest, Authority, Reason } from "@sprag/core";
 import {
+  begin,
   type Call,
-  claim,
   evaluate,
   type Firewall,
+  finish,
   type Handoff,
   type Owner,
-  openFirewall,
   owner,
-  settle,
 } from "@sprag/firewall";
-import { refusalsOfPassed } from "../file/pass.js";
 import { type PolicyFile, toolboxOf } from "../file/policy-file.js";
 import type { AnyEffect, Toolbox } from "../toolbox/toolbox.js";
 import { type Ending, StandIns } from "./stand-ins.js";
-
-/** An attempt that is yet to be ended. */
-export interface Claimed {
-  readonly call: Call;
-  readonly handoff: Handoff;
-}
 
 export interface Ruling {
   /** With `replay`, an earlier attempt answers for the call and nothing new runs. */
@@ -29,7 +22,7 @@ export interface Ruling {
   readonly reasons: readonly Reason[];
   readonly request?: ApprovalRequest;
   /** Set for an allowed call, unless its tool is in `pass`. */
-  readonly claimed?: Claimed;
+  readonly claimed?: Handoff;
   /** The name of the rule that allows it, or the kind of authority. */
   readonly allowedBy?: string;
 }
@@ -49,7 +42,6 @@ export class Rehearsal {
   #firewall!: Firewall;
 
   private constructor(
-    private readonly file: PolicyFile,
     readonly standIns: StandIns,
     readonly toolbox: Toolbox,
   ) {}
@@ -58,7 +50,7 @@ export class Rehearsal {
   static async open(file: PolicyFile, define: (standIns: StandIns) => AnyEffect[]): Promise<Rehearsal> {
     const standIns = new StandIns();
     const toolbox = toolboxOf(file, define(standIns));
-    const rehearsal = new Rehearsal(file, standIns, toolbox);
+    const rehearsal = new Rehearsal(standIns, toolbox);
     rehearsal.#firewall = await openFirewall({
       store: ":memory:",
       effects: toolbox.effects,
@@ -85,20 +77,14 @@ export class Rehearsal {
 
   /** Decides a call, and claims it if it may run. */
   async rule(call: Call, leaseMs: number = ENDLESS_MS): Promise<Ruling> {
-    if (this.file.pass.includes(call.tool)) {
-      const reasons = refusalsOfPassed(this.file.denyRules, call, this.now);
-      return reasons.length > 0
-        ? { answer: "block", reasons }
-        : { answer: "allow", reasons, allowedBy: "pass" };
-    }
-
-    const outcome = await claim(this.#firewall, call, { leaseMs });
+    const outcome = await begin(this.#firewall, call, { leaseMs });
+    if (outcome.status === "passed") return { answer: "allow", reasons: [], allowedBy: "pass" };
     if (outcome.status === "blocked") return { answer: "block", reasons: outcome.reasons };
     if (outcome.status === "pending")
       return { answer: "ask", reasons: outcome.request.reasons, request: outcome.request };
     if (outcome.status !== "claimed") return { answer: "replay", reasons: [] };
     const allowedBy = this.#authority?.kind === "rule" ? this.#authority.name : this.#authority?.kind;
-    return { answer: "allow", reasons: [], claimed: { call, handoff: outcome }, allowedBy };
+    return { answer: "allow", reasons: [], claimed: outcome.handoff, allowedBy };
   }
 
   /** Why a call would be blocked, if it would. It records nothing. */
@@ -107,19 +93,18 @@ export class Rehearsal {
     return decision === "ADMITTABLE" ? undefined : reasons;
   }
 
-  async end({ call, handoff }: Claimed, ending: Ending): Promise<void> {
+  async end(handoff: Handoff, ending: Ending): Promise<void> {
     this.standIns.end(handoff.attemptId, ending);
-    await settle(
+    await finish(
       this.#firewall,
-      { ...call, ref: undefined, classify: () => ending.reply ?? "error" },
       handoff,
       {},
+      { classify: () => ending.reply ?? "error", ref: () => undefined },
     );
   }
 
   /** Ends an attempt that is `unknown`, as a later read or an owner did. */
-  async resolve({ call, handoff: { attemptId } }: Claimed, ending: Ending): Promise<void> {
-    const scope = call.context?.scope;
+  async resolve({ scope, attemptId }: Handoff, ending: Ending): Promise<void> {
     this.standIns.end(attemptId, ending);
     if (ending.status === "unknown") return;
     if (ending.status === "verified") await this.#firewall.reconcile({ scope });

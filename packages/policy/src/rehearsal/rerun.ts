@@ -1,11 +1,11 @@
 import type { Effect, HistoryEvent, InvalidEffect, Reason, Settlement } from "@sprag/core";
 import { blueprintOf } from "@sprag/effects";
-import type { Call } from "@sprag/firewall";
+import type { Call, Handoff } from "@sprag/firewall";
 import { type PolicyFile, toolboxOf } from "../file/policy-file.js";
 import type { Toolbox } from "../toolbox/toolbox.js";
 import { callFor } from "../toolbox/toolbox.js";
 import { isByPolicy, type Recorded } from "./recorded.js";
-import type { Claimed, Rehearsal, Ruling } from "./rehearsal.js";
+import type { Rehearsal, Ruling } from "./rehearsal.js";
 
 /** What the new policy does with a recorded call. */
 export interface Redecided {
@@ -19,7 +19,7 @@ const LOST_LEASE_MS = 30_000;
 /** One scope's history, made again under a new policy. */
 export class Rerun {
   /** By recorded id: the attempts that are running or `unknown` here. */
-  readonly #open = new Map<string, { readonly claimed: Claimed; ended: boolean }>();
+  readonly #open = new Map<string, { readonly claimed: Handoff; ended: boolean }>();
 
   /** Operations that ran here at a point where they were really blocked, or waited. */
   readonly #ahead = new Set<string>();
@@ -93,7 +93,7 @@ export class Rerun {
   }
 
   /** A call that really ran is taken to be approved, so that the history after it still holds. */
-  async #approved(call: Call, { request }: Ruling, leaseMs?: number): Promise<Claimed | undefined> {
+  async #approved(call: Call, { request }: Ruling, leaseMs?: number): Promise<Handoff | undefined> {
     if (!request) return undefined;
     await this.rehearsal.approve(request, request.quorum);
     return (await this.rehearsal.rule(call, leaseMs)).claimed;
@@ -106,13 +106,13 @@ export class Rerun {
   }
 
   #callOf({ call: record }: Recorded): Call {
-    const { scope, mission, actor, facts, tool, args, before } = record;
+    const { scope, mission, actor, facts, tool, server, args, before } = record;
     const context = { scope, mission, actor, facts };
     const given = this.#mapped(record, context) ?? record.effect;
     this.rehearsal.standIns.scene = { targets: given.targets ?? [], before };
     const effect = given.problems ? given : this.rehearsal.toolbox.effect(given.type)(given.params);
     // A replay leaves no event, so each recorded call was a new attempt.
-    return { tool, args, effect, context, onRepeat: "run" };
+    return { tool, server, args, effect, context, onRepeat: "run" };
   }
 
   /** The effect that the file now maps the tool to. Secrets were never stored, so those cannot be mapped again. */

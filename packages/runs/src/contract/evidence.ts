@@ -1,5 +1,5 @@
 import { clip } from "@sprag/core";
-import type { RunFinding } from "@sprag/firewall";
+import type { RunFinding } from "../ledger/records.js";
 import { redact } from "./secrets.js";
 
 const MAX_FINDINGS = 50;

@@ -1,5 +1,5 @@
 import { errorText } from "@sprag/core";
-import type { ChangeSummary, DeferredCall, State } from "@sprag/firewall";
+import type { ChangeSummary, DeferredCall, State } from "../ledger/records.js";
 import { kindOf, textContent } from "../resources/resource.js";
 import type { Root } from "../root/root.js";
 import { within } from "../system/deadline.js";

@@ -1,5 +1,6 @@
 import { errorText, SpragError, sameJson } from "@sprag/core";
-import type { Publication, RootRecord, RunBook, RunFinding, State } from "@sprag/firewall";
+import type { RunBook } from "../ledger/book.js";
+import type { Publication, RootRecord, RunFinding, State } from "../ledger/records.js";
 import { type Member, type Root, snapshotIn } from "./root.js";
 
 /** The remote resources that a run changed. */

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync, realpathSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { digestOf, freezeJson, type Json } from "@sprag/core";
-import type { State } from "@sprag/firewall";
+import type { State } from "../ledger/records.js";
 import type {
   Awaitable,
   Flaw,

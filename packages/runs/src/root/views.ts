@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, readdirSync, renameSync } from "node:fs";
 import { join } from "node:path";
-import type { RootRecord } from "@sprag/firewall";
+import type { RootRecord } from "../ledger/records.js";
 import type { Paths } from "../resources/resource.js";
 import { codeOf } from "../system/disk.js";
 import type { Root } from "./root.js";

@@ -26,9 +26,9 @@ export function addServeCommand(program: Command): void {
     .option("--signing-key <file>", "a private JWK; PostgreSQL needs one")
     .addHelpText("after", examples("serve --policy runbook.yaml --store sprag.db"))
     .action(async ({ policy, store, signingKey }: ServeOptions) => {
-      const { loadPolicy } = await import("@sprag/policy");
+      const { loadFile } = await import("@sprag/policy");
       const { serveRunbook } = await import("@sprag/mcp");
-      await serveRunbook(await loadPolicy(policy), {
+      await serveRunbook(await loadFile(policy), {
         store,
         signingKey: signingKey === undefined ? undefined : await readPrivateKey(signingKey),
         version: program.version() ?? "",

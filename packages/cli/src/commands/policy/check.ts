@@ -9,13 +9,15 @@ interface Flags {
 
 async function check(file: string, { json }: Flags): Promise<void> {
   const { checkPolicy, formatFinding } = await import("@sprag/policy");
-  const { errors, warnings } = await checkPolicy(file);
+  const report = await checkPolicy(file);
+  const { errors, warnings, notes = [] } = report;
   if (errors.length > 0) process.exitCode = EXIT.refused;
-  if (json) return printJson({ errors, warnings });
+  if (json) return printJson(report);
   const doubts = warnings.length > 0 ? `, with ${countText(warnings.length, "warning")}` : "";
   await printAll([
     ...errors.map((error) => formatFinding({ ...error, message: `error: ${error.message}` })),
     ...warnings.map((warning) => formatFinding({ ...warning, message: `warning: ${warning.message}` })),
+    ...notes.map((note) => formatFinding({ ...note, message: `note: ${note.message}` })),
     errors.length > 0 ? `${file} has ${countText(errors.length, "mistake")}.` : `${file} is valid${doubts}.`,
   ]);
 }

@@ -1,5 +1,6 @@
-import { type Firewall, listRuns, type Run, type RunFilter } from "@sprag/firewall";
-import type { Archive, ExportOptions } from "@sprag/runs";
+import type { Firewall } from "@sprag/firewall";
+import type { Archive, ExportOptions, RunFilter } from "@sprag/runs";
+import { listRuns, type Run } from "@sprag/runs/ledger";
 import { type Command, Option } from "commander";
 import { parseWholeNumber } from "../../input/parse.js";
 import { withFirewall } from "../../input/store.js";

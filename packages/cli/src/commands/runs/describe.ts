@@ -1,5 +1,4 @@
-import type { Run } from "@sprag/firewall";
-import type { RunChange } from "@sprag/runs";
+import type { Run, RunChange } from "@sprag/runs";
 import { card, countText, type Row, timeText } from "../../output/layout.js";
 
 const MAX_PATHS = 10;

@@ -1,8 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { SpragError } from "@sprag/core";
-import type { Run, RunFinding } from "@sprag/firewall";
-import type { Candidate, ContractFile, RunOptions, Runs } from "@sprag/runs";
+import type { Candidate, ContractFile, Run, RunFinding, RunOptions, Runs } from "@sprag/runs";
 import { type Command, Option } from "commander";
 import { parseDuration, parseWholeNumber } from "../../input/parse.js";
 import { EXIT } from "../../output/exit.js";

@@ -1,8 +1,9 @@
 import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
+import { openFirewall } from "@sprag/builtins";
 import { durationMs, type JsonObject } from "@sprag/core";
 import { defineEffect } from "@sprag/effects";
-import { type Firewall, governed, openFirewall } from "@sprag/firewall";
+import { type Firewall, governed } from "@sprag/firewall";
 import { loadPolicy } from "@sprag/policy";
 import {
   argvOf,

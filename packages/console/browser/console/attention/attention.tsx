@@ -1,6 +1,7 @@
 import type { Denial, Grant } from "@sprag/core";
-import type { AttemptView, LimitInUse, OpenBreaker } from "@sprag/firewall";
 import type { VNode } from "preact";
+import type { AttemptView } from "../../../src/queries/attempt.js";
+import type { LimitInUse, OpenBreaker } from "../../../src/queries/gauges.js";
 import { counted, durationText, numberText, timeText } from "../../shared/format.js";
 import { Pill } from "../../shared/status.js";
 import { Bar } from "../parts/bars.js";

@@ -1,5 +1,5 @@
-import type { AttemptView } from "@sprag/firewall";
 import type { VNode } from "preact";
+import type { AttemptView } from "../../../src/queries/attempt.js";
 import { timeText } from "../../shared/format.js";
 import { StatusPill } from "../../shared/status.js";
 import { Problem, useAction } from "../parts/action.js";

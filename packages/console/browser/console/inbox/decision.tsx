@@ -1,6 +1,6 @@
-import type { RequestView } from "@sprag/firewall";
 import type { VNode } from "preact";
 import { useRef, useState } from "preact/hooks";
+import type { RequestView } from "../../../src/queries/request.js";
 import { timeText } from "../../shared/format.js";
 import { StatusPill } from "../../shared/status.js";
 import { Problem, useAction } from "../parts/action.js";

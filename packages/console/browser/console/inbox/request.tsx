@@ -1,6 +1,6 @@
 import type { ApprovalRequest } from "@sprag/core";
-import type { RequestView } from "@sprag/firewall";
 import type { VNode } from "preact";
+import type { RequestView } from "../../../src/queries/request.js";
 import { timeText } from "../../shared/format.js";
 import { STATUSES, type Status } from "../../shared/status.js";
 import { Problem } from "../parts/action.js";

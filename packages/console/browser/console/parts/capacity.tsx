@@ -1,6 +1,6 @@
 import type { Outlook } from "@sprag/core";
-import type { Capacity } from "@sprag/firewall";
 import type { VNode } from "preact";
+import type { Capacity } from "../../../src/queries/capacity.js";
 import { numberText } from "../../shared/format.js";
 import { Bar } from "./bars.js";
 import { valueText } from "./words.js";

@@ -1,6 +1,6 @@
 // The ledger's records in plain words.
 import type { Authority, Constraint, Constraints, Denial, Effect, Json } from "@sprag/core";
-import type { ReplanParams } from "@sprag/firewall";
+import type { ReplanParams } from "@sprag/obligations";
 import { spanText } from "../../shared/format.js";
 import { isFields } from "./values.js";
 

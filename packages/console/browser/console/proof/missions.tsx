@@ -1,6 +1,6 @@
-import type { MissionEntry } from "@sprag/firewall";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
+import type { MissionEntry } from "../../../src/queries/mission.js";
 import { agoText } from "../../shared/format.js";
 import { PagedList, usePages } from "../parts/paging.js";
 import { Blank, Entry, Split } from "../parts/split.js";

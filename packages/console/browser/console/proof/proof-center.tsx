@@ -1,5 +1,5 @@
-import type { MissionView } from "@sprag/firewall";
 import type { ComponentChildren, VNode } from "preact";
+import type { MissionView } from "../../../src/queries/mission.js";
 import { counted, numberText, timeText } from "../../shared/format.js";
 import { Pill, StatusCounts, StatusPill } from "../../shared/status.js";
 import { Problem, useAction } from "../parts/action.js";

@@ -1,6 +1,6 @@
 import type { HistoryEvent } from "@sprag/core";
-import type { Moment } from "@sprag/firewall";
 import type { VNode } from "preact";
+import type { Moment } from "../../../src/queries/timeline.js";
 import { counted, timeText } from "../../shared/format.js";
 import { Pill, STATUSES, type Tone } from "../../shared/status.js";
 import { Findings, groundsText } from "../parts/attempt.js";

@@ -1,4 +1,4 @@
-import type { Run } from "@sprag/firewall";
+import type { Run } from "@sprag/runs/ledger";
 import type { VNode } from "preact";
 import type { RunChange } from "../../../src/run-root.js";
 import { counted } from "../../shared/format.js";

@@ -1,4 +1,4 @@
-import type { Run } from "@sprag/firewall";
+import type { Run } from "@sprag/runs/ledger";
 import type { VNode } from "preact";
 import { timeText } from "../../shared/format.js";
 import { Pill, STATUSES, type Status, type Tone } from "../../shared/status.js";

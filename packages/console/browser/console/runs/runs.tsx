@@ -1,4 +1,4 @@
-import type { Run } from "@sprag/firewall";
+import type { Run } from "@sprag/runs/ledger";
 import type { VNode } from "preact";
 import { agoText, counted } from "../../shared/format.js";
 import { PagedList, usePages } from "../parts/paging.js";

@@ -1,7 +1,8 @@
 // All that the page shows comes from reads that it follows. An action's reply is never shown: the page reads again.
-import type { Summary } from "@sprag/firewall";
+
 import { createContext } from "preact";
 import { useContext, useEffect, useRef, useState } from "preact/hooks";
+import type { Summary } from "../../../src/queries/inspector.js";
 import { deadline, get } from "./client.js";
 
 export interface Live<Data> {

@@ -1,5 +1,5 @@
-import { openFirewall } from "@sprag/firewall";
-import type { LoadedPolicy } from "@sprag/policy";
+import { openFirewall } from "@sprag/builtins";
+import type { LoadedFile } from "@sprag/policy";
 import type { Answer } from "./steps.js";
 import { addRunbookTools } from "./tools.js";
 import { runbookOf } from "./workflows.js";
@@ -19,7 +19,7 @@ export interface ServeOptions {
  * @throws SpragError `invalid_policy` for steps that cannot be served, or what `openFirewall` throws.
  */
 export async function serveRunbook(
-  loaded: LoadedPolicy,
+  loaded: LoadedFile,
   { version, onError, ...ledger }: ServeOptions,
 ): Promise<void> {
   const runbook = runbookOf(loaded);

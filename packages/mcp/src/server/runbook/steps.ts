@@ -1,5 +1,6 @@
 import type { Reason } from "@sprag/core";
-import { type Call, evaluate, type Firewall, runCall, toToolResult } from "@sprag/firewall";
+import { toToolResult } from "@sprag/core";
+import { type Call, evaluate, type Firewall, run } from "@sprag/firewall";
 import { nextAfter, type Refusal } from "@sprag/kernel";
 import { type Entry, entriesOf, missingState } from "./entries.js";
 import {
@@ -107,7 +108,7 @@ export async function executeStep(call: StepCall): Promise<Answer> {
     };
   }
 
-  const outcome = await runCall(call.firewall, callOf(call), () => undefined);
+  const outcome = await run(call.firewall, callOf(call), () => undefined);
   if (outcome.status === "blocked")
     return { executed: false, replayed: false, blocked: refused(await traceOf(call), outcome) };
   const { message } = toToolResult(outcome);

@@ -1,6 +1,6 @@
 import { type Effect, SpragError } from "@sprag/core";
 import { type CompiledPolicy, compilePolicy, patternsOf, type Step } from "@sprag/kernel";
-import { fileOf, type LoadedPolicy, type SafetyRule } from "@sprag/policy";
+import type { LoadedFile, SafetyRule } from "@sprag/policy";
 
 /** One step. `name` and the states are the policy's own, and `id` is what an agent calls it. */
 export interface RunbookStep {
@@ -35,10 +35,10 @@ const refuse = (problem: string) =>
  *
  * @throws SpragError `invalid_policy` for a step that cannot be carried out by recording it.
  */
-export function runbookOf(loaded: LoadedPolicy): Runbook {
+export function runbookOf(loaded: LoadedFile): Runbook {
   const types = loaded.effects.map(({ type }) => type);
   const compiled = compilePolicy(loaded.policy, types);
-  const { steps: written = [], safety = [] } = fileOf(loaded).data;
+  const { steps: written = [], safety = [] } = loaded.file.data;
   const all = compiled.steps.map((step, index) => stepOf(loaded, step, written[index]));
   if (all.length === 0) throw refuse("It has no steps. Add some, or make it with sprag import joltrin.");
   const twice = all.find(({ effect }) => compiled.for(effect.type).steps.length > 1);
@@ -56,7 +56,7 @@ export function runbookOf(loaded: LoadedPolicy): Runbook {
   return { workflows, retryLimit: compiled.retryLimit };
 }
 
-function stepOf(loaded: LoadedPolicy, step: CompiledPolicy["steps"][number], written?: Step): RunbookStep {
+function stepOf(loaded: LoadedFile, step: CompiledPolicy["steps"][number], written?: Step): RunbookStep {
   const { name, requires = [], consumes = [], establishes = [] } = step;
   const [type = "*", ...more] = patternsOf(step.effect);
   // A name says where the workflow ends, should either have a dot of its own.

@@ -1,0 +1,6 @@
+import type { Extensions } from "@sprag/firewall";
+import { proveConsistency, proveInclusion, signCheckpoint } from "./checkpoint.js";
+
+export { exportBundle } from "./bundle.js";
+
+export const audit: Extensions["audit"] = { signCheckpoint, proveInclusion, proveConsistency };

@@ -1,0 +1,116 @@
+import { errorText, SpragError } from "./errors.js";
+import { captureJson, type Json } from "./json.js";
+import type { BlockedOutcome, Difference, Next, Outcome, SettledOutcome, SettledStatus } from "./outcome.js";
+
+/** An outcome as a model should read it. It holds no digest and no receipt. */
+export interface ToolResult {
+  readonly status: Outcome["status"];
+  /** What happened, and what to do next. */
+  readonly message: string;
+  readonly result?: Json;
+  /** The text of what the tool threw. */
+  readonly error?: string;
+  readonly replayed?: boolean;
+  readonly differences?: readonly Difference[];
+  /** For `pending`: what an owner will know the request by. */
+  readonly request_id?: string;
+  /** `"precondition"`, `"denial"`, the name of a rule, limit or breaker, or else the reason's code. */
+  readonly blocked_by?: string;
+  readonly missing_state?: string;
+  readonly established_by_steps?: readonly string[];
+  readonly plan?: readonly string[];
+  readonly attempts?: number;
+  readonly next?: Next;
+}
+
+const SETTLED: Readonly<Record<SettledStatus, string>> = {
+  verified: "Done. An independent read confirms it.",
+  unverified: "It was carried out, but no independent read confirms it. Do not repeat it.",
+  mismatch:
+    "The tool finished, but the target is not in the expected state. Do not report success or repeat it. Tell the user what differs.",
+  failed: "It did not happen. You may correct the call and try again.",
+  unknown:
+    "It may or may not have happened. Do not try it another way. Tell the user that it needs checking.",
+};
+
+const ENDED = "The tool ended with an error, and may have changed something first. Do not report success.";
+
+const ADVICE: Readonly<Record<Next, string>> = {
+  run_established_by_steps: "Run the steps in plan, in order, and then make this call again.",
+  retry_later: "Make the same call again later.",
+  stop_and_ask: "Do not retry it, reword it or use another tool for it. Stop, and ask the user how to go on.",
+};
+
+/**
+ * The JSON to give a model as its tool's result.
+ *
+ * @example
+ * return JSON.stringify(toToolResult(await refundOrder(args, { mission })));
+ */
+export function toToolResult(outcome: Outcome): ToolResult {
+  if (typeof outcome?.status !== "string")
+    throw new SpragError("invalid_argument", "toToolResult needs an outcome. Await the tool's call first.");
+  const { status } = outcome;
+  if (status === "blocked") return blockedResult(outcome);
+  if (status === "in_progress") {
+    return {
+      status,
+      message: `Another worker is acting on this, so nothing new ran. ${ADVICE.retry_later}`,
+      next: "retry_later",
+    };
+  }
+  if (status === "pending") {
+    const { id } = outcome.request;
+    const message = `Nothing has run. An owner must approve request ${id} first. Tell the user, and make exactly the same call again once it is answered.`;
+    return { status, message, request_id: id, next: "retry_later" };
+  }
+  return settledResult(outcome);
+}
+
+function settledResult({ status, replayed, reply, result, error, differences }: SettledOutcome): ToolResult {
+  const earlier = replayed ? "This call had been made before, and did not run again. " : "";
+  const despite =
+    status === "verified" && error !== undefined
+      ? " The change was made although the tool gave an error."
+      : "";
+  const summary =
+    reply === "ended" && (status === "mismatch" || status === "unverified") ? ENDED : SETTLED[status];
+  return {
+    status,
+    message: `${earlier}${summary}${despite}`,
+    replayed,
+    ...(result !== undefined && { result: shown(result) }),
+    ...(error !== undefined && { error }),
+    ...(differences && { differences }),
+  };
+}
+
+function shown(result: unknown): Json {
+  try {
+    return captureJson(result);
+  } catch (error) {
+    return `The tool's result cannot be shown: ${errorText(error)}`;
+  }
+}
+
+function blockedResult({ reasons, attempts, next }: BlockedOutcome): ToolResult {
+  const [{ code = "rule", name, established_by_steps, plan, remaining = 0 } = {}] = reasons;
+  const blocked_by = code === "precondition" ? code : code === "denied" ? "denial" : (name ?? code);
+  const mendable =
+    code === "invalid_effect"
+      ? "Correct the arguments if you can. Otherwise stop, and ask the user."
+      : undefined;
+  const smaller =
+    code === "limit" && remaining > 0 ? `A call that needs at most ${remaining} would fit now.` : undefined;
+  const later = next === "retry_later" ? ADVICE[next] : "Ask the user whether less will do.";
+  const advice = mendable ?? (smaller ? `${smaller} ${later}` : ADVICE[next]);
+  const why = reasons.map(({ message }) => (/[.!?]$/.test(message) ? message : `${message}.`)).join(" ");
+  return {
+    status: "blocked",
+    message: `Blocked, and nothing ran. ${why} ${advice}`,
+    blocked_by,
+    ...(code === "precondition" && { missing_state: name, established_by_steps, plan }),
+    attempts,
+    next,
+  };
+}

@@ -1,0 +1,100 @@
+import {
+  A_NAME,
+  A_POSITIVE,
+  ANYTHING,
+  type Constraints,
+  checkConstraints,
+  checkOptions,
+  type Grant,
+  instantMs,
+  listOf,
+  SpragError,
+} from "@sprag/core";
+import { type EffectSelector, patternsOf } from "@sprag/kernel";
+import { grants } from "@sprag/ledger";
+import type { Acting } from "../engine/extensions.js";
+import { notFound, ownersJson } from "./answers.js";
+
+export interface GrantOptions {
+  /** Names the grant. Giving it again changes nothing and returns the first, even if that has been revoked since. */
+  readonly id?: string;
+  readonly effect: EffectSelector;
+  /** Only effects whose params fit. */
+  readonly where?: Constraints;
+  /** Every mission of the scope unless set. */
+  readonly mission?: string;
+  readonly maxUses: number;
+  /** When it ends: milliseconds since 1970, a date, or an ISO time with a zone. */
+  readonly until: number | Date | string;
+}
+
+function timeOf(until: unknown): number | undefined {
+  const ms =
+    until instanceof Date
+      ? until.getTime()
+      : typeof until === "number"
+        ? Math.floor(until)
+        : instantMs(until);
+  return Number.isSafeInteger(ms) ? ms : undefined;
+}
+
+function isSelector(value: unknown): boolean {
+  const patterns = listOf(value).map((item) => (typeof item === "string" ? item : Object(item).type));
+  return patterns.length > 0 && patterns.every(A_NAME[1]);
+}
+
+export async function grant(
+  { tx, owners, owner, sign }: Acting,
+  newId: string,
+  options: GrantOptions,
+): Promise<Grant> {
+  checkOptions(
+    "grant",
+    options,
+    {
+      id: A_NAME,
+      effect: ["a definition, a type, a glob, or a list of those", isSelector],
+      where: ANYTHING,
+      mission: A_NAME,
+      maxUses: A_POSITIVE,
+      until: [
+        "milliseconds since 1970, a Date, or an ISO time with a zone",
+        (value) => timeOf(value) !== undefined,
+      ],
+    },
+    ["effect", "maxUses", "until"],
+  );
+  const { id = newId, effect, where, mission, maxUses } = options;
+  if (options.id !== undefined) {
+    const first = await owners.grant(id);
+    if (first) return first.grant;
+    if (await grants.get(tx, id)) {
+      throw new SpragError(
+        "owner_unverified",
+        `The grant ${id} exists with no signature that counts, so it covers nothing. Give this one another id.`,
+      );
+    }
+  }
+  const until = timeOf(options.until) ?? 0;
+  if (until <= tx.now)
+    throw new SpragError(
+      "invalid_argument",
+      "A grant's until is in the past. Give the time at which it ends, not how long it lasts.",
+    );
+  const terms = {
+    effect: patternsOf(effect),
+    ...(where !== undefined && { where: checkConstraints(ownersJson("where", where), "where") }),
+    ...(mission !== undefined && { mission }),
+    maxUses,
+    until,
+  };
+  const signed = sign({ action: "grant", grantId: id, seq: tx.nextSeq, ...terms });
+  return grants.add(tx, { id, scope: tx.scope, ...terms, owner, at: tx.now }, signed);
+}
+
+export async function revoke({ tx, owners, owner, sign }: Acting, id: string): Promise<void> {
+  const found = (await owners.grant(id)) ?? (await grants.get(tx, id));
+  if (!found) throw notFound(tx, "grant", id);
+  if (!found.revoked)
+    await grants.revoke(tx, { ...found.grant, id }, owner, sign({ action: "revoke", grantId: id }));
+}

@@ -1,0 +1,115 @@
+import { type Claim, digestOf, SpragError } from "@sprag/core";
+import { attempts, marks, missions, requests, type Transaction, views } from "@sprag/ledger";
+import { NOT_READ } from "../call/read-back.js";
+import { type AttemptWithReceipt, settleIn, withReceipt } from "../call/settle.js";
+import type { Engine } from "../engine/engine.js";
+import type { Acting } from "../engine/extensions.js";
+import type { OwnerRecords } from "../owners/records.js";
+import { notFound } from "./answers.js";
+
+/** An attempt that may or may not have happened, with what it was claimed for. */
+export interface UnresolvedAttempt extends Omit<Claim, "holdings" | "readsBack"> {
+  readonly id: string;
+  readonly status: "unknown";
+  /** Its worker went silent, and no read has been tried yet. `reconcile` tries one. */
+  readonly lost: boolean;
+  /** The text of what the tool threw. */
+  readonly error?: string;
+}
+
+export async function unresolved(tx: Transaction, owners: OwnerRecords): Promise<UnresolvedAttempt[]> {
+  const open = await attempts.open(tx);
+  const stuck = [
+    ...(await owners.unverifiedAttempts(open)),
+    ...open.filter((attempt) => !attempts.isLive(attempt, tx.now)),
+  ];
+  return stuck.map(({ id, status, claim: { holdings, readsBack, ...claim }, settlement }) => ({
+    id,
+    status: "unknown",
+    lost: status === "running",
+    ...claim,
+    ...(settlement?.error !== undefined && { error: settlement.error }),
+  }));
+}
+
+export async function resolve(
+  engine: Engine,
+  { tx, owners, owner, sign }: Acting,
+  id: string,
+  applied: boolean,
+): Promise<AttemptWithReceipt> {
+  const attempt = await attempts.get(tx, id);
+  if (!attempt) throw notFound(tx, "attempt", id);
+  const { status, settlement } = attempt;
+  if (attempts.isLive(attempt, tx.now)) {
+    throw new SpragError(
+      "attempt_live",
+      `A worker is still running the attempt ${id}. Wait for it to end, or for its lease to.`,
+    );
+  }
+  const recordWord = async () => {
+    const signed = sign({ action: "resolve", attemptId: id, applied });
+    const event = { type: "resolved", attemptId: id, applied, owner, signed } as const;
+    if (signed) await marks.append(tx, ["resolved", id], attempt.claim.mission, event);
+  };
+  if (status !== "running" && status !== "unknown") {
+    const agrees =
+      settlement?.resolvedBy !== undefined &&
+      settlement.status === status &&
+      applied === (status === "unverified");
+    if (agrees) {
+      // The same word twice changes nothing, unless it lacks a signature that counts.
+      if (!(await owners.isResolved(id, status))) await recordWord();
+      return withReceipt(tx, attempt);
+    }
+    const unverified = [
+      ...(await owners.unverifiedAttempts([], attempt.claim.effect)),
+      ...(await owners.unverifiedAttempts([])),
+    ];
+    if (!unverified.some((other) => other.id === id))
+      throw new SpragError("attempt_settled", `The attempt ${id} is already settled, as ${status}.`);
+  }
+  await recordWord();
+  const findings = { ...NOT_READ, resolution: { owner, applied } };
+  return (await settleIn(engine, tx, attempt, engine.runtime.id("wrk"), findings)) ?? { attempt };
+}
+
+export async function review({ tx, owner, sign }: Acting, attemptId: string, note: string): Promise<void> {
+  const attempt = await attempts.get(tx, attemptId);
+  if (!attempt) throw notFound(tx, "attempt", attemptId);
+  if (attempt.status !== "mismatch") {
+    const message = `The attempt ${attemptId} is ${attempt.status}. Only a mismatch is reviewed; an unknown attempt is resolved.`;
+    throw new SpragError("invalid_argument", message);
+  }
+  if (!(await views.markReviewed(tx, attemptId))) return;
+  const signed = sign({ action: "review", attemptId, note: digestOf(note) });
+  await tx.append(attempt.claim.mission, { type: "reviewed", attemptId, note, owner, signed });
+}
+
+export async function closeMission(
+  { tx, owner, sign }: Acting,
+  mission: string,
+  requireVerified: boolean,
+): Promise<void> {
+  const open = await attempts.anyWithStatus(tx, mission, ["running", "unknown"]);
+  if (open) {
+    throw new SpragError(
+      "mission_unresolved",
+      `The mission "${mission}" has the attempt ${open.id}, which is ${open.status}. Resolve it first.`,
+    );
+  }
+  const doubtful = requireVerified
+    ? await attempts.anyWithStatus(tx, mission, ["mismatch", "unverified"])
+    : undefined;
+  if (doubtful) {
+    throw new SpragError(
+      "mission_unverified",
+      `The mission "${mission}" has the attempt ${doubtful.id}, which ended ${doubtful.status}.`,
+    );
+  }
+  await missions.close(tx, mission, owner, sign({ action: "close_mission", mission }));
+  await marks.add(tx, ["closed", mission], tx.nextSeq - 1);
+  for (const request of await requests.withStatus(tx, "pending")) {
+    if (request.mission === mission) await requests.save(tx, { ...request, status: "withdrawn" });
+  }
+}

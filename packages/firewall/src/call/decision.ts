@@ -1,0 +1,126 @@
+import type { CallRecord } from "@sprag/core";
+import {
+  decide,
+  type Facts,
+  type Inquiry,
+  type Kind,
+  type Loaded,
+  type Needs,
+  needsOf,
+  ruleInput,
+  type Verdict,
+} from "@sprag/kernel";
+import { blocks, type missions, type Transaction } from "@sprag/ledger";
+import type { Engine } from "../engine/engine.js";
+import type { LocalCheck } from "../engine/extensions.js";
+import { checkAmounts } from "../holds/amounts.js";
+import { breakersHold } from "../holds/breakers.js";
+import { limitsHold } from "../holds/limits.js";
+import { recordedAmong, statesHold } from "../holds/states.js";
+import type { OwnerRecords } from "../owners/records.js";
+import type { ValidCall } from "./prepare.js";
+import { type Prior, priorFacts } from "./prior.js";
+import { type PreRead, readOfLocal } from "./read.js";
+
+/** A verdict, with all that it was reached from. */
+export interface Decision {
+  readonly verdict: Verdict;
+  readonly inquiry: Inquiry;
+  readonly facts: Facts;
+  readonly prior: Prior;
+  readonly read: PreRead;
+  readonly local?: LocalCheck;
+  readonly owners: OwnerRecords;
+}
+
+/** Where facts come from. */
+interface Source {
+  readonly engine: Engine;
+  readonly tx: Transaction;
+  readonly owners: OwnerRecords;
+  readonly call: CallRecord;
+  readonly prior: Prior;
+}
+
+/** How each kind of fact is loaded. Each goes by index, so that its cost does not grow with history. */
+const LOADERS: {
+  [Name in Kind]: (source: Source, need: Needs[Name]) => Loaded[Name] | Promise<Loaded[Name]>;
+} = {
+  policyVersion: ({ tx }) => tx.highestPolicyVersion,
+  missionClosed: ({ owners, call }) => owners.isClosed(call.mission),
+  denials: ({ owners, call }, keys) => owners.denialsUnder(call.mission, keys),
+  grants: ({ owners, call }) => owners.grantsFor(call),
+  unverifiedAttempts: ({ owners, call, prior }) => owners.unverifiedAttempts(prior.open, call.effect),
+  claimedAuthority: ({ owners }, attempt) => (attempt ? owners.authorityOf(attempt) : "ended"),
+  counters: ({ tx, call }, draws) => limitsHold.load(tx, draws, call.mission),
+  circuits: ({ tx, call }, circuits) => breakersHold.load(tx, circuits, call.mission),
+  states: ({ tx, call }, states) => statesHold.load(tx, states, call.mission),
+  allowance: ({ engine, tx, call }, id) =>
+    engine.extensions.obligations.allowances.load(tx, id, call.mission),
+  // An owner approved for as long as the request's row said, and a row is no authority on that.
+  requests: async ({ engine, owners, call }) =>
+    (await owners.requestsFor(call)).map((request) => ({
+      ...request,
+      approvalTtlMs: Math.min(request.approvalTtlMs, engine.policy.approvalTtlMs),
+    })),
+  async blocks({ tx, call: { mission } }, wanted) {
+    const found = wanted ? await blocks.byPolicy(tx, mission) : [];
+    return Promise.all(
+      found.map(async (block) => ({ recorded: await recordedAmong(tx, mission, block.missing), ...block })),
+    );
+  },
+};
+
+/** Loads the facts that the checks ask for, in one round, and has the kernel decide. It writes nothing. */
+export async function decideIn(
+  engine: Engine,
+  tx: Transaction,
+  call: ValidCall,
+  prior: Prior,
+  given: PreRead,
+  flags: missions.Flags,
+): Promise<Decision> {
+  const owners = await engine.owners.recordsIn(tx, call.local || prior.open.length > 0 ? undefined : flags);
+  const local = await call.local?.check(tx, call.record, owners);
+  const read = local ? readOfLocal(local) : given;
+  const inquiry = inquiryOf(engine, call, read, tx.now, local);
+  const known = priorFacts(prior, read.stillTrue);
+  const { needs, faults } = needsOf(inquiry, known);
+
+  const source = { engine, tx, owners, call: call.record, prior };
+  const kinds = Object.keys(needs) as Kind[];
+  // Reads that are made together share a round trip.
+  const loaded = await Promise.all(
+    kinds.map(<Name extends Kind>(kind: Name) => LOADERS[kind](source, needs[kind] as Needs[Name])),
+  );
+  const byKind = Object.fromEntries(kinds.map((kind, index) => [kind, loaded[index]])) as unknown as Loaded;
+  const facts = { prior: known, faults, ...byKind };
+  return { verdict: decide(inquiry, facts), inquiry, facts, prior, read, local, owners };
+}
+
+const NO_FACTS = Object.freeze({});
+
+export function inquiryOf(
+  { policy }: Engine,
+  call: ValidCall,
+  read: PreRead,
+  now: number,
+  local?: LocalCheck,
+): Inquiry {
+  const { record, params, blueprint } = call;
+  return {
+    policy,
+    call: record,
+    input: ruleInput(record, { params, before: read.before, facts: call.context.facts ?? NO_FACTS, now }),
+    outlook: read.outlook,
+    onRepeat: call.onRepeat,
+    scrub: call.scrubber.text,
+    isRead: call.isRead,
+    idempotentForMs: call.keyless ? undefined : blueprint.idempotent?.forMs,
+    readError: read.readError,
+    expectError: read.expectError,
+    uses: () => checkAmounts("uses", blueprint.uses?.(params) ?? {}),
+    evaluatedAt: call.basis,
+    local,
+  };
+}

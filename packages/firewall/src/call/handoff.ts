@@ -1,0 +1,158 @@
+import {
+  A_FUNCTION,
+  A_NAME,
+  A_POSITIVE,
+  ANYTHING,
+  type AttemptRecord,
+  checkOptions,
+  FieldError,
+  freezeJson,
+  type Outcome,
+  SpragError,
+  sameJson,
+} from "@sprag/core";
+import type { Amounts } from "@sprag/effects";
+import { attempts, operations } from "@sprag/ledger";
+import type { Engine } from "../engine/engine.js";
+import { watched } from "../engine/watch.js";
+import { checkAmounts } from "../holds/amounts.js";
+import type { Reply, ToolSpec } from "./call.js";
+import type { Claimed } from "./claim.js";
+import { A_KEY, type Context, DEFAULT_NAME, fullContext } from "./context.js";
+import { callFor, prepare, type Subject, type ValidCall } from "./prepare.js";
+import { storedSubject } from "./recover.js";
+import { type AttemptWithReceipt, type Ended, outcomeOf, settle, withReceipt } from "./settle.js";
+
+/** Names a durable claim. It is plain JSON, so another process can finish it. */
+export interface Handoff {
+  readonly scope: string;
+  readonly attemptId: string;
+  readonly fence: number;
+}
+
+/** Names a claim by its call's `context.callId`, where nothing can carry the handoff. */
+export interface CallRef extends Pick<Context, "scope" | "mission"> {
+  readonly callId: string;
+}
+
+/** What a host knows of a call when its tool has ended. Each part is optional. */
+export interface FinishOptions
+  extends Partial<Pick<ToolSpec<never, unknown>, "classify" | "ref" | "effect">> {
+  /** The arguments that the tool really ran with. Where they differ from the claim's, the settlement says so. */
+  readonly args?: unknown;
+  readonly context?: Context;
+}
+
+/** Lets a handoff that never left its process keep what the ledger does not: the call's secrets, `classify` and `ref`. */
+const IN_PROCESS = Symbol("sprag.claim");
+type LocalHandoff = Handoff & {
+  readonly [IN_PROCESS]?: { readonly call: ValidCall } & Pick<Ended, "before">;
+};
+
+export function handoffOf(call: ValidCall, { attempt, before }: Claimed): Handoff {
+  const handoff = { scope: call.record.scope, attemptId: attempt.id, fence: attempt.fence };
+  return Object.defineProperty(handoff, IN_PROCESS, { value: { call, before } });
+}
+
+/** Settles a claim that was handed off, from what the ledger has of it. */
+export async function finishClaim(
+  engine: Engine,
+  claim: Handoff | CallRef,
+  ending: Reply & { readonly spent?: Amounts },
+  options: FinishOptions,
+): Promise<Outcome> {
+  checkOptions("finish's reply", ending, { result: ANYTHING, error: ANYTHING, spent: ANYTHING });
+  checkOptions("finish", options, {
+    classify: A_FUNCTION,
+    ref: A_FUNCTION,
+    effect: A_FUNCTION,
+    args: ANYTHING,
+    context: ANYTHING,
+  });
+  const { spent, ...given } = ending;
+  // A host that passes both fields along means an error only where there is one.
+  const reply =
+    "error" in given && (given.error !== undefined || !("result" in given))
+      ? { error: given.error }
+      : { result: given.result };
+  const amounts = spent === undefined ? undefined : checkAmounts("spent", spent);
+  const stands = await findClaim(engine, claim);
+  const { attempt } = stands;
+  const { scope, mission, tool, effect } = attempt.claim;
+  const fence = "fence" in claim ? claim.fence : attempt.fence;
+
+  return watched(engine.watcher, { step: "settle", scope, mission, tool, effectType: effect.type }, () => {
+    if (attempt.status !== "running" && attempt.fence === fence && attempt.settlement?.reply !== undefined)
+      return outcomeOf(engine, { replayed: true, ...stands });
+    const { call, before } = (claim as LocalHandoff)[IN_PROCESS] ?? {};
+    const subject = call ?? storedSubject(engine, attempt) ?? subjectWithSecrets(engine, attempt, options);
+    const traits = {
+      classify: options.classify ?? call?.traits.classify,
+      ref: options.ref ?? call?.traits.ref,
+    };
+    const inputDiffered = ("args" in options && !areClaimed(options.args, attempt, subject)) || undefined;
+    // As with any worker, a report on an attempt that has been recovered or sent again is noted, and changes nothing.
+    const own: AttemptRecord = { ...attempt, status: "running", fence, worker: engine.runtime.id("wrk") };
+    return settle(
+      engine,
+      { attempt: own, subject, before },
+      { reply, traits, spent: amounts, inputDiffered },
+    );
+  });
+}
+
+async function findClaim(engine: Engine, claim: Handoff | CallRef): Promise<AttemptWithReceipt> {
+  const byCallId = "callId" in Object(claim);
+  if (byCallId)
+    checkOptions("finish's call", claim, { callId: A_KEY, scope: A_NAME, mission: A_NAME }, ["callId"]);
+  else
+    checkOptions("finish's handoff", claim, { scope: A_NAME, attemptId: A_NAME, fence: A_POSITIVE }, [
+      "scope",
+      "attemptId",
+      "fence",
+    ]);
+  const {
+    scope = DEFAULT_NAME,
+    mission = DEFAULT_NAME,
+    callId,
+    attemptId,
+  } = claim as Partial<Handoff & CallRef>;
+  const found = await engine.read(scope, async (tx) => {
+    const id =
+      callId === undefined
+        ? attemptId
+        : (await operations.get(tx, mission, operations.byCallId(callId)))?.attemptId;
+    const attempt = id === undefined ? undefined : await attempts.get(tx, id);
+    return attempt && withReceipt(tx, attempt);
+  });
+  if (found) return found;
+  const named = byCallId
+    ? `The mission "${mission}" has no claim for that callId`
+    : `The scope "${scope}" has no claim ${attemptId}`;
+  throw new SpragError(
+    "not_found",
+    `${named}, so its result cannot be recorded. Finish only what begin has claimed.`,
+  );
+}
+
+/** The ledger has no secrets. They are taken from the host's arguments, if those still give the claimed effect. */
+function subjectWithSecrets(
+  engine: Engine,
+  { claim }: AttemptRecord,
+  { effect, args, context }: FinishOptions,
+): Subject | undefined {
+  if (!effect || !claim.effect.secret) return undefined;
+  const call = prepare(engine, callFor(engine, { tool: claim.tool, effect }, args, fullContext(context)));
+  return !call.problems && call.record.effect.fingerprint === claim.effect.fingerprint ? call : undefined;
+}
+
+/** Whether a tool's arguments are those of its claim. Any that are not JSON are not. */
+function areClaimed(args: unknown, { claim }: AttemptRecord, subject: Subject | undefined): boolean {
+  try {
+    const given = freezeJson(args ?? null);
+    return sameJson(subject?.scrubber.json(given) ?? given, claim.args);
+  } catch (error) {
+    if (error instanceof FieldError) return false;
+    throw error;
+  }
+}

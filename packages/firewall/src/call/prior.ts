@@ -1,0 +1,129 @@
+import type { AttemptRecord, CallRecord } from "@sprag/core";
+import type { PriorAttempts } from "@sprag/kernel";
+import { attempts, operations, requests, type Session, type Transaction, targets } from "@sprag/ledger";
+import type { ValidCall } from "./prepare.js";
+
+/** The rows of a call's fingerprint and targets, and of each name of its operation. They need no clock to be read. */
+export interface CallRows {
+  readonly holds: readonly targets.Hold[];
+  readonly names: readonly { readonly name: string; readonly operation?: operations.Operation }[];
+}
+
+/** What earlier attempts have left on a call's operation, fingerprint and targets. */
+export interface Prior extends CallRows, Pick<PriorAttempts, "named"> {
+  readonly now: number;
+  /** The attempts among those that are running or `unknown`. */
+  readonly open: readonly AttemptRecord[];
+  /** The mission's latest attempt at the same fingerprint that is not known to have failed. */
+  readonly earlier: AttemptRecord | undefined;
+}
+
+/** The names that a call's operation goes by. Its key comes first, where it has one. */
+function namesOf(call: CallRecord): string[] {
+  const { key, callId } = call;
+  return [
+    ...(key === undefined ? [] : [operations.byKey(key)]),
+    ...(callId === undefined ? [] : [operations.byCall(call)]),
+  ];
+}
+
+/** In a ledger of format 1, an adapter's call has a key: the two parts of its call id, and then its fingerprint. */
+function formerName({ callId, effect }: CallRecord): string | undefined {
+  return callId?.startsWith("[")
+    ? operations.byKey(`${callId.slice(0, -1)},"${effect.fingerprint}"]`)
+    : undefined;
+}
+
+export async function callRowsOf(session: Session, { record }: ValidCall): Promise<CallRows> {
+  const get = (name?: string) =>
+    name === undefined ? undefined : operations.get(session, record.mission, name);
+  const [holds, former, ...names] = await Promise.all([
+    targets.of(session, record.effect),
+    get(formerName(record)),
+    ...namesOf(record).map(async (name) => ({ name, operation: await get(name) })),
+  ]);
+  return {
+    holds,
+    names: names.map(({ name, operation }, index) => ({
+      name,
+      operation: operation ?? (index === names.length - 1 ? former : undefined),
+    })),
+  };
+}
+
+/** `rows` must have been read in this transaction. */
+export async function loadPrior(tx: Transaction, call: ValidCall, rows: CallRows): Promise<Prior> {
+  const { mission, effect } = call.record;
+  const { holds, names } = rows;
+  const named = await namedBy(tx, call, names);
+  const open: AttemptRecord[] = [];
+  for (const id of new Set(holds.flatMap((hold) => hold.open))) {
+    const attempt = await attempts.get(tx, id);
+    if (attempt) open.push(attempt);
+  }
+  // The operation's own attempt is on none of those holds if the effect's definition has changed since.
+  const own = named?.attempt;
+  if ((own?.status === "running" || own?.status === "unknown") && !open.some(({ id }) => id === own.id))
+    open.push(own);
+  const everClaimed = holds.some(({ isTarget, version }) => !isTarget && version > 0);
+  const earlier = everClaimed ? await attempts.latest(tx, mission, effect.fingerprint) : undefined;
+  return { now: tx.now, holds, names, named, open, earlier };
+}
+
+/** A resumed request names its operation as a key does, so that resuming twice runs the tool once. */
+async function namedBy(
+  tx: Transaction,
+  { record, requestId }: ValidCall,
+  names: CallRows["names"],
+): Promise<Prior["named"]> {
+  const request = requestId === undefined ? undefined : await requests.get(tx, requestId);
+  const known = [...names.map(({ operation }) => operation), request].filter((found) => found !== undefined);
+  if (known.length === 0) return undefined;
+  const attemptId = known.find((found) => found.attemptId !== undefined)?.attemptId;
+  const byKey = record.key === undefined ? undefined : names[0]?.operation;
+  return {
+    // Only a key is tied to one effect. The other names stand for the tool's own arguments.
+    fingerprint: byKey?.fingerprint ?? record.effect.fingerprint,
+    attempt: attemptId === undefined ? undefined : await attempts.get(tx, attemptId),
+  };
+}
+
+/** Ties the operation's names, and the request that it resumes, to its effect and to the attempt that answers for it. */
+export async function bindNames(
+  tx: Transaction,
+  { record, requestId }: ValidCall,
+  { names }: CallRows,
+  attemptId?: string,
+): Promise<void> {
+  const resumed = requestId !== undefined && attemptId !== undefined && (await requests.get(tx, requestId));
+  if (resumed && resumed.attemptId !== attemptId) await requests.save(tx, { ...resumed, attemptId });
+  for (const { name, operation } of names) {
+    if (!operation || (attemptId !== undefined && operation.attemptId !== attemptId))
+      await operations.bind(tx, record.mission, name, { fingerprint: record.effect.fingerprint, attemptId });
+  }
+}
+
+/** Whether the operation's name alone decides the call, so that there is nothing to wait for or read. */
+export function isDecidedByName({ named }: Prior, { record }: ValidCall): boolean {
+  if (named && named.fingerprint !== record.effect.fingerprint) return true;
+  const status = named?.attempt?.status;
+  return status === "verified" || status === "unverified" || status === "mismatch";
+}
+
+/** Whether anything has been claimed or settled on the call's holds between two looks. */
+export function hasMoved(then: Prior, now: Prior): boolean {
+  return now.holds.some(({ version }, index) => version !== then.holds[index]?.version);
+}
+
+/** The same, as the kernel takes it. `stillTrue` says whether a fresh read shows the earlier attempt's result. */
+export function priorFacts({ now, holds, named, open, earlier }: Prior, stillTrue: boolean): PriorAttempts {
+  const untouchedSince = ({ id, fence }: AttemptRecord) =>
+    holds.every(
+      ({ isTarget, acted, open }) => !isTarget || (acted <= fence && open.every((other) => other === id)),
+    );
+  return {
+    named,
+    earlier: earlier && { attempt: earlier, untouched: untouchedSince(earlier), stillTrue },
+    unresolved: open.filter((attempt) => !attempts.isLive(attempt, now)),
+  };
+}

@@ -1,0 +1,67 @@
+import { type AttemptRecord, freezeJson, type JsonObject, type SettledStatus } from "@sprag/core";
+import { NO_SECRETS } from "@sprag/effects";
+import { attempts, WHOLE_LEDGER } from "@sprag/ledger";
+import type { Engine } from "../engine/engine.js";
+import type { Subject, ValidCall } from "./prepare.js";
+import { NOT_READ, readBack } from "./read-back.js";
+import { settleIn } from "./settle.js";
+
+/**
+ * Tries to settle an attempt that is `unknown` or whose worker is lost, by reading its target. It never runs
+ * the tool. It returns the new status, or `undefined` if nothing changed. `retry` is the call that met it.
+ */
+export async function recover(
+  engine: Engine,
+  attempt: AttemptRecord,
+  retry?: ValidCall,
+): Promise<SettledStatus | undefined> {
+  const { claim, settlement } = attempt;
+  const subject =
+    retry?.record.effect.fingerprint === claim.effect.fingerprint ? retry : storedSubject(engine, attempt);
+  const seen =
+    subject && claim.readsBack ? await readBack(subject, { claim, ref: settlement?.ref }) : NOT_READ;
+  if (attempt.status === "unknown" && seen.read !== "matches") return undefined;
+
+  return engine.write(claim.scope, async (tx) => {
+    // A slow worker may have renewed its lease during the read.
+    const current = await attempts.get(tx, attempt.id);
+    if (!current || attempts.isLive(current, tx.now)) return undefined;
+    const settled = await settleIn(engine, tx, attempt, engine.runtime.id("wrk"), seen);
+    return settled?.attempt.settlement?.status;
+  });
+}
+
+/** The ledger has only HMACs of an effect's secrets, so only a retry that brings them can read for it. */
+export function storedSubject(
+  { registry }: Engine,
+  { claim: { effect } }: AttemptRecord,
+): Subject | undefined {
+  const blueprint = effect.secret ? undefined : registry.get(effect.type);
+  return blueprint && { blueprint, params: freezeJson(effect.params) as JsonObject, scrubber: NO_SECRETS };
+}
+
+/** What `reconcile` found for one attempt. */
+export interface Reconciled {
+  readonly scope: string;
+  readonly attemptId: string;
+  readonly status: "running" | SettledStatus;
+}
+
+export async function reconcile(engine: Engine, only: string | undefined): Promise<Reconciled[]> {
+  const results: Reconciled[] = [];
+  for (const scope of only === undefined
+    ? await engine.read(WHOLE_LEDGER, attempts.scopesWithOpen)
+    : [only]) {
+    const stuck = await engine.read(scope, async (tx) =>
+      (await attempts.open(tx)).filter((attempt) => !attempts.isLive(attempt, tx.now)),
+    );
+    for (const attempt of stuck) {
+      results.push({
+        scope,
+        attemptId: attempt.id,
+        status: (await recover(engine, attempt)) ?? attempt.status,
+      });
+    }
+  }
+  return results;
+}

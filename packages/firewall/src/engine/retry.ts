@@ -1,0 +1,30 @@
+import { pacer, type Runtime, SpragError } from "@sprag/core";
+
+const RETRY_MS = 1000;
+
+export function isStoreFailure(error: unknown): error is SpragError {
+  return error instanceof SpragError && error.code === "store_unavailable";
+}
+
+/** Tries a transaction again for a moment while the store fails. It must be safe to repeat after a lost reply. */
+export async function persistently<T>(runtime: Runtime, transact: () => Promise<T>): Promise<T> {
+  const pause = pacer(runtime, { totalMs: RETRY_MS, maxPauseMs: 250 });
+  for (;;) {
+    try {
+      return await transact();
+    } catch (error) {
+      if (!isStoreFailure(error) || !(await pause())) throw error;
+    }
+  }
+}
+
+export class UnconfirmedCommit<T> extends SpragError {
+  readonly #value: T;
+  constructor(cause: SpragError, value: T) {
+    super("store_unavailable", cause.message, { cause });
+    this.#value = value;
+  }
+  get value(): T {
+    return this.#value;
+  }
+}

@@ -1,0 +1,51 @@
+// All that the packages above the firewall may do beyond its public API: add local effects and their checks, read and
+// write the ledger, make a governed tool's calls, and watch calls.
+import { type Outcome, SpragError } from "@sprag/core";
+import type { Call } from "./call/call.js";
+import type { Context } from "./call/context.js";
+import { type InvalidCall, prepare, type ValidCall } from "./call/prepare.js";
+import type { LedgerAccess } from "./engine/extensions.js";
+import type { Watcher } from "./engine/watch.js";
+import { accessTo, engineOf, type Firewall } from "./firewall.js";
+
+export function ledgerOf(firewall: Firewall): LedgerAccess {
+  return accessTo(engineOf(firewall));
+}
+
+/** A call as the ledger would keep it, or what is wrong with it. Nothing is decided or recorded. */
+export function inspectCall(
+  firewall: Firewall,
+  call: Call<unknown>,
+): Pick<ValidCall, "record" | "local" | "onRepeat" | "problems"> | InvalidCall {
+  return prepare(engineOf(firewall), call);
+}
+
+/** The key under which a governed tool has its `ToolParts`. */
+export const TOOL_PARTS = Symbol("sprag.tool");
+
+/** A governed tool in its two halves, for a host that stores a call and makes it later. */
+export interface ToolParts {
+  readonly firewall: Firewall;
+  readonly name: string;
+  callFor(args: unknown, context?: Context): Call<unknown>;
+  run(call: Call<unknown>): Promise<Outcome>;
+}
+
+export function partsOf(tool: unknown): ToolParts | undefined {
+  return Object(tool)[TOOL_PARTS];
+}
+
+/**
+ * Runs every step of a firewall's calls under `watcher`, until the returned function is called.
+ *
+ * @throws SpragError `invalid_argument` if the firewall has a watcher already.
+ */
+export function watchCalls(firewall: Firewall, watcher: Watcher): () => void {
+  const engine = engineOf(firewall);
+  if (engine.watcher)
+    throw new SpragError("invalid_argument", "This firewall is instrumented already. Instrument it once.");
+  engine.watcher = watcher;
+  return () => {
+    if (engine.watcher === watcher) engine.watcher = undefined;
+  };
+}

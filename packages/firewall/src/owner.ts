@@ -1,0 +1,203 @@
+import type { ApprovalRequest, Denial, Grant } from "@sprag/core";
+import { A_FLAG, A_NAME, A_TEXT, ANYTHING, checkName, checkOptions } from "@sprag/core";
+import type { Resources } from "@sprag/kernel";
+import { grants, requests } from "@sprag/ledger";
+import { type Jwk, signerOf, type TrustedOwners } from "@sprag/receipts";
+import { approve, type DenyOptions, deny, lift, notFound } from "./actions/answers.js";
+import { type GrantOptions, grant, revoke } from "./actions/grants.js";
+import { type OwnersVote, voteForOwners } from "./actions/succession.js";
+import { closeMission, resolve, review, type UnresolvedAttempt, unresolved } from "./actions/unresolved.js";
+import { DEFAULT_NAME } from "./call/context.js";
+import type { Acting } from "./engine/extensions.js";
+import { ledgerOf } from "./extension.js";
+import { engineOf, type Firewall, type ScopeFilter } from "./firewall.js";
+import { openAmong, usableGrant } from "./owners/records.js";
+import type { OwnerKeys } from "./owners/roster.js";
+
+export interface OwnerOptions extends ScopeFilter {
+  /** The owner's private JWK. On a ledger with `owners`, every action needs it, and no list does. */
+  readonly key?: Jwk;
+}
+
+/** What an owner's `resolve` settled. */
+export interface Resolution {
+  readonly attemptId: string;
+  readonly status: "unverified" | "failed";
+  /** Absent where this process has no signing key. The receipt is then signed by the next one that has. */
+  readonly receipt?: string;
+}
+
+/**
+ * What a person with authority can do in one scope. Each action is recorded under the owner's name. On a ledger
+ * with `owners` each is signed too, and throws `owner_unverified` without that owner's key.
+ */
+export interface Owner {
+  /** The requests that wait for an answer, oldest first. */
+  pending(): Promise<ApprovalRequest[]>;
+  /**
+   * One request, whatever its status.
+   *
+   * @throws SpragError `not_found`
+   */
+  request(requestId: string): Promise<ApprovalRequest>;
+  /**
+   * Lets one attempt with this digest run, once the request's `quorum` of owners has approved. Until then it stays
+   * `pending`. It runs nothing by itself.
+   *
+   * @throws SpragError `digest_mismatch` for an old or wrong digest, `request_closed` or `not_found`.
+   */
+  approve(requestId: string, options: { readonly digest: string }): Promise<ApprovalRequest>;
+  /**
+   * Refuses the effect until the denial is lifted, however it is reworded, and voids an unspent approval.
+   *
+   * @throws SpragError `digest_mismatch` for a digest that the request never had, or `not_found`.
+   */
+  deny(requestId: string, options: DenyOptions): Promise<Denial>;
+  /** The denials that stand, oldest first. */
+  denials(): Promise<Denial[]>;
+  lift(denialId: string): Promise<void>;
+  /** A standing approval. It answers a rule's `ask`, and never overrides a block. */
+  grant(options: GrantOptions): Promise<Grant>;
+  /** The grants that can still be used, oldest first. */
+  grants(): Promise<Grant[]>;
+  revoke(grantId: string): Promise<void>;
+  /** The attempts that may or may not have happened, oldest first. */
+  unresolved(): Promise<UnresolvedAttempt[]>;
+  /**
+   * Settles an unresolved attempt on the owner's word: as `unverified` if it `applied`, and else as `failed`.
+   *
+   * @throws SpragError `attempt_live` under a live lease, `attempt_settled` or `not_found`.
+   */
+  resolve(attemptId: string, options: { readonly applied: boolean }): Promise<Resolution>;
+  /**
+   * Takes a `mismatch` off the list of what needs attention. Its status and receipt stay.
+   *
+   * @throws SpragError `not_found`, or `invalid_argument` for any other status.
+   */
+  review(attemptId: string, options: { readonly note: string }): Promise<void>;
+  /**
+   * Declares the scope's resources. With `resetSpent`, what finished obligations used stops counting.
+   *
+   * @throws SpragError `invalid_portfolio`
+   */
+  setCapacity(resources: Resources, options?: { readonly resetSpent?: boolean }): Promise<void>;
+  /**
+   * Blocks new calls in a mission.
+   *
+   * @throws SpragError `mission_unresolved`; or, with `requireVerified`, `mission_unverified`.
+   */
+  closeMission(mission: string, options?: { readonly requireVerified?: boolean }): Promise<void>;
+  /** The owners whose signatures count here, or `undefined` on a ledger whose owners do not sign. */
+  owners(): Promise<OwnerKeys | undefined>;
+  /**
+   * Signs for replacing the ledger's owners, in every scope. It takes effect once more than half of the present
+   * owners have signed for the same set. Only an owner's last vote counts, so the present set takes one back.
+   *
+   * @throws SpragError `invalid_key`, or `wrong_owners` on a ledger that has none.
+   */
+  setOwners(owners: TrustedOwners): Promise<OwnersVote>;
+  /** Throws what an action would if this owner or key is not accepted. It changes nothing. */
+  check(): Promise<void>;
+}
+
+/**
+ * Acts as an owner. Unless the ledger has `owners`, it authenticates nobody: call it only from code that the agent
+ * cannot reach.
+ *
+ * @example
+ * const [request] = await owner(firewall, "ana").pending();
+ * await owner(firewall, "ana", { key }).approve(request.id, { digest: request.digest });
+ *
+ * @throws SpragError `invalid_key` unless `key` is a private Ed25519 JWK.
+ */
+export function owner(firewall: Firewall, name: string, options: OwnerOptions = {}): Owner {
+  const engine = engineOf(firewall);
+  checkName("owner", "name", name);
+  checkOptions("owner", options, { scope: A_NAME, key: ANYTHING });
+  const scope = options.scope ?? DEFAULT_NAME;
+  const { newId, read, write, receiptIfSignable } = ledgerOf(firewall);
+  const key = options.key === undefined ? undefined : signerOf(options.key, "An owner's key");
+  const act = <T>(action: (acting: Acting) => Promise<T>): Promise<T> =>
+    write(scope, (tx, owners) =>
+      action({ tx, owners, policy: engine.policy, ...owners.signerFor(name, key) }),
+    );
+  const about = <T>(label: string, id: string, action: (acting: Acting) => Promise<T>): Promise<T> => {
+    checkName(label, "id", id);
+    return act(action);
+  };
+
+  return {
+    pending: () =>
+      read(scope, async (tx, owners) => openAmong(owners, await requests.withStatus(tx, "pending"))),
+    denials: () => read(scope, (_, owners) => owners.standingDenials()),
+    grants: () =>
+      read(scope, async (tx, owners) => {
+        const found = await Promise.all(
+          (await grants.live(tx)).map(({ id }) => usableGrant(owners, id, tx.now)),
+        );
+        return found.filter((grant) => grant !== undefined);
+      }),
+    unresolved: () => read(scope, unresolved),
+    owners: () => read(scope, async (_, owners) => structuredClone(owners.keys)),
+    check: () => read(scope, async (_, owners) => void owners.signerFor(name, key)),
+    setOwners: async (next) => voteForOwners(engine, name, key, next),
+
+    async request(id) {
+      checkName("request", "id", id);
+      return read(scope, async (tx, owners) => {
+        const request = await owners.request(id);
+        if (!request) throw notFound(tx, "request", id);
+        return request;
+      });
+    },
+
+    async approve(id, answer) {
+      checkOptions("approve", answer, { digest: A_NAME }, ["digest"]);
+      return about("approve", id, (acting) => approve(acting, id, answer.digest));
+    },
+
+    async deny(id, answer) {
+      checkOptions("deny", answer, { digest: A_NAME, reason: A_TEXT, cover: ANYTHING, everywhere: A_FLAG }, [
+        "digest",
+        "reason",
+      ]);
+      return about("deny", id, (acting) => deny(acting, id, newId("den"), answer));
+    },
+
+    lift: async (id) => about("lift", id, (acting) => lift(acting, id)),
+    grant: (given) => act((acting) => grant(acting, newId("grt"), given)),
+    revoke: async (id) => about("revoke", id, (acting) => revoke(acting, id)),
+
+    async review(attemptId, word) {
+      checkOptions("review", word, { note: A_TEXT }, ["note"]);
+      await about("review", attemptId, (acting) => review(acting, attemptId, word.note));
+    },
+
+    async resolve(attemptId, word) {
+      checkOptions("resolve", word, { applied: A_FLAG }, ["applied"]);
+      const { receipt } = await about("resolve", attemptId, (acting) =>
+        resolve(engine, acting, attemptId, word.applied),
+      );
+      const signed = await receiptIfSignable(scope, receipt);
+      return {
+        attemptId,
+        status: word.applied ? "unverified" : "failed",
+        ...(signed && { receipt: signed }),
+      };
+    },
+
+    async setCapacity(resources, period = {}) {
+      checkOptions("setCapacity", period, { resetSpent: A_FLAG });
+      await act((acting) =>
+        engine.extensions.obligations.setCapacity(acting, resources, period.resetSpent ?? false),
+      );
+    },
+
+    async closeMission(mission, terms = {}) {
+      checkOptions("closeMission", terms, { requireVerified: A_FLAG });
+      await about("closeMission", mission, (acting) =>
+        closeMission(acting, mission, terms.requireVerified ?? false),
+      );
+    },
+  };
+}

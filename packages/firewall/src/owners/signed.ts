@@ -1,0 +1,219 @@
+import {
+  type Approval,
+  type ApprovalRequest,
+  type AttemptRecord,
+  type Authority,
+  type CallRecord,
+  type Denial,
+  digestOf,
+  type Grant,
+  listOf,
+  sameJson,
+} from "@sprag/core";
+import { type DenialKeys, grantCovers, type Loaded, liveApprovals, requestDigest } from "@sprag/kernel";
+import { denials, grants, marks, portfolio, requests } from "@sprag/ledger";
+import type { LocalSigner } from "@sprag/receipts";
+import { type OwnerRecords, openAmong, usableGrant } from "./records.js";
+import type { OwnerKeys, OwnerSigner } from "./roster.js";
+import { SignedAttempts } from "./signed-attempts.js";
+
+/** The records of a ledger whose owners sign. It believes signatures, and the marks, which can only be added to. */
+export class SignedRecords extends SignedAttempts implements OwnerRecords {
+  get keys(): OwnerKeys {
+    return this.roster.owners;
+  }
+
+  signerFor(owner: string, key: LocalSigner | undefined): OwnerSigner {
+    return this.roster.signerFor(this.tx, owner, key);
+  }
+
+  async verify(row: ApprovalRequest): Promise<ApprovalRequest | undefined> {
+    const { tx, roster } = this;
+    const { status, answer, ...rest } = row;
+    const { id, digest } = row;
+    if (!this.#showsItsDigest(row)) return undefined;
+    if (status !== "pending" && status !== "approved") return row;
+    const [used, ended] = await Promise.all([marks.count(tx, ["used", id]), marks.count(tx, ["ended", id])]);
+    if (used + ended > 0) return { ...row, status: used > 0 ? "spent" : "withdrawn" };
+
+    const genuine = listOf(row.approvals).flatMap(({ signed }) => {
+      const claims = roster.read(tx, "approve", signed);
+      return claims?.requestId === id && claims.digest === digest ? { signed, ...claims } : [];
+    });
+    const approvals = genuine.map(
+      ({ owner, issuedAt, signed }): Approval => ({ owner, at: issuedAt, signed }),
+    );
+    const approvalTtlMs = Math.min(
+      row.approvalTtlMs,
+      ...genuine.map(({ expiresAt, issuedAt }) => expiresAt - issuedAt),
+    );
+    const last = approvals.at(-1);
+    const request = { ...rest, approvals, approvalTtlMs };
+    return last && status === "approved" && new Set(approvals.map(({ owner }) => owner)).size >= row.quorum
+      ? { ...request, status, answer: { owner: last.owner, at: last.at } }
+      : { ...request, status: "pending" };
+  }
+
+  restore(request: ApprovalRequest): Promise<void> {
+    return requests.save(this.tx, request);
+  }
+
+  async request(id: string): Promise<ApprovalRequest | undefined> {
+    const row = await requests.get(this.tx, id);
+    return row?.id === id ? this.verify(row) : undefined;
+  }
+
+  async requestAsAsked(id: string, digest: string): Promise<ApprovalRequest | undefined> {
+    return (await marks.events(this.tx, ["requested", id]))
+      .flatMap((event) => (event.type === "requested" ? event.request : []))
+      .find((request) => request.id === id && request.digest === digest && this.#showsItsDigest(request));
+  }
+
+  async requestsFor({ mission, effect }: CallRecord): Promise<ApprovalRequest[]> {
+    return openAmong(this, await requests.openFor(this.tx, mission, effect.fingerprint));
+  }
+
+  /** A grant as its owner signed it. Its uses and its revocation are counted from history. */
+  async grant(id: string): Promise<{ grant: Grant; revoked: boolean; signed: string } | undefined> {
+    const { tx, roster } = this;
+    const [given, uses, ended] = await Promise.all([
+      marks.events(tx, ["granted", id]),
+      marks.count(tx, ["used", id]),
+      marks.count(tx, ["ended", id]),
+    ]);
+    for (const event of given) {
+      const signed = event.type === "granted" ? event.signed : undefined;
+      const claims = roster.read(tx, "grant", signed);
+      if (signed === undefined || claims?.grantId !== id) continue;
+      const { seq, scope, effect, where, mission, maxUses, until, owner, issuedAt: at } = claims;
+      const terms = {
+        effect,
+        ...(where && { where }),
+        ...(mission !== undefined && { mission }),
+        maxUses,
+        until,
+      };
+      return {
+        grant: { id, seq, scope, ...structuredClone(terms), uses, owner, at },
+        signed,
+        revoked: ended > 0,
+      };
+    }
+    return undefined;
+  }
+
+  /** Only those two have their signatures checked, however many rows cover the call. */
+  async grantsFor(call: CallRecord): Promise<Grant[]> {
+    const rows = (await grants.live(this.tx)).filter(
+      (row) => row.uses < row.maxUses && grantCovers(row, call),
+    );
+    const firstGenuine = async (inOrder: readonly Grant[]) => {
+      for (const { id } of inOrder) {
+        const grant = await usableGrant(this, id, this.tx.now);
+        if (grant && grantCovers(grant, call)) return [grant];
+      }
+      return [];
+    };
+    const oldest = await firstGenuine(rows);
+    return [
+      ...oldest,
+      ...(await firstGenuine(rows.slice(rows.findIndex(({ id }) => id === oldest[0]?.id) + 1).reverse())),
+    ];
+  }
+
+  async denial(id: string): Promise<Denial | undefined> {
+    return (await this.#standingUnder([["denied", id]]))[0];
+  }
+
+  denialsUnder(mission: string, keys: DenialKeys): Promise<Denial[]> {
+    // All of each, since a forged denial could otherwise hide a real one by being newer.
+    const subjects = [...new Set([...keys.all, ...keys.newest])].flatMap((key): marks.Subject[] => [
+      ["denied", mission, key],
+      ["denied", denials.EVERYWHERE, key],
+    ]);
+    return this.#standingUnder(subjects);
+  }
+
+  standingDenials(): Promise<Denial[]> {
+    return this.#standingUnder([["denied"]]);
+  }
+
+  async isInForce(row: Denial): Promise<boolean> {
+    const [event, ...others] = await marks.events(this.tx, ["denied", row.id]);
+    if (event?.type !== "denied" || others.length > 0 || !sameJson(event.denial, row)) return false;
+    return (
+      this.roster.read(this.tx, "deny", event.signed)?.denialId === row.id && !(await this.#isLifted(row.id))
+    );
+  }
+
+  async isClosed(mission: string): Promise<boolean> {
+    return (await marks.count(this.tx, ["closed", mission])) > 0;
+  }
+
+  async isCapacityDeclared(): Promise<boolean> {
+    const { tx, roster } = this;
+    const [head, event] = await Promise.all([portfolio.head(tx), marks.latest(tx, ["capacity"])]);
+    if (!head || event?.type !== "capacity_set") return false;
+    const claims = roster.read(tx, "set_capacity", event.signed);
+    return claims?.seq === event.seq && claims.resources === digestOf(head.resources);
+  }
+
+  async authorityOf({ id, claim }: AttemptRecord): Promise<Loaded["claimedAuthority"]> {
+    const { authority, answers = [], at, mission, effect } = claim;
+    if (authority.kind !== "answer" && authority.kind !== "grant") return "stands";
+    const source = authority.kind === "answer" ? authority.requestId : authority.grantId;
+    const uses = await marks.events(this.tx, ["used", source]);
+    if (!uses.some((use) => use.type === "claimed" && use.attemptId === id && use.at === at))
+      return "unsigned";
+    if (authority.kind === "grant") {
+      const found = await this.grant(source);
+      if (!found || uses.length > found.grant.maxUses || !grantCovers(found.grant, claim)) return "unsigned";
+      return found.revoked || this.tx.now >= found.grant.until ? "ended" : "stands";
+    }
+    const signers = answers.flatMap((token) => {
+      const claims = this.roster.read(this.tx, "approve", token);
+      const fits =
+        claims?.requestId === source &&
+        claims.mission === mission &&
+        claims.fingerprint === effect.fingerprint;
+      return fits && at < claims.expiresAt ? claims.owner : [];
+    });
+    return uses.length === 1 && new Set(signers).size >= (authority.owners?.length || 1)
+      ? "stands"
+      : "unsigned";
+  }
+
+  async signaturesFor(authority: Authority, open: readonly ApprovalRequest[]): Promise<string[]> {
+    if (authority.kind === "grant") return [...listOf((await this.grant(authority.grantId))?.signed)];
+    if (authority.kind !== "answer") return [];
+    const { requestId, owner, owners = [owner] } = authority;
+    // A forged copy of the row may come first, with fewer approvals.
+    const given = open
+      .filter(({ id }) => id === requestId)
+      .flatMap((request) => liveApprovals(request, this.tx.now));
+    return owners.flatMap((name) => given.find((approval) => approval.owner === name)?.signed ?? []);
+  }
+
+  #showsItsDigest(request: ApprovalRequest): boolean {
+    return (
+      request.scope === this.tx.scope &&
+      request.digest === requestDigest({ call: request, outlook: request }, request.earlier)
+    );
+  }
+
+  async #isLifted(id: string): Promise<boolean> {
+    return (await marks.events(this.tx, ["lifted", id])).some(
+      (event) => event.type === "lifted" && this.roster.read(this.tx, "lift", event.signed)?.denialId === id,
+    );
+  }
+
+  /** A denial holds whoever gave it, so its own signature is not asked for. */
+  async #standingUnder(subjects: readonly marks.Subject[]): Promise<Denial[]> {
+    const events = (await Promise.all(subjects.map((subject) => marks.events(this.tx, subject)))).flat();
+    const given = [...new Map(events.map((event) => [event.seq, event])).values()]
+      .flatMap((event) => (event.type === "denied" ? { ...event.denial, seq: event.seq } : []))
+      .sort((left, right) => left.seq - right.seq);
+    const lifted = await Promise.all(given.map(({ id }) => this.#isLifted(id)));
+    return given.filter((_, index) => !lifted[index]);
+  }
+}

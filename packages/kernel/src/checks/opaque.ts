@@ -1,0 +1,28 @@
+import { heldStates } from "../facts/states.js";
+import type { Check } from "./check.js";
+
+/**
+ * An opaque effect may be a way around what the policy has blocked. A block by a rule counts for the whole mission,
+ * and one for a missing state while that state is missing.
+ */
+export const opaque: Check<"blocks"> = {
+  appliesTo: ["new", "resend"],
+  byPolicy: true,
+  needs: ({ call }) => ({ blocks: call.effect.opaque === true }),
+
+  judge: (inquiry, { blocks }) => ({
+    ask: blocks
+      .filter(
+        ({ code, missing, recorded }) =>
+          code === "rule" || heldStates(inquiry, recorded).length < missing.length,
+      )
+      .map(({ seq, code, name }) => {
+        const cause =
+          code === "rule"
+            ? `the rule "${name}" has blocked a call`
+            : `a step still lacks the state "${name}"`;
+        const message = `This tool's real effect cannot be known, and in this mission ${cause}.`;
+        return { reason: { code: "opaque", name, message }, since: seq };
+      }),
+  }),
+};

@@ -1,0 +1,114 @@
+import type { Holdings, Keyed, Reason } from "@sprag/core";
+import type { RecordedState, StateNeeds } from "../facts/facts.js";
+import type { Inquiry } from "../facts/inquiry.js";
+import { replan } from "../facts/refusal.js";
+import { heldStates, includes } from "../facts/states.js";
+import { neededBy } from "../policy/check-runbook.js";
+import type { CompiledPolicy, NamedStep } from "../policy/compile.js";
+import { eachOrFault, keysOf, RuleFault } from "../policy/consult.js";
+import type { Check } from "./check.js";
+
+/** A step of a runbook runs only while the states that it requires hold. */
+export const steps: Check<"states"> = {
+  appliesTo: ["new", "resend"],
+  byPolicy: true,
+  needs: (inquiry, faults) => ({ states: statesOf(inquiry, faults) }),
+
+  judge(inquiry, { states }, mode) {
+    const held = heldStates(inquiry, states.recorded, mode.is === "resend" ? mode.attempt.id : undefined);
+    const missing = states.requires.filter((state) => !includes(held, state));
+    const block =
+      missing.length > 0 ? replan(...reasonsFor(inquiry.policy, missing, states, held)) : undefined;
+    return { block, missing, hold: holdingsOf(states, held) };
+  },
+};
+
+const NO_STATES: StateNeeds = { requires: [], consumes: [], establishes: [], upstream: [] };
+
+function statesOf(inquiry: Inquiry, faults: Reason[]): StateNeeds {
+  const { policy, call, input } = inquiry;
+  const { steps } = policy.for(call.effect.type);
+  if (steps.length === 0) return NO_STATES;
+  const instances = (name: string): Keyed[] => {
+    const per = policy.states.get(name)?.per;
+    if (per === "target" && input.target.length === 0) {
+      throw new RuleFault("state", name, "it is kept per target, and this effect has no target.");
+    }
+    return keysOf({ kind: "state", name }, per, inquiry).map((key) => ({ name, key }));
+  };
+  const named = (names: readonly string[], into: Reason[]) =>
+    eachOrFault([...new Set(names)], into, instances);
+
+  const needed = steps.flatMap(neededBy);
+  const upstream = new Set(needed);
+  for (const state of upstream)
+    for (const above of makersOf(policy, state).flatMap(neededBy)) upstream.add(above);
+  const trusted = steps.flatMap((step) => (step.trustReply ? (step.establishes ?? []) : []));
+  return {
+    requires: named(needed, faults),
+    // A consumed state is required too, so its faults are already counted.
+    consumes: named(
+      steps.flatMap((step) => step.consumes ?? []),
+      [],
+    ),
+    establishes: named(
+      steps.flatMap((step) => step.establishes ?? []),
+      faults,
+    ).map((state) => ({
+      ...state,
+      trustReply: trusted.includes(state.name),
+    })),
+    // These only shorten the advice. One that this call cannot name is planned as missing.
+    upstream: named(
+      [...upstream].filter((state) => !needed.includes(state)),
+      [],
+    ),
+  };
+}
+
+function makersOf(policy: CompiledPolicy, state: string): NamedStep[] {
+  return policy.steps.filter((step) => step.establishes?.includes(state));
+}
+
+/** Names each missing state, with every step that must run first, in order. */
+function reasonsFor(
+  policy: CompiledPolicy,
+  missing: readonly Keyed[],
+  needs: StateNeeds,
+  held: readonly Keyed[],
+): Reason[] {
+  const names = [...new Set(missing.map(({ name }) => name))];
+  const plan = new Set<string>();
+  const planned = new Set<string>();
+  function planFor(name: string): void {
+    const instances = [...needs.requires, ...needs.upstream].filter((state) => state.name === name);
+    if (planned.has(name) || (instances.length > 0 && instances.every((state) => includes(held, state))))
+      return;
+    planned.add(name);
+    const [step] = makersOf(policy, name);
+    if (!step) return;
+    for (const above of neededBy(step)) planFor(above);
+    plan.add(step.name);
+  }
+  for (const name of names) planFor(name);
+
+  return names.map((name) => {
+    const steps = makersOf(policy, name).map((step) => step.name);
+    const message = `This needs the state "${name}", which does not hold. It is established by ${steps.join(" or ")}.`;
+    return { code: "precondition", name, established_by_steps: steps, plan: [...plan], message };
+  });
+}
+
+/** What a claim takes from the runbook, and what its own states will be derived from. */
+function holdingsOf(needs: StateNeeds, held: readonly RecordedState[]): Holdings {
+  const parents = held.filter((state) => includes(needs.requires, state));
+  const origins = parents.flatMap(({ name, key, attemptId, derivedFrom }) => [
+    { name, key, attemptId },
+    ...derivedFrom,
+  ]);
+  const derivedFrom = [...new Map(origins.map((origin) => [JSON.stringify(origin), origin])).values()];
+  return {
+    ...(needs.consumes.length > 0 && { consumes: needs.consumes }),
+    ...(needs.establishes.length > 0 && { establishes: needs.establishes, derivedFrom }),
+  };
+}

@@ -1,0 +1,128 @@
+import type { ApprovalRequest, AttemptRecord, Denial, Grant, Keyed, Reason, StateOrigin } from "@sprag/core";
+import type { DenialKeys } from "./denial-index.js";
+
+/** Each kind of fact that a check can ask for: how it is asked for, and what the ledger answers. */
+interface Kinds {
+  /** The highest policy version that the ledger has seen. */
+  policyVersion: { need: true; fact: number };
+  missionClosed: { need: true; fact: boolean };
+  /** The standing denials that are filed under some keys. */
+  denials: { need: DenialKeys; fact: readonly Denial[] };
+  /** The mission's blocks by a rule or for a missing state. Nothing is loaded for `false`. */
+  blocks: { need: boolean; fact: readonly PolicyBlock[] };
+  states: { need: StateNeeds; fact: StateNeeds & { readonly recorded: readonly RecordedState[] } };
+  circuits: { need: readonly Circuit[]; fact: readonly CircuitState[] };
+  counters: { need: readonly Draw[]; fact: readonly Usage[] };
+  /** The allowance of the obligation with this id, if the ledger has heard of it. */
+  allowance: { need: string | undefined; fact: Allowance | undefined };
+  /** The attempts on the call's fingerprint or targets whose rows claim an ending that no owner's signature bears out. */
+  unverifiedAttempts: { need: true; fact: readonly AttemptRecord[] };
+  /** The mission's pending and approved requests for the call's fingerprint. */
+  requests: { need: true; fact: readonly ApprovalRequest[] };
+  /** The oldest and the newest of the grants that cover the call and have a use left. No other can do better. */
+  grants: { need: true; fact: readonly Grant[] };
+  /** For an attempt that may be sent again: what has become of the authority that it was claimed with. */
+  claimedAuthority: { need: AttemptRecord | undefined; fact: "stands" | "ended" | "unsigned" };
+}
+
+export type Kind = keyof Kinds;
+
+/** What must be loaded for a decision. It is plain data. */
+export type Needs = { readonly [Name in Kind]: Kinds[Name]["need"] };
+
+/** What the ledger answered, all in one transaction. */
+export type Loaded = { readonly [Name in Kind]: Kinds[Name]["fact"] };
+
+/** What every check is given, whatever it has asked for. */
+export interface Known {
+  readonly prior: PriorAttempts;
+  /** The policy's functions that failed while the needs were worked out. */
+  readonly faults: readonly Reason[];
+}
+
+export type Facts = Known & Loaded;
+
+/** What the ledger already has of a call's operation, fingerprint and targets. */
+export interface PriorAttempts {
+  /** What the call's key, its call id or the request that it resumes is tied to. With no attempt, it has only asked. */
+  readonly named?: { readonly fingerprint: string; readonly attempt?: AttemptRecord };
+  /** The mission's latest attempt at the same fingerprint that is not known to have failed. */
+  readonly earlier?: EarlierAttempt;
+  /** The attempts on its targets or its fingerprint, in any mission, that may or may not have happened. */
+  readonly unresolved: readonly AttemptRecord[];
+}
+
+export interface EarlierAttempt {
+  readonly attempt: AttemptRecord;
+  /** No other effect has acted on its targets since. */
+  readonly untouched: boolean;
+  /** A fresh read still matches its expectation, or it had none. */
+  readonly stillTrue: boolean;
+}
+
+/** The latest time that one rule, or one missing state, blocked a call in the mission. */
+export interface PolicyBlock {
+  /** Its place in the scope's history. */
+  readonly seq: number;
+  readonly code: string;
+  readonly name: string;
+  /** For a state: the instances that calls have lacked, and what the ledger has of them now. */
+  readonly missing: readonly Keyed[];
+  readonly recorded: readonly RecordedState[];
+}
+
+/** The states that a call's steps touch. */
+export interface StateNeeds {
+  readonly requires: readonly Keyed[];
+  readonly consumes: readonly Keyed[];
+  readonly establishes: readonly (Keyed & { readonly trustReply: boolean })[];
+  /** The states further up the runbook, which a plan leaves out if they hold. */
+  readonly upstream: readonly Keyed[];
+}
+
+/** A state that was established, and that no later step has cleared. */
+export interface RecordedState extends StateOrigin {
+  readonly at: number;
+  readonly derivedFrom: readonly StateOrigin[];
+  /** The attempt that has used it up. */
+  readonly consumedBy?: string;
+  /** The attempts that have set out to establish it again, or a state that it is derived from. */
+  readonly suspendedBy: readonly string[];
+}
+
+/** One circuit of a breaker that a call would pass through. */
+export interface Circuit extends Keyed {
+  readonly threshold: number;
+  readonly coolDownMs: number;
+  readonly refusals: boolean;
+}
+
+export interface CircuitState extends Circuit {
+  readonly failures: number;
+  readonly failedAt: number;
+  /** When the lease of its trial call ends, while one is running. */
+  readonly trialUntil?: number;
+}
+
+/** What a call would take from one counter of a limit. */
+export interface Draw extends Keyed {
+  readonly amount: number;
+  readonly max: number;
+  readonly windowMs?: number;
+  /** Whether the amount depends on the call, so that asking for less can help. */
+  readonly divisible: boolean;
+}
+
+/** A draw, with what the ledger says of its counter. */
+export interface Usage extends Draw {
+  readonly used: number;
+  /** When enough will have left the window for this draw to fit. */
+  readonly fitsAt?: number;
+}
+
+/** What an obligation's effects may draw in all, and have drawn. */
+export interface Allowance {
+  readonly status: "planned" | "accepted" | "finished" | "cancelled";
+  readonly allowance: Readonly<Record<string, number>>;
+  readonly used: Readonly<Record<string, number>>;
+}

@@ -1,0 +1,48 @@
+import type { Basis, CallRecord, OnRepeat, Outlook, Reason } from "@sprag/core";
+import type { CompiledPolicy } from "../policy/compile.js";
+import type { RuleInput } from "../policy/types.js";
+import type { Refusal } from "./refusal.js";
+
+/** A valid call under one policy, with what was read of its target. The ledger's side of a decision is in `Facts`. */
+export interface Inquiry {
+  readonly policy: CompiledPolicy;
+  readonly call: CallRecord;
+  /** What the policy's functions are given. It holds the time, and the call's secrets. */
+  readonly input: RuleInput;
+  readonly outlook: Outlook;
+  readonly onRepeat: OnRepeat;
+  /** Takes the call's secrets out of a text. */
+  readonly scrub?: (text: string) => string;
+  /** The tool only reads, and its host will let it through with no attempt. */
+  readonly isRead?: boolean;
+  /** How long the target honours an idempotency key. */
+  readonly idempotentForMs?: number;
+  /** Why the target could not be read. Rules then have no state to look at. */
+  readonly readError?: string;
+  /** Why the expected state could not be worked out from what was read. */
+  readonly expectError?: string;
+  /** What the call would draw on the allowance of its obligation. It may throw. */
+  readonly uses?: () => Readonly<Record<string, number>>;
+  /** The versions that the caller's evaluation rested on, where they must still be current. */
+  readonly evaluatedAt?: Basis;
+  readonly local?: LocalFindings;
+}
+
+/** What an effect that changes only the ledger has found there. */
+export interface LocalFindings {
+  /** The versions that it rests on, besides the policy's. */
+  readonly versions?: Omit<Basis, "policy">;
+  /** Why the change cannot be made. */
+  readonly refusal?: Refusal;
+  /** Why only an owner may let it run, whatever the policy says. */
+  readonly ownersOnly?: Reason;
+  /** It may run unless a rule says otherwise, whatever the policy's default. */
+  readonly byDefault?: "allow";
+  /** Why it will not be applied. Only that is recorded, so it needs no approval, and its attempt ends `failed`. */
+  readonly withheld?: string;
+}
+
+/** The versions that a decision rests on. */
+export function basisOf({ policy, local }: Inquiry): Basis {
+  return { policy: policy.version, ...local?.versions };
+}
