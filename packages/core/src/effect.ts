@@ -15,7 +15,7 @@ export interface Effect<Params = JsonObject> {
   readonly fingerprint: string;
   /** What is acted on, sorted. */
   readonly targets: readonly string[];
-  /** Which params are paths or intervals, so that a denial can be matched without the effect's code. */
+  /** Which params are paths or intervals, so that a denial can be matched without the effect's code. @internal */
   readonly extents?: readonly Extent[];
   readonly opaque?: true;
   /** The names of secret params. In the ledger and in receipts their values are HMACs. */

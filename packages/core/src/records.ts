@@ -13,7 +13,7 @@ export interface CallRecord {
   /** The MCP server that the tool belongs to. */
   readonly server?: string;
   readonly args: Json;
-  /** The tool was called with no argument, for which `args` has `null`. */
+  /** The tool was called with no argument, for which `args` has `null`. @internal */
   readonly withoutArgs?: true;
   readonly effect: Effect;
   readonly facts?: JsonObject;
@@ -136,11 +136,15 @@ export interface StateOrigin extends Keyed {
 
 /** What a claim took, stored with it so that a process without the policy can settle it. */
 export interface Holdings {
+  /** @internal */
   readonly limits?: readonly (Keyed & { readonly amount: number })[];
+  /** @internal */
   readonly breakers?: readonly (Keyed & { readonly refusals: boolean })[];
+  /** @internal */
   readonly consumes?: readonly Keyed[];
+  /** @internal */
   readonly establishes?: readonly (Keyed & { readonly trustReply: boolean })[];
-  /** Every state that the established ones are derived from, directly or not. */
+  /** Every state that the established ones are derived from, directly or not. @internal */
   readonly derivedFrom?: readonly StateOrigin[];
   /** What it draws on its obligation's allowance, by resource. */
   readonly uses?: Readonly<Record<string, number>>;
@@ -154,7 +158,7 @@ export interface Claim extends CallRecord, Outlook {
   /** The signed approvals or grant behind `authority`, where the ledger has signed owners. */
   readonly answers?: readonly string[];
   readonly basis: Basis;
-  /** Whether the effect has an expectation, by `expect` or `check`. */
+  /** Whether the effect has an expectation, by `expect` or `check`. @internal */
   readonly readsBack: boolean;
   /** Whether the expectation held before the tool ran, so that a matching read proves nothing. */
   readonly alreadyTrue: boolean;

@@ -1,20 +1,31 @@
 import { durationMs, formatPath, matchesType, SpragError } from "@sprag/core";
 import { policyProblems } from "./check.js";
 import { patternsOf } from "./selector.js";
-import type { Action, Breaker, EffectSelector, Limit, Policy, Rule, StateSpec, Step } from "./types.js";
+import { POLICY_KEYS } from "./shape.js";
+import type { Action, EffectSelector, Policy, StateSpec, Step } from "./types.js";
 
 export type NamedStep = Step & { readonly name: string };
 
-/** The part of a policy that concerns one type of effect. */
-export interface Applicable {
-  readonly rules: readonly Rule[];
-  readonly limits: readonly Limit[];
-  readonly breakers: readonly Breaker[];
-  readonly steps: readonly NamedStep[];
-}
+/** The keys of a policy whose entries each name the effects that they concern. */
+type ByEffect = {
+  [Key in keyof Policy]-?: NonNullable<Policy[Key]> extends readonly { effect: EffectSelector }[]
+    ? Key
+    : never;
+}[keyof Policy];
 
-/** A checked policy, with its defaults filled in. */
-export interface CompiledPolicy extends Applicable {
+/** The part of a policy that concerns one type of effect. */
+export type Applicable = {
+  readonly [Key in Exclude<ByEffect, "steps">]: readonly NonNullable<Policy[Key]>[number][];
+} & {
+  readonly steps: readonly NamedStep[];
+};
+
+const BY_EFFECT = Object.keys(POLICY_KEYS).filter(
+  (key) => "effect" in Object(Object(POLICY_KEYS[key]).of?.keys),
+) as ByEffect[];
+
+/** A checked policy. A key that needs no default is here as it was given, so a new one needs no change to this file. */
+export interface CompiledPolicy extends Applicable, Omit<Policy, ByEffect | "pass" | "states"> {
   readonly version: number;
   readonly default: Action;
   readonly observe: boolean;
@@ -37,16 +48,24 @@ export function compilePolicy(policy: Policy, declared: readonly string[]): Comp
     const lines = problems.map(({ path, message }) => `${formatPath(["policy", ...path])} ${message}`);
     throw new SpragError("invalid_policy", lines.join("\n"));
   }
-  // Copied, so that what was checked is what decides.
-  const copy = <Item extends { effect: EffectSelector }>(items: readonly Item[] = []) =>
-    items.map((item) => ({ ...item, effect: patternsOf(item.effect) }));
-  const rules = copy(policy.rules);
-  const limits = copy(policy.limits);
-  const breakers = copy(policy.breakers);
-  const steps = copy(policy.steps).map((step) => ({ ...step, name: step.name ?? step.effect.join(" or ") }));
+  // The entries are copied, so that what was checked is what decides.
+  const copies = BY_EFFECT.map((key) => {
+    const entries: readonly { effect: EffectSelector; name?: string }[] = policy[key] ?? [];
+    const copy = entries.map((entry) => {
+      const effect = patternsOf(entry.effect);
+      return { ...entry, effect, name: entry.name ?? effect.join(" or ") };
+    });
+    return [key, copy] as const;
+  });
+  const where = (applies: (pattern: string) => boolean) =>
+    Object.fromEntries(
+      copies.map(([key, entries]) => [key, entries.filter(({ effect }) => effect.some(applies))]),
+    ) as unknown as Applicable;
   const byType = new Map<string, Applicable>();
 
   return {
+    ...policy,
+    ...where(() => true),
     version: policy.version ?? 0,
     default: policy.default ?? "ask",
     observe: policy.mode === "observe",
@@ -54,21 +73,10 @@ export function compilePolicy(policy: Policy, declared: readonly string[]): Comp
     retryLimit: policy.retryLimit ?? 3,
     pass: new Set(policy.pass),
     states: new Map(Object.entries(policy.states ?? {})),
-    rules,
-    limits,
-    breakers,
-    steps,
     for(type) {
       const known = byType.get(type);
       if (known) return known;
-      const applies = ({ effect }: { effect: readonly string[] }) =>
-        effect.some((pattern) => matchesType(pattern, type));
-      const applicable = {
-        rules: rules.filter(applies),
-        limits: limits.filter(applies),
-        breakers: breakers.filter(applies),
-        steps: steps.filter(applies),
-      };
+      const applicable = where((pattern) => matchesType(pattern, type));
       if (byType.size === MAX_CACHED_TYPES) byType.clear();
       byType.set(type, applicable);
       return applicable;

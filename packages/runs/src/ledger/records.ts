@@ -57,7 +57,7 @@ export interface ChangeSummary {
 export interface DeferredCall {
   readonly tool: string;
   readonly args: Json;
-  /** Whether it has no argument, for which `args` has `null`. Where this is absent, `null` means none. */
+  /** Whether it has no argument, for which `args` has `null`. Where this is absent, `null` means none. @internal */
   readonly withoutArgs?: boolean;
   /** Of the effect that it made when it was deferred. */
   readonly fingerprint: string;
