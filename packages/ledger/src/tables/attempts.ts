@@ -2,102 +2,49 @@ import type { AttemptRecord, Claim, Settlement } from "@sprag/core";
 import { type Kysely, type SqlBool, sql } from "kysely";
 import type { Tables } from "../schema.js";
 import { type In, type Session, statement, stored } from "../statement.js";
+import { type Select, table } from "../table.js";
 import type { Transaction } from "../transaction.js";
 
 // Written out, because a partial index is used only by a query with the same literal condition.
 export const IS_OPEN = sql<SqlBool>`status in ('running', 'unknown')`;
 
-function records(db: Kysely<Tables>, scope: string) {
+const rows = table("attempts");
+
+function withEvents(query: Select<"attempts">, p: In, db: Kysely<Tables>) {
   const event = (seq: string) =>
-    db.selectFrom("events").select("body").where("scope", "=", scope).where("seq", "=", sql.ref<number>(seq));
-  return db
-    .selectFrom("attempts as a")
-    .select(["a.id", "a.status", "a.fence", "a.worker", "a.lease_until", "a.settle_seq"])
-    .select([event("a.claim_seq").as("claim"), event("a.settle_seq").as("end")])
-    .where("a.scope", "=", scope)
+    table("events").from(db, p).select("body").where("seq", "=", sql.ref<number>(seq));
+  return query
+    .select(["id", "status", "fence", "worker", "lease_until", "settle_seq"])
+    .select([event("attempts.claim_seq").as("claim"), event("attempts.settle_seq").as("end")])
     .$narrowType<{ claim: string }>();
 }
 
-const selectOne = statement((db, p: In<{ id: string }>) => records(db, p.scope).where("a.id", "=", p.id));
-const selectLatest = statement((db, p: In<{ mission: string; fingerprint: string }>) =>
-  records(db, p.scope)
-    .where("a.mission", "=", p.mission)
-    .where("a.fingerprint", "=", p.fingerprint)
-    .where("a.status", "<>", "failed")
-    .orderBy("a.claim_seq", "desc")
-    .limit(1),
+const selectOne = rows.selecting(["id"], withEvents);
+const selectLatest = rows.selecting(["mission", "fingerprint"], (query, p: In, db) =>
+  withEvents(query, p, db).where("status", "<>", "failed").orderBy("claim_seq", "desc").limit(1),
 );
-const selectOpen = statement((db, p: In) => records(db, p.scope).where(IS_OPEN).orderBy("a.claim_seq"));
+const selectOpen = rows.selecting([], (query, p: In, db) =>
+  withEvents(query, p, db).where(IS_OPEN).orderBy("claim_seq"),
+);
 const selectOpenScopes = statement((db, _: In) =>
   db.selectFrom("attempts").select("scope").distinct().where(IS_OPEN),
 );
-const selectByStatus = statement((db, p: In<{ mission: string; status: string }>) =>
-  db
-    .selectFrom("attempts")
-    .select(["id", "status"])
-    .where("scope", "=", p.scope)
-    .where("mission", "=", p.mission)
-    .where("status", "=", p.status)
-    .limit(1),
+const selectByStatus = rows.selecting(["mission", "status"], (query) =>
+  query.select(["id", "status"]).limit(1),
 );
+const selectState = rows.selecting(["id"], (query) => query.select(["status", "fence"]));
 
-const insert = statement(
-  (
-    db,
-    p: In<{
-      id: string;
-      mission: string;
-      fingerprint: string;
-      seq: number;
-      worker: string;
-      leaseUntil: number;
-    }>,
-  ) =>
-    db.insertInto("attempts").values({
-      scope: p.scope,
-      id: p.id,
-      mission: p.mission,
-      fingerprint: p.fingerprint,
-      status: "running",
-      fence: p.seq,
-      worker: p.worker,
-      lease_until: p.leaseUntil,
-      claim_seq: p.seq,
-    }),
+// These update an attempt only if its status and fence are still the ones that the caller saw.
+const swapLease = rows.updating(["id", "status", "fence"], (query, p: { leaseUntil: number }) =>
+  query.set({ lease_until: p.leaseUntil }).returning("id"),
 );
-
-const selectState = statement((db, p: In<{ id: string }>) =>
-  db.selectFrom("attempts").select(["status", "fence"]).where("scope", "=", p.scope).where("id", "=", p.id),
+const swapResent = rows.updating(
+  ["id", "status", "fence"],
+  (query, p: { next: number; worker: string; leaseUntil: number }) =>
+    query
+      .set({ status: "running", fence: p.next, worker: p.worker, lease_until: p.leaseUntil })
+      .returning("id"),
 );
-const updateSettled = statement((db, p: In<{ id: string; status: string; seq: number; worker: string }>) =>
-  db
-    .updateTable("attempts")
-    .set({ status: p.status, settle_seq: p.seq, worker: p.worker })
-    .where("scope", "=", p.scope)
-    .where("id", "=", p.id),
-);
-
-type Swap = In<{ id: string; wasStatus: string; wasFence: number }>;
-
-/** Updates an attempt only if its status and fence are still the ones that the caller saw. */
-function swap(db: Kysely<Tables>, p: Swap) {
-  return db
-    .updateTable("attempts")
-    .where("scope", "=", p.scope)
-    .where("id", "=", p.id)
-    .where("status", "=", p.wasStatus)
-    .where("fence", "=", p.wasFence)
-    .returning("id");
-}
-
-const swapLease = statement((db, p: Swap & { leaseUntil: number }) =>
-  swap(db, p).set({ lease_until: p.leaseUntil }),
-);
-const swapResent = statement((db, p: Swap & { fence: number; worker: string; leaseUntil: number }) =>
-  swap(db, p).set({ status: "running", fence: p.fence, worker: p.worker, lease_until: p.leaseUntil }),
-);
-
-const seen = ({ id, status, fence }: AttemptRecord) => ({ id, wasStatus: status, wasFence: fence });
 
 function recordOf(row: Awaited<ReturnType<typeof selectOne>>[number]): AttemptRecord {
   const { type: _claimed, ...claim } = stored<Claim & { type: string }>(row.claim);
@@ -152,7 +99,17 @@ export async function claim(
 ): Promise<AttemptRecord> {
   const { attemptId: id, mission, effect } = record;
   const seq = await tx.append(mission, { type: "claimed", ...record });
-  await insert(tx, { id, mission, fingerprint: effect.fingerprint, seq, worker, leaseUntil });
+  await rows.insert(tx, {
+    id,
+    mission,
+    fingerprint: effect.fingerprint,
+    status: "running",
+    fence: seq,
+    worker,
+    lease_until: leaseUntil,
+    claim_seq: seq,
+    settle_seq: null,
+  });
   return { id, status: "running", fence: seq, worker, leaseUntil, claim: record };
 }
 
@@ -164,13 +121,13 @@ export async function resend(
   leaseUntil: number,
 ): Promise<AttemptRecord> {
   const fence = await tx.append(attempt.claim.mission, { type: "resent", attemptId: attempt.id });
-  await swapResent(tx, { ...seen(attempt), fence, worker, leaseUntil });
+  await swapResent(tx, { ...attempt, next: fence, worker, leaseUntil });
   return { ...attempt, status: "running", fence, worker, leaseUntil };
 }
 
 /** Extends a lease. It returns false when the attempt is no longer the caller's. */
 export async function renew(tx: Transaction, attempt: AttemptRecord, leaseUntil: number): Promise<boolean> {
-  return (await swapLease(tx, { ...seen(attempt), leaseUntil })).length > 0;
+  return (await swapLease(tx, { ...attempt, leaseUntil })).length > 0;
 }
 
 /** Whether an attempt's status and fence are still the ones that the caller saw. Under the scope's lock, they stay so. */
@@ -188,7 +145,7 @@ export async function settle(
 ): Promise<AttemptRecord> {
   const { status } = settlement;
   const seq = await tx.append(claim.mission, { type: "settled", ...settlement });
-  await updateSettled(tx, { id, status, seq, worker });
+  await rows.update(tx, { id }, { status, settle_seq: seq, worker });
   return { id, status, fence, worker, leaseUntil, claim, settlement: { seq, ...settlement } };
 }
 

@@ -1,69 +1,32 @@
 import type { Keyed } from "@sprag/core";
 import { sql } from "kysely";
 import { type In, indexable, statement, stored } from "../statement.js";
+import { table } from "../table.js";
 import type { Transaction } from "../transaction.js";
 
-const upsert = statement(
-  (
-    db,
-    p: In<{ mission: string; effect: string; code: string; name: string; seq: number; missing: string }>,
-  ) =>
-    db
-      .insertInto("blocks")
-      .values({
-        scope: p.scope,
-        mission: p.mission,
-        effect: p.effect,
-        code: p.code,
-        name: p.name,
-        total: 1,
-        streak: 1,
-        seq: p.seq,
-        missing: p.missing,
-      })
-      .onConflict((conflict) =>
-        conflict.columns(["scope", "mission", "effect", "code", "name"]).doUpdateSet((eb) => ({
-          total: eb("blocks.total", "+", 1),
-          streak: eb("blocks.streak", "+", 1),
-          seq: p.seq,
-          missing: p.missing,
-        })),
-      ),
+const rows = table("blocks");
+
+const upsert = rows.upserting((conflict, p) =>
+  conflict.doUpdateSet((eb) => ({
+    total: eb("blocks.total", "+", 1),
+    streak: eb("blocks.streak", "+", 1),
+    seq: p.seq,
+    missing: p.missing,
+  })),
 );
-const selectStreak = statement((db, p: In<{ mission: string; effect: string; code: string; name: string }>) =>
-  db
-    .selectFrom("blocks")
-    .select("streak")
-    .where("scope", "=", p.scope)
-    .where("mission", "=", p.mission)
-    .where("effect", "=", p.effect)
-    .where("code", "=", p.code)
-    .where("name", "=", p.name),
+const selectStreak = rows.selecting(["mission", "effect", "code", "name"], (query) => query.select("streak"));
+const endStreaks = rows.updating(["mission", "effect"], (query) =>
+  query.set({ streak: 0 }).where("streak", ">", 0),
 );
-const endStreaks = statement((db, p: In<{ mission: string; effect: string }>) =>
-  db
-    .updateTable("blocks")
-    .set({ streak: 0 })
-    .where("scope", "=", p.scope)
-    .where("mission", "=", p.mission)
-    .where("effect", "=", p.effect)
-    .where("streak", ">", 0),
-);
-const selectOfPolicy = statement((db, p: In<{ mission: string }>) =>
-  db
-    .selectFrom("blocks")
-    .select(["code", "name", "seq", "missing"])
-    .where("scope", "=", p.scope)
-    .where("mission", "=", p.mission)
-    .where("code", "in", ["rule", "precondition"]),
+const selectOfPolicy = rows.selecting(["mission"], (query) =>
+  query.select(["code", "name", "seq", "missing"]).where("code", "in", ["rule", "precondition"]),
 );
 const selectStats = statement((db, p: In) =>
   db
     .selectFrom(
-      db
-        .selectFrom("blocks")
+      rows
+        .from(db, p)
         .select(["code", "name", sql<number>`sum(total)`.as("total"), sql<number>`max(streak)`.as("streak")])
-        .where("scope", "=", p.scope)
         .groupBy(["code", "name", "mission"])
         .as("missions"),
     )
@@ -95,10 +58,20 @@ export async function count(
   causes: readonly Cause[],
 ): Promise<number> {
   const effect = indexable(type);
+  const seq = tx.nextSeq;
   const [first] = causes;
   const [before] = first ? await selectStreak(tx, { mission, effect, ...first }) : [];
   for (const { code, name, missing } of causes)
-    await upsert(tx, { mission, effect, code, name, seq: tx.nextSeq, missing: JSON.stringify(missing) });
+    await upsert(tx, {
+      mission,
+      effect,
+      code,
+      name,
+      total: 1,
+      streak: 1,
+      seq,
+      missing: JSON.stringify(missing),
+    });
   return (before?.streak ?? 0) + 1;
 }
 

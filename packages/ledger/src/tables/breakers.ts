@@ -1,10 +1,11 @@
 import type { Keyed } from "@sprag/core";
 import { type In, indexable, statement } from "../statement.js";
+import { table } from "../table.js";
 import type { Transaction } from "../transaction.js";
 
-type Circuit = In<{ name: string; key: string }>;
+const rows = table("breakers");
 
-const select = statement((db, p: Circuit) =>
+const select = statement((db, p: In<Keyed>) =>
   db
     .selectFrom("breakers as b")
     .leftJoin("attempts as a", (join) =>
@@ -15,26 +16,8 @@ const select = statement((db, p: Circuit) =>
     .where("b.name", "=", p.name)
     .where("b.key", "=", p.key),
 );
-const updateTrial = statement((db, p: Circuit & { attemptId: string }) =>
-  db
-    .updateTable("breakers")
-    .set({ trial: p.attemptId })
-    .where("scope", "=", p.scope)
-    .where("name", "=", p.name)
-    .where("key", "=", p.key),
-);
-const upsertFailure = statement((db, p: Circuit & { now: number }) =>
-  db
-    .insertInto("breakers")
-    .values({ scope: p.scope, name: p.name, key: p.key, failures: 1, failed_at: p.now })
-    .onConflict((conflict) =>
-      conflict
-        .columns(["scope", "name", "key"])
-        .doUpdateSet((eb) => ({ failures: eb("breakers.failures", "+", 1), failed_at: p.now })),
-    ),
-);
-const remove = statement((db, p: Circuit) =>
-  db.deleteFrom("breakers").where("scope", "=", p.scope).where("name", "=", p.name).where("key", "=", p.key),
+const upsertFailure = rows.upserting((conflict, p) =>
+  conflict.doUpdateSet((eb) => ({ failures: eb("breakers.failures", "+", 1), failed_at: p.failed_at })),
 );
 
 const indexed = ({ name, key }: Keyed) => ({ name, key: indexable(key) });
@@ -53,11 +36,11 @@ export async function get(
 }
 
 export async function startTrial(tx: Transaction, circuit: Keyed, attemptId: string): Promise<void> {
-  await updateTrial(tx, { ...indexed(circuit), attemptId });
+  await rows.update(tx, indexed(circuit), { trial: attemptId });
 }
 
 export async function feed(tx: Transaction, circuit: Keyed, health: "success" | "failure"): Promise<void> {
   await (health === "success"
-    ? remove(tx, indexed(circuit))
-    : upsertFailure(tx, { ...indexed(circuit), now: tx.now }));
+    ? rows.remove(tx, indexed(circuit))
+    : upsertFailure(tx, { ...indexed(circuit), failures: 1, failed_at: tx.now, trial: null }));
 }

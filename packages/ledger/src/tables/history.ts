@@ -1,27 +1,13 @@
 import type { EventBody, HistoryEvent } from "@sprag/core";
 import { sql } from "kysely";
 import { type In, statement, stored } from "../statement.js";
+import { type Select, table } from "../table.js";
 import type { Transaction } from "../transaction.js";
 
-const ofScope = statement((db, p: In<{ after: number; limit: number }>) =>
-  db
-    .selectFrom("events")
-    .selectAll()
-    .where("scope", "=", p.scope)
-    .where("seq", ">", p.after)
-    .orderBy("seq")
-    .limit(p.limit),
-);
-const ofMission = statement((db, p: In<{ mission: string; after: number; limit: number }>) =>
-  db
-    .selectFrom("events")
-    .selectAll()
-    .where("scope", "=", p.scope)
-    .where("mission", "=", p.mission)
-    .where("seq", ">", p.after)
-    .orderBy("seq")
-    .limit(p.limit),
-);
+const pageOf = (query: Select<"events">, p: { after: number; limit: number }) =>
+  query.selectAll().where("seq", ">", p.after).orderBy("seq").limit(p.limit);
+const ofScope = table("events").selecting([], pageOf);
+const ofMission = table("events").selecting(["mission"], pageOf);
 
 // It steps through the index from one scope to the next. `distinct` would read every event.
 const selectScopes = statement((db, _: In) =>

@@ -1,38 +1,31 @@
 import type { Keyed } from "@sprag/core";
-import { type Kysely, sql } from "kysely";
+import { sql } from "kysely";
 import type { Tables } from "../schema.js";
-import { asInserted, type In, indexable, statement } from "../statement.js";
+import { type In, indexable, statement } from "../statement.js";
+import { table } from "../table.js";
 import type { Transaction } from "../transaction.js";
 
-type Counter = In<{ name: string; key: string }>;
+const totals = table("limit_totals");
+const entries = table("limit_entries");
 
-const entries = (db: Kysely<Tables>, p: Counter) =>
-  db
-    .selectFrom("limit_entries")
-    .where("scope", "=", p.scope)
-    .where("name", "=", p.name)
-    .where("key", "=", p.key);
+type Counter = In<Keyed & { since: number }>;
 
 // The stored total counts the entries after `since`. Only the entries between that time and the window's
 // start are summed, so the cost is that of what has left the window since the last claim. The second sum
 // is for a window that a new policy has made longer.
-const selectUsed = statement((db, p: Counter & { since: number }) => {
-  const sum = entries(db, p).select(sql<number>`coalesce(sum(amount), 0)`.as("amount"));
+const selectUsed = totals.selecting(["name", "key"], (query, p: Counter, db) => {
+  const sum = entries.from(db, p, "name", "key").select(sql<number>`coalesce(sum(amount), 0)`.as("amount"));
   const stored = sql.ref<number>("limit_totals.since");
   const left = sum.where("at", ">", stored).where("at", "<=", p.since);
   const returned = sum.where("at", ">", p.since).where("at", "<=", stored);
-  return db
-    .selectFrom("limit_totals")
-    .select(sql<number>`cast(total - ${left} + ${returned} as bigint)`.as("used"))
-    .where("scope", "=", p.scope)
-    .where("name", "=", p.name)
-    .where("key", "=", p.key);
+  return query.select(sql<number>`cast(total - ${left} + ${returned} as bigint)`.as("used"));
 });
 
-const selectFreeing = statement((db, p: Counter & { since: number; amount: number }) =>
+const selectFreeing = statement((db, p: Counter & { amount: number }) =>
   db
     .selectFrom(
-      entries(db, p)
+      entries
+        .from(db, p, "name", "key")
         .select(["at", sql<number>`sum(amount) over (order by at rows unbounded preceding)`.as("freed")])
         .where("at", ">", p.since)
         .as("leaving"),
@@ -42,47 +35,10 @@ const selectFreeing = statement((db, p: Counter & { since: number; amount: numbe
     .limit(1),
 );
 
-const upsertTotal = statement((db, p: Counter & { total: number; since: number }) =>
-  db
-    .insertInto("limit_totals")
-    .values({ scope: p.scope, name: p.name, key: p.key, total: p.total, since: p.since })
-    .onConflict((conflict) =>
-      conflict.columns(["scope", "name", "key"]).doUpdateSet(asInserted("total", "since")),
-    ),
-);
-
-type Entry = Counter & { at: number; attemptId: string; amount: number };
-
-const insertEntry = statement((db, p: Entry) =>
-  db.insertInto("limit_entries").values({
-    scope: p.scope,
-    name: p.name,
-    key: p.key,
-    at: p.at,
-    attempt_id: p.attemptId,
-    amount: p.amount,
-  }),
-);
-const correctTotal = statement((db, p: Entry) => {
-  const was = entries(db, p).select("amount").where("at", "=", p.at).where("attempt_id", "=", p.attemptId);
-  return db
-    .updateTable("limit_totals")
-    .set({ total: sql`total + ${p.amount} - ${was}` })
-    .where("scope", "=", p.scope)
-    .where("name", "=", p.name)
-    .where("key", "=", p.key)
-    .where("since", "<", p.at);
+const correctTotal = totals.updating(["name", "key"], (query, p: Tables["limit_entries"], db) => {
+  const was = entries.from(db, p, "name", "key", "at", "attempt_id").select("amount");
+  return query.set({ total: sql`total + ${p.amount} - ${was}` }).where("since", "<", p.at);
 });
-const correctEntry = statement((db, p: Entry) =>
-  db
-    .updateTable("limit_entries")
-    .set({ amount: p.amount })
-    .where("scope", "=", p.scope)
-    .where("name", "=", p.name)
-    .where("key", "=", p.key)
-    .where("at", "=", p.at)
-    .where("attempt_id", "=", p.attemptId),
-);
 
 /** One counter of a limit, and how far back it looks. */
 export interface Window extends Keyed {
@@ -117,17 +73,17 @@ export async function reserve(
   draw: Window & { readonly amount: number; readonly used: number },
   attemptId: string,
 ): Promise<void> {
-  const at = counter(tx, draw);
-  await upsertTotal(tx, { total: draw.used + draw.amount, ...at });
-  await insertEntry(tx, { at: tx.now, attemptId, amount: draw.amount, ...at });
+  const { name, key, since } = counter(tx, draw);
+  await totals.put(tx, { name, key, total: draw.used + draw.amount, since });
+  await entries.insert(tx, { name, key, at: tx.now, attempt_id: attemptId, amount: draw.amount });
 }
 
 /** Changes what an attempt that was claimed at `at` counts for. */
 export async function correct(
   tx: Transaction,
-  entry: Keyed & { at: number; attemptId: string; amount: number },
+  { name, key, at, attemptId, amount }: Keyed & { at: number; attemptId: string; amount: number },
 ): Promise<void> {
-  const indexed = { ...entry, key: indexable(entry.key) };
-  await correctTotal(tx, indexed);
-  await correctEntry(tx, indexed);
+  const entry = { name, key: indexable(key), at, attempt_id: attemptId };
+  await correctTotal(tx, { ...entry, amount });
+  await entries.update(tx, entry, { amount });
 }

@@ -1,7 +1,8 @@
 import type { EventBody } from "@sprag/core";
 import { type Kysely, sql } from "kysely";
 import type { Tables } from "../schema.js";
-import { type In, indexable, statement, stored } from "../statement.js";
+import { type In, indexable, stored } from "../statement.js";
+import { type Select, table } from "../table.js";
 import type { Transaction } from "../transaction.js";
 
 /** What a place in history is filed under: a kind, and the names that tell its instances apart. */
@@ -25,46 +26,27 @@ export type Subject =
 
 export type Marked = EventBody & { readonly seq: number };
 
-type About = In<{ subject: string }>;
+const rows = table("marks");
 
-const under = (db: Kysely<Tables>, p: About) =>
-  db.selectFrom("marks").where("scope", "=", p.scope).where("subject", "=", p.subject);
+function withEvents(query: Select<"marks">, p: In, db: Kysely<Tables>) {
+  const event = table("events").from(db, p).select("body").where("seq", "=", sql.ref<number>("marks.seq"));
+  return query.select(["seq", event.as("body")]);
+}
 
-const withEvents = (db: Kysely<Tables>, p: About) =>
-  under(db, p)
-    .select("seq")
-    .select(
-      db
-        .selectFrom("events")
-        .select("body")
-        .where("scope", "=", p.scope)
-        .where("seq", "=", sql.ref<number>("marks.seq"))
-        .as("body"),
-    );
-
-const selectAll = statement((db, p: About & { after: number }) =>
-  withEvents(db, p).where("seq", ">", p.after).orderBy("seq"),
+const selectAll = rows.selecting(["subject"], (query, p: In<{ after: number }>, db) =>
+  withEvents(query, p, db).where("seq", ">", p.after).orderBy("seq"),
 );
-const selectLatest = statement((db, p: About & { next: number }) =>
-  withEvents(db, p).where("seq", "<", p.next).orderBy("seq", "desc").limit(1),
+const selectLatest = rows.selecting(["subject"], (query, p: In<{ next: number }>, db) =>
+  withEvents(query, p, db).where("seq", "<", p.next).orderBy("seq", "desc").limit(1),
 );
-const selectOne = statement((db, p: About & { seq: number }) =>
-  under(db, p).select("seq").where("seq", "=", p.seq),
-);
-const selectCount = statement((db, p: About) => under(db, p).select(db.fn.countAll<number>().as("count")));
-const insert = statement((db, p: About & { seq: number }) =>
-  db
-    .insertInto("marks")
-    .values({ scope: p.scope, subject: p.subject, seq: p.seq })
-    .onConflict((conflict) => conflict.doNothing()),
-);
+const selectCount = rows.selecting(["subject"], (query) => query.select(sql<number>`count(*)`.as("count")));
 
 const about = (subject: Subject) => ({ subject: indexable(JSON.stringify(subject)) });
 const parse = ({ seq, body }: { seq: number; body: string | null }): Marked[] =>
   body === null ? [] : [{ ...stored<EventBody>(body), seq }];
 
 export async function add(tx: Transaction, subject: Subject, seq: number): Promise<void> {
-  await insert(tx, { ...about(subject), seq });
+  await rows.insertIfAbsent(tx, { ...about(subject), seq });
 }
 
 /** Adds an event to history, and files it. */
@@ -91,5 +73,5 @@ export async function count(tx: Transaction, subject: Subject): Promise<number> 
 }
 
 export async function has(tx: Transaction, subject: Subject, seq: number): Promise<boolean> {
-  return (await selectOne(tx, { seq, ...about(subject) })).length > 0;
+  return (await rows.get(tx, { seq, ...about(subject) })) !== undefined;
 }

@@ -1,34 +1,26 @@
 import { type Expression, type SqlBool, sql } from "kysely";
 import { type In, type Session, statement } from "../statement.js";
+import { table } from "../table.js";
 import type { Transaction } from "../transaction.js";
 import { EVERYWHERE } from "./denials.js";
 import { NOT_REVOKED } from "./grants.js";
 import { IS_OPEN } from "./requests.js";
 
+const closedMissions = table("closed_missions");
+
 const selectFlags = statement((db, p: In<{ mission: string; fingerprint: string }>) =>
   db.selectNoFrom(({ exists, or }) => {
     const flag = (condition: Expression<SqlBool>) => sql<number>`cast(${condition} as integer)`;
-    const closed = db
-      .selectFrom("closed_missions")
-      .select("scope")
-      .where("scope", "=", p.scope)
-      .where("mission", "=", p.mission);
+    const closed = closedMissions.from(db, p, "mission").select("scope");
     const denials = (mission: string) =>
-      db.selectFrom("denial_keys").select("seq").where("scope", "=", p.scope).where("mission", "=", mission);
-    const grants = db
-      .selectFrom("grants")
+      table("denial_keys").from(db, p).select("seq").where("mission", "=", mission);
+    const grants = table("grants")
+      .from(db, p)
       .select("ends_at")
-      .where("scope", "=", p.scope)
       .where(NOT_REVOKED)
       .orderBy("ends_at", "desc")
       .limit(1);
-    const requests = db
-      .selectFrom("requests")
-      .select("scope")
-      .where("scope", "=", p.scope)
-      .where("mission", "=", p.mission)
-      .where("fingerprint", "=", p.fingerprint)
-      .where(IS_OPEN);
+    const requests = table("requests").from(db, p, "mission", "fingerprint").select("scope").where(IS_OPEN);
     return [
       flag(exists(closed)).as("closed"),
       flag(or([exists(denials(p.mission)), exists(denials(EVERYWHERE))])).as("denials"),
@@ -36,14 +28,6 @@ const selectFlags = statement((db, p: In<{ mission: string; fingerprint: string 
       flag(exists(requests)).as("requests"),
     ];
   }),
-);
-
-const insertClosed = statement((db, p: In<{ mission: string }>) =>
-  db
-    .insertInto("closed_missions")
-    .values({ scope: p.scope, mission: p.mission })
-    .onConflict((conflict) => conflict.doNothing())
-    .returning("mission"),
 );
 
 /** Whether a mission is closed, and whether there is anything of each kind to load for a call in it. */
@@ -67,6 +51,6 @@ export async function flags(session: Session, mission: string, fingerprint: stri
 
 /** Closes a mission, unless it is closed already. */
 export async function close(tx: Transaction, mission: string, owner: string, signed?: string): Promise<void> {
-  if ((await insertClosed(tx, { mission })).length > 0)
+  if (await closedMissions.tryInsert(tx, { mission }))
     await tx.append(mission, { type: "mission_closed", owner, signed });
 }

@@ -1,31 +1,12 @@
 import { type CallRecord, digestOf, sha256Hex } from "@sprag/core";
-import { asInserted, type In, indexable, type Session, statement } from "../statement.js";
+import { asInserted, indexable, type Session } from "../statement.js";
+import { table } from "../table.js";
 import type { Transaction } from "../transaction.js";
 
-const select = statement((db, p: In<{ mission: string; key: string }>) =>
-  db
-    .selectFrom("operations")
-    .select(["fingerprint", "attempt_id"])
-    .where("scope", "=", p.scope)
-    .where("mission", "=", p.mission)
-    .where("key", "=", p.key),
-);
+const rows = table("operations");
 
-const upsert = statement(
-  (db, p: In<{ mission: string; key: string; fingerprint: string; attemptId?: string }>) =>
-    db
-      .insertInto("operations")
-      .values({
-        scope: p.scope,
-        mission: p.mission,
-        key: p.key,
-        fingerprint: p.fingerprint,
-        attempt_id: p.attemptId,
-      })
-      .onConflict((conflict) =>
-        conflict.columns(["scope", "mission", "key"]).doUpdateSet(asInserted("attempt_id")),
-      ),
-);
+const select = rows.selecting(["mission", "key"], (query) => query.select(["fingerprint", "attempt_id"]));
+const upsert = rows.upserting((conflict) => conflict.doUpdateSet(asInserted("attempt_id")));
 
 /** What a name means in a mission: one effect, and its latest attempt if there has been one. */
 export interface Operation {
@@ -57,5 +38,10 @@ export async function bind(
   name: string,
   operation: Operation,
 ): Promise<void> {
-  await upsert(tx, { mission, key: name, ...operation });
+  await upsert(tx, {
+    mission,
+    key: name,
+    fingerprint: operation.fingerprint,
+    attempt_id: operation.attemptId,
+  });
 }

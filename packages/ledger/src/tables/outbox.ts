@@ -1,34 +1,13 @@
-import type { Tables } from "../schema.js";
-import { type In, statement, stored } from "../statement.js";
+import { stored } from "../statement.js";
+import { table } from "../table.js";
 import type { Transaction } from "../transaction.js";
 
-const selectOfRun = statement((db, p: In<{ run: string }>) =>
-  db
-    .selectFrom("outbox")
-    .select(["due", "body"])
-    .where("scope", "=", p.scope)
-    .where("run", "=", p.run)
-    .orderBy("place"),
-);
-const selectDue = statement((db, p: In<{ root: string }>) =>
-  db
-    .selectFrom("outbox")
-    .select("run")
-    .distinct()
-    .where("root", "=", p.root)
-    .where("scope", "=", p.scope)
-    .where("due", "=", 1),
-);
-const upsert = statement((db, p: In<Omit<Tables["outbox"], "scope">>) =>
-  db
-    .insertInto("outbox")
-    .values({ scope: p.scope, run: p.run, place: p.place, root: p.root, due: p.due, body: p.body })
-    .onConflict((conflict) =>
-      conflict
-        .columns(["scope", "run", "place"])
-        .doUpdateSet({ due: p.due, body: p.body })
-        .where("outbox.due", "=", 1),
-    ),
+const rows = table("outbox");
+
+const selectOfRun = rows.selecting(["run"], (query) => query.select(["due", "body"]).orderBy("place"));
+const selectDue = rows.selecting(["root"], (query) => query.select("run").distinct().where("due", "=", 1));
+const upsert = rows.upserting((conflict, p) =>
+  conflict.doUpdateSet({ due: p.due, body: p.body }).where("outbox.due", "=", 1),
 );
 
 /** A run's deferred calls, in the order in which it deferred them. */

@@ -1,12 +1,11 @@
 import type { Tables } from "../schema.js";
-import { type In, statement } from "../statement.js";
+import { table } from "../table.js";
 import type { Transaction } from "../transaction.js";
 
-const selectAfter = statement((db, p: In<{ seq: number }>) =>
-  db.selectFrom("owner_sets").selectAll().where("seq", ">", p.seq).orderBy("seq"),
-);
-const insert = statement((db, p: In<Tables["owner_sets"]>) =>
-  db.insertInto("owner_sets").values({ seq: p.seq, body: p.body }),
+const rows = table("owner_sets");
+
+const selectAfter = rows.selecting([], (query, p: { seq: number }) =>
+  query.selectAll().where("seq", ">", p.seq).orderBy("seq"),
 );
 
 /** The entries after `seq`, oldest first. They serve every scope. */
@@ -15,6 +14,6 @@ export function after(tx: Transaction, seq: number): Promise<readonly Tables["ow
 }
 
 /** Call it with the whole ledger locked. */
-export async function add(tx: Transaction, entry: Tables["owner_sets"]): Promise<void> {
-  await insert(tx, entry);
+export async function add(tx: Transaction, { seq, body }: Tables["owner_sets"]): Promise<void> {
+  await rows.insert(tx, { seq, body });
 }

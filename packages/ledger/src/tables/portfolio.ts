@@ -1,4 +1,5 @@
-import { type In, indexable, statement, stored } from "../statement.js";
+import { indexable, stored } from "../statement.js";
+import { table } from "../table.js";
 import type { Transaction } from "../transaction.js";
 
 type Amounts = Readonly<Record<string, number>>;
@@ -27,52 +28,20 @@ export interface Entry<Obligation> {
   readonly measured?: { readonly actuals: Amounts; readonly seq: number };
 }
 
-const selectHead = statement((db, p: In) =>
-  db.selectFrom("portfolios").selectAll().where("scope", "=", p.scope),
+const heads = table("portfolios");
+const entries = table("obligations");
+
+const selectOne = entries.selecting(["id"], (query) => query.select("body"));
+const selectAccepted = entries.selecting([], (query) =>
+  query.select("body").where("status", "=", "accepted"),
 );
-const upsertHead = statement(
-  (db, p: In<{ version: number; capacityVersion: number; resources: string; spent: string }>) => {
-    const head = {
-      version: p.version,
-      capacity_version: p.capacityVersion,
-      resources: p.resources,
-      spent: p.spent,
-    };
-    return db
-      .insertInto("portfolios")
-      .values({ scope: p.scope, ...head })
-      .onConflict((conflict) => conflict.column("scope").doUpdateSet(head));
-  },
-);
-const selectOne = statement((db, p: In<{ id: string }>) =>
-  db.selectFrom("obligations").select("body").where("scope", "=", p.scope).where("id", "=", p.id),
-);
-const selectAccepted = statement((db, p: In) =>
-  db.selectFrom("obligations").select("body").where("scope", "=", p.scope).where("status", "=", "accepted"),
-);
-const selectMeasured = statement((db, p: In<{ class: string; limit: number }>) =>
-  db
-    .selectFrom("obligations")
-    .select("body")
-    .where("scope", "=", p.scope)
-    .where("class", "=", p.class)
-    .where("measured_seq", "is not", null)
-    .orderBy("measured_seq", "desc")
-    .limit(p.limit),
-);
-const upsertOne = statement(
-  (db, p: In<{ id: string; status: string; class?: string; measuredSeq?: number; body: string }>) => {
-    const entry = { status: p.status, class: p.class, measured_seq: p.measuredSeq, body: p.body };
-    return db
-      .insertInto("obligations")
-      .values({ scope: p.scope, id: p.id, ...entry })
-      .onConflict((conflict) => conflict.columns(["id", "scope"]).doUpdateSet(entry));
-  },
+const selectMeasured = entries.selecting(["class"], (query, p: { limit: number }) =>
+  query.select("body").where("measured_seq", "is not", null).orderBy("measured_seq", "desc").limit(p.limit),
 );
 
 /** `undefined` until an owner has set a capacity. */
 export async function head<Resources>(tx: Transaction): Promise<Head<Resources> | undefined> {
-  const [row] = await selectHead(tx, {});
+  const row = await heads.get(tx, {});
   return (
     row && {
       version: row.version,
@@ -84,8 +53,9 @@ export async function head<Resources>(tx: Transaction): Promise<Head<Resources> 
 }
 
 export async function saveHead(tx: Transaction, next: Head<unknown>): Promise<void> {
-  await upsertHead(tx, {
-    ...next,
+  await heads.put(tx, {
+    version: next.version,
+    capacity_version: next.capacityVersion,
     resources: JSON.stringify(next.resources),
     spent: JSON.stringify(next.spent),
   });
@@ -111,11 +81,11 @@ export async function save(
   entry: Entry<{ readonly id: string; readonly class?: string }>,
 ): Promise<void> {
   const { status, obligation, measured } = entry;
-  await upsertOne(tx, {
+  await entries.put(tx, {
     id: indexable(obligation.id),
     status,
     class: obligation.class && indexable(obligation.class),
-    measuredSeq: measured?.seq,
+    measured_seq: measured?.seq,
     body: JSON.stringify(entry),
   });
 }

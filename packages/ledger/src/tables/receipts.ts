@@ -1,59 +1,29 @@
-import type { Kysely } from "kysely";
 import type { Tables } from "../schema.js";
 import { type In, type Session, statement } from "../statement.js";
+import { type Select, table } from "../table.js";
 import type { Transaction } from "../transaction.js";
 
 /** A receipt's payload, and its signature once it has one. `seq` is its settlement's place in history. */
 export type StoredReceipt = Omit<Tables["receipts"], "scope">;
 
-const rows = (db: Kysely<Tables>, scope: string) =>
-  db
-    .selectFrom("receipts")
-    .select(["seq", "mission", "number", "hash", "payload", "kid", "signature"])
-    .where("scope", "=", scope);
+const rows = table("receipts");
+const COLUMNS = ["seq", "mission", "number", "hash", "payload", "kid", "signature"] as const;
 
-const selectOne = statement((db, p: In<{ seq: number }>) => rows(db, p.scope).where("seq", "=", p.seq));
-const ofScope = statement((db, p: In<{ after: number; limit: number }>) =>
-  rows(db, p.scope).where("seq", ">", p.after).orderBy("seq").limit(p.limit),
-);
-const ofMission = statement((db, p: In<{ mission: string; after: number; limit: number }>) =>
-  rows(db, p.scope)
-    .where("mission", "=", p.mission)
-    .where("number", ">", p.after)
-    .orderBy("number")
-    .limit(p.limit),
-);
-const selectHead = statement((db, p: In<{ mission: string }>) =>
-  db
-    .selectFrom("receipts")
-    .select(["number", "hash"])
-    .where("scope", "=", p.scope)
-    .where("mission", "=", p.mission)
-    .orderBy("number", "desc")
-    .limit(1),
+const pageBy =
+  (order: "seq" | "number") => (query: Select<"receipts">, p: { after: number; limit: number }) =>
+    query.select(COLUMNS).where(order, ">", p.after).orderBy(order).limit(p.limit);
+
+const selectOne = rows.selecting(["seq"], (query) => query.select(COLUMNS));
+const ofScope = rows.selecting([], pageBy("seq"));
+const ofMission = rows.selecting(["mission"], pageBy("number"));
+const selectHead = rows.selecting(["mission"], (query) =>
+  query.select(["number", "hash"]).orderBy("number", "desc").limit(1),
 );
 const selectUnsigned = statement((db, _: In) =>
   db.selectFrom("receipts").select(["scope", "seq"]).where("signature", "is", null),
 );
-const insert = statement((db, p: In<StoredReceipt>) =>
-  db.insertInto("receipts").values({
-    scope: p.scope,
-    seq: p.seq,
-    mission: p.mission,
-    number: p.number,
-    hash: p.hash,
-    payload: p.payload,
-    kid: p.kid,
-    signature: p.signature,
-  }),
-);
-const updateSignature = statement((db, p: In<{ seq: number; kid: string; signature: string }>) =>
-  db
-    .updateTable("receipts")
-    .set({ kid: p.kid, signature: p.signature })
-    .where("scope", "=", p.scope)
-    .where("seq", "=", p.seq)
-    .where("signature", "is", null),
+const updateSignature = rows.updating(["seq"], (query, p: { kid: string; signature: string }) =>
+  query.set({ kid: p.kid, signature: p.signature }).where("signature", "is", null),
 );
 
 export async function get(tx: Transaction, seq: number): Promise<StoredReceipt | undefined> {
@@ -83,7 +53,8 @@ export function unsigned(tx: Transaction): Promise<readonly { scope: string; seq
 }
 
 export async function add(tx: Transaction, receipt: StoredReceipt): Promise<void> {
-  await insert(tx, receipt);
+  const { seq, mission, number, hash, payload, kid, signature } = receipt;
+  await rows.insert(tx, { seq, mission, number, hash, payload, kid, signature });
 }
 
 /** Signs a receipt that has no signature yet. The first signature stands. */

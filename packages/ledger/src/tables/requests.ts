@@ -1,66 +1,23 @@
 import type { ApprovalRequest } from "@sprag/core";
 import { type SqlBool, sql } from "kysely";
 import { asInserted, type In, statement, stored } from "../statement.js";
+import { table } from "../table.js";
 import type { Transaction } from "../transaction.js";
 import * as marks from "./marks.js";
 
 // Written out, because a partial index is used only by a query with the same literal condition.
 export const IS_OPEN = sql<SqlBool>`status in ('pending', 'approved')`;
 
-const selectOne = statement((db, p: In<{ id: string }>) =>
-  db.selectFrom("requests").select("body").where("id", "=", p.id).where("scope", "=", p.scope),
-);
+const rows = table("requests");
+const digests = table("request_digests");
+
 const selectScope = statement((db, p: In<{ id: string }>) =>
   db.selectFrom("requests").select("scope").where("id", "=", p.id),
 );
-const selectOpen = statement((db, p: In<{ mission: string; fingerprint: string }>) =>
-  db
-    .selectFrom("requests")
-    .select("body")
-    .where("scope", "=", p.scope)
-    .where("mission", "=", p.mission)
-    .where("fingerprint", "=", p.fingerprint)
-    .where(IS_OPEN),
-);
-const selectByStatus = statement((db, p: In<{ status: string }>) =>
-  db
-    .selectFrom("requests")
-    .select("body")
-    .where("scope", "=", p.scope)
-    .where("status", "=", p.status)
-    .orderBy("seq"),
-);
-const selectDigest = statement((db, p: In<{ id: string; digest: string }>) =>
-  db
-    .selectFrom("request_digests")
-    .select("digest")
-    .where("request_id", "=", p.id)
-    .where("digest", "=", p.digest),
-);
-const upsert = statement(
-  (
-    db,
-    p: In<{ id: string; seq: number; mission: string; fingerprint: string; status: string; body: string }>,
-  ) =>
-    db
-      .insertInto("requests")
-      .values({
-        scope: p.scope,
-        id: p.id,
-        seq: p.seq,
-        mission: p.mission,
-        fingerprint: p.fingerprint,
-        status: p.status,
-        body: p.body,
-      })
-      .onConflict((conflict) => conflict.column("id").doUpdateSet(asInserted("status", "body"))),
-);
-const insertDigest = statement((db, p: In<{ id: string; digest: string }>) =>
-  db
-    .insertInto("request_digests")
-    .values({ request_id: p.id, digest: p.digest })
-    .onConflict((conflict) => conflict.doNothing()),
-);
+const selectOne = rows.selecting(["id"], (query) => query.select("body"));
+const selectOpen = rows.selecting(["mission", "fingerprint"], (query) => query.select("body").where(IS_OPEN));
+const selectByStatus = rows.selecting(["status"], (query) => query.select("body").orderBy("seq"));
+const upsert = rows.upserting((conflict) => conflict.doUpdateSet(asInserted("status", "body")));
 
 const parse = ({ body }: { body: string }) => stored<ApprovalRequest>(body);
 
@@ -91,13 +48,13 @@ export async function withStatus(
 }
 
 export async function hasHadDigest(tx: Transaction, id: string, digest: string): Promise<boolean> {
-  return (await selectDigest(tx, { id, digest })).length > 0;
+  return (await digests.get(tx, { request_id: id, digest })) !== undefined;
 }
 
 /** Records a new request, or a new wording of a pending one. */
 export async function ask(tx: Transaction, request: ApprovalRequest): Promise<void> {
   await save(tx, request);
-  await insertDigest(tx, request);
+  await digests.insertIfAbsent(tx, { request_id: request.id, digest: request.digest });
   await marks.append(tx, ["requested", request.id], request.mission, { type: "requested", request });
 }
 

@@ -1,6 +1,5 @@
-import type { Kysely } from "kysely";
-import type { Tables } from "../schema.js";
-import { type In, indexable, statement, stored } from "../statement.js";
+import { indexable, stored } from "../statement.js";
+import { type Select, table } from "../table.js";
 import type { Transaction } from "../transaction.js";
 
 /** What the ledger looks a run up by. */
@@ -11,46 +10,20 @@ export interface Entry {
   readonly kept: boolean;
 }
 
-const bodies = (db: Kysely<Tables>, scope: string) =>
-  db.selectFrom("runs").select("body").where("scope", "=", scope);
+const roots = table("run_roots");
+const runs = table("runs");
 
-const selectRoot = statement((db, p: In<{ id: string }>) =>
-  db.selectFrom("run_roots").select("body").where("scope", "=", p.scope).where("id", "=", p.id),
-);
-const upsertRoot = statement((db, p: In<{ id: string; body: string }>) =>
-  db
-    .insertInto("run_roots")
-    .values({ scope: p.scope, id: p.id, body: p.body })
-    .onConflict((conflict) => conflict.columns(["scope", "id"]).doUpdateSet({ body: p.body })),
-);
-const selectOne = statement((db, p: In<{ id: string }>) => bodies(db, p.scope).where("id", "=", p.id));
-const selectKept = statement((db, p: In<{ root: string }>) =>
-  bodies(db, p.scope).where("root", "=", p.root).where("kept", "=", 1),
-);
-const selectPage = statement((db, p: In<{ before: number; limit: number }>) =>
-  bodies(db, p.scope).where("number", "<", p.before).orderBy("number", "desc").limit(p.limit),
-);
-const selectPageOfRoot = statement((db, p: In<{ root: string; before: number; limit: number }>) =>
-  bodies(db, p.scope)
-    .where("root", "=", p.root)
-    .where("number", "<", p.before)
-    .orderBy("number", "desc")
-    .limit(p.limit),
-);
-const selectLast = statement((db, p: In) =>
-  db.selectFrom("runs").select("number").where("scope", "=", p.scope).orderBy("number", "desc").limit(1),
-);
-const upsert = statement((db, p: In<Omit<Tables["runs"], "scope">>) =>
-  db
-    .insertInto("runs")
-    .values({ scope: p.scope, number: p.number, id: p.id, root: p.root, kept: p.kept, body: p.body })
-    .onConflict((conflict) =>
-      conflict.columns(["scope", "number"]).doUpdateSet({ kept: p.kept, body: p.body }),
-    ),
-);
+const pageOf = (query: Select<"runs">, p: { before: number; limit: number }) =>
+  query.select("body").where("number", "<", p.before).orderBy("number", "desc").limit(p.limit);
+
+const selectKept = runs.selecting(["root"], (query) => query.select("body").where("kept", "=", 1));
+const selectPage = runs.selecting([], pageOf);
+const selectPageOfRoot = runs.selecting(["root"], pageOf);
+const selectLast = runs.selecting([], (query) => query.select("number").orderBy("number", "desc").limit(1));
+const upsert = runs.upserting((conflict, p) => conflict.doUpdateSet({ kept: p.kept, body: p.body }));
 
 export async function root<Root>(tx: Transaction, id: string): Promise<Root | undefined> {
-  const [row] = await selectRoot(tx, { id: indexable(id) });
+  const row = await roots.get(tx, { id: indexable(id) });
   return row && stored(row.body);
 }
 
@@ -58,11 +31,11 @@ export async function saveRoot<Root extends { readonly id: string }>(
   tx: Transaction,
   root: Root,
 ): Promise<void> {
-  await upsertRoot(tx, { id: root.id, body: JSON.stringify(root) });
+  await roots.put(tx, { id: root.id, body: JSON.stringify(root) });
 }
 
 export async function get<Run extends Entry>(tx: Transaction, id: string): Promise<Run | undefined> {
-  const [row] = await selectOne(tx, { id: indexable(id) });
+  const row = await runs.get(tx, { id: indexable(id) });
   return row && stored(row.body);
 }
 

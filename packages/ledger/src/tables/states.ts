@@ -1,56 +1,26 @@
 import type { Holdings, Keyed, StateOrigin } from "@sprag/core";
-import { type Kysely, sql } from "kysely";
-import type { Tables } from "../schema.js";
-import { type In, indexable, statement, stored } from "../statement.js";
+import { sql } from "kysely";
+import { indexable, stored } from "../statement.js";
+import { table } from "../table.js";
 import type { Transaction } from "../transaction.js";
 
-type State = In<{ mission: string; name: string; key: string }>;
-type Taking = State & { attemptId: string };
+const rows = table("states");
+const KEY = ["mission", "name", "key"] as const;
 
-const select = statement((db, p: State) =>
-  db
-    .selectFrom("states")
-    .selectAll()
-    .where("scope", "=", p.scope)
-    .where("mission", "=", p.mission)
-    .where("name", "=", p.name)
-    .where("key", "=", p.key),
-);
-
-const update = (db: Kysely<Tables>, p: State) =>
-  db
-    .updateTable("states")
-    .where("scope", "=", p.scope)
-    .where("mission", "=", p.mission)
-    .where("name", "=", p.name)
-    .where("key", "=", p.key);
+type Taking = { attemptId: string };
 
 // A second attempt's mark becomes `*`, which nothing restores: one attempt's failing must not undo what the other did.
 const mark = (column: "consumed_by" | "renewed_by") => ({
-  take: statement((db, p: Taking) =>
-    update(db, p).set(
+  take: rows.updating(KEY, (query, p: Taking) =>
+    query.set(
       column,
       sql`case when coalesce(${sql.ref(column)}, ${p.attemptId}) = ${p.attemptId} then ${p.attemptId} else '*' end`,
     ),
   ),
-  restore: statement((db, p: Taking) => update(db, p).set(column, null).where(column, "=", p.attemptId)),
+  restore: rows.updating(KEY, (query, p: Taking) => query.set(column, null).where(column, "=", p.attemptId)),
 });
 const consumed = mark("consumed_by");
 const renewed = mark("renewed_by");
-
-const upsert = statement((db, p: Taking & { at: number; derivedFrom: string }) => {
-  const fresh = {
-    attempt_id: p.attemptId,
-    at: p.at,
-    derived_from: p.derivedFrom,
-    consumed_by: null,
-    renewed_by: null,
-  };
-  return db
-    .insertInto("states")
-    .values({ scope: p.scope, mission: p.mission, name: p.name, key: p.key, ...fresh })
-    .onConflict((conflict) => conflict.columns(["scope", "mission", "name", "key"]).doUpdateSet(fresh));
-});
 
 const at = (mission: string, { name, key }: Keyed) => ({ mission, name, key: indexable(key) });
 
@@ -71,12 +41,12 @@ export async function get(
   mission: string,
   { name, key }: Keyed,
 ): Promise<Recorded | undefined> {
-  const [row] = await select(tx, at(mission, { name, key }));
+  const row = await rows.get(tx, at(mission, { name, key }));
   if (!row) return undefined;
   const renewals = [row.renewed_by];
   const derivedFrom = stored<StateOrigin[]>(row.derived_from);
   for (const origin of derivedFrom) {
-    const [parent] = await select(tx, at(mission, origin));
+    const parent = await rows.get(tx, at(mission, origin));
     if (parent?.attempt_id !== origin.attemptId) return undefined;
     renewals.push(parent.renewed_by);
   }
@@ -126,10 +96,12 @@ export async function establish(
   origin: StateOrigin & { readonly at: number },
   derivedFrom: readonly StateOrigin[],
 ): Promise<void> {
-  await upsert(tx, {
+  await rows.put(tx, {
     ...at(mission, origin),
-    attemptId: origin.attemptId,
+    attempt_id: origin.attemptId,
     at: origin.at,
-    derivedFrom: JSON.stringify(derivedFrom),
+    derived_from: JSON.stringify(derivedFrom),
+    consumed_by: null,
+    renewed_by: null,
   });
 }

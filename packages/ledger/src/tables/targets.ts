@@ -1,5 +1,6 @@
 import type { Effect } from "@sprag/core";
-import { asInserted, type In, indexable, type Session, statement, stored } from "../statement.js";
+import { indexable, type Session, stored } from "../statement.js";
+import { table } from "../table.js";
 import type { Transaction } from "../transaction.js";
 
 /** Something that one attempt at a time may hold: a target, or an effect's fingerprint. */
@@ -19,30 +20,9 @@ export interface Hold {
   readonly open: readonly string[];
 }
 
-const select = statement((db, p: In<{ name: string }>) =>
-  db
-    .selectFrom("targets")
-    .select(["version", "claimed", "acted", "open"])
-    .where("scope", "=", p.scope)
-    .where("name", "=", p.name),
-);
+const rows = table("targets");
 
-const upsert = statement(
-  (db, p: In<{ name: string; version: number; claimed: number; acted: number; open: string }>) =>
-    db
-      .insertInto("targets")
-      .values({
-        scope: p.scope,
-        name: p.name,
-        version: p.version,
-        claimed: p.claimed,
-        acted: p.acted,
-        open: p.open,
-      })
-      .onConflict((conflict) =>
-        conflict.columns(["scope", "name"]).doUpdateSet(asInserted("version", "claimed", "acted", "open")),
-      ),
-);
+const select = rows.selecting(["name"], (query) => query.select(["version", "claimed", "acted", "open"]));
 
 export function namesOf({ fingerprint, targets }: Effect): string[] {
   return [`f:${fingerprint}`, ...targets.map((target) => `t:${indexable(target)}`)];
@@ -51,9 +31,9 @@ export function namesOf({ fingerprint, targets }: Effect): string[] {
 /** What an attempt at this effect holds: its fingerprint first, and then each of its targets. */
 export async function of(tx: Session, effect: Effect): Promise<Hold[]> {
   const names = namesOf(effect);
-  const rows = await Promise.all(names.map((name) => select(tx, { name })));
+  const found = await Promise.all(names.map((name) => select(tx, { name })));
   return names.map((name, index) => {
-    const { version = 0, claimed = 0, acted = 0, open = "[]" } = rows[index]?.[0] ?? {};
+    const { version = 0, claimed = 0, acted = 0, open = "[]" } = found[index]?.[0] ?? {};
     return { name, isTarget: index > 0, version, claimed, acted, open: stored<string[]>(open) };
   });
 }
@@ -65,7 +45,7 @@ export async function take(
   fence: number,
 ): Promise<void> {
   for (const { name, acted, open } of holds) {
-    await upsert(tx, {
+    await rows.put(tx, {
       name,
       version: fence,
       claimed: fence,
@@ -83,7 +63,7 @@ export async function release(
 ): Promise<void> {
   const resolved = status !== "unknown";
   for (const { name, claimed, acted, open } of holds) {
-    await upsert(tx, {
+    await rows.put(tx, {
       name,
       version: seq,
       claimed,

@@ -1,7 +1,5 @@
 import type { Subtree } from "@sprag/core";
-import type { Kysely } from "kysely";
-import type { Tables } from "../schema.js";
-import { type In, statement } from "../statement.js";
+import { table } from "../table.js";
 import type { Transaction } from "../transaction.js";
 
 /** The lowest level that is stored. A node there is a tile, and what is below it is hashed again when needed. */
@@ -19,43 +17,28 @@ export interface Leaf {
   readonly hash: string;
 }
 
-const nodes = (db: Kysely<Tables>, scope: string) =>
-  db.selectFrom("tree_nodes").select(["level", "position", "hash", "seq"]).where("scope", "=", scope);
+const nodes = table("tree_nodes");
+const receipts = table("receipts");
+const NODE = ["level", "position", "hash", "seq"] as const;
 
-const selectNode = statement((db, p: In<{ level: number; position: number }>) =>
-  nodes(db, p.scope).where("level", "=", p.level).where("position", "=", p.position),
-);
-const selectTileBefore = statement((db, p: In<{ seq: number }>) =>
-  nodes(db, p.scope)
+const selectNode = nodes.selecting(["level", "position"], (query) => query.select(NODE));
+const selectTileBefore = nodes.selecting([], (query, p: { seq: number }) =>
+  query
+    .select(NODE)
     .where("level", "=", TILE_LEVEL)
     .where("seq", "<", p.seq)
     .orderBy("position", "desc")
     .limit(1),
 );
-const insertNode = statement((db, p: In<Node>) =>
-  db
-    .insertInto("tree_nodes")
-    .values({ scope: p.scope, level: p.level, position: p.position, hash: p.hash, seq: p.seq })
-    .onConflict((conflict) => conflict.doNothing()),
-);
-const selectLeaves = statement((db, p: In<{ after: number; before: number; limit: number }>) =>
-  db
-    .selectFrom("receipts")
+const selectLeaves = receipts.selecting([], (query, p: { after: number; before: number; limit: number }) =>
+  query
     .select(["seq", "hash"])
-    .where("scope", "=", p.scope)
     .where("seq", ">", p.after)
     .where("seq", "<", p.before)
     .orderBy("seq")
     .limit(p.limit),
 );
-const selectLeaf = statement((db, p: In<{ mission: string; number: number }>) =>
-  db
-    .selectFrom("receipts")
-    .select(["seq", "hash"])
-    .where("scope", "=", p.scope)
-    .where("mission", "=", p.mission)
-    .where("number", "=", p.number),
-);
+const selectLeaf = receipts.selecting(["mission", "number"], (query) => query.select(["seq", "hash"]));
 
 export async function node(tx: Transaction, level: number, position: number): Promise<Node | undefined> {
   return (await selectNode(tx, { level, position }))[0];
@@ -68,7 +51,9 @@ export async function tileBefore(tx: Transaction, seq: number): Promise<Node | u
 
 /** Two processes that grow the tree at once compute the same nodes, so the first to store one wins. */
 export async function add(tx: Transaction, added: readonly Node[]): Promise<void> {
-  await Promise.all(added.map((one) => insertNode(tx, one)));
+  await Promise.all(
+    added.map(({ level, position, hash, seq }) => nodes.insertIfAbsent(tx, { level, position, hash, seq })),
+  );
 }
 
 export function leaves(

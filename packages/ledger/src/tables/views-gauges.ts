@@ -1,5 +1,6 @@
 import { sql } from "kysely";
 import { type In, statement, stored } from "../statement.js";
+import { table } from "../table.js";
 import type { Transaction } from "../transaction.js";
 import type { Range } from "./views.js";
 
@@ -11,21 +12,13 @@ interface Figures {
 
 export type Gauge<Kind extends keyof Figures> = Figures[Kind] & { readonly name: string };
 
-const selectDeclared = statement((db, p: In<{ kind: string; from: string }>) =>
-  db
-    .selectFrom("gauges")
-    .select("body")
-    .where("kind", "=", p.kind)
-    .where("name", ">=", p.from)
-    .orderBy("name"),
+const rows = table("gauges");
+
+const selectDeclared = rows.selecting(["kind"], (query, p: { from: string }) =>
+  query.select("body").where("name", ">=", p.from).orderBy("name"),
 );
-const upsert = statement((db, p: In<{ kind: string; name: string; body: string }>) =>
-  db
-    .insertInto("gauges")
-    .values({ kind: p.kind, name: p.name, body: p.body })
-    .onConflict((conflict) =>
-      conflict.columns(["kind", "name"]).doUpdateSet({ body: p.body }).where("gauges.body", "<>", p.body),
-    ),
+const upsert = rows.upserting((conflict, p) =>
+  conflict.doUpdateSet({ body: p.body }).where("gauges.body", "<>", p.body),
 );
 
 export async function declare<Kind extends keyof Figures>(
@@ -47,18 +40,14 @@ export async function declared<Kind extends keyof Figures>(
 
 /** A limit's counters that have been drawn on after `since`, in order of key. */
 export const countersInUse = statement((db, p: In<Range<string> & { name: string; since: number }>) => {
-  const entries = db
-    .selectFrom("limit_entries")
-    .where("scope", "=", p.scope)
-    .where("name", "=", p.name)
+  const entries = table("limit_entries")
+    .from(db, p, "name")
     .where("key", "=", sql.ref<string>("limit_totals.key"))
     .where("at", ">", p.since)
     .where("amount", ">", 0);
-  return db
-    .selectFrom("limit_totals")
+  return table("limit_totals")
+    .from(db, p, "name")
     .select(["key", sql<number>`cast(${entries.select(sql`sum(amount)`.as("sum"))} as bigint)`.as("used")])
-    .where("scope", "=", p.scope)
-    .where("name", "=", p.name)
     .where("key", ">=", p.from)
     .where(({ exists }) => exists(entries.select("at")))
     .orderBy("key")
@@ -67,11 +56,9 @@ export const countersInUse = statement((db, p: In<Range<string> & { name: string
 
 /** A breaker's circuits that have failed `threshold` times in a row, in order of key. */
 export const openCircuits = statement((db, p: In<Range<string> & { name: string; threshold: number }>) =>
-  db
-    .selectFrom("breakers")
+  table("breakers")
+    .from(db, p, "name")
     .select(["key", "failures", "failed_at"])
-    .where("scope", "=", p.scope)
-    .where("name", "=", p.name)
     .where("key", ">=", p.from)
     .where("failures", ">=", p.threshold)
     .orderBy("key")

@@ -1,7 +1,7 @@
 // Keys of the rows that an owner's lists show, a page at a time. The rows themselves come from their own tables.
-import { type Kysely, type SqlBool, sql } from "kysely";
-import type { Tables } from "../schema.js";
+import { type SqlBool, sql } from "kysely";
 import { type In, statement } from "../statement.js";
+import { type Select, table } from "../table.js";
 import type { Transaction } from "../transaction.js";
 import { IS_OPEN } from "./attempts.js";
 import { NOT_REVOKED } from "./grants.js";
@@ -15,57 +15,47 @@ export interface Range<Position = number> {
 // Written out, because a partial index is used only by a query with the same literal condition.
 const IS_MISMATCH = sql<SqlBool>`status = 'mismatch'`;
 
+const reviews = table("reviews");
+
 /** The requests that wait, oldest first. */
-export const pending = statement((db, p: In<Range>) =>
-  db
-    .selectFrom("requests")
+export const pending = table("requests").selecting([], (query, p: Range) =>
+  query
     .select(["id", "seq"])
     .where("status", "=", "pending")
-    .where("scope", "=", p.scope)
     .where("seq", ">=", p.from)
     .orderBy("seq")
     .limit(p.limit),
 );
 
-const attemptsBackFrom = (db: Kysely<Tables>, p: In<Range>) =>
-  db
-    .selectFrom("attempts")
+const attemptsBackFrom = (query: Select<"attempts">, p: Range) =>
+  query
     .select(["id", "claim_seq as seq"])
-    .where("scope", "=", p.scope)
     .where("claim_seq", "<=", p.from)
     .orderBy("claim_seq", "desc")
     .limit(p.limit);
 
 /** The attempts that are `unknown` or have lost their worker, newest first. */
-export const unresolved = statement((db, p: In<Range & { now: number }>) =>
-  attemptsBackFrom(db, p)
+export const unresolved = table("attempts").selecting([], (query, p: Range & { now: number }) =>
+  attemptsBackFrom(query, p)
     .where(IS_OPEN)
     .where((eb) => eb.or([eb("status", "=", "unknown"), eb("lease_until", "<=", p.now)])),
 );
 
 /** The mismatches that no owner has reviewed, newest first. */
-export const mismatches = statement((db, p: In<Range>) =>
-  attemptsBackFrom(db, p)
+export const mismatches = table("attempts").selecting([], (query, p: In<Range>, db) => {
+  const review = reviews
+    .from(db, p)
+    .select("attempt_id")
+    .where("attempt_id", "=", sql.ref<string>("attempts.id"));
+  return attemptsBackFrom(query, p)
     .where(IS_MISMATCH)
-    .where(({ not, exists }) =>
-      not(
-        exists(
-          db
-            .selectFrom("reviews")
-            .select("attempt_id")
-            .where("scope", "=", p.scope)
-            .where("attempt_id", "=", sql.ref<string>("attempts.id")),
-        ),
-      ),
-    ),
-);
+    .where(({ not, exists }) => not(exists(review)));
+});
 
 /** The denials that stand, newest first. */
-export const denials = statement((db, p: In<Range>) =>
-  db
-    .selectFrom("denials")
+export const denials = table("denials").selecting([], (query, p: Range) =>
+  query
     .select(["id", "seq"])
-    .where("scope", "=", p.scope)
     .where("seq", "<=", p.from)
     .where("lifted", "=", 0)
     .orderBy("seq", "desc")
@@ -73,11 +63,9 @@ export const denials = statement((db, p: In<Range>) =>
 );
 
 /** The grants that are neither revoked nor past their time, newest first. */
-export const grants = statement((db, p: In<Range & { now: number }>) =>
-  db
-    .selectFrom("grants")
+export const grants = table("grants").selecting([], (query, p: Range & { now: number }) =>
+  query
     .select(["id", "seq"])
-    .where("scope", "=", p.scope)
     .where(NOT_REVOKED)
     .where("ends_at", ">", p.now)
     .where("seq", "<=", p.from)
@@ -86,26 +74,17 @@ export const grants = statement((db, p: In<Range & { now: number }>) =>
 );
 
 /** The places in history of a mission's events, newest first. */
-export const eventsOf = statement((db, p: In<Range & { mission: string }>) =>
-  db
-    .selectFrom("events")
-    .select("seq")
-    .where("mission", "=", p.mission)
-    .where("scope", "=", p.scope)
-    .where("seq", "<=", p.from)
-    .orderBy("seq", "desc")
-    .limit(p.limit),
+export const eventsOf = table("events").selecting(["mission"], (query, p: Range) =>
+  query.select("seq").where("seq", "<=", p.from).orderBy("seq", "desc").limit(p.limit),
 );
 
 // An expression, so that no planner groups by walking the whole index of missions.
 const MISSION = sql<string>`mission || ''`;
 
 /** The missions of the events after `after`, the one that was last active first. */
-export const missionsSince = statement((db, p: In<{ after: number; limit: number }>) =>
-  db
-    .selectFrom("events")
+export const missionsSince = table("events").selecting([], (query, p: { after: number; limit: number }) =>
+  query
     .select(MISSION.as("name"))
-    .where("scope", "=", p.scope)
     .where("seq", ">", p.after)
     .where(MISSION, "is not", null)
     .groupBy(MISSION)
@@ -140,15 +119,7 @@ export async function missions(tx: Transaction, { from, limit }: Range<string>):
   return names;
 }
 
-const insertReview = statement((db, p: In<{ attemptId: string }>) =>
-  db
-    .insertInto("reviews")
-    .values({ scope: p.scope, attempt_id: p.attemptId })
-    .onConflict((conflict) => conflict.doNothing())
-    .returning("attempt_id"),
-);
-
 /** Takes a mismatch off the list of `mismatches`. It returns false when it was off already. */
-export async function markReviewed(tx: Transaction, attemptId: string): Promise<boolean> {
-  return (await insertReview(tx, { attemptId })).length > 0;
+export function markReviewed(tx: Transaction, attemptId: string): Promise<boolean> {
+  return reviews.tryInsert(tx, { attempt_id: attemptId });
 }
