@@ -7,15 +7,24 @@ import { addGrantCommands } from "./commands/grants.js";
 import { addHistoryCommand } from "./commands/history.js";
 import { addHookCommand } from "./commands/hook.js";
 import { addKeyCommands } from "./commands/keys.js";
-import { addMcpCommands } from "./commands/mcp/index.js";
+import { addInstallCommand } from "./commands/mcp/install.js";
+import { addProxyCommand } from "./commands/mcp/proxy.js";
+import { addServeCommand } from "./commands/mcp/serve.js";
 import { addNotifyCommand } from "./commands/notify.js";
-import { addPolicyCommands } from "./commands/policy/index.js";
+import { addBacktestCommand } from "./commands/policy/backtest.js";
+import { addCheckCommands } from "./commands/policy/check.js";
+import { addExplainCommand } from "./commands/policy/explain.js";
+import { addImportCommand } from "./commands/policy/import.js";
+import { addInitCommand } from "./commands/policy/init.js";
 import { addPortfolioCommand } from "./commands/portfolio.js";
 import { addReceiptCommands } from "./commands/receipts.js";
 import { addRequestCommands } from "./commands/requests.js";
-import { addRunCommands } from "./commands/runs/index.js";
+import { addArchiveCommands } from "./commands/runs/archive.js";
+import { addExecuteCommand, addRepairCommands } from "./commands/runs/execute.js";
 import { addStatsCommand } from "./commands/stats.js";
-import { addStoreCommands } from "./commands/store/index.js";
+import { addBackupCommand } from "./commands/store/backup.js";
+import { addDoctorCommand } from "./commands/store/doctor.js";
+import { addMigrateCommand } from "./commands/store/migrate.js";
 import { addUnresolvedCommands } from "./commands/unresolved.js";
 import { addVerifyCommand } from "./commands/verify.js";
 import { report } from "./output/exit.js";
@@ -60,17 +69,29 @@ export function createProgram(): Command {
   addKeyCommands(program);
 
   program.commandsGroup("Govern an agent's tools:");
-  addMcpCommands(program);
+  addProxyCommand(program);
+  addInstallCommand(program);
+  addServeCommand(program);
   addHookCommand(program);
 
   program.commandsGroup("Run an agent on a candidate:");
-  addRunCommands(program);
+  addExecuteCommand(program);
+  const runs = program.command("runs").description("list, inspect, repair and export runs");
+  addArchiveCommands(runs);
+  addRepairCommands(runs);
 
+  // Each of these loads the policy package only when it runs.
   program.commandsGroup("Work on a policy:");
-  addPolicyCommands(program);
+  addInitCommand(program);
+  addCheckCommands(program);
+  addBacktestCommand(program);
+  addExplainCommand(program);
+  addImportCommand(program);
 
   program.commandsGroup("Look after a store:");
-  addStoreCommands(program);
+  addDoctorCommand(program);
+  addBackupCommand(program);
+  addMigrateCommand(program);
   return program.commandsGroup("Help:").helpCommand(true);
 }
 

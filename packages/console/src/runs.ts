@@ -3,16 +3,9 @@ import type { Firewall } from "@sprag/firewall";
 import { getRun, listRuns, type Run } from "@sprag/runs/ledger";
 import { Hono } from "hono";
 import { paged } from "./paged.js";
+import { NEWEST, PAGE_SIZE, seqFrom } from "./queries/page.js";
 import type { RunChange, RunRoot } from "./run-root.js";
 import type { SignedIn } from "./session.js";
-
-const PAGE_SIZE = 25;
-
-function numberIn(cursor: string | undefined): number | undefined {
-  if (cursor === undefined) return undefined;
-  if (/^\d{1,15}$/.test(cursor)) return Number(cursor);
-  throw new SpragError("invalid_argument", "from must be what an earlier page of this list gave as next.");
-}
 
 async function diffIn(roots: readonly RunRoot[], id: string): Promise<readonly RunChange[]> {
   for (const root of roots) {
@@ -35,7 +28,7 @@ export function runs(firewall: Firewall, roots: readonly RunRoot[]): Hono<Signed
 
   return new Hono<SignedIn>()
     .get("/runs", async (c) => {
-      const before = numberIn(c.req.query("from"));
+      const before = seqFrom(c.req.query("from"), NEWEST);
       const page = await listRuns(firewall, { scope: c.var.scope, before, limit: PAGE_SIZE });
       return paged(c, { items: page.runs, next: page.next?.toString() });
     })
@@ -43,7 +36,7 @@ export function runs(firewall: Firewall, roots: readonly RunRoot[]): Hono<Signed
     .get("/runs/:id/diff", async (c) => {
       // A root answers for its own scope, whoever asks.
       const { id } = await runIn(c.var.scope, c.req.param("id"));
-      const from = numberIn(c.req.query("from")) ?? 0;
+      const from = seqFrom(c.req.query("from"), 0);
       const [all, to] = [await diffIn(roots, id), from + PAGE_SIZE];
       return paged(c, { items: all.slice(from, to), next: to < all.length ? String(to) : undefined });
     });

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { getRequestListener } from "@hono/node-server";
-import { ANYTHING, checkOptions, errorText, type Requirement, SpragError, sha256Hex } from "@sprag/core";
+import { ANYTHING, checkOptions, errorText, SpragError, sha256Hex, wholeNumber } from "@sprag/core";
 import { type Firewall, owner } from "@sprag/firewall";
 import { type ConsoleOptions, consoleHandler } from "./handler.js";
 import type { ConsoleSession } from "./session.js";
@@ -20,10 +20,7 @@ export interface ServedConsole {
   close(): Promise<void>;
 }
 
-const A_PORT: Requirement = [
-  "a whole number from 0 to 65535",
-  (value) => Number.isInteger(value) && Number(value) >= 0 && Number(value) <= 65_535,
-];
+const A_PORT = wholeNumber(0, 65_535);
 
 /** Digests have one length, which a comparison in constant time needs. */
 const digest = (text: string): Buffer => Buffer.from(sha256Hex(text));

@@ -30,6 +30,10 @@ export const A_POSITIVE: Requirement = [
   "a whole number, 1 or more",
   (value) => A_COUNT[1](value) && value !== 0,
 ];
+export const wholeNumber = (min: number, max: number): Requirement => [
+  `a whole number from ${min} to ${max}`,
+  (value) => Number.isInteger(value) && Number(value) >= min && Number(value) <= max,
+];
 export const A_STRINGS: Requirement = [
   "an object of strings",
   (value) => isObject(value) && Object.values(value).every((item) => typeof item === "string"),

@@ -133,7 +133,8 @@ export function table<Table extends Name>(name: Table): TableOf<Table> {
       const update = once(`update ${columns} ${changed}`, (db, p) =>
         matching(db.updateTable(name), p, columns).set(pick(p, changed)),
       );
-      return update(session, { ...equal, ...changes });
+      // Not a literal that starts with a spread, which V8 is slow to extend.
+      return update(session, Object.assign({}, equal, changes));
     },
     remove(session, equal) {
       const columns = Object.keys(equal);

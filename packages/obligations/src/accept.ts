@@ -3,7 +3,7 @@ import type { LocalCheck, OwnerRecords } from "@sprag/firewall";
 import type { Obligation } from "@sprag/kernel";
 import { portfolio, type Transaction } from "@sprag/ledger";
 import { assess, objectionIn } from "./assess.js";
-import { type Entry, estimatedDemand, type Head, NO_CAPACITY, versionsOf } from "./book.js";
+import { type Entry, estimatedDemand, type Head, readHead, versionsOf } from "./book.js";
 
 /** One obligation and the portfolio's versions, as an owner is shown them and as they are read back. */
 export function entryState(head: Head, entry: Entry | undefined): Json {
@@ -21,10 +21,7 @@ export function saving(head: Head, entry: Entry): LocalCheck["change"] {
     async apply(tx) {
       await portfolio.save(tx, entry);
       await portfolio.saveHead(tx, next);
-      return entryState(
-        (await portfolio.head(tx)) ?? NO_CAPACITY,
-        await portfolio.get(tx, entry.obligation.id),
-      );
+      return entryState(await readHead(tx), await portfolio.get(tx, entry.obligation.id));
     },
   };
 }

@@ -1,5 +1,4 @@
-import type { Basis } from "@sprag/core";
-import { amountOf } from "@sprag/core";
+import { amountOf, type Basis } from "@sprag/core";
 import {
   type Admission,
   type Amounts,
@@ -25,9 +24,13 @@ const ACTUALS_PER_CLASS = 10;
 
 export const NO_CAPACITY: Head = { version: 0, capacityVersion: 0, resources: {}, spent: {} };
 
+export async function readHead(tx: Transaction): Promise<Head> {
+  return (await portfolio.head<Resources>(tx)) ?? NO_CAPACITY;
+}
+
 /** `proposal` is an obligation that is not accepted, whose class must be estimated too. */
 export async function readBook(tx: Transaction, proposal?: Obligation): Promise<Book> {
-  const head = (await portfolio.head<Resources>(tx)) ?? NO_CAPACITY;
+  const head = await readHead(tx);
   const accepted = await portfolio.accepted<Obligation>(tx);
   const estimates = new Map<string, Amounts>();
   for (const name of new Set([proposal?.class, ...accepted.map(({ obligation }) => obligation.class)])) {

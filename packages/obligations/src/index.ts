@@ -14,14 +14,7 @@ import {
 import { checkReplan } from "./replan.js";
 import { portfolioOf } from "./view.js";
 
-export {
-  cancelObligation,
-  finishObligation,
-  obligation,
-  type ReplanParams,
-  replan,
-  replanning,
-} from "./definitions.js";
+export * from "./definitions.js";
 export { portfolioOf };
 
 export const obligations: Extensions["obligations"] = { allowances, portfolio: portfolioOf, setCapacity };

@@ -1,6 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { errorText, isObject, optionsProblem, SpragError } from "@sprag/core";
+import { ANYTHING, errorText, isObject, optionsProblem, SpragError } from "@sprag/core";
 import type { GovernedTool } from "@sprag/firewall";
 import { pathVariables } from "./contract/checks.js";
 import type { Evidence } from "./contract/evidence.js";
@@ -31,6 +31,7 @@ export interface Candidate<Name extends string = string> {
   defer<Args>(tool: GovernedTool<Args, unknown> | string, args: Args): void;
 }
 
+const CALL = { tool: ["a name", (value: unknown) => typeof value === "string"], args: ANYTHING } as const;
 const MAX_CALLS = 1000;
 const MAX_OUTBOX_BYTES = 1024 * 1024;
 
@@ -75,11 +76,6 @@ class DeferredCalls {
     }
   }
 }
-
-const CALL = {
-  tool: ["a name", (value: unknown) => typeof value === "string"],
-  args: ["", () => true],
-} as const;
 
 export interface Assignment {
   readonly run: RunRecord;

@@ -1,16 +1,8 @@
 export { type Archive, type ExportOptions, openArchive, type RunChange } from "./archive.js";
 export type { Candidate } from "./candidate.js";
 export { type ConformanceCase, type ConformanceSubject, resourceConformance } from "./conformance.js";
-export type {
-  Check,
-  CommandCheck,
-  Contract,
-  FunctionCheck,
-  SchemaCheck,
-  SealedCandidate,
-  SqlCheck,
-} from "./contract/types.js";
-export { type CommandTool, type ContractFile, loadContract } from "./contract-file.js";
+export type * from "./contract/types.js";
+export { type ContractFile, loadContract } from "./contract-file.js";
 export { type PromotionParams, promotion } from "./ledger/promotion.js";
 export type {
   ChangeSummary,

@@ -1,5 +1,4 @@
-import type { ApprovalRequest } from "@sprag/core";
-import { A_NAME, checkOptions } from "@sprag/core";
+import { A_NAME, type ApprovalRequest, checkOptions } from "@sprag/core";
 import {
   DEFAULT_NAME,
   type Firewall,

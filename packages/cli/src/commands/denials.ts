@@ -1,10 +1,11 @@
 import type { Denial } from "@sprag/core";
 import type { Command } from "commander";
-import { asOwner, asReader, type OwnerOptions, withOwnerOptions } from "../input/owner.js";
-import { type StoreOptions, withStoreOptions } from "../input/store.js";
+import { asOwner, type OwnerOptions, withOwnerOptions } from "../input/owner.js";
+import { withStoreOptions } from "../input/store.js";
 import { followUp } from "../output/follow-up.js";
 import { card, effectText, examples, timeText } from "../output/layout.js";
-import { printList, printResult } from "../output/terminal.js";
+import { printResult } from "../output/terminal.js";
+import { ownerList } from "./owner-list.js";
 
 export function describeDenial(command: Command, denial: Denial): string[] {
   const { id, owner, at, effect, cover, everywhere, mission, reason } = denial;
@@ -23,13 +24,7 @@ export function addDenialCommands(program: Command): void {
   withStoreOptions(program.command("denials"))
     .description("list the denials that stand")
     .addHelpText("after", examples("denials --scope acme"))
-    .action(async (options: StoreOptions, command: Command) =>
-      printList(await asReader(options, (owner) => owner.denials()), {
-        json: options.json,
-        describe: (denial) => describeDenial(command, denial),
-        none: `No denial stands in the scope "${options.scope}".`,
-      }),
-    );
+    .action(ownerList((owner) => owner.denials(), describeDenial, "No denial stands"));
 
   withOwnerOptions(program.command("lift <id>"))
     .description("end a denial; this approves nothing")

@@ -1,11 +1,12 @@
 import type { Constraints, Grant } from "@sprag/core";
 import type { Command } from "commander";
-import { asOwner, asReader, type OwnerOptions, withOwnerOptions } from "../input/owner.js";
+import { asOwner, type OwnerOptions, withOwnerOptions } from "../input/owner.js";
 import { parseConstraints, parseDeadline, parseWholeNumber } from "../input/parse.js";
-import { type StoreOptions, withStoreOptions } from "../input/store.js";
+import { withStoreOptions } from "../input/store.js";
 import { followUp } from "../output/follow-up.js";
 import { card, examples, timeText } from "../output/layout.js";
-import { printList, printResult } from "../output/terminal.js";
+import { printResult } from "../output/terminal.js";
+import { ownerList } from "./owner-list.js";
 
 interface GrantFlags extends OwnerOptions {
   readonly maxUses: number;
@@ -55,13 +56,7 @@ export function addGrantCommands(program: Command): void {
   withStoreOptions(program.command("grants"))
     .description("list the grants that can still be used")
     .addHelpText("after", examples("grants --scope acme"))
-    .action(async (options: StoreOptions, command: Command) =>
-      printList(await asReader(options, (owner) => owner.grants()), {
-        json: options.json,
-        describe: (given) => describeGrant(command, given),
-        none: `No grant can be used in the scope "${options.scope}".`,
-      }),
-    );
+    .action(ownerList((owner) => owner.grants(), describeGrant, "No grant can be used"));
 
   withOwnerOptions(program.command("revoke <id>"))
     .description("end a grant")

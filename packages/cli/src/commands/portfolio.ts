@@ -1,10 +1,8 @@
-import type { Portfolio } from "@sprag/kernel";
+import type { Amounts, Portfolio } from "@sprag/kernel";
 import type { Command } from "commander";
 import { type StoreOptions, withFirewall, withStoreOptions } from "../input/store.js";
 import { examples, table } from "../output/layout.js";
 import { printAll, printJson } from "../output/terminal.js";
-
-type Amounts = Readonly<Record<string, number>>;
 
 function amountsText(amounts: Amounts, show = (_name: string, amount: number) => String(amount)): string {
   return Object.entries(amounts)

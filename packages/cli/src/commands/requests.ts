@@ -1,13 +1,14 @@
 import type { ApprovalRequest } from "@sprag/core";
 import type { DenyOptions } from "@sprag/firewall";
 import type { Command } from "commander";
-import { asOwner, asReader, type OwnerOptions, withOwnerOptions } from "../input/owner.js";
+import { asOwner, type OwnerOptions, withOwnerOptions } from "../input/owner.js";
 import { parseConstraints } from "../input/parse.js";
-import { type StoreOptions, withStoreOptions } from "../input/store.js";
+import { withStoreOptions } from "../input/store.js";
 import { followUp } from "../output/follow-up.js";
 import { callRows, card, countText, effectText, examples, type Row, timeText } from "../output/layout.js";
-import { printList, printResult } from "../output/terminal.js";
+import { printResult } from "../output/terminal.js";
 import { describeDenial } from "./denials.js";
+import { ownerList } from "./owner-list.js";
 
 function approvalsText({ quorum, approvals }: ApprovalRequest): string {
   const names = approvals.map(({ owner }) => owner).join(", ");
@@ -40,13 +41,7 @@ export function addRequestCommands(program: Command): void {
   withStoreOptions(program.command("pending"))
     .description("list the requests that wait for an owner")
     .addHelpText("after", examples("pending --store sprag.db", "pending --json | jq '.[].effect'"))
-    .action(async (options: StoreOptions, command: Command) =>
-      printList(await asReader(options, (owner) => owner.pending()), {
-        json: options.json,
-        describe: (request) => describeRequest(command, request),
-        none: `No request is waiting in the scope "${options.scope}".`,
-      }),
-    );
+    .action(ownerList((owner) => owner.pending(), describeRequest, "No request is waiting"));
 
   const approve = program
     .command("approve <id>")

@@ -1,10 +1,11 @@
 import type { UnresolvedAttempt } from "@sprag/firewall";
 import { type Command, Option } from "commander";
-import { asOwner, asReader, type OwnerOptions, withOwnerOptions } from "../input/owner.js";
-import { type StoreOptions, withStoreOptions } from "../input/store.js";
+import { asOwner, type OwnerOptions, withOwnerOptions } from "../input/owner.js";
+import { withStoreOptions } from "../input/store.js";
 import { followUp } from "../output/follow-up.js";
 import { callRows, card, examples, timeText } from "../output/layout.js";
-import { printList, printResult } from "../output/terminal.js";
+import { printResult } from "../output/terminal.js";
+import { ownerList } from "./owner-list.js";
 
 interface ResolveFlags extends OwnerOptions {
   readonly applied?: true;
@@ -26,13 +27,7 @@ export function addUnresolvedCommands(program: Command): void {
   withStoreOptions(program.command("unresolved"))
     .description("list the attempts that may or may not have happened")
     .addHelpText("after", examples("unresolved --json | jq length"))
-    .action(async (options: StoreOptions, command: Command) =>
-      printList(await asReader(options, (owner) => owner.unresolved()), {
-        json: options.json,
-        describe: (attempt) => describeAttempt(command, attempt),
-        none: `No attempt is unresolved in the scope "${options.scope}".`,
-      }),
-    );
+    .action(ownerList((owner) => owner.unresolved(), describeAttempt, "No attempt is unresolved"));
 
   const resolve = program
     .command("resolve <id>")

@@ -45,11 +45,6 @@ export async function ownerName(
   );
 }
 
-/** Reads one of an owner's lists. Nothing is recorded, so it needs no name. */
-export function asReader<T>(options: StoreOptions, read: (owner: Owner) => Promise<T>): Promise<T> {
-  return asOwner({ ...options, as: "reader", key: undefined }, read);
-}
-
 function userName(): string {
   try {
     return userInfo().username;

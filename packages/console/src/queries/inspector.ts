@@ -1,5 +1,4 @@
-import type { ApprovalRequest, Denial, Grant } from "@sprag/core";
-import { checkName } from "@sprag/core";
+import { type ApprovalRequest, checkName, type Denial, type Grant } from "@sprag/core";
 import { type Firewall, ledgerOf, type OwnerRecords, usableGrant } from "@sprag/firewall";
 import { type Transaction, views } from "@sprag/ledger";
 import { type AttemptView, attemptView } from "./attempt.js";

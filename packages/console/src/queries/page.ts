@@ -18,7 +18,7 @@ export function notACursor(): SpragError {
   return new SpragError("invalid_argument", "from must be what an earlier page of this list gave as next.");
 }
 
-/** The place in history that a cursor names. */
+/** The place in a list, or in history, that a cursor names. */
 export function seqFrom(cursor: string | undefined, start: number): number {
   if (cursor === undefined) return start;
   if (!/^\d{1,15}$/.test(cursor)) throw notACursor();

@@ -4,19 +4,4 @@ export { DEFAULT_BUDGET } from "./budget.js";
 export { MAX_OBLIGATIONS } from "./check-input.js";
 export { checkObligation } from "./check-obligation.js";
 export { checkResources } from "./check-resources.js";
-export type {
-  Admission,
-  AdmissionReason,
-  AdmitInput,
-  Amounts,
-  CapacityReason,
-  Change,
-  Criticality,
-  Obligation,
-  ObligationOption,
-  Plan,
-  Resource,
-  Resources,
-  SearchReason,
-  TimeWindow,
-} from "./types.js";
+export type * from "./types.js";

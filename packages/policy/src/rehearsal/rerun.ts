@@ -2,8 +2,7 @@ import type { Effect, HistoryEvent, InvalidEffect, Reason, Settlement } from "@s
 import { blueprintOf } from "@sprag/effects";
 import type { Call, Handoff } from "@sprag/firewall";
 import { type PolicyFile, toolboxOf } from "../file/policy-file.js";
-import type { Toolbox } from "../toolbox/toolbox.js";
-import { callFor } from "../toolbox/toolbox.js";
+import { callFor, type Toolbox } from "../toolbox/toolbox.js";
 import { isByPolicy, type Recorded } from "./recorded.js";
 import type { Rehearsal, Ruling } from "./rehearsal.js";
 

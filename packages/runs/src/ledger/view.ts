@@ -1,4 +1,4 @@
-import { A_NAME, checkOptions, type Requirement } from "@sprag/core";
+import { A_NAME, checkOptions, wholeNumber } from "@sprag/core";
 import { DEFAULT_NAME, type Firewall, type LedgerAccess, ledgerOf, type ScopeFilter } from "@sprag/firewall";
 import { outbox, runs, type Transaction } from "@sprag/ledger";
 import { receiptOf } from "./promotion.js";
@@ -28,11 +28,6 @@ export interface RunPage {
   /** Absent on the last page. */
   readonly next?: number;
 }
-
-const upTo = (max: number): Requirement => [
-  `a whole number from 1 to ${max}`,
-  (value) => Number.isInteger(value) && Number(value) >= 1 && Number(value) <= max,
-];
 
 /** Shows the runs that `load` finds, all as of one moment. */
 export async function showRuns(
@@ -73,7 +68,8 @@ export async function showRuns(
  */
 export async function listRuns(firewall: Firewall, filter: RunFilter = {}): Promise<RunPage> {
   const newest = Number.MAX_SAFE_INTEGER;
-  checkOptions("listRuns", filter, { scope: A_NAME, root: A_NAME, before: upTo(newest), limit: upTo(200) });
+  const fields = { scope: A_NAME, root: A_NAME, before: wholeNumber(1, newest), limit: wholeNumber(1, 200) };
+  checkOptions("listRuns", filter, fields);
   const { scope = DEFAULT_NAME, root, before = newest, limit = 50 } = filter;
   const found = await showRuns(ledgerOf(firewall), scope, (tx) =>
     runs.page(tx, { root, before, limit: limit + 1 }),

@@ -1,5 +1,4 @@
-import type { Reason } from "@sprag/core";
-import { toToolResult } from "@sprag/core";
+import { type Reason, toToolResult } from "@sprag/core";
 import { type Call, evaluate, type Firewall, run } from "@sprag/firewall";
 import { nextAfter, type Refusal } from "@sprag/kernel";
 import { type Entry, entriesOf, missingState } from "./entries.js";

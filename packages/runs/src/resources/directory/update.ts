@@ -13,8 +13,7 @@ import {
 import { dirname, join } from "node:path";
 import { SpragError } from "@sprag/core";
 import { ContentStore, hashOfFile } from "../content.js";
-import type { Site } from "../resource.js";
-import { isReserved } from "../resource.js";
+import { isReserved, type Site } from "../resource.js";
 import { differences, type Entry, writeEntry } from "./tree.js";
 
 /** What is at a path, as far as overwriting it could lose anything. A folder's content has paths of its own. */
