@@ -26,7 +26,7 @@ const SAFEGUARDS: readonly Safeguard[] = [
   {
     name: "the scope lock on PostgreSQL",
     check: "isolation",
-    file: "packages/ledger/src/postgres/transactor.ts",
+    file: "packages/ledger/src/postgres/locks.ts",
     find: '"hashtextextended($1, hashtext($2))"',
     replace: '"hashtextextended($1, hashtext($2)) # pg_backend_pid()"',
     postgres: true,

@@ -104,7 +104,7 @@ test.each(["request", "reply"])(
     const { url, migrate, refundOrder, worker, ledger } = await onSqlite();
     await refundOrder({ orderId: "A1", cents: 1 });
     const relay = await startRelay(url);
-    relay.cutAfter('set "moved" = null', lost);
+    relay.cutAfter('set "moved" = $1', lost);
     expect(await migrate(relay.url)).toEqual(failure(3, "Run the same command again"));
     await expect(refundOrder({ orderId: "A2", cents: 1 })).rejects.toMatchObject({ code: "wrong_ledger" });
 

@@ -4,7 +4,7 @@ import pg from "pg";
 import { openLedger, postgresLedger } from "sprag/ledger";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { runSql, startPostgres } from "../support/postgres.js";
-import { openShop } from "../support/shop.js";
+import { gate, openShop } from "../support/shop.js";
 import { all, freshStore, open } from "../support/stores.js";
 import { startRelay } from "./relay.js";
 import { workerStarter } from "./workers.js";
@@ -88,4 +88,48 @@ test("a worker that freezes with a scope locked loses it, and commits nothing wh
   child.kill("SIGCONT");
   expect(await ended).toBe("store_unavailable");
   expect(await all(firewall.history())).toMatchObject([{ text: "after" }]);
+});
+
+test("a worker that freezes halfway through sending its writes loses the scope's lock too", async () => {
+  const { store } = await freshStore();
+  const other = await openLedger(store, { timeoutMs: 3000 });
+  onTestFinished(() => other.close());
+  const relay = await startRelay(store);
+  const frozen = await openLedger(relay.url, { timeoutMs: 120_000 });
+  onTestFinished(() => frozen.close());
+  const note = (text) => (tx) =>
+    tx
+      .append("m", { type: "noted", text })
+      .then(() => tx.append("m", { type: "noted", text: `${text} end` }));
+
+  const stalled = relay.stallAt("first end");
+  const lost = frozen.write("default", note("first")).catch((error) => error);
+  await stalled;
+  expect(await other.write("default", note("second"))).toBe(2);
+  expect(await lost).toMatchObject(unavailable);
+});
+
+test("a pause of the event loop that outlasts a shared transaction loses no tenant's result", async () => {
+  const ledger = await openLedger((await freshStore()).store, { timeoutMs: 1500 });
+  onTestFinished(() => ledger.close());
+  const { refundOrder, shop } = await openShop({ store: ledger });
+  const [apply, release] = [shop.behave, gate()];
+  let started = 0;
+  shop.behave = (attempt) => {
+    started++;
+    return release.promise.then(() => apply(attempt));
+  };
+  const calls = Array.from({ length: 8 }, (_, index) =>
+    refundOrder(order(`O${index}`), { scope: `t${index}` }),
+  );
+  await vi.waitUntil(() => started === 8, 30_000);
+
+  const query = pg.Client.prototype.query;
+  const spy = vi.spyOn(pg.Client.prototype, "query").mockImplementation(function (...given) {
+    spy.mockRestore();
+    setImmediate(() => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1700));
+    return query.apply(this, given);
+  });
+  release.open();
+  expect((await Promise.all(calls)).map(({ status }) => status)).toEqual(Array(8).fill("verified"));
 });

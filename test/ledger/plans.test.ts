@@ -1,4 +1,5 @@
-import { openLedger } from "sprag/ledger";
+import pg from "pg";
+import { openLedger, postgresLedger } from "sprag/ledger";
 import { expect, onTestFinished, test } from "vitest";
 import { DAY } from "../support/shop.js";
 import { freshStore, postgresUrl, sqlOn } from "../support/stores.js";
@@ -39,10 +40,21 @@ async function sqliteScans(connection, text, parameters) {
   });
 }
 
-/** PostgreSQL's plans depend on the data, so it runs the statement, counts what each scan touched, and undoes it. */
+/**
+ * PostgreSQL's plans depend on the data, so it runs the statement, counts what each scan touched, and undoes it.
+ * A prepared statement is run with the plan that the connection has kept for it.
+ */
 async function postgresScans(connection, text, parameters) {
+  const [kept] = await connection.query("select name from pg_prepared_statements where statement = $1", [
+    text,
+  ]);
+  const literals = parameters.map((value) => (value === null ? "null" : pg.escapeLiteral(String(value))));
+  const explain = "explain (analyze, buffers, format json)";
   connection.defer("savepoint plan", []);
-  const [row] = await connection.query(`explain (analyze, buffers, format json) ${text}`, parameters);
+  if (kept) connection.defer("set local plan_cache_mode = force_generic_plan", []);
+  const [row] = await (kept
+    ? connection.query(`${explain} execute ${kept.name}${literals.length > 0 ? `(${literals})` : ""}`, [])
+    : connection.query(`${explain} ${text}`, parameters));
   connection.defer("rollback to plan", []);
   const nodes = (node) => [node, ...(node.Plans ?? []).flatMap(nodes)];
   return nodes(JSON.parse(row["QUERY PLAN"])[0].Plan)
@@ -61,8 +73,12 @@ test.each(STATISTICS)(
   "no statement of a call scans a ledger that has grown, with %s statistics",
   async (statistics) => {
     const { store, signingKey } = await freshStore();
-    const ledger = await openLedger(store);
-    onTestFinished(() => ledger.close());
+    // With one connection, the plans that were made for a small ledger are the ones that meet the large one.
+    const pool = postgresUrl && new pg.Pool({ connectionString: store, max: 1, idleTimeoutMillis: 0 });
+    const ledger = await (pool
+      ? postgresLedger(pool, { schema: new URL(store).searchParams.get("sprag_schema") })
+      : openLedger(store));
+    onTestFinished(() => ledger.close().then(() => pool?.end()));
     const desk = await openBusyShop({ store: ledger, signingKey });
     const analyzeFor = (when) => statistics === when && sqlOn(store, `analyze ${Object.keys(PAST).join()}`);
     const grow = (scope, from) =>
@@ -79,8 +95,14 @@ test.each(STATISTICS)(
     await analyzeFor("another scope's");
     await trade(desk, "A");
     await analyzeFor("early");
+    // New statistics drop the kept plans, so they are made again while the ledger is still small.
+    desk.clock.advance(2 * DAY);
+    if (statistics === "early") await trade(desk, "C");
     await grow("default", 0);
     await analyzeFor("fresh");
+    // Some of those plans scan, and a connection drops them within this many transactions.
+    if (statistics === "early")
+      for (let count = 0; count < 200; count++) await ledger.read("", async () => {});
     desk.clock.advance(2 * DAY);
 
     const scans = new Map();

@@ -6,6 +6,7 @@ import { onTestFinished } from "vitest";
 export async function startRelay(target) {
   const sockets = new Set();
   let cut: { text: string; lost: string } | undefined;
+  let stall: { text: string; reached: () => void } | undefined;
   const server = createServer((client) => {
     const upstream = connect(Number(new URL(target).port), "127.0.0.1");
     let losing: string | undefined;
@@ -20,6 +21,10 @@ export async function startRelay(target) {
       if (relay.silent) return;
       relay.messages++;
       if (losing === "request") return client.destroy();
+      if (stall && data.includes(stall.text)) {
+        client.removeAllListeners("data");
+        return upstream.write(data.subarray(0, data.indexOf(stall.text)), stall.reached);
+      }
       upstream.write(data);
       if (losing === "reply") upstream.removeAllListeners("data").once("data", () => client.destroy());
       if (cut && data.includes(cut.text)) [losing, cut] = [cut.lost, undefined];
@@ -35,6 +40,11 @@ export async function startRelay(target) {
     url: Object.assign(new URL(target), { port: server.address().port }).href,
     messages: 0,
     silent: false,
+    /** Passes on a client's bytes up to `text` and no more, and resolves when that has happened. */
+    stallAt: (text) =>
+      new Promise((reached) => {
+        stall = { text, reached };
+      }),
     /** Loses the `request` or the `reply` of the message that follows the one with `text`. */
     cutAfter(text, lost) {
       cut = { text, lost };

@@ -3,8 +3,8 @@ import { inspect } from "node:util";
 import pg from "pg";
 import { openLedger, postgresLedger } from "sprag/ledger";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { runSql } from "../support/postgres.js";
-import { gate, openShop } from "../support/shop.js";
+import { runSql, withSchema } from "../support/postgres.js";
+import { deny, gate, openShop } from "../support/shop.js";
 import { all, contentsOf, freshStore, open, postgresUrl } from "../support/stores.js";
 import { AWKWARD, openBusyShop, trade } from "./busy-shop.js";
 import { startRelay } from "./relay.js";
@@ -97,6 +97,44 @@ describe("on a host's pool", () => {
     await expect(desk.refundOrder(A1)).rejects.toThrow("has been closed");
   });
 
+  test.each(["LATIN1", "SJIS"])(
+    "a client_encoding of %s garbles no name, and is left as it was",
+    async (encoding) => {
+      const pool = hostPool({ max: 1 });
+      await pool.query(`set client_encoding = '${encoding}'`);
+      const schema = `${unique()}é`;
+      const plain = await openShop({ store: withSchema(postgresUrl, schema) });
+      const [large, context] = [{ orderId: "😀", cents: 9000 }, { mission: "Müller" }];
+      await deny(plain.ana, await plain.refundOrder(large, context));
+
+      const host = await openShop({
+        store: await postgresLedger(pool, { schema }),
+        policy: { default: "allow" },
+      });
+      expect((await host.refundOrder(large, context)).status).toBe("blocked");
+      expect((await pool.query("show client_encoding")).rows).toEqual([{ client_encoding: encoding }]);
+    },
+  );
+
+  test.each([{}, { pipeline: true }])(
+    "with %j, the server keeps the plans, and the host may discard them",
+    async (config) => {
+      const pool = hostPool({ max: 1, ...config });
+      const { refundOrder } = await openShop({ store: await postgresLedger(pool, { schema: unique() }) });
+      const prepared = async () =>
+        (await pool.query("select statement, generic_plans from pg_prepared_statements")).rows;
+      for (const orderId of ["A1", "A2"]) await refundOrder({ orderId, cents: 1 });
+      expect(await prepared()).toContainEqual({
+        statement: expect.stringMatching(/^insert into "attempts"/),
+        generic_plans: "2",
+      });
+      expect(JSON.stringify(await prepared())).not.toContain("A1");
+
+      await pool.query("discard all");
+      expect((await refundOrder({ orderId: "A3", cents: 1 })).status).toBe("verified");
+    },
+  );
+
   test("a pool with nothing to spare fails closed, and loses no client by it", async () => {
     const pool = hostPool({ max: 1 });
     const { store } = await freshStore();
@@ -178,6 +216,82 @@ test("a locked scope holds up no call that it would have shared a commit with", 
     "verified",
     "verified",
   ]);
+});
+
+test.each([1, 10])(
+  "more locked scopes than a pool of %i has connections hold up no free one",
+  async (max) => {
+    const schema = unique();
+    const { refundOrder, shop } = await openShop({
+      store: await postgresLedger(hostPool({ max }), { schema, timeoutMs: 120_000 }),
+    });
+    const holder = await hostPool().connect();
+    await holder.query("begin");
+    await holder.query(
+      "select pg_advisory_xact_lock(hashtextextended('t' || i, hashtext($1))) from generate_series(0, 15) i",
+      [schema],
+    );
+    try {
+      const waiting = Array.from({ length: 16 }, (_, i) =>
+        refundOrder({ ...A1, orderId: `W${i}` }, { scope: `t${i}` }),
+      );
+      for (const orderId of ["F1", "F2", "F3"])
+        expect((await refundOrder({ ...A1, orderId }, { scope: "free" })).status).toBe("verified");
+      expect(shop.calls).toBe(3);
+      await holder.query("rollback");
+      expect((await Promise.all(waiting)).map(({ status }) => status)).toEqual(Array(16).fill("verified"));
+    } finally {
+      holder.release(true);
+    }
+  },
+);
+
+describe("in a transaction that scopes share", () => {
+  async function openShared() {
+    const { store } = await freshStore();
+    const ledger = await openLedger(store, { timeoutMs: 120_000 });
+    onTestFinished(() => ledger.close());
+    const batched = (kind, scope, work) => ledger[kind](scope, work, undefined, async () => {});
+    const note = (scope, text) => batched("write", scope, (tx) => tx.append("m", { type: "noted", text }));
+    return { store, batched, note };
+  }
+
+  test("a large text is stored whole, in a commit of its own", async () => {
+    const { store, note } = await openShared();
+    const large = "it's a line \\ $1\n".repeat(200_000);
+    await Promise.all([note("a", "x"), note("b", large), note("c", "y")]);
+    const [a, b, c] = await runSql(store, "select xmin::text as commit, body from events order by scope");
+    expect(JSON.parse(b.body).text === large).toBe(true);
+    expect(a.commit).toBe(c.commit);
+    expect(b.commit).not.toBe(a.commit);
+  });
+
+  test.each(["read", "write"])("a value that the server refuses fails only its own %s", async (kind) => {
+    const { batched } = await openShared();
+    const echo = (scope, text) =>
+      batched(kind, scope, ({ connection }) => connection.query("select $1::text", [text]));
+    const ends = await Promise.allSettled([echo("a", "x"), echo("b", "\0"), echo("c", "y")]);
+    expect(ends.map(({ value, reason }) => value?.[0].text ?? reason.code)).toEqual([
+      "x",
+      "store_unavailable",
+      "y",
+    ]);
+  });
+
+  test("a row that somebody else has locked holds up only its own scope", async () => {
+    const { store, note } = await openShared();
+    const holder = await hostPool().connect();
+    try {
+      const schema = new URL(store).searchParams.get("sprag_schema");
+      await holder.query(`begin; insert into ${schema}.events values ('b', 1, 0, 'm', '{}')`);
+      const [a, b] = [note("a", "x"), note("b", "y")];
+      expect(await a).toBe(1);
+      await holder.query("rollback");
+      expect(await b).toBe(1);
+    } finally {
+      holder.release(true);
+    }
+  });
 });
 
 test("a queue of writes that takes longer than the time-out is waited for while it moves", async () => {

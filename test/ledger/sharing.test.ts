@@ -75,7 +75,7 @@ describe("work that shares a commit", () => {
     expect(seen[0]).toContain("a 1 x");
   });
 
-  test("fails as one when the commit does, and the next commit is sound", async () => {
+  test("is never told of a commit that failed, and the next commit is sound", async () => {
     const { store, ledger, note, notes } = await openStore();
     if (postgresUrl) {
       await sqlOn(
@@ -92,9 +92,13 @@ describe("work that shares a commit", () => {
       });
     }
     const ends = await Promise.allSettled([note("a", "x"), note("b", "y")]);
-    expect(ends.map(({ reason }) => reason?.code)).toEqual(["store_unavailable", "store_unavailable"]);
+    // PostgreSQL refused the commit for the sake of one scope, so the other's work is run again by itself.
+    expect(ends.map(({ reason }) => reason?.code)).toEqual([
+      postgresUrl ? undefined : "store_unavailable",
+      "store_unavailable",
+    ]);
     await note("a", "z");
-    expect(await notes()).toEqual(["a 1 z"]);
+    expect(await notes()).toEqual(postgresUrl ? ["a 1 x", "a 2 z"] : ["a 1 z"]);
   });
 });
 

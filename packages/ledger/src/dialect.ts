@@ -55,13 +55,13 @@ export interface Dialect {
   /** Names the store in messages. It holds no password. */
   readonly label: string;
   /** Runs `work` on one snapshot. */
-  read<T>(work: Task<T>, brief?: boolean): Promise<T>;
+  read<T>(work: Task<T>, batchable?: boolean): Promise<T>;
   /**
    * Runs `work` with `scope` locked against every other writer, and commits durably. Work that waits at the same
    * time may share the commit: each is still all or nothing, and hears of its end only once that is durable.
-   * Work that is `brief` touches only its own scope, and may be stopped at a query and started again.
+   * Work that is `batchable` is on a call's path. If it cannot share a commit, it is undone and run again.
    */
-  write<T>(scope: string, work: Task<T>, brief?: boolean): Promise<T>;
+  write<T>(scope: string, work: Task<T>, batchable?: boolean): Promise<T>;
   /** The names of the store's tables. */
   tables(connection: Connection): Promise<string[]>;
   /** Called once the store is known to be a ledger or empty, before anything is written. */

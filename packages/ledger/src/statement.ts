@@ -83,7 +83,7 @@ const WRITE_OUT_CONSTANTS: KyselyPlugin = {
   transformResult: async ({ result }) => result,
 };
 
-/** For an upsert: sets each column to the value that the insert gave it. Such upserts can be merged into one. */
+/** For an upsert: sets each column to the value that the insert gave it. */
 export function asInserted<Column extends string>(...columns: Column[]): Record<Column, RawBuilder<never>> {
   const pairs = columns.map((column) => [column, sql.ref(`excluded.${column}`)]);
   return Object.fromEntries(pairs);

@@ -63,12 +63,12 @@ export class PostgresDialect implements Dialect {
     this.#schedule = new Schedule(this.#transactor, runtime);
   }
 
-  read<T>(work: Task<T>, brief = false): Promise<T> {
-    return this.#tracked(() => this.#schedule.read(work, brief));
+  read<T>(work: Task<T>, batchable = false): Promise<T> {
+    return this.#tracked(() => this.#schedule.read(work, batchable));
   }
 
-  write<T>(scope: string, work: Task<T>, brief = false): Promise<T> {
-    return this.#tracked(() => this.#schedule.write(scope, work, brief));
+  write<T>(scope: string, work: Task<T>, batchable = false): Promise<T> {
+    return this.#tracked(() => this.#schedule.write(scope, work, batchable));
   }
 
   async tables(connection: Connection): Promise<string[]> {

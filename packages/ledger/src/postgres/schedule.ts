@@ -1,125 +1,151 @@
-import type { Runtime } from "@sprag/core";
+import { pacer, type Runtime, SpragError } from "@sprag/core";
 import type { Task } from "../dialect.js";
 import { asJob, type Ending, type Job } from "../job.js";
+import { Batcher } from "./batcher.js";
 import type { Lane } from "./connection.js";
-import type { Deadline, Progress } from "./deadline.js";
-import { Gatherer } from "./gatherer.js";
+import { ScopeLocks } from "./locks.js";
 import { runShared } from "./share.js";
-import type { Transactor } from "./transactor.js";
+import { isRefusal, type Transactor } from "./transactor.js";
 
-/** Writes to one scope that take its lock together. */
-interface Turn {
-  readonly scope: string;
-  /** Those that have not run yet. */
-  readonly jobs: Job[];
-  /** Those that turned out to need a transaction of their own. */
-  readonly stopped: Job[];
-  /** More jobs may join. */
-  open: boolean;
-  /** The wait for the turn, for a connection and for the lock all end by this time. */
-  readonly deadline: Deadline;
-  /** Shared by the turns that follow one another in a scope. */
-  readonly progress: Progress;
+interface Write extends Job {
+  readonly queuedAt: number;
+  readonly batchable: boolean;
+  /** Whether it needs a transaction of its own. */
+  alone: boolean;
 }
 
-const JOBS_A_TURN = 32;
+/** The writes of one scope that have not been answered yet, oldest first. */
+interface Queue {
+  readonly scope: string;
+  readonly jobs: Write[];
+  /** When the server last answered for this scope. A long queue that moves is no sign of a failure. */
+  movedAt: number;
+  /** Whether the last try found the scope locked. */
+  locked: boolean;
+}
+
+const JOBS_A_SCOPE = 32;
+const MAX_LOCK_PAUSE_MS = 100;
 
 /**
  * Decides which work shares a transaction. A scope's writes queue here and not on the server, so that a busy scope
- * cannot take every connection.
+ * cannot take every connection. When the server refuses a shared transaction, each job is run again by itself, so
+ * that only the one at fault fails.
  */
 export class Schedule {
-  /** Each busy scope's latest turn, and when it and all before it will have ended. */
-  readonly #latest = new Map<string, { readonly turn: Turn; readonly ended: Promise<void> }>();
-  readonly #reads: Gatherer<Job>;
-  readonly #writes: Gatherer<Turn>;
+  readonly #queues = new Map<string, Queue>();
+  readonly #locks: ScopeLocks;
+  readonly #reads: Batcher<Job>;
+  readonly #writes: Batcher<Queue>;
 
   constructor(
     private readonly transactor: Transactor,
     private readonly runtime: Runtime,
   ) {
-    this.#reads = new Gatherer(runtime, (jobs) => this.#readTogether(jobs));
-    this.#writes = new Gatherer(runtime, (turns) => this.#writeTogether(turns));
+    this.#locks = new ScopeLocks(transactor);
+    this.#reads = new Batcher(runtime, (jobs) => this.#readTogether(jobs));
+    this.#writes = new Batcher(runtime, (queues) => this.#writeTogether(queues));
   }
 
-  read<T>(work: Task<T>, brief: boolean): Promise<T> {
-    if (brief) return asJob(work, (job) => this.#reads.add(job).catch(job.reject));
-    return this.transactor.run("read", this.transactor.deadline(), (connection) => work(connection.lane()));
+  async read<T>(work: Task<T>, batchable: boolean): Promise<T> {
+    try {
+      if (batchable) return await asJob(work, (job) => this.#reads.add(job).catch(job.reject));
+    } catch (error) {
+      if (!isRefusal(error)) throw error;
+    }
+    return this.transactor.run({ kind: "read" }, (connection) => work(connection.lane()));
   }
 
-  write<T>(scope: string, work: Task<T>, brief: boolean): Promise<T> {
-    return asJob(work, (job) => {
-      const before = this.#latest.get(scope);
-      if (brief && before?.turn.open && before.turn.jobs.length < JOBS_A_TURN) {
-        before.turn.jobs.push(job);
-        return;
-      }
-      const progress = before?.turn.progress ?? { at: 0 };
-      const deadline = this.transactor.deadline(progress);
-      const turn: Turn = { scope, jobs: [job], stopped: [], open: brief, deadline, progress };
-      const ended = Promise.all([before?.ended, this.#take(turn, before?.ended)]).then(() => {
-        if (this.#latest.get(scope)?.turn === turn) this.#latest.delete(scope);
-      });
-      this.#latest.set(scope, { turn, ended });
+  write<T>(scope: string, work: Task<T>, batchable: boolean): Promise<T> {
+    return asJob(work, ({ work, resolve, reject }) => {
+      const job = { work, resolve, reject, batchable, alone: !batchable, queuedAt: this.runtime.elapsed() };
+      const queue = this.#queues.get(scope);
+      if (queue) queue.jobs.push(job);
+      else void this.#drain({ scope, jobs: [job], movedAt: 0, locked: false });
     });
   }
 
   /** A read has nothing to commit, so each is answered as soon as its work is done. */
   async #readTogether(jobs: readonly Job[]): Promise<void> {
-    await this.transactor.run("read", this.transactor.deadline(), (connection) =>
+    await this.transactor.run({ kind: "read", prepare: true, shared: jobs.length > 1 }, (connection) =>
       Promise.all(jobs.map(({ work, resolve, reject }) => work(connection.lane()).then(resolve, reject))),
     );
   }
 
-  /** Answers every job of a turn. What cannot share a transaction with other scopes, or at all, gets its own. */
-  async #take(turn: Turn, before: Promise<void> | undefined): Promise<void> {
-    try {
-      if (before) await this.transactor.answered(before, turn.deadline);
-      if (turn.open) await this.#writes.add(turn);
-      if (turn.jobs.length > 1) await this.#writeTogether([turn]);
-      for (const job of [...turn.jobs, ...turn.stopped]) await this.#writeAlone(turn, job);
-    } catch (error) {
-      turn.open = false;
-      for (const { reject } of [...turn.jobs, ...turn.stopped]) reject(error);
+  async #drain(queue: Queue): Promise<void> {
+    this.#queues.set(queue.scope, queue);
+    while (queue.jobs.length > 0) {
+      const waitedMs = this.runtime.elapsed() - waitingSince(queue);
+      const leftMs = this.transactor.options.timeoutMs - waitedMs;
+      if (leftMs > 0) await this.#advance(queue, leftMs);
+      else queue.jobs.shift()?.reject(this.transactor.timedOut());
     }
+    this.#queues.delete(queue.scope);
   }
 
-  #writeAlone({ scope, deadline, progress }: Turn, { work, resolve, reject }: Job): Promise<void> {
-    const { transactor } = this;
-    return transactor
-      .run("write", deadline, (connection) => {
-        const lane = connection.lane();
-        transactor.lock(lane, scope);
-        return work(lane);
-      })
-      .then((value) => {
-        progress.at = this.runtime.elapsed();
-        resolve(value);
-      }, reject);
-  }
-
-  /** Commits what it can of some turns in one transaction, and leaves them the jobs that are not done. */
-  async #writeTogether(turns: readonly Turn[]): Promise<void> {
-    const { transactor } = this;
-    for (const turn of turns) turn.open = false;
-    const [only] = turns.length === 1 ? turns : [];
-    if (only?.jobs.length === 1) return this.#writeAlone(only, only.jobs.pop() as Job);
-
-    const runTurn = async (turn: Turn, lane: Lane) => {
-      // Waiting for one scope's lock would hold up the others, and could deadlock with another process.
-      if (only) transactor.lock(lane, turn.scope);
-      else if (!(await transactor.tryLock(lane, turn.scope))) return [];
-      const endings: (Ending | undefined)[] = [];
-      for (const job of turn.jobs) endings.push(await runShared(job, lane));
-      return [{ turn, endings }];
-    };
-    const ran = await transactor.run("write", only?.deadline ?? transactor.deadline(), (connection) =>
-      Promise.all(turns.map((turn) => runTurn(turn, connection.lane()))),
+  /** Runs the head of a queue, and tries again for `totalMs` while its scope is locked. */
+  async #advance(queue: Queue, totalMs: number): Promise<void> {
+    const pause = pacer(this.runtime, { totalMs, maxPauseMs: MAX_LOCK_PAUSE_MS });
+    // If this fails too, the wait ends in its own time-out.
+    const cancel = this.runtime.later(totalMs * 0.75, () =>
+      this.#locks.endStalledHolder(queue.scope).catch(() => {}),
     );
-    for (const { turn, endings } of ran.flat()) {
-      turn.progress.at = this.runtime.elapsed();
-      turn.stopped.push(...turn.jobs.splice(0).filter((_, index) => !endings[index]));
-      for (const ending of endings) ending?.tell();
+    do {
+      const byItself = queue.jobs[0]?.alone || (queue.locked && this.#locks.mayWait);
+      await (byItself ? this.#writeTogether([queue]) : this.#writes.add(queue));
+    } while (queue.locked && (await pause()));
+    cancel();
+  }
+
+  /** Runs the heads of some queues in one transaction. A job that is not answered stays at the head of its queue. */
+  async #writeTogether(queues: readonly Queue[]): Promise<void> {
+    const turns = queues.map((queue) => ({ queue, jobs: headOf(queue) }));
+    const all = turns.flatMap(({ jobs }) => jobs);
+    const shared = queues.length > 1;
+    const since = Math.max(...queues.map(waitingSince));
+    const run = all.length > 1 ? runShared : runAlone;
+    const endings = new Map<Write, Ending | undefined>();
+    let moved = true;
+    for (const queue of queues) queue.locked = false;
+    try {
+      await this.transactor.run({ kind: "write", prepare: all[0]?.batchable, shared, since }, (connection) =>
+        Promise.all(
+          turns.map(async ({ queue, jobs }) => {
+            const lane = connection.lane();
+            // Waiting for one scope's lock would hold up the others, and could deadlock with another process.
+            queue.locked = !(await this.#locks.take(lane, queue.scope, !shared));
+            if (!queue.locked) for (const job of jobs) endings.set(job, await run(job, lane));
+          }),
+        ),
+      );
+    } catch (error) {
+      const again = all.length > 1 && isRefusal(error);
+      moved = again || !(error instanceof SpragError && error.code === "store_unavailable");
+      for (const job of all) endings.set(job, again ? undefined : { tell: () => job.reject(error) });
+    }
+    for (const { queue, jobs } of turns.filter(({ queue }) => !queue.locked)) {
+      if (moved) queue.movedAt = this.runtime.elapsed();
+      const unanswered = jobs.filter((job) => !endings.get(job));
+      for (const job of unanswered) job.alone = true;
+      queue.jobs.splice(0, jobs.length, ...unanswered);
+      for (const job of jobs) endings.get(job)?.tell();
     }
   }
+}
+
+function waitingSince({ jobs, movedAt }: Queue): number {
+  return Math.max(jobs[0]?.queuedAt ?? 0, movedAt);
+}
+
+/** The jobs at the head of a queue that can take the scope's lock together. */
+function headOf({ jobs }: Queue): Write[] {
+  const head = jobs.slice(0, JOBS_A_SCOPE);
+  const firstAlone = head.findIndex(({ alone }) => alone);
+  return firstAlone < 0 ? head : head.slice(0, Math.max(1, firstAlone));
+}
+
+/** A job that has the transaction to itself fails with it. */
+async function runAlone({ work, resolve }: Job, lane: Lane): Promise<Ending> {
+  const value = await work(lane);
+  return { tell: () => resolve(value) };
 }

@@ -1,20 +1,30 @@
 import type { Connection, SqlValue } from "../dialect.js";
 import { type Ending, type Job, runJob } from "../job.js";
 import type { Lane } from "./connection.js";
-import { isSelect } from "./merge.js";
+
+/** Storing more text than this takes long enough for the others in a transaction to notice. */
+const MAX_SHARED_CHARACTERS = 256 * 1024;
+
+const NEEDS_ITS_OWN = new Error("This work needs a transaction of its own.");
 
 /**
  * Runs a job in a transaction that others share. Its writes are held back until it has succeeded, so that one
- * which throws leaves nothing. A job that needs to see its own writes cannot share: it is stopped with nothing
- * written, and the result is `undefined`.
+ * which throws leaves nothing. A job that needs to see its own writes, or that writes a great deal, cannot share:
+ * it is stopped with nothing written, and the result is `undefined`.
  */
 export async function runShared(job: Job, lane: Lane): Promise<Ending | undefined> {
   const writes: [string, readonly SqlValue[]][] = [];
+  let characters = 0;
   let stopped = false;
   const share: Connection = {
-    defer: (text, parameters) => writes.push([text, parameters]),
+    defer(text, parameters) {
+      for (const value of parameters) if (typeof value === "string") characters += value.length;
+      stopped ||= characters > MAX_SHARED_CHARACTERS;
+      if (stopped) throw NEEDS_ITS_OWN;
+      writes.push([text, parameters]);
+    },
     query(text, parameters) {
-      stopped ||= writes.length > 0 || !isSelect(text);
+      stopped ||= writes.length > 0 || !text.startsWith("select ");
       return stopped ? Promise.reject(NEEDS_ITS_OWN) : lane.query(text, parameters);
     },
   };
@@ -23,5 +33,3 @@ export async function runShared(job: Job, lane: Lane): Promise<Ending | undefine
   if (!ending.failure) for (const write of writes) lane.defer(...write);
   return ending;
 }
-
-const NEEDS_ITS_OWN = new Error("This work needs a transaction of its own.");

@@ -1,16 +1,41 @@
 import { errorText, type Runtime, SpragError } from "@sprag/core";
-import { type Lane, PostgresConnection } from "./connection.js";
-import { Deadline, type Progress } from "./deadline.js";
+import { PostgresConnection } from "./connection.js";
+import { type Statement, statementOf } from "./pipeline.js";
 import type { PostgresClient, PostgresPool } from "./pool.js";
 
-// A lock is its own statement, so that the next one takes its snapshot and reads the clock after the wait.
-const LOCK_ID = "hashtextextended($1, hashtext($2))";
-const LOCK = `select pg_advisory_xact_lock(${LOCK_ID})`;
-const TRY_LOCK = `select pg_try_advisory_xact_lock(${LOCK_ID})::integer as held`;
+export interface TransactionOptions {
+  readonly kind: "read" | "write";
+  /** Whether its statements are on a call's path, and so worth preparing. */
+  readonly prepare?: boolean;
+  /** Whether it holds the work of several scopes. */
+  readonly shared?: boolean;
+  /** When the wait began, for the connection and the first round trip. Each later one has a time limit of its own. */
+  readonly since?: number;
+}
 
-// A setting that is stricter than `on` is left alone.
-const DURABLE =
-  "select set_config('synchronous_commit', 'on', true) where current_setting('synchronous_commit') = 'off'";
+const BEGIN = {
+  read: "begin isolation level repeatable read, read only",
+  // A writer must see what was committed while it waited, so it cannot keep one snapshot.
+  write: "begin isolation level read committed",
+};
+
+const SETTINGS = `select ${[
+  "set_config('search_path', $1, true)",
+  "set_config('statement_timeout', $2, true)",
+  // These free the lock of a worker that has stopped sending, and of one that has stopped reading.
+  "set_config('idle_in_transaction_session_timeout', $3, true)",
+  "set_config('tcp_user_timeout', $3, true)",
+  "set_config('lock_timeout', $4, true)",
+  "set_config('plan_cache_mode', $5, true)",
+  // Statistics lag behind a growing ledger, and would choose scans. The penalty on those would set off the JIT.
+  "set_config('enable_seqscan', 'off', true)",
+  "set_config('jit', 'off', true)",
+  // A setting that is stricter than `on` is left alone.
+  "case current_setting('synchronous_commit') when 'off' then set_config('synchronous_commit', 'on', true) end",
+].join(", ")}`;
+
+/** A shared transaction waits no longer than this for a row or a table, since it keeps other scopes waiting. */
+const SHARED_LOCK_WAIT_MS = 100;
 
 const watched = new WeakSet<PostgresPool>();
 
@@ -18,54 +43,42 @@ export function quotedName(name: string): string {
   return `"${name.replaceAll('"', '""')}"`;
 }
 
+/**
+ * Whether the server refused a statement, so that its transaction is known to be rolled back. A lost connection
+ * (class 08) and a shutdown or time-out (class 57) leave that open, and say nothing against any one statement.
+ */
+export function isRefusal(error: unknown): boolean {
+  const { severity, code } = Object(error instanceof SpragError ? error.cause : undefined);
+  return severity !== undefined && !/^(08|57)/.test(code);
+}
+
 /** Transactions on one schema. Every setting and lock ends with its transaction, as a pooler needs. */
 export class Transactor {
-  readonly #openings: Readonly<Record<"read" | "write", readonly string[]>>;
+  /** How long a worker may be silent inside a transaction. */
+  readonly silenceMs: number;
 
   constructor(
-    private readonly pool: PostgresPool,
-    private readonly options: { readonly schema: string; readonly timeoutMs: number; readonly label: string },
+    readonly pool: PostgresPool,
+    readonly options: { readonly schema: string; readonly timeoutMs: number; readonly label: string },
     private readonly runtime: Runtime,
   ) {
-    const { schema, timeoutMs } = options;
-    const silenceMs = Math.floor(timeoutMs / 2);
-    const settings = [
-      // Unless it is named, the schema of the host's temporary tables comes first.
-      `search_path = ${quotedName(schema)}, pg_temp`,
-      `statement_timeout = ${timeoutMs}`,
-      // These free the lock of a worker that has stopped sending, and of one that has stopped reading.
-      `idle_in_transaction_session_timeout = ${silenceMs}`,
-      `tcp_user_timeout = ${silenceMs}`,
-      // Statistics lag behind a growing ledger, and would choose scans. The penalty on those would set off the JIT.
-      "enable_seqscan = off",
-      "jit = off",
-    ].map((setting) => `set local ${setting}`);
-    this.#openings = {
-      read: ["begin isolation level repeatable read, read only", ...settings],
-      // A writer must see what was committed while it waited, so it cannot keep one snapshot.
-      write: ["begin isolation level read committed", ...settings, DURABLE],
-    };
-
+    this.silenceMs = Math.floor(options.timeoutMs / 2);
     // The pool has already dropped the idle client that this reports. With no listener, it ends the process.
     if (!watched.has(pool)) pool.on("error", () => {});
     watched.add(pool);
   }
 
-  /** Runs `work` and commits. `deadline` is for the connection and the first message. Each later one has its own. */
+  /** Runs `work` and commits. */
   async run<T>(
-    kind: "read" | "write",
-    deadline: Deadline,
+    options: TransactionOptions,
     work: (connection: PostgresConnection) => Promise<T>,
   ): Promise<T> {
-    let first: Deadline | undefined = deadline;
+    const { prepare = false, since = this.runtime.elapsed() } = options;
     const connection = new PostgresConnection(
-      await this.#connect(deadline),
-      this.#openings[kind],
-      (reply) => {
-        const due = first ?? this.deadline();
-        first = undefined;
-        return this.answered(reply, due);
-      },
+      await this.#connect(since),
+      this.#opening(options),
+      prepare,
+      (reply, isFirst) => this.#answered(reply, isFirst ? since : this.runtime.elapsed()),
     );
     let result: T;
     try {
@@ -79,39 +92,50 @@ export class Transactor {
     return result;
   }
 
-  /** Makes the lane's next statement wait for the scope's lock. */
-  lock(lane: Lane, scope: string): void {
-    lane.defer(LOCK, [scope, this.options.schema]);
-  }
-
-  /** Takes the scope's lock only if it is free. */
-  async tryLock(lane: Lane, scope: string): Promise<boolean> {
-    const [row] = (await lane.query(TRY_LOCK, [scope, this.options.schema])) as { held: number }[];
-    return row?.held === 1;
-  }
-
-  deadline(progress?: Progress): Deadline {
-    return new Deadline(this.runtime, this.options.timeoutMs, progress);
-  }
-
-  /** Settles as `reply` does, or fails by the deadline, in words that name the ledger. */
-  answered<T>(reply: Promise<T>, deadline: Deadline): Promise<T> {
-    return deadline.meet(reply).catch((cause) => {
-      // A name with several addresses fails with one error for each, and no message of its own.
-      throw this.failure(errorText(cause instanceof AggregateError ? cause.errors[0] : cause), cause);
-    });
-  }
-
   failure(what: string, cause?: unknown): SpragError {
     return new SpragError("store_unavailable", `The ledger in ${this.options.label} failed: ${what}.`, {
       cause,
     });
   }
 
-  async #connect(deadline: Deadline): Promise<PostgresClient> {
+  timedOut(): SpragError {
+    return this.failure(
+      `no answer came in ${this.options.timeoutMs} ms, so the server is out of reach or the scope is locked`,
+    );
+  }
+
+  #opening({ kind, prepare, shared }: TransactionOptions): Statement[] {
+    return [
+      statementOf(BEGIN[kind]),
+      // The driver always sends UTF-8, whatever the host has told the server. This must come before any value.
+      statementOf("set local client_encoding = 'UTF8'"),
+      statementOf(SETTINGS, [
+        // Unless it is named, the schema of the host's temporary tables comes first.
+        `${quotedName(this.options.schema)}, pg_temp`,
+        this.options.timeoutMs,
+        this.silenceMs,
+        shared ? SHARED_LOCK_WAIT_MS : 0,
+        prepare ? "force_generic_plan" : "force_custom_plan",
+      ]),
+    ];
+  }
+
+  /** Settles as `reply` does, or fails when the time is up, in words that name the ledger. */
+  #answered<T>(reply: Promise<T>, since: number): Promise<T> {
+    return new Promise((resolve, reject) => {
+      const leftMs = since + this.options.timeoutMs - this.runtime.elapsed();
+      const cancel = this.runtime.later(Math.max(0, leftMs), () => reject(this.timedOut()));
+      // A name with several addresses fails with one error for each, and no message of its own.
+      const fail = (cause: unknown) =>
+        reject(this.failure(errorText(cause instanceof AggregateError ? cause.errors[0] : cause), cause));
+      reply.then(resolve, fail).then(cancel);
+    });
+  }
+
+  async #connect(since: number): Promise<PostgresClient> {
     const connecting = this.pool.connect();
     try {
-      return await this.answered(connecting, deadline);
+      return await this.#answered(connecting, since);
     } catch (error) {
       // A client that comes too late still has to go back.
       connecting.then((client) => client.release()).catch(() => {});

@@ -1,5 +1,6 @@
-import { errorText, type Runtime, SpragError } from "@sprag/core";
+import { type Runtime, SpragError } from "@sprag/core";
 import { PostgresDialect, type PostgresOptions, postgresOptions } from "./dialect.js";
+import { loadPg } from "./driver.js";
 
 export function isPostgresUrl(store: string): boolean {
   return /^postgres(ql)?:\/\//i.test(store);
@@ -23,10 +24,7 @@ export async function dialectAt(
   }
   const options = postgresOptions({ ...given, schema: given.schema ?? inUrl });
 
-  const { default: pg } = await import("pg").catch((cause) => {
-    const message = `A PostgreSQL store needs the package pg. Run: npm install pg (${errorText(cause)})`;
-    throw new SpragError("store_unavailable", message, { cause });
-  });
+  const pg = await loadPg();
   const config = {
     connectionString: url,
     fallback_application_name: "sprag",

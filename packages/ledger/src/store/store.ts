@@ -16,7 +16,7 @@ export type Work<T, First = undefined> = (transaction: Transaction, first: First
 
 /**
  * Reads that need no clock. They run after the lock, in the round trip that takes it. Work that has an opening is
- * on a call's path, and must be `brief`, as {@link Dialect.write} has it.
+ * on a call's path, and must be `batchable`, as {@link Dialect.write} has it.
  */
 export type Opening<First> = (session: Session) => Promise<First>;
 

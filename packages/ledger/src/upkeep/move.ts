@@ -14,6 +14,8 @@ import { rowsOf } from "./rows.js";
 /** Small, because one row can hold megabytes. The source is a local file, so a page costs no round trip. */
 const PAGE_SIZE = 16;
 const BATCH_CHARACTERS = 256 * 1024;
+/** A statement takes at most 65,535 parameters, and each column of each row is one. */
+const BATCH_ROWS = 1000;
 
 export interface Move {
   readonly ledgerId: string;
@@ -128,7 +130,7 @@ async function* batched<Row>(rows: AsyncIterable<Row>): AsyncGenerator<Row[]> {
   for await (const row of rows) {
     batch.push(row);
     characters += JSON.stringify(row).length;
-    if (characters < BATCH_CHARACTERS) continue;
+    if (characters < BATCH_CHARACTERS && batch.length < BATCH_ROWS) continue;
     yield batch;
     batch = [];
     characters = 0;

@@ -6,8 +6,8 @@ const BATCH_SIZE = 16;
 /** A batch that takes longer may be waiting for a lock or a silent server, and holds no other back. */
 const HOLD_MS = 20;
 
-/** Gathers items into batches. When it is idle, an item goes at once. Batches grow only as the load does. */
-export class Gatherer<Item> {
+/** Collects items into batches. When it is idle, an item goes at once. Batches grow only as the load does. */
+export class Batcher<Item> {
   readonly #waiting: { readonly item: Item; readonly done: (batch: Promise<void>) => void }[] = [];
   #underWay = 0;
   #due = false;
