@@ -210,6 +210,6 @@ describe("the command", { timeout: 60_000 }, () => {
     expect(told(await client.callTool(write))).toMatchObject({ blocked_by: "no-writes" });
     await client.callTool({ name: "create_directory", arguments: { path: join(work, "made") } });
     expect(readdirSync(work)).toEqual(["made"]);
-    expect(readdirSync(file.folder)).toContain("sprag.db");
+    expect(readdirSync(join(file.folder, ".sprag"))).toContain("sprag.db");
   });
 });

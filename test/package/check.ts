@@ -52,9 +52,9 @@ const REPORT = "console.log(JSON.stringify({ first: outcome.status, second: done
 before(() => {
   write("package.json", '{ "private": true }');
   run("npm", ["install", "--ignore-scripts", "--no-audit", "--no-fund", resolve(tarball), "zod@4"]);
-  // Compiling the addon again would take minutes.
+  // Node 20 gets version 12, and compiling its addon again would take minutes.
   const addon = "node_modules/better-sqlite3/build/Release/better_sqlite3.node";
-  cpSync(inCheckout(addon), join(project, addon));
+  if (process.versions.node.startsWith("20.")) cpSync(inCheckout(addon), join(project, addon));
 
   const sample = readFileSync(inCheckout("test/package/sample.ts.txt"), "utf8").split("\n");
   const imports = sample.filter((line) => line.startsWith("import "));
@@ -149,9 +149,16 @@ test("importing sprag loads none of the policy package, pg and OpenTelemetry", (
   assert(!readdirSync(join(project, "node_modules")).includes("pg"));
 });
 
-test("importing sprag/receipts loads no native module", () => {
-  assert(importsOf("sprag/ledger").includes("better-sqlite3"));
-  assert(!importsOf("sprag/receipts").includes("better-sqlite3"));
+test("no entry point loads SQLite until a store is opened", () => {
+  node(`
+    import assert from "node:assert/strict";
+    import { createRequire } from "node:module";
+    const isLoaded = () => Object.keys(createRequire(import.meta.url).cache).some((path) => path.includes("better-sqlite3"));
+    for (const entry of ${JSON.stringify(entryPoints)}) await import(entry);
+    assert(!isLoaded());
+    await (await import("sprag/ledger")).openLedger(":memory:");
+    assert(isLoaded());
+  `);
 });
 
 test("every subpath loads, unless it is an adapter whose framework is not installed", () => {

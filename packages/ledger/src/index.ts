@@ -3,6 +3,8 @@ export type { PostgresOptions } from "./postgres/dialect.js";
 export type { PostgresClient, PostgresPool } from "./postgres/pool.js";
 export { isPostgresUrl } from "./postgres/url.js";
 export { SqliteDialect } from "./sqlite/dialect.js";
+export { sqliteDriver } from "./sqlite/driver.js";
+export { hasLedgerFolder, makePrivateFolder } from "./sqlite/files.js";
 export type { Session } from "./statement.js";
 export { type LedgerOptions, openLedger, openStore, postgresLedger } from "./store/open.js";
 export { type Ledger, type Opening, Store, type Work } from "./store/store.js";

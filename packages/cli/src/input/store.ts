@@ -1,6 +1,7 @@
 import { type Firewall, type FirewallOptions, openFirewall } from "@sprag/firewall";
 import { openLedger } from "@sprag/ledger";
 import { type Command, Option } from "commander";
+import { storeOption } from "./default-store.js";
 
 export interface StoreOptions {
   readonly store: string;
@@ -11,11 +12,7 @@ export interface StoreOptions {
 /** Adds `--store`, `--scope` and `--json`. */
 export function withStoreOptions(command: Command): Command {
   return command
-    .addOption(
-      new Option("--store <store>", "the ledger: a SQLite file or a postgres:// URL")
-        .env("SPRAG_STORE")
-        .default("sprag.db"),
-    )
+    .addOption(storeOption())
     .addOption(new Option("--scope <name>", "the tenant").env("SPRAG_SCOPE").default("default"))
     .option("--json", "print JSON");
 }

@@ -1,8 +1,10 @@
 import { errorText, pacer, type Runtime, SpragError } from "@sprag/core";
-import Database from "better-sqlite3";
+import type Database from "better-sqlite3";
 import { DummyDriver, Kysely, SqliteAdapter, SqliteIntrospector, SqliteQueryCompiler, sql } from "kysely";
 import type { Connection, Dialect, Grammar, SqlValue, Task } from "../dialect.js";
 import { asJob, type Ending, type Job, runJob } from "../job.js";
+import { sqliteDriver } from "./driver.js";
+import { createLedgerFile, watchFiles } from "./files.js";
 
 /** How long to wait for another connection's lock before giving up. */
 const LOCK_WAIT_MS = 10_000;
@@ -12,6 +14,9 @@ const TURN_MS = 20;
 const JOBS_A_COMMIT = 128;
 
 const SETTINGS = [
+  // On macOS a plain sync leaves a commit in the disk's own cache. Other systems ignore these two.
+  "pragma fullfsync = on",
+  "pragma checkpoint_fullfsync = on",
   "pragma journal_mode = wal",
   // In WAL mode the library's default, NORMAL, can lose a commit when the power fails.
   "pragma synchronous = full",
@@ -55,6 +60,7 @@ export class SqliteDialect implements Dialect, Connection {
   readonly grammar = grammar;
   readonly label: string;
   readonly #db: Database.Database;
+  readonly #replacedFile: (() => string | undefined) | undefined;
   readonly #prepared = new Map<string, Database.Statement<SqlValue[]>>();
   #queue: Promise<unknown> = Promise.resolve();
   /** The jobs of the last turn in the queue, while more may join them. */
@@ -67,9 +73,13 @@ export class SqliteDialect implements Dialect, Connection {
     private readonly runtime: Runtime,
   ) {
     this.label = path;
+    const Driver = sqliteDriver();
+    const isFile = path !== ":memory:";
     try {
+      if (isFile && create) createLedgerFile(path);
       // The library's own wait for a lock blocks the thread, and with it the handle that holds the lock.
-      this.#db = new Database(path, { timeout: 0, fileMustExist: !create });
+      this.#db = new Driver(path, { timeout: 0, fileMustExist: isFile });
+      this.#replacedFile = isFile ? watchFiles(path) : undefined;
     } catch (cause) {
       const advice = create ? "Check that its folder exists and is writable." : "Check that the file exists.";
       throw new SpragError("store_unavailable", `${path} cannot be opened: ${errorText(cause)}. ${advice}`, {
@@ -165,6 +175,7 @@ export class SqliteDialect implements Dialect, Connection {
         if (guarded) this.query("release job");
         endings.push(ending);
       }
+      this.#checkFiles();
       this.query("commit");
     } finally {
       this.#rollBack();
@@ -213,11 +224,26 @@ export class SqliteDialect implements Dialect, Connection {
     }
   }
 
+  #checkFiles(): void {
+    let problem: string | undefined;
+    try {
+      const file = this.#replacedFile?.();
+      problem = file && `${file} was deleted or replaced while this process had it open`;
+    } catch (error) {
+      problem = errorText(error);
+    }
+    if (problem === undefined) return;
+    throw new SpragError(
+      "store_unavailable",
+      `The ledger ${this.label} failed: ${problem}. Restart this process.`,
+    );
+  }
+
   #rollBack(): void {
     if (this.#db.inTransaction) this.query("rollback");
   }
 }
 
 function codeOf(error: unknown): string | undefined {
-  return error instanceof Database.SqliteError ? error.code : undefined;
+  return error instanceof sqliteDriver().SqliteError ? error.code : undefined;
 }

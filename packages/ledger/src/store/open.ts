@@ -33,7 +33,8 @@ export async function openStore(store: string, options: LedgerOptions, runtime: 
   }
   const path = store === ":memory:" ? store : resolve(store);
   const keyHome = store === ":memory:" ? "memory" : { file: `${path}.key` };
-  return Store.open(new SqliteDialect(path, create, runtime), { runtime, create, keyHome });
+  // The driver trims a file's name.
+  return Store.open(new SqliteDialect(path.trimEnd(), create, runtime), { runtime, create, keyHome });
 }
 
 /**

@@ -15,7 +15,8 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import { SpragError } from "@sprag/core";
-import Database from "better-sqlite3";
+import { sqliteDriver } from "@sprag/ledger";
+import type Database from "better-sqlite3";
 import { syncToDisk } from "../system/disk.js";
 import type { Awaitable, Site } from "./resource.js";
 
@@ -59,10 +60,12 @@ export class ContentStore {
   constructor(private readonly site: Site) {
     this.#files = join(site.folder, "files");
     mkdirSync(this.#files, { recursive: true });
+    const Sqlite = sqliteDriver();
     // No transaction spans an await, so a wait for the lock is only ever a wait for another process.
-    this.#db = new Database(join(site.folder, "blobs.db"), { timeout: 60_000 });
+    this.#db = new Sqlite(join(site.folder, "blobs.db"), { timeout: 60_000 });
     try {
       this.#db.pragma("synchronous = EXTRA");
+      this.#db.pragma("fullfsync = on");
       if (this.#db.pragma("schema_version", { simple: true }) === 0) {
         this.#db.pragma("auto_vacuum = FULL");
         this.#db.exec("create table if not exists blobs (hash text primary key, data blob not null)");

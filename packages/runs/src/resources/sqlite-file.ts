@@ -1,6 +1,6 @@
 import { lstatSync, realpathSync, writeFileSync } from "node:fs";
 import { A_COUNT, A_PATH, checkOptions, digestOf, SpragError } from "@sprag/core";
-import Database from "better-sqlite3";
+import { sqliteDriver } from "@sprag/ledger";
 import { codeOf, remove, tooLarge, Unfit } from "../system/disk.js";
 import { ContentStore } from "./content.js";
 import type { ResourceChange, ResourceProvider, Sealed } from "./resource.js";
@@ -34,7 +34,8 @@ function committedImage(path: string, maxBytes: number): Buffer {
     if (stats ? !stats.isFile() : suffix === "")
       throw new Unfit("It was removed, or is not a plain file. Change the database where it is.");
   }
-  const db = new Database(path, { fileMustExist: true, timeout: 1000 });
+  const Sqlite = sqliteDriver();
+  const db = new Sqlite(path, { fileMustExist: true, timeout: 1000 });
   try {
     db.exec("begin; select count(*) from sqlite_master");
     const [pages = 0, pageSize = 0] = ["page_count", "page_size"].map((name) =>
@@ -67,7 +68,7 @@ function blaming<T>(read: () => T): T {
   try {
     return read();
   } catch (error) {
-    if (!(error instanceof Database.SqliteError)) throw error;
+    if (!(error instanceof sqliteDriver().SqliteError)) throw error;
     const fix =
       codeOf(error) === "SQLITE_BUSY" ? " Commit and close every connection before the run ends." : "";
     throw new Unfit(`SQLite cannot read it: ${error.message}.${fix}`);

@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
-import Database from "better-sqlite3";
+import { sqliteDriver } from "@sprag/ledger";
+import type Database from "better-sqlite3";
 import { type ResourceChange, textContent } from "./resource.js";
 
 /** The digest of each table's definition, with its indexes and triggers, and of its rows. A view is a table with none. */
@@ -21,11 +22,12 @@ export function withImage<T>(image: Buffer, work: (db: Database.Database) => T):
 }
 
 export function openImage(image: Buffer): Database.Database {
-  if (image.length === 0) return new Database(":memory:");
+  const Sqlite = sqliteDriver();
+  if (image.length === 0) return new Sqlite(":memory:");
   // Bytes 18 and 19 ask for a write-ahead log, which a database in memory cannot have.
   const versions = Buffer.from(image.subarray(18, 20));
   try {
-    return new Database(image.fill(1, 18, 20));
+    return new Sqlite(image.fill(1, 18, 20));
   } finally {
     versions.copy(image, 18);
   }

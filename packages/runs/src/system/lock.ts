@@ -1,13 +1,15 @@
 import { join } from "node:path";
 import { pacer, SpragError, systemRuntime } from "@sprag/core";
-import Database from "better-sqlite3";
+import { sqliteDriver } from "@sprag/ledger";
+import type Database from "better-sqlite3";
 import { codeOf } from "./disk.js";
 
 const WAIT_MS = 10 * 60_000;
 
 /** SQLite's file locks are the portable ones that the system drops when a process dies. So no run needs a lease. */
 function take(folder: string, statement: string): Database.Database | undefined {
-  const db = new Database(join(folder, "runs.lock"), { timeout: 0 });
+  const Sqlite = sqliteDriver();
+  const db = new Sqlite(join(folder, "runs.lock"), { timeout: 0 });
   try {
     db.exec(statement);
     return db;

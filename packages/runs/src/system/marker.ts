@@ -1,7 +1,8 @@
 import { randomUUID } from "node:crypto";
-import { existsSync, linkSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, linkSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { errorText, SpragError, systemRuntime } from "@sprag/core";
+import { makePrivateFolder } from "@sprag/ledger";
 import { z } from "zod";
 import { codeOf, syncToDisk } from "./disk.js";
 
@@ -40,7 +41,7 @@ export function hasBeenUsed(folder: string): boolean {
 
 function writeMarker(folder: string, marker: Marker): void {
   const draft = join(folder, `${FILE}.${randomUUID()}`);
-  writeFileSync(draft, `${JSON.stringify(marker)}\n`, { flush: true });
+  writeFileSync(draft, `${JSON.stringify(marker)}\n`, { mode: 0o600, flush: true });
   try {
     // Unlike a rename, it leaves the marker of a process that was first.
     linkSync(draft, join(folder, FILE));
@@ -56,7 +57,7 @@ function writeMarker(folder: string, marker: Marker): void {
 /** Makes a folder a root, unless it is one. @throws SpragError `wrong_root` */
 export function claimFolder(folder: string, ledger: string, scope: string): Marker {
   try {
-    mkdirSync(folder, { recursive: true, mode: 0o700 });
+    makePrivateFolder(folder);
     const taken = readdirSync(folder).find((name) => OWN_FOLDERS.includes(name));
     if (!existsSync(join(folder, FILE))) {
       if (taken) throw new Error(`it already has "${taken}". Name a new folder.`);

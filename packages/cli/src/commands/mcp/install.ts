@@ -1,8 +1,10 @@
-import { existsSync, realpathSync } from "node:fs";
-import { dirname, resolve } from "node:path";
+import { realpathSync } from "node:fs";
+import { resolve } from "node:path";
 import { SpragError } from "@sprag/core";
+import { hasLedgerFolder } from "@sprag/ledger";
 import type { ProxySetup, ServerChange } from "@sprag/mcp";
-import { type Command, Option } from "commander";
+import type { Command } from "commander";
+import { storeOption } from "../../input/default-store.js";
 import { readPrivateKey } from "../../input/key-files.js";
 import { EXIT } from "../../output/exit.js";
 import { examples } from "../../output/layout.js";
@@ -27,7 +29,7 @@ async function setupFor({ policy, store, signingKey }: InstallOptions): Promise<
   const isUrl = DATABASE_URL.test(store);
   if (signingKey !== undefined) await readPrivateKey(signingKey);
   else if (isUrl) throw new SpragError("invalid_argument", "A PostgreSQL store needs --signing-key.");
-  if (store === ":memory:" || (!isUrl && !existsSync(dirname(resolve(store))))) {
+  if (store === ":memory:" || (!isUrl && !hasLedgerFolder(resolve(store)))) {
     throw new SpragError(
       "invalid_argument",
       "--store must be a file in a folder that exists, or a postgres:// URL, so that owners can open it too.",
@@ -66,11 +68,7 @@ export function addInstallCommand(program: Command): void {
     )
     .requiredOption("--config <file>", "the client's JSON file, with mcpServers")
     .option("--policy <file>", "the policy file", "sprag.yaml")
-    .addOption(
-      new Option("--store <store>", "the ledger: a SQLite file or a postgres:// URL")
-        .env("SPRAG_STORE")
-        .default("sprag.db", '"sprag.db"'),
-    )
+    .addOption(storeOption())
     .option("--signing-key <file>", "a private JWK; PostgreSQL needs one")
     .option("--server <names...>", "only these servers")
     .option("--undo", "take the proxy away, and keep other edits")

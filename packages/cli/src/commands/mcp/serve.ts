@@ -1,4 +1,5 @@
-import { type Command, Option } from "commander";
+import type { Command } from "commander";
+import { storeOption } from "../../input/default-store.js";
 import { readPrivateKey } from "../../input/key-files.js";
 import { examples } from "../../output/layout.js";
 import { warn } from "../../output/terminal.js";
@@ -18,11 +19,7 @@ export function addServeCommand(program: Command): void {
       "Serves a policy's steps on standard input and output, as read_sop, validate_step, execute_step and read_lessons. A step is checked and recorded. Nothing else is run.",
     )
     .requiredOption("--policy <file>", "a policy file with steps")
-    .addOption(
-      new Option("--store <store>", "the ledger: a SQLite file or a postgres:// URL")
-        .env("SPRAG_STORE")
-        .default("sprag.db"),
-    )
+    .addOption(storeOption())
     .option("--signing-key <file>", "a private JWK; PostgreSQL needs one")
     .addHelpText("after", examples("serve --policy runbook.yaml --store sprag.db"))
     .action(async ({ policy, store, signingKey }: ServeOptions) => {

@@ -1,8 +1,9 @@
-import { existsSync, mkdirSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { durationMs, type JsonObject } from "@sprag/core";
 import { defineEffect } from "@sprag/effects";
 import { type Firewall, governed, openFirewall } from "@sprag/firewall";
+import { makePrivateFolder } from "@sprag/ledger";
 import { loadPolicy } from "@sprag/policy";
 import {
   argvOf,
@@ -66,7 +67,7 @@ export async function withRuns<T>(
       ? { effects, policy: { rules } }
       : await loadPolicy(options.policy, { effects });
   const store = storeOf(options);
-  if (options.store === undefined) mkdirSync(root, { recursive: true, mode: 0o700 });
+  if (options.store === undefined) makePrivateFolder(root);
   const firewall = await openFirewall({
     store,
     ...governance,

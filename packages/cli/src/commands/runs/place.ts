@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { type Command, Option } from "commander";
+import { defaultStore } from "../../input/default-store.js";
 
 export interface PlaceOptions {
   readonly root: string;
@@ -25,5 +26,5 @@ export function withPlaceOptions(command: Command, { needsRoot = true } = {}): C
 }
 
 export function storeOf({ root, store }: Partial<PlaceOptions>): string {
-  return store ?? join(root ?? ".", "sprag.db");
+  return store ?? (root === undefined ? defaultStore() : join(root, "sprag.db"));
 }

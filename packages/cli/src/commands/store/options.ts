@@ -1,11 +1,10 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
+import { storeOption } from "../../input/default-store.js";
 import { parseWholeNumber } from "../../input/parse.js";
 
 /** Adds `--store` and `--json`. These commands work on every scope at once, so there is no `--scope`. */
 export function withLedgerOptions(command: Command, description: string): Command {
-  return command
-    .addOption(new Option("--store <store>", description).env("SPRAG_STORE").default("sprag.db"))
-    .option("--json", "print JSON");
+  return command.addOption(storeOption(description)).option("--json", "print JSON");
 }
 
 /** A statement on a whole ledger takes longer than a call's. */
