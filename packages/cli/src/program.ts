@@ -38,7 +38,7 @@ export function createProgram(): Command {
     .exitOverride()
     .configureOutput({ outputError: (text) => warn(...text.trimEnd().split("\n")) })
     .showHelpAfterError("(add --help for usage and examples)")
-    .addHelpText("after", examples("pending --store sprag.db", "approve --help"))
+    .addHelpText("after", examples("pending --store .sprag/sprag.db", "approve --help"))
     .addHelpText("after", EXIT_CODES);
 
   program.commandsGroup("Answer as an owner:");

@@ -47,7 +47,7 @@ export interface LoadedPolicy {
  *
  * @example
  * const loaded = await loadPolicy("sprag.yaml", { effects: [refund] });
- * const firewall = await openFirewall({ store: "sprag.db", ...loaded });
+ * const firewall = await openFirewall({ store: ".sprag/sprag.db", ...loaded });
  * const refundOrder = governed(firewall, loaded.tool("refund_order"), (args) => shop.refund(args));
  *
  * @throws SpragError `invalid_policy` for a file that is missing, empty or has a mistake, with the line and

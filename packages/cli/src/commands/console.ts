@@ -20,7 +20,10 @@ export function addConsoleCommand(program: Command): void {
     .option("--port <number>", "the port on loopback (default: 0, a free one)", parseWholeNumber)
     .option("--root <folder>", "a root of runs, to show the lines that they changed")
     .option("--signing-key <file>", "the ledger's private key, to sign bundles on PostgreSQL")
-    .addHelpText("after", examples("console --store sprag.db", "console --port 7400 --as ana --key ana.key"))
+    .addHelpText(
+      "after",
+      examples("console --store .sprag/sprag.db", "console --port 7400 --as ana --key ana.key"),
+    )
     .action(serve);
 }
 

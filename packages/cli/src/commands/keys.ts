@@ -53,7 +53,7 @@ export function addKeyCommands(program: Command): void {
 
   withStoreOptions(keys.command("list"))
     .description("show each signing key and each owner's key, and whether it still counts")
-    .addHelpText("after", examples("keys list --store sprag.db"))
+    .addHelpText("after", examples("keys list --store .sprag/sprag.db"))
     .action(({ store, json }: StoreOptions) =>
       withFirewall(store, async (firewall) => {
         const { keys: trusted, revoked = [] } = await firewall.publicKeys();
@@ -85,7 +85,10 @@ export function addKeyCommands(program: Command): void {
     .description("move to a new signing key; what the old ones signed still verifies")
     .option("--to <file>", "the next key, public or private (default: replace the key beside a SQLite file)")
     .option("--grace <duration>", "how long the old keys may still sign (default: 1d)", parseDuration)
-    .addHelpText("after", examples("keys rotate --store sprag.db", "keys rotate --to next.pub --grace 2h"))
+    .addHelpText(
+      "after",
+      examples("keys rotate --store .sprag/sprag.db", "keys rotate --to next.pub --grace 2h"),
+    )
     .action(
       async ({
         store,
@@ -113,7 +116,7 @@ export function addKeyCommands(program: Command): void {
     .description("mark a signing key as stolen; verifiers then refuse all that it has signed")
     // One kid in 64 starts with a dash.
     .allowUnknownOption()
-    .addHelpText("after", examples("keys revoke KID --store sprag.db"))
+    .addHelpText("after", examples("keys revoke KID --store .sprag/sprag.db"))
     .action(async (kid: string, { store, json }: StoreOptions) =>
       printResult(
         json,

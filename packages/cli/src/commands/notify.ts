@@ -22,7 +22,7 @@ export function addNotifyCommand(program: Command): void {
     .description("post a signed webhook for each request that waits for an owner")
     .option("--once", "send what is due and exit, with 1 if any failed")
     .addHelpText("after", SECRET_HELP)
-    .addHelpText("after", examples("notify --store sprag.db --url https://ops.example.com/sprag"))
+    .addHelpText("after", examples("notify --store .sprag/sprag.db --url https://ops.example.com/sprag"))
     .action(notify);
 }
 

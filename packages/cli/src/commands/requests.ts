@@ -39,7 +39,7 @@ function describeRequest(command: Command, request: ApprovalRequest): string[] {
 export function addRequestCommands(program: Command): void {
   withStoreOptions(program.command("pending"))
     .description("list the requests that wait for an owner")
-    .addHelpText("after", examples("pending --store sprag.db", "pending --json | jq '.[].effect'"))
+    .addHelpText("after", examples("pending --store .sprag/sprag.db", "pending --json | jq '.[].effect'"))
     .action(async (options: StoreOptions, command: Command) =>
       printList(await asReader(options, (owner) => owner.pending()), {
         json: options.json,

@@ -136,7 +136,7 @@ export function addVerifyCommand(program: Command): void {
       examples(
         "verify audit.jsonl --keys keys.json",
         "verify june.jsonl --keys keys.json --since may.jsonl",
-        "verify --store sprag.db",
+        "verify --store .sprag/sprag.db",
       ),
     )
     .action(async (file: string | undefined, flags: VerifyFlags) => {

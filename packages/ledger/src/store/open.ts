@@ -41,7 +41,7 @@ export async function openStore(store: string, options: LedgerOptions, runtime: 
  * Opens a ledger in a SQLite file, in `":memory:"` or at a `postgres://` URL, and migrates it to this version.
  *
  * @example
- * const ledger = await openLedger("sprag.db", { create: false });
+ * const ledger = await openLedger(".sprag/sprag.db", { create: false });
  *
  * @throws SpragError `not_a_ledger` or `ledger_too_new`, leaving the store as it is; `store_unavailable`; or
  * `invalid_argument`.

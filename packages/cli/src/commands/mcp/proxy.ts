@@ -53,8 +53,8 @@ export function addProxyCommand(program: Command): void {
     .addHelpText(
       "after",
       examples(
-        "proxy --policy sprag.yaml --store sprag.db -- npx @modelcontextprotocol/server-filesystem work",
-        "proxy --policy sprag.yaml --store sprag.db --listen 8080 --url http://127.0.0.1:3000/mcp",
+        "proxy --policy sprag.yaml --store .sprag/sprag.db -- npx @modelcontextprotocol/server-filesystem work",
+        "proxy --policy sprag.yaml --store .sprag/sprag.db --listen 8080 --url http://127.0.0.1:3000/mcp",
       ),
     )
     .action(proxy);

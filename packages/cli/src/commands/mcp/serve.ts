@@ -21,7 +21,7 @@ export function addServeCommand(program: Command): void {
     .requiredOption("--policy <file>", "a policy file with steps")
     .addOption(storeOption())
     .option("--signing-key <file>", "a private JWK; PostgreSQL needs one")
-    .addHelpText("after", examples("serve --policy runbook.yaml --store sprag.db"))
+    .addHelpText("after", examples("serve --policy runbook.yaml --store .sprag/sprag.db"))
     .action(async ({ policy, store, signingKey }: ServeOptions) => {
       const { loadPolicy } = await import("@sprag/policy");
       const { serveRunbook } = await import("@sprag/mcp");

@@ -50,7 +50,7 @@ export function addBacktestCommand(program: Command): void {
     )
     .addHelpText(
       "after",
-      examples("backtest next.yaml --store sprag.db", "backtest next.yaml --scope acme --json"),
+      examples("backtest next.yaml --store .sprag/sprag.db", "backtest next.yaml --scope acme --json"),
     )
     .action(async (file: string, { json }: StoreOptions) => {
       const { backtest } = await import("@sprag/policy");

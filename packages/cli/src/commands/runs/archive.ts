@@ -64,7 +64,7 @@ export function addArchiveCommands(runs: Command): void {
     .option("--quarantined", "only quarantined runs whose files are kept")
     .addHelpText(
       "after",
-      examples("runs list --root .sprag", "runs list --store sprag.db --quarantined --json"),
+      examples("runs list --root .sprag", "runs list --store .sprag/sprag.db --quarantined --json"),
     )
     .action(list);
 

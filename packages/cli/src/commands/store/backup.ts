@@ -9,7 +9,7 @@ export function addBackupCommand(program: Command): void {
     .summary("copy a SQLite ledger while it is in use")
     .description("Copy one consistent snapshot of a SQLite ledger to a new file. Workers go on meanwhile.")
     .argument("<file>", "the copy, which must not exist yet")
-    .addHelpText("after", examples("backup backups/monday.db --store sprag.db"))
+    .addHelpText("after", examples("backup backups/monday.db --store .sprag/sprag.db"))
     .action(async (file: string, { store, json }: { store: string; json?: boolean }) => {
       const { ledgerId, bytes } = await backUp(store, file);
       printResult(

@@ -59,7 +59,7 @@ export function addDoctorCommand(program: Command): void {
       "Check, in every scope, that history has no gap, that each settlement has one receipt, that chains and signatures hold, and that attempts, holds, limit totals and denials agree. It changes nothing, and exits with 1 if a check fails.",
     )
     .addOption(timeoutOption())
-    .addHelpText("after", examples("doctor --store sprag.db"))
+    .addHelpText("after", examples("doctor --store .sprag/sprag.db"))
     .action(async ({ store, timeout, json }: DoctorOptions) => {
       const timeoutMs = isPostgresUrl(store) ? timeout * 1000 : undefined;
       const ledger = await openStore(store, { create: false, timeoutMs }, systemRuntime);

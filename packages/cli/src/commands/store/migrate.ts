@@ -39,7 +39,7 @@ export function addMigrateCommand(program: Command): void {
     .requiredOption("--to <url>", "a postgres:// URL")
     .addOption(timeoutOption())
     .option("--json", "print JSON")
-    .addHelpText("after", examples("migrate --from sprag.db --to postgres://app@db.internal/shop"))
+    .addHelpText("after", examples("migrate --from .sprag/sprag.db --to postgres://app@db.internal/shop"))
     .action(async ({ from, to, timeout, json }: MigrateOptions) => {
       const move = await moveLedger(from, to, timeout * 1000);
       printResult(json, move, ...describeMove(from, move));
