@@ -40,7 +40,7 @@ function describeRequest(command: Command, request: ApprovalRequest): string[] {
 export function addRequestCommands(program: Command): void {
   withStoreOptions(program.command("pending"))
     .description("list the requests that wait for an owner")
-    .addHelpText("after", examples("pending --store sprag.db", "pending --json | jq '.[].effect'"))
+    .addHelpText("after", examples("pending --store .sprag/sprag.db", "pending --json | jq '.[].effect'"))
     .action(ownerList((owner) => owner.pending(), describeRequest, "No request is waiting"));
 
   const approve = program

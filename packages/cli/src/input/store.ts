@@ -2,15 +2,12 @@ import { openFirewall } from "@sprag/builtins";
 import type { Firewall, FirewallOptions } from "@sprag/firewall";
 import { openLedger, type Store } from "@sprag/ledger";
 import { type Command, Option } from "commander";
+import { storeOption } from "./default-store.js";
 
 export interface StoreOptions {
   readonly store: string;
   readonly scope: string;
   readonly json?: boolean;
-}
-
-export function storeOption(description = "the ledger: a SQLite file or a postgres:// URL"): Option {
-  return new Option("--store <store>", description).env("SPRAG_STORE").default("sprag.db");
 }
 
 /** Adds `--store`, `--scope` and `--json`. */

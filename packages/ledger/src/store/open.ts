@@ -33,14 +33,15 @@ export async function openStore(store: string, options: LedgerOptions, runtime: 
   }
   const path = store === ":memory:" ? store : resolve(store);
   const keyHome = store === ":memory:" ? "memory" : { file: `${path}.key` };
-  return Store.open(new SqliteDialect(path, create, runtime), { runtime, create, keyHome });
+  // The driver trims a file's name.
+  return Store.open(new SqliteDialect(path.trimEnd(), create, runtime), { runtime, create, keyHome });
 }
 
 /**
  * Opens a ledger in a SQLite file, in `":memory:"` or at a `postgres://` URL, and migrates it to this version.
  *
  * @example
- * const ledger = await openLedger("sprag.db", { create: false });
+ * const ledger = await openLedger(".sprag/sprag.db", { create: false });
  *
  * @throws SpragError `not_a_ledger` or `ledger_too_new`, leaving the store as it is; `store_unavailable`; or
  * `invalid_argument`.

@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
+import { storeOption } from "../../input/default-store.js";
 import { parseWholeNumber } from "../../input/parse.js";
-import { storeOption } from "../../input/store.js";
 
 /** Adds `--store` and `--json`. These commands work on every scope at once, so there is no `--scope`. */
 export function withLedgerOptions(command: Command, description?: string): Command {
