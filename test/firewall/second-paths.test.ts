@@ -122,6 +122,22 @@ describe("an operation that has asked an owner", () => {
     );
   });
 
+  test.each([[{ key: "k" }], [{ callId: "c" }]])(
+    "waits there too if it asks after an attempt has failed (%o)",
+    async (context) => {
+      const { refundOrder, worker, shop, ana } = await openShop();
+      const first = await approve(ana, await refundOrder(large, context));
+      shop.behave = () => Promise.reject(new NotApplied("Refused."));
+      expect((await refundOrder(large, context)).status).toBe("failed");
+      const { request } = await refundOrder(large, context);
+
+      const loose = (await worker({ policy: { default: "allow" } })).refundOrder;
+      for (const outcome of [await loose(large, context), await loose.resume(first.id)])
+        expect(outcome).toMatchObject({ status: "pending", request: { id: request.id } });
+      expect(shop.calls).toBe(1);
+    },
+  );
+
   test("keeps its quorum there, so that no grant answers it", async () => {
     const { refundOrder, worker, ana, clock } = await openShop({
       policy: { rules: [{ name: "two", effect: "*", action: "ask", quorum: 2 }] },

@@ -81,14 +81,19 @@ async function namedBy(
   if (known.length === 0) return undefined;
   const attemptId = known.find((found) => found.attemptId !== undefined)?.attemptId;
   const byKey = record.key === undefined ? undefined : names[0]?.operation;
+  const attempt = attemptId === undefined ? undefined : await attempts.get(tx, attemptId);
+  const hasAskedSince = attempt?.status === "failed" && known.some((found) => found.attemptId === undefined);
   return {
     // Only a key is tied to one effect. The other names stand for the tool's own arguments.
     fingerprint: byKey?.fingerprint ?? record.effect.fingerprint,
-    attempt: attemptId === undefined ? undefined : await attempts.get(tx, attemptId),
+    attempt: hasAskedSince ? undefined : attempt,
   };
 }
 
-/** Ties the operation's names, and the request that it resumes, to its effect and to the attempt that answers for it. */
+/**
+ * Ties the operation's names, and the request that it resumes, to its effect and to the attempt that answers for it.
+ * With no attempt, the operation is asking an owner, and one that failed before no longer answers for it.
+ */
 export async function bindNames(
   tx: Transaction,
   { record, requestId }: ValidCall,
@@ -98,7 +103,7 @@ export async function bindNames(
   const resumed = requestId !== undefined && attemptId !== undefined && (await requests.get(tx, requestId));
   if (resumed && resumed.attemptId !== attemptId) await requests.save(tx, { ...resumed, attemptId });
   for (const { name, operation } of names) {
-    if (!operation || (attemptId !== undefined && operation.attemptId !== attemptId))
+    if (!operation || operation.attemptId !== attemptId)
       await operations.bind(tx, record.mission, name, { fingerprint: record.effect.fingerprint, attemptId });
   }
 }
