@@ -76,10 +76,9 @@ export async function finishClaim(
       ? { error: given.error }
       : { result: given.result };
   const amounts = spent === undefined ? undefined : checkAmounts("spent", spent);
-  const stands = await findClaim(engine, claim);
+  const { fence, ...stands } = await findClaim(engine, claim);
   const { attempt } = stands;
   const { scope, mission, tool, effect } = attempt.claim;
-  const fence = "fence" in claim ? claim.fence : attempt.fence;
 
   return watched(engine.watcher, { step: "settle", scope, mission, tool, effectType: effect.type }, () => {
     if (attempt.status !== "running" && attempt.fence === fence && attempt.settlement?.reply !== undefined)
@@ -101,7 +100,11 @@ export async function finishClaim(
   });
 }
 
-async function findClaim(engine: Engine, claim: Handoff | CallRef): Promise<AttemptWithReceipt> {
+/** `fence` is that of the sending which the host reports on. `begin` never resends, so a call id names the first. */
+async function findClaim(
+  engine: Engine,
+  claim: Handoff | CallRef,
+): Promise<AttemptWithReceipt & Pick<Handoff, "fence">> {
   const byCallId = "callId" in Object(claim);
   if (byCallId)
     checkOptions("finish's call", claim, { callId: A_KEY, scope: A_NAME, mission: A_NAME }, ["callId"]);
@@ -116,6 +119,7 @@ async function findClaim(engine: Engine, claim: Handoff | CallRef): Promise<Atte
     mission = DEFAULT_NAME,
     callId,
     attemptId,
+    fence,
   } = claim as Partial<Handoff & CallRef>;
   const found = await engine.read(scope, async (tx) => {
     const id =
@@ -123,7 +127,12 @@ async function findClaim(engine: Engine, claim: Handoff | CallRef): Promise<Atte
         ? attemptId
         : (await operations.get(tx, mission, operations.byCallId(callId)))?.attemptId;
     const attempt = id === undefined ? undefined : await attempts.get(tx, id);
-    return attempt && withReceipt(tx, attempt);
+    return (
+      attempt && {
+        ...(await withReceipt(tx, attempt)),
+        fence: fence ?? (await attempts.firstFence(tx, attempt)),
+      }
+    );
   });
   if (found) return found;
   const named = byCallId
