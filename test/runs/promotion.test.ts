@@ -249,6 +249,34 @@ describe("the outbox", () => {
     expect(sent).toEqual(["hello", "hello", "hello", "hello"]);
   });
 
+  test.each([[undefined], [{ forMs: 60_000 }]])(
+    "a call is not taken for an equal one that is unknown (idempotent: %o)",
+    async (idempotent) => {
+      const send = defineEffect({ type: "message.send", params: z.object({ text: z.string() }), idempotent });
+      const firewall = await open({ effects: [send], policy: { default: "allow" } });
+      const sent = [];
+      const notify = governed(firewall, { tool: "notify", effect: send }, (_, { id }) => {
+        if (sent.push(id) === 1) throw new Error("The reply was lost.");
+      });
+      const runs = await openRuns(firewall, {
+        root: scratchFolder(),
+        resources: { workspace: directory() },
+        tools: [notify],
+      });
+      const { id, deliveries } = await runs.execute(({ defer }) => {
+        for (const _ of [1, 2]) defer(notify, { text: "hello" });
+      });
+      expect(deliveries.map(({ status }) => status)).toEqual(["unknown", "pending"]);
+
+      const ana = owner(firewall, "ana");
+      await ana.resolve(sent[0], { applied: true });
+      for (const request of await ana.pending()) await ana.approve(request.id, { digest: request.digest });
+      await runs.resume();
+      expect(sent).toHaveLength(2);
+      expect((await getRun(firewall, id)).deliveries.map(({ attemptId }) => attemptId)).toEqual(sent);
+    },
+  );
+
   test.each([
     ["{", "Line 2"],
     ['{"tool":"rm"}', "Those are: notify"],

@@ -28,6 +28,7 @@ export interface ToolParts {
   readonly firewall: Firewall;
   readonly name: string;
   callFor(args: unknown, context?: Context): Call<unknown>;
+  /** The host gives each call that it stores a key of its own, so no other key names the same operation. */
   run(call: Call<unknown>): Promise<Outcome>;
 }
 

@@ -14,7 +14,7 @@ import {
 import { requests, WHOLE_LEDGER } from "@sprag/ledger";
 import type { Attempt, Call, ToolSpec, ToolTraits } from "./call/call.js";
 import { type Context, fullContext } from "./call/context.js";
-import { checkTool, TRAITS } from "./call/prepare.js";
+import { type CallOptions, checkTool, TRAITS } from "./call/prepare.js";
 import { TOOL_PARTS, type ToolParts } from "./extension.js";
 import { engineOf, type Firewall } from "./firewall.js";
 import { buildCall, run, runWith } from "./host.js";
@@ -111,8 +111,8 @@ function wrapper(
 ): GovernedTool<unknown, unknown> {
   const engine = engineOf(firewall);
   const callFor = (args: unknown, context?: Context) => buildCall(firewall, spec, args, context);
-  const make = (call: Call<unknown>, requestId?: string) =>
-    runWith(firewall, call, (attempt) => tool(call.args, attempt as Attempt), { requestId });
+  const make = (call: Call<unknown>, options: CallOptions) =>
+    runWith(firewall, call, (attempt) => tool(call.args, attempt as Attempt), options);
 
   async function resume(requestId: string, waiting: Context = {}): Promise<Outcome> {
     checkName("resume", "requestId", requestId);
@@ -135,11 +135,16 @@ function wrapper(
     }
     const { mission, actor, facts, key, callId, obligation } = request;
     const context = { scope, mission, actor, facts, key, callId, obligation, waitMs, signal };
-    return make(callFor(request.withoutArgs ? undefined : request.args, context), requestId);
+    return make(callFor(request.withoutArgs ? undefined : request.args, context), { requestId });
   }
 
-  const parts: ToolParts = { firewall, name: spec.tool, callFor, run: make };
-  const governedTool = async (args: unknown, context?: Context) => make(callFor(args, context));
+  const parts: ToolParts = {
+    firewall,
+    name: spec.tool,
+    callFor,
+    run: (call) => make(call, { exactKey: true }),
+  };
+  const governedTool = async (args: unknown, context?: Context) => make(callFor(args, context), {});
   return Object.defineProperty(Object.assign(governedTool, { resume }), TOOL_PARTS, { value: parts });
 }
 

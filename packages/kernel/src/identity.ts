@@ -25,7 +25,7 @@ export function identify(inquiry: Inquiry, facts: Facts): Identity {
   if (!earlier) return { is: "new" };
 
   const { attempt } = earlier;
-  if (attempt.status === "unknown") return { is: "replay", attempt };
+  if (attempt.status === "unknown" && !inquiry.exactKey) return { is: "replay", attempt };
   if (onRepeat === "run") return { is: "new" };
   if (attempt.status === "running") return { is: "replay", attempt };
   if (onRepeat === "replay" && hasLapsed(inquiry, facts, attempt)) return { is: "new" };
@@ -40,10 +40,11 @@ export function identify(inquiry: Inquiry, facts: Facts): Identity {
 
 /** The call's own attempt, if that is `unknown` and its target honours idempotency keys. */
 export function attemptToResend(
-  { idempotentForMs }: Inquiry,
+  { idempotentForMs, exactKey }: Inquiry,
   { named, earlier }: PriorAttempts,
 ): AttemptRecord | undefined {
-  const attempt = named?.attempt && named.attempt.status !== "failed" ? named.attempt : earlier?.attempt;
+  const own = named?.attempt?.status === "failed" ? undefined : named?.attempt;
+  const attempt = own ?? (exactKey ? undefined : earlier?.attempt);
   return idempotentForMs !== undefined && attempt?.status === "unknown" ? attempt : undefined;
 }
 

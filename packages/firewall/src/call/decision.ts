@@ -116,6 +116,7 @@ export function inquiryOf(
     onRepeat: call.onRepeat,
     scrub: call.scrubber.text,
     isRead: call.isRead,
+    exactKey: call.exactKey,
     idempotentForMs: call.keyless ? undefined : blueprint.idempotent?.forMs,
     readError: read.readError,
     expectError: read.expectError,

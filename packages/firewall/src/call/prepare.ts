@@ -46,6 +46,8 @@ export interface CallOptions {
   readonly requestId?: string;
   /** Its target is not given the idempotency key, so it is never sent again, whatever its effect declares. */
   readonly keyless?: boolean;
+  /** Its key is exact, so it is never a retry of an `unknown` attempt under another. */
+  readonly exactKey?: boolean;
   /** The tool only reads, and will be let through with no attempt. */
   readonly isRead?: boolean;
 }
