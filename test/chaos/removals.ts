@@ -4,6 +4,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
+import { Command } from "commander";
 import { bundle, type Removal } from "./bundle.js";
 import { runChaos } from "./run.js";
 
@@ -136,6 +137,99 @@ const SAFEGUARDS: readonly Safeguard[] = [
     find: "scrubber.text(errorText(error))",
     replace: "errorText(error)",
   },
+  {
+    name: "the breaker on a resend",
+    check: "breaker",
+    file: "packages/kernel/src/checks/breakers.ts",
+    find: 'appliesTo: ["new", "resend"]',
+    replace: 'appliesTo: ["new"]',
+  },
+  {
+    name: "the breaker's single trial",
+    check: "breaker",
+    file: "packages/firewall/src/holds/breakers.ts",
+    find: "await breakers.startTrial(",
+    replace: "void (",
+  },
+  {
+    name: "the steps on a resend",
+    check: "precondition",
+    file: "packages/kernel/src/checks/steps.ts",
+    find: 'appliesTo: ["new", "resend"]',
+    replace: 'appliesTo: ["new"]',
+  },
+  {
+    name: "the waiting check",
+    check: "waiting",
+    file: "packages/kernel/src/checks/waiting.ts",
+    find: 'appliesTo: ["new"]',
+    replace: "appliesTo: []",
+  },
+  {
+    name: "the policy version",
+    check: "policy_version",
+    file: "packages/kernel/src/checks/versions.ts",
+    find: "policyVersion > policy.version",
+    replace: "false",
+  },
+  {
+    name: "the signature on an approval",
+    check: "signature",
+    file: "packages/firewall/src/owners/signed.ts",
+    find: "    const genuine = listOf(row.approvals)",
+    replace: '    if (status === "approved") return row;\n    const genuine = listOf(row.approvals)',
+  },
+  {
+    name: "the signature on a grant",
+    check: "signature",
+    file: "packages/firewall/src/owners/signed.ts",
+    find: "await usableGrant(this, id, this.tx.now)",
+    replace: "rows.find((row) => row.id === id)",
+  },
+  {
+    name: "the record of a refused read",
+    check: "passed_read",
+    file: "packages/firewall/src/call/run.ts",
+    find: 'if (early?.action === "pass")',
+    replace:
+      'if (early?.action === "block") return { status: "blocked", ...early };\n  if (early?.action === "pass")',
+  },
+  {
+    name: "the owner for an opaque effect",
+    check: "opaque",
+    file: "packages/kernel/src/checks/opaque.ts",
+    find: "call.effect.opaque === true",
+    replace: "false",
+  },
+  {
+    name: "the mark of observe mode",
+    check: "observe",
+    file: "packages/firewall/src/call/record.ts",
+    find: "wouldHaveStopped.length > 0",
+    replace: "false",
+  },
+  {
+    name: "owners' denials in observe mode",
+    check: "denial",
+    file: "packages/kernel/src/checks/denials.ts",
+    find: 'appliesTo: ["new", "resend"],',
+    replace: 'appliesTo: ["new", "resend"], byPolicy: true,',
+  },
+  {
+    name: "the claim's fence in finish",
+    check: "superseded",
+    file: "packages/firewall/src/call/handoff.ts",
+    find: 'status: "running", fence, worker',
+    replace: 'status: "running", worker',
+  },
+  {
+    name: "the key of a deferred call",
+    check: "outbox",
+    file: "packages/runs/src/ledger/outbox.ts",
+    // biome-ignore lint/suspicious/noTemplateCurlyInString: It is source text.
+    find: ", `${run.id}/${index}`)",
+    replace: ")",
+  },
 ];
 
 /** The first violation of the safeguard's check in 2,000 histories without it. */
@@ -168,7 +262,20 @@ async function byChaos(safeguard: Safeguard): Promise<string | undefined> {
     : undefined;
 }
 
+const command = new Command("npm run removals --")
+  .description("Leaves out one safeguard at a time, and fails unless its check does.")
+  .argument("[names...]", "only the safeguards whose names contain one of these")
+  .parse();
+const matches = ({ name }: Safeguard, part: string) => name.toLowerCase().includes(part.toLowerCase());
+for (const part of command.args) {
+  if (!SAFEGUARDS.some((safeguard) => matches(safeguard, part)))
+    command.error(
+      `No safeguard's name contains "${part}". They are:\n${SAFEGUARDS.map(({ name }) => name).join("\n")}`,
+    );
+}
+
 for (const safeguard of SAFEGUARDS) {
+  if (command.args.length > 0 && !command.args.some((part) => matches(safeguard, part))) continue;
   const caught = await (safeguard.postgres ? byChaos : bySimulation)(safeguard);
   console.log(
     `Without ${safeguard.name}:\n  ${caught ?? `MISSED: the check "${safeguard.check}" did not fail`}`,

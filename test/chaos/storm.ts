@@ -1,5 +1,5 @@
-import { LEASE_MS } from "../simulation/catalogue.js";
-import { checkEnding, windDown } from "../simulation/ending.js";
+import { LEASE_MS, PLAIN_POLICY } from "../simulation/catalogue.js";
+import { checkEnding, closeMissions, windDown } from "../simulation/ending.js";
 import { hear } from "../simulation/hear.js";
 import { drawIntents, drawTemper, type Intent, nextIntent } from "../simulation/intents.js";
 import { Model } from "../simulation/model/model.js";
@@ -57,8 +57,10 @@ export class Storm {
     await host.firewall.reconcile();
     const left = [...this.#stages];
     const finish = async (worker: Worker) => {
-      for (let stage = left.pop(); stage; stage = left.pop())
+      for (let stage = left.pop(); stage; stage = left.pop()) {
         await windDown(stage, host, (intent) => this.#pursue(stage, worker, intent));
+        await closeMissions(stage, host);
+      }
     };
     await Promise.all(workers.map(finish));
     await this.#audit();
@@ -71,9 +73,10 @@ export class Storm {
     const stage: Stage = {
       world,
       target,
+      features: {},
       scopes: [scope],
       missions,
-      intents: drawIntents(world.random, [scope], missions),
+      intents: drawIntents(world.random, [scope], missions, {}),
       temper: drawTemper(world.random),
       requests: [],
       receipts: new Set(),
@@ -149,12 +152,12 @@ export class Storm {
   /** Gives the model what the store has kept through it all, beside what the target and the callers saw. */
   async #audit(): Promise<void> {
     const { world, target, host } = this.parts;
-    const model = new Model(world, target);
+    const model = new Model(world, target, {});
     for (const { scopes } of this.#stages) {
       for await (const event of host.firewall.history({ scope: scopes[0] })) {
         world.checkNoSecret(JSON.stringify(event), "an event");
         // Two clocks that agree may still round one moment differently.
-        model.observe(event, event.at - 1);
+        model.observe({ ...event, writer: PLAIN_POLICY }, event.at - 1);
       }
     }
     for (const request of this.sent) model.dispatched(request);

@@ -14,10 +14,29 @@ export const NOTICES_PER_MISSION = 2;
 export const TRUSTED_TOTAL = 8;
 export const CAPACITY = 9;
 export const JOB_BUDGET = 4;
+/** A rule denies this amount and more, even to a read. */
+export const REFUSED_AMOUNT = 5;
+export const BREAKER_FAILURES = 2;
+export const COOL_DOWN_MS = 300;
+/** A run that changes this many files needs an owner. */
+export const LARGE_RUN_FILES = 10;
 
-/** Every effect adds an amount to a named cell of the target. They differ in what the firewall is told of them. */
-export const KINDS = ["pay", "ship", "move", "notify", "rotate", "backup", "migrate"] as const;
+/** Every effect but `peek` adds an amount to a named cell of the target. They differ in what the firewall is told of them. */
+export const KINDS = [
+  "pay",
+  "ship",
+  "move",
+  "notify",
+  "rotate",
+  "backup",
+  "migrate",
+  "deploy",
+  "shell",
+  "peek",
+] as const;
 export type Kind = (typeof KINDS)[number];
+/** The target honours an idempotency key only for these. */
+export const IDEMPOTENT: readonly string[] = ["ship", "deploy"];
 
 export const CELLS: Record<Kind, readonly string[]> = {
   pay: ["a", "b"],
@@ -27,10 +46,13 @@ export const CELLS: Record<Kind, readonly string[]> = {
   rotate: ["vault"],
   backup: ["db"],
   migrate: ["db"],
+  deploy: ["app"],
+  shell: ["host"],
+  peek: ["a"],
 };
 
 export function targetsOf(kind: string, cell: string): string[] {
-  if (kind === "notify") return [];
+  if (kind === "notify" || kind === "shell") return [];
   return kind === "move" ? [cell, "c"] : [cell];
 }
 
@@ -55,17 +77,53 @@ export function defineEffects(read: (params: object, options: object) => Promise
     rotate: define("rotate", { secret: ["password"] }),
     backup: define("backup"),
     migrate: define("migrate"),
+    deploy: define("deploy", { idempotent: { forMs: IDEMPOTENT_MS } }),
+    shell: defineEffect({ type: "shell", params, onRepeat: "run", opaque: true }),
+    peek: defineEffect({ type: "peek", params }),
   };
 }
 
-const POLICY = {
+/** How one worker's policy differs from another's. */
+export interface PolicyVariant {
+  readonly version: number;
+  readonly breaker?: boolean;
+  readonly observe?: boolean;
+  /** Whatever is not denied is allowed, but for a large run. */
+  readonly loose?: boolean;
+}
+
+export const PLAIN_POLICY: PolicyVariant = { version: 1 };
+
+const policyFor = ({ version, breaker, observe, loose }: PolicyVariant) => ({
+  version,
+  mode: observe ? "observe" : "enforce",
   approvalTtl: APPROVAL_MS,
+  pass: ["peek"],
   rules: [
-    { name: "small", effect: [...KINDS], action: "allow", when: ({ params }) => params.amount <= 2 },
-    { name: "huge", effect: [...KINDS], action: "deny", when: ({ params }) => params.amount >= 5 },
-    { name: "full", effect: "pay", action: "ask", when: ({ before }) => before.total > TRUSTED_TOTAL },
+    { name: "small", effect: [...KINDS], action: "allow", when: ({ params }) => loose || params.amount <= 2 },
+    {
+      name: "huge",
+      effect: [...KINDS],
+      action: "deny",
+      when: ({ params }) => params.amount >= REFUSED_AMOUNT,
+    },
+    {
+      name: "full",
+      effect: "pay",
+      action: "ask",
+      when: ({ before }) => !loose && before.total > TRUSTED_TOTAL,
+    },
     { name: "jobs", effect: "sprag.obligation.*", action: "allow" },
+    {
+      name: "large-runs",
+      effect: "sprag.run.promote",
+      action: "ask",
+      when: ({ params }) => params.changes.files >= LARGE_RUN_FILES,
+    },
   ],
+  breakers: breaker
+    ? [{ name: "target", effect: [...KINDS], failures: BREAKER_FAILURES, coolDown: COOL_DOWN_MS }]
+    : [],
   limits: [
     {
       name: "spending",
@@ -76,24 +134,30 @@ const POLICY = {
     },
     { name: "notices", effect: "notify", max: NOTICES_PER_MISSION, per: "mission" },
   ],
-  states: { backed_up: { per: "target", ttl: BACKUP_MS } },
+  states: { backed_up: { per: "mission", ttl: BACKUP_MS } },
   steps: [
     { effect: "backup", establishes: ["backed_up"] },
     { effect: "migrate", consumes: ["backed_up"] },
+    { effect: "deploy", requires: ["backed_up"] },
   ],
-};
+});
 
-/** The same in every history, so that a seed fixes even the signatures. */
-export const SIGNING_KEY = createPrivateKey({
-  key: Buffer.from(`302e020100300506032b657004220420${"07".repeat(32)}`, "hex"),
-  format: "der",
-  type: "pkcs8",
-}).export({ format: "jwk" });
+/** Keys are the same in every history, so that a seed fixes even the signatures. */
+function fixedKey(byte: string) {
+  const der = Buffer.from(`302e020100300506032b657004220420${byte.repeat(32)}`, "hex");
+  return createPrivateKey({ key: der, format: "der", type: "pkcs8" }).export({ format: "jwk" });
+}
 
-export function workerOptions(effects: ReturnType<typeof defineEffects>) {
+export const SIGNING_KEY = fixedKey("07");
+/** Where owners sign, this one does it all. */
+export const OWNER = "ana";
+export const OWNER_KEY = fixedKey("08");
+export const OWNERS = { [OWNER]: { kty: OWNER_KEY.kty, crv: OWNER_KEY.crv, x: OWNER_KEY.x } };
+
+export function workerOptions(effects: ReturnType<typeof defineEffects>, variant = PLAIN_POLICY) {
   return {
     effects: Object.values(effects),
-    policy: POLICY,
+    policy: policyFor(variant),
     signingKey: SIGNING_KEY,
     secretKey: "a key that is only for tests",
     leaseMs: LEASE_MS,

@@ -2,7 +2,7 @@ import { copyFileSync, rmSync } from "node:fs";
 import { SpragError, systemRuntime } from "@sprag/core";
 import { type Connection, type Dialect, SqliteDialect, Store } from "@sprag/ledger";
 import Sqlite from "better-sqlite3";
-import { LEASE_MS } from "./catalogue.js";
+import { LEASE_MS, type PolicyVariant } from "./catalogue.js";
 import type { Process } from "./process.js";
 import type { World } from "./world.js";
 
@@ -38,17 +38,18 @@ export class Database {
   ) {
     this.#path = `${template}.copy`;
     copyFileSync(template, this.#path);
-    this.#observer = new Sqlite(this.#path);
+    this.#observer = new Sqlite(this.#path, { timeout: 0 });
     this.#observer.pragma("synchronous = off");
     this.#newEvents = this.#observer.prepare("select rowid, * from events where rowid > ? order by rowid");
   }
 
-  /** The real dialect, with faults before, inside and after each transaction. */
-  dialectFor(machine: string, process: Process): Dialect {
-    const real = this.#connection(machine);
+  /** The real dialect, with faults before, inside and after each transaction. Its events name `writer` as their policy. */
+  dialectFor(process: Process, writer: PolicyVariant): Dialect {
+    const real = this.#connection(process.name);
     const faulty: Partial<Dialect> = {
       read: (work) => this.#transact(process, "read", (inner) => real.read(inner), work),
-      write: (scope, work) => this.#transact(process, "write", (inner) => real.write(scope, inner), work),
+      write: (scope, work) =>
+        this.#transact(process, "write", (inner) => real.write(scope, inner), work, writer),
       // The template is set up already. Processes crash here and the power stays on, so nothing needs a sync.
       adopt: async () => {},
       close: async () => {},
@@ -59,6 +60,16 @@ export class Database {
         return typeof member === "function" ? member.bind(real) : member;
       },
     });
+  }
+
+  /** Writes to the file as somebody outside the firewall would. It returns false while another writer has the lock. */
+  tamper(work: (sql: Sqlite.Database) => boolean): boolean {
+    try {
+      return this.#observer.transaction(work).immediate(this.#observer);
+    } catch (error) {
+      if (error.code === "SQLITE_BUSY") return false;
+      throw error;
+    }
   }
 
   bytes(): Buffer {
@@ -94,6 +105,7 @@ export class Database {
     kind: "read" | "write",
     transact: (work: Work<T>) => Promise<T>,
     work: Work<T>,
+    writer?: PolicyVariant,
   ): Promise<T> {
     const { world } = this;
     const { name } = process;
@@ -115,7 +127,7 @@ export class Database {
         }).then(
           (result) => {
             if (kind === "read") return resolve(result);
-            this.#observe();
+            this.#observe(writer);
             return world.strikes("lost_commit_reply", name) ? reject(new InjectedFailure()) : resolve(result);
           },
           (error) => {
@@ -161,10 +173,10 @@ export class Database {
     });
   }
 
-  #observe(): void {
+  #observe(writer: PolicyVariant): void {
     for (const { rowid, scope, seq, at, mission, body } of this.#newEvents.all(this.#lastRow)) {
       this.#lastRow = rowid;
-      this.onEvent({ ...JSON.parse(body), scope, seq, at, mission });
+      this.onEvent({ ...JSON.parse(body), scope, seq, at, mission, writer });
     }
   }
 }

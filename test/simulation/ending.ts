@@ -11,20 +11,21 @@ import type { Host, Stage } from "./stage.js";
 const MAX_CALLS = 10;
 const checkChains = chainChecker(SIGNING_KEY);
 
-/** With no more faults and a willing owner, every intent must reach an end and every mission must close. */
+/** With no more faults and a willing owner, every intent must reach an end. */
 export async function windDown(
   stage: Stage,
   host: Host,
   pursue: (intent: Intent) => Promise<void>,
 ): Promise<void> {
-  const { world, scopes, missions, intents } = stage;
+  const { world, scopes, intents } = stage;
   const desk = (scope: string) => new Desk(stage, host, scope);
   // Each resolution may let a read settle another attempt.
   for (const scope of scopes) while (await desk(scope).resolveOne()) await host.firewall.reconcile({ scope });
 
   for (const intent of intents) {
     // What was resolved may have given back a reservation or a state.
-    if (intent.status === "blocked" && ["pay", "migrate"].includes(intent.kind)) await pursue(intent);
+    if (intent.status === "blocked" && ["pay", "migrate", "deploy"].includes(intent.kind))
+      await pursue(intent);
     for (let calls = 0; calls < MAX_CALLS && isUnfinished(intent); calls++) {
       await pursue(intent);
       if (intent.status === "pending") await desk(intent.context.scope).approve(intent.request);
@@ -35,7 +36,12 @@ export async function windDown(
       `a ${intent.kind} in ${intent.context.scope} stays ${intent.status}`,
     );
   }
-  for (const scope of scopes) for (const mission of missions) await desk(scope).close(mission);
+}
+
+/** Once all has wound down, every mission must close. */
+export async function closeMissions(stage: Stage, host: Host): Promise<void> {
+  for (const scope of stage.scopes)
+    for (const mission of stage.missions) await new Desk(stage, host, scope).close(mission);
 }
 
 /** Checks that nothing is left open, and that the ledger's receipts are those of the model's settlements. */

@@ -1,11 +1,15 @@
+import { SpragError } from "sprag";
 import type { Intent } from "./intents.js";
 import { claimsOf } from "./model/chains.js";
 import type { Stage } from "./stage.js";
 
-/**
- * Checks what a caller was told. `started` says whether its tool ran, and a `SpragError` comes as an outcome
- * whose status is its code.
- */
+/** A `SpragError` as an outcome whose status is its code. */
+export function asOutcome(error: unknown) {
+  if (!(error instanceof SpragError)) throw error;
+  return { ...error, status: error.code, message: error.message };
+}
+
+/** Checks what a caller was told. `started` says whether its tool ran. */
 export function hear(stage: Stage, caller: string, intent: Intent, { started, outcome }): void {
   const { world } = stage;
   const { scope, mission } = intent.context;
@@ -13,6 +17,10 @@ export function hear(stage: Stage, caller: string, intent: Intent, { started, ou
   const about = `${attemptId ?? request?.id ?? ""}${replayed ? " (replayed)" : ""}`;
   world.log(`${caller} ${scope}/${mission} ${intent.kind} -> ${status} ${about}`);
   world.count(`outcome.${status}`);
+  if (outcome.warnings?.some((text) => text.includes("not sent again") && text.includes("breaker")))
+    world.count("reached.resend_met_breaker");
+  if (outcome.warnings?.some((text) => text.includes("not sent again") && text.includes("backed_up")))
+    world.count("reached.resend_lacked_state");
   if (replayed) world.count("reached.replayed");
   world.checkNoSecret(JSON.stringify(outcome), "an outcome");
   intent.status = status;

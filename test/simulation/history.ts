@@ -4,13 +4,17 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { pursue } from "./agent.js";
-import { CELLS, LEASE_MS } from "./catalogue.js";
+import { BACKUP_MS, CELLS, COOL_DOWN_MS, IDEMPOTENT, LEASE_MS } from "./catalogue.js";
 import { createTemplate, Database } from "./database.js";
-import { checkEnding, windDown } from "./ending.js";
-import { drawIntents, drawTemper, nextIntent } from "./intents.js";
+import { checkEnding, closeMissions, windDown } from "./ending.js";
+import { drawFeatures } from "./features.js";
+import { forge } from "./forger.js";
+import { serveHooks } from "./hooks.js";
+import { drawIntents, drawTemper, type Intent, nextIntent } from "./intents.js";
 import { Machine, type SimulatedHost, type SimulatedStage } from "./machine.js";
 import { Model } from "./model/model.js";
 import { Desk } from "./owners.js";
+import { windDownRuns, workOnRuns } from "./runs.js";
 import { Scheduler } from "./scheduler.js";
 import { Target } from "./target.js";
 import type { Violation } from "./world.js";
@@ -46,16 +50,22 @@ export async function* simulate(seeds: Iterable<number>): AsyncGenerator<History
 async function play(seed: number, template: string): Promise<History> {
   const world = new Scheduler(seed);
   const target = new Target(world);
-  const model = new Model(world, target);
+  const features = drawFeatures(world.random);
+  world.log(`features ${JSON.stringify(features)}`);
+  const model = new Model(world, target, features);
   const database = new Database(world, template, (event) => model.observe(event, world.tick()));
   const scopes = world.random.pick([["s1"], ["s1"], ["s1"], ["s1", "s2"]]);
   const missions = world.random.pick([["m1"], ["m1", "m2"], ["m1", "m2", "m3"]]);
-  const intents = drawIntents(world.random, scopes, missions);
+  const intents = drawIntents(world.random, scopes, missions, features);
   const stage: SimulatedStage = {
     world,
     target,
     model,
     database,
+    features,
+    mailbox: [],
+    runs: [],
+    deployedVersion: 1,
     scopes,
     missions,
     intents,
@@ -74,6 +84,8 @@ async function play(seed: number, template: string): Promise<History> {
         world.log("faults have stopped");
         await host.firewall.reconcile();
         await windDown(stage, host, (intent) => pursue(stage, host, intent));
+        await windDownRuns(stage, host);
+        await closeMissions(stage, host);
         await checkEnding(stage, model, host.firewall);
       }),
       { halting: true },
@@ -92,12 +104,13 @@ async function play(seed: number, template: string): Promise<History> {
   return { seed, violation, trace, counts, digest };
 }
 
-/** Three workers, two owners and an outside writer act at once, under faults. It returns a worker that is left. */
+/** Three workers, two owners, an outside writer and a forger act at once, under faults. It returns a worker with the newest policy. */
 async function storm(stage: SimulatedStage, machines: Machine[]): Promise<SimulatedHost> {
-  const { world, target, scopes, intents } = stage;
+  const { world, target, features, scopes, intents } = stage;
   const { random } = world;
   // Calls that are close together race. Those that are far apart outlast windows, approvals and states.
   const idleMs = random.pick([40, 150, 150, 400]);
+  const deployAt = features.versions ? random.between(1, CALLS / 2) : undefined;
   let calls = 0;
   let ready = false;
   let markReady: () => void;
@@ -107,11 +120,35 @@ async function storm(stage: SimulatedStage, machines: Machine[]): Promise<Simula
 
   async function work(host: SimulatedHost): Promise<void> {
     while (world.faulty) {
+      // A deploy reaches the workers one by one.
+      if (host.policy.version < stage.deployedVersion && random.chance(0.3)) host.process.crash();
       await host.process.step("idle", random.between(0, idleMs));
       if (++calls > CALLS) break;
-      await pursue(stage, host, nextIntent(random, intents));
+      if (calls === deployAt) stage.deployedVersion++;
+      if (features.runs && random.chance(0.5)) await workOnRuns(stage, host);
+      else await persist(host, nextIntent(random, intents));
     }
     world.faulty = false;
+  }
+  /**
+   * A deploy often takes a backup first. An idempotent call that ends unknown is tried again, at once or
+   * when a cool-down or a state may have ended.
+   */
+  async function persist(host: SimulatedHost, intent: Intent): Promise<void> {
+    if (intent.kind === "deploy" && random.chance(0.6)) {
+      const { scope, mission } = intent.context;
+      await pursue(stage, host, {
+        kind: "backup",
+        params: { cell: "db", amount: 1 },
+        context: { scope, mission },
+      });
+    }
+    await pursue(stage, host, intent);
+    const retries = (features.breaker || features.deploys) && IDEMPOTENT.includes(intent.kind);
+    for (let left = 3; retries && left > 0 && intent.status === "unknown"; left--) {
+      await host.process.step("backing off", random.pick([0, COOL_DOWN_MS, BACKUP_MS]));
+      await pursue(stage, host, intent);
+    }
   }
   async function answer(host: SimulatedHost): Promise<void> {
     while (world.faulty) {
@@ -126,6 +163,9 @@ async function storm(stage: SimulatedStage, machines: Machine[]): Promise<Simula
         target.writeFromOutside(context.scope, random.pick(CELLS[kind]), random.between(1, 2));
     }
   }
+  async function forgeRows(): Promise<void> {
+    for (; features.signed && world.faulty; await world.sleep(random.between(5, idleMs / 2))) forge(stage);
+  }
 
   const first = new Machine(stage, "w1", { worker: true }, async (host) => {
     if (!ready) {
@@ -133,17 +173,20 @@ async function storm(stage: SimulatedStage, machines: Machine[]): Promise<Simula
       ready = world.faulty = true;
       markReady();
     }
-    await Promise.all([work(host), answer(host)]);
+    await Promise.all([work(host), answer(host), serveHooks(stage, host)]);
   });
   machines.push(first);
   await isReady;
   machines.push(
-    new Machine(stage, "w2", { worker: true }, (host) => Promise.all([work(host), work(host)])),
-    new Machine(stage, "w3", { worker: true }, work),
+    new Machine(stage, "w2", { worker: true }, (host) =>
+      Promise.all([work(host), work(host), serveHooks(stage, host)]),
+    ),
+    new Machine(stage, "w3", { worker: true }, (host) => Promise.all([work(host), serveHooks(stage, host)])),
     new Machine(stage, "desk", { worker: false }, answer),
   );
-  await Promise.all([meddle(), ...machines.map(({ finished }) => finished)]);
+  await Promise.all([meddle(), forgeRows(), ...machines.map(({ finished }) => finished)]);
   // Long enough for every lease to run out, and every late request to land.
   await world.sleep(LEASE_MS * 5);
-  return first.host;
+  const workers = machines.slice(0, 3).map(({ host }) => host);
+  return workers.find(({ policy }) => policy.version === stage.deployedVersion) ?? first.host;
 }

@@ -1,4 +1,5 @@
-import { CELLS, KINDS, type Kind } from "./catalogue.js";
+import { CELLS, KINDS, type Kind, REFUSED_AMOUNT } from "./catalogue.js";
+import type { Features } from "./features.js";
 import type { Random } from "./random.js";
 import { SECRET } from "./world.js";
 
@@ -15,24 +16,42 @@ export interface Intent {
 export function isUnfinished({ status }: Intent): boolean {
   return (
     status === undefined ||
-    ["pending", "in_progress", "unknown", "failed", "store_unavailable"].includes(status)
+    ["pending", "claimed", "in_progress", "unknown", "failed", "store_unavailable"].includes(status)
   );
 }
 
-const WEIGHTED: readonly Kind[] = [...KINDS, "pay", "pay", "ship", "ship", "migrate"];
+const WEIGHTED: readonly Kind[] = [
+  ...KINDS.filter((kind) => !["deploy", "shell", "peek"].includes(kind)),
+  "pay",
+  "pay",
+  "ship",
+  "ship",
+  "migrate",
+];
 
 /** A few kinds of effect on a few cells, so that calls collide. */
 export function drawIntents(
   random: Random,
   scopes: readonly string[],
   missions: readonly string[],
+  { breaker, deploys, reads }: Features,
 ): Intent[] {
-  const kinds = Array.from({ length: random.between(1, 2) }, () => random.pick(WEIGHTED));
-  if (kinds.includes("migrate")) kinds.push("backup", "backup");
+  const kinds: Kind[] = deploys
+    ? ["deploy", "deploy", random.pick(["deploy", "migrate"])]
+    : Array.from({ length: random.between(1, 2) }, () => random.pick(WEIGHTED));
+  if (kinds.includes("migrate") || deploys) kinds.push("backup", "backup");
+  // Resends must meet the breaker too.
+  if (breaker) kinds.push("ship");
+  if (reads) kinds.push("shell", "shell");
   const jobs = kinds.includes("pay") && random.chance(0.4) ? ["j1", "j2", "j3"] : [];
   // With few amounts, one attempt's work looks just like another's.
-  const amounts = random.pick([[1], [3], [1, 2], [2, 3], [1, 2, 3, 4], [1, 1, 2, 2, 3, 3, 4, 5]]);
-  const place = () => ({ scope: random.pick(scopes), mission: random.pick(missions) });
+  const amounts = deploys
+    ? [1, 2]
+    : random.pick([[1], [3], [1, 2], [2, 3], [1, 2, 3, 4], [1, 1, 2, 2, 3, 3, 4, 5]]);
+  const place = () => ({
+    scope: random.pick(scopes),
+    mission: deploys ? missions[0] : random.pick(missions),
+  });
 
   const intents: Intent[] = jobs.map((id) => ({ kind: "accept", params: { id }, context: place() }));
   if (jobs.length > 0) intents.push({ kind: "finish", params: { id: "j1" }, context: place() });
@@ -53,6 +72,8 @@ export function drawIntents(
       },
     });
   }
+  for (const amount of reads ? [3, REFUSED_AMOUNT] : [])
+    intents.push({ kind: "peek", params: { cell: "a", amount }, context: place() });
   return intents;
 }
 

@@ -1,7 +1,9 @@
 import { openFirewallOn } from "@sprag/builtins";
 import { Store } from "@sprag/ledger";
-import { defineEffects, LEASE_MS, workerOptions } from "./catalogue.js";
+import { defineEffects, LEASE_MS, OWNERS, type PolicyVariant, workerOptions } from "./catalogue.js";
 import { type Database, InjectedFailure } from "./database.js";
+import { policyOf } from "./features.js";
+import type { HookMessage } from "./hooks.js";
 import type { Model } from "./model/model.js";
 import { Process } from "./process.js";
 import type { Host, Stage } from "./stage.js";
@@ -9,10 +11,15 @@ import type { Host, Stage } from "./stage.js";
 export interface SimulatedStage extends Stage {
   readonly database: Database;
   readonly model: Model;
+  readonly mailbox: HookMessage[];
+  readonly runs: { scope: string; id: string }[];
+  /** The version of the policy that a process gets when it starts. */
+  deployedVersion: number;
 }
 
 export interface SimulatedHost extends Host {
   readonly process: Process;
+  readonly policy: PolicyVariant;
   readonly effects: ReturnType<typeof defineEffects>;
 }
 
@@ -46,14 +53,16 @@ export class Machine {
 }
 
 async function open(
-  { world, database, target }: SimulatedStage,
+  { world, database, target, features, deployedVersion }: SimulatedStage,
   process: Process,
   worker: boolean,
 ): Promise<SimulatedHost> {
   const { runtime, name } = process;
   const effects = defineEffects((params, options) => target.read(process, params, options));
+  const policy = policyOf(features, name, deployedVersion);
   const options = worker && {
-    ...workerOptions(effects),
+    ...workerOptions(effects, policy),
+    owners: features.signed ? OWNERS : undefined,
     async onEvent(event) {
       world.checkNoSecret(JSON.stringify(event), "an event");
       if (world.strikes("slow_listener", name))
@@ -62,8 +71,8 @@ async function open(
   };
   for (;;) {
     try {
-      const store = await Store.open(database.dialectFor(name, process), { runtime, create: false });
-      return { process, effects, firewall: await openFirewallOn(runtime, { store, ...options }) };
+      const store = await Store.open(database.dialectFor(process, policy), { runtime, create: false });
+      return { process, policy, effects, firewall: await openFirewallOn(runtime, { store, ...options }) };
     } catch (error) {
       if (!(error instanceof InjectedFailure)) throw error;
       await runtime.sleep(100);

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { owner, SpragError } from "sprag";
-import { CAPACITY } from "./catalogue.js";
+import { CAPACITY, OWNER, OWNER_KEY } from "./catalogue.js";
 import type { Books } from "./model/books.js";
 import type { Host, Stage } from "./stage.js";
 
@@ -23,7 +23,9 @@ export class Desk {
     private readonly host: Host,
     private readonly scope: string,
   ) {
-    this.#owner = owner(host.firewall, host.process.name, { scope });
+    this.#owner = stage.features.signed
+      ? owner(host.firewall, OWNER, { scope, key: OWNER_KEY })
+      : owner(host.firewall, host.process.name, { scope });
   }
 
   /** One visit, at which the owner does what there is to do, and sometimes more. */
@@ -49,7 +51,7 @@ export class Desk {
       );
       await sometimes(0.12, this.#owner.denials, ({ id }) => this.#lift(id));
       await sometimes(
-        0.12,
+        stage.features.signed ? 0.3 : 0.12,
         () => stage.intents,
         ({ kind }) => this.#grant(kind),
       );
@@ -74,6 +76,13 @@ export class Desk {
     this.#acknowledged(`the approval of ${id}`, ({ approvals }) => approvals.get(id)?.digest === digest);
   }
 
+  /** It returns false if no request was pending. */
+  async approveAll(): Promise<boolean> {
+    const pending = await this.#owner.pending();
+    for (const request of pending) await this.approve(request);
+    return pending.length > 0;
+  }
+
   /** Resolves any one attempt, since an owner need not take them in order. It returns false if there is none. */
   async resolveOne(): Promise<boolean> {
     const { world, target, receipts } = this.stage;
@@ -95,9 +104,14 @@ export class Desk {
     this.#acknowledged(`the closing of ${mission}`, ({ closed }) => closed.has(mission));
   }
 
-  async #deny({ id, digest }): Promise<void> {
+  async #deny({ id, digest, effect }): Promise<void> {
     const { random } = this.stage.world;
-    const cover = random.pick([undefined, undefined, "target", { amount: { min: 2 } }]);
+    const cover = random.pick([
+      undefined,
+      undefined,
+      "target",
+      effect.params.amount && { amount: { min: 2 } },
+    ]);
     const everywhere = random.chance(0.2);
     const denial = await this.#owner.deny(id, { digest, reason: "No.", cover, everywhere });
     this.#acknowledged(`the denial of ${id}`, ({ denials }) => {

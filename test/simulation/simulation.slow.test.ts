@@ -3,7 +3,7 @@ import { type History, simulate } from "./history.js";
 import { Tally } from "./tally.js";
 import { FAULTS } from "./world.js";
 
-const SEEDS = Array.from({ length: 85 }, (_, index) => index + 1);
+const SEEDS = Array.from({ length: 200 }, (_, index) => index + 1);
 
 /** What the histories must reach for their checks to mean anything. */
 const REACHED = {
@@ -17,12 +17,29 @@ const REACHED = {
     "in_progress",
     "pending",
     "blocked",
+    "passed",
     "store_unavailable",
   ],
-  authority: ["rule", "answer", "grant"],
-  blocked: ["denied", "rule", "limit", "precondition", "capacity", "key_conflict", "closed", "read_failed"],
+  authority: ["rule", "answer", "grant", "observe"],
+  blocked: [
+    "denied",
+    "rule",
+    "limit",
+    "precondition",
+    "capacity",
+    "key_conflict",
+    "closed",
+    "read_failed",
+    "breaker",
+    "stale_policy",
+  ],
   event: ["approved", "denied", "lifted", "granted", "revoked", "resent", "superseded", "mission_closed"],
   settled: ["verified_by_recovery", "unknown_by_recovery", "failed_by_owner", "unverified_by_owner"],
+  forged: ["approval", "revived_approval", "grant", "revived_grant", "lift"],
+  observed: ["authority", "overdrawn", "precondition", "breaker"],
+  handoff: ["by_json", "by_call_id", "once", "twice", "never", "late"],
+  run: ["promoted", "quarantined", "conflict", "open"],
+  delivery: ["verified", "failed", "blocked"],
   reached: [
     "replayed",
     "resumed",
@@ -35,6 +52,18 @@ const REACHED = {
     "window_rolled",
     "secret_sent",
     "signed_later",
+    "trial_claimed",
+    "trial_resent",
+    "resend_met_breaker",
+    "state_required_resent",
+    "resend_lacked_state",
+    "signed_answer",
+    "signed_grant",
+    "version_rose",
+    "read_refused",
+    "opaque_after_block",
+    "deferred_call",
+    "deferred_call_asked",
   ],
 };
 

@@ -1,4 +1,5 @@
 import type { Firewall } from "sprag";
+import type { Features } from "./features.js";
 import type { drawTemper, Intent } from "./intents.js";
 import type { Books } from "./model/books.js";
 import type { Target } from "./target.js";
@@ -8,6 +9,7 @@ import type { World } from "./world.js";
 export interface Stage {
   readonly world: World;
   readonly target: Target;
+  readonly features: Features;
   readonly scopes: readonly string[];
   readonly missions: readonly string[];
   readonly intents: readonly Intent[];

@@ -1,5 +1,5 @@
 import { NotApplied } from "sprag";
-import { Ended, LEASE_MS } from "./catalogue.js";
+import { Ended, IDEMPOTENT, LEASE_MS } from "./catalogue.js";
 import type { Steps } from "./stage.js";
 import type { World } from "./world.js";
 
@@ -13,7 +13,7 @@ export interface Request {
   readonly params: { readonly cell: string; readonly amount: number; readonly password?: string };
 }
 
-/** The system that effects act on. Only for `ship` does it honour an idempotency key. */
+/** The system that effects act on. */
 export class Target {
   /** The attempts that took effect. */
   readonly applied = new Set<string>();
@@ -89,7 +89,7 @@ export class Target {
   #apply(request: Request): boolean {
     const { world } = this;
     const { scope, kind, attemptId, operation, params } = request;
-    if (kind === "ship" && this.applied.has(attemptId)) {
+    if (IDEMPOTENT.includes(kind) && this.applied.has(attemptId)) {
       world.count("reached.resend_deduplicated");
       return true;
     }

@@ -1,23 +1,18 @@
 import { isDeepStrictEqual } from "node:util";
-import { APPROVAL_MS, IDEMPOTENT_MS, TRUSTED_TOTAL } from "../catalogue.js";
+import { APPROVAL_MS, IDEMPOTENT, IDEMPOTENT_MS } from "../catalogue.js";
 import type { World } from "../world.js";
-import { type Books, forbids, isLocal, isNear, sameEffect } from "./books.js";
+import { type Books, forbids, isNear, isPromotion, operationOf, sameEffect } from "./books.js";
 import { hasBackup } from "./budgets.js";
+import { checkPolicy, ruling } from "./policy.js";
 
-function ruling({ effect, before }): "allow" | "ask" | "deny" {
-  if (isLocal(effect)) return "allow";
-  if (effect.params.amount >= 5) return "deny";
-  return effect.params.amount > 2 || (effect.type === "pay" && before.total > TRUSTED_TOTAL)
-    ? "ask"
-    : "allow";
-}
-
-function checkNotBarred(world: World, books: Books, claim): void {
+/** `event` is the claim itself, or a resend of it. */
+function checkNotBarred(world: World, books: Books, claim, event): void {
   const { attemptId, mission, effect } = claim;
   const denial = books.denialsIn(mission).find((standing) => forbids(standing, effect));
   world.check(!denial, "denial", `${attemptId} was claimed under the denial ${denial?.id}`);
   world.check(!books.closed.has(mission), "authority", `${attemptId} was claimed in a closed mission`);
-  world.check(ruling(claim) !== "deny", "authority", `${attemptId} was claimed against a deny rule`);
+  const denied = ruling(claim, event.writer) === "deny";
+  checkPolicy(world, event, !denied, "authority", `${attemptId} was claimed against a deny rule`);
 }
 
 /** The mission's earlier attempt at the same effect, where only an owner may order another. */
@@ -26,7 +21,8 @@ function repeated(books: Books, claim) {
   const earlier = books
     .unfailed()
     .findLast((one) => one.mission === mission && sameEffect(one.effect, effect));
-  if (effect.type === "notify") return undefined;
+  const deferred = claim.args?.deferredAs !== undefined && effect.type !== "move";
+  if (deferred || effect.type === "notify" || effect.type === "shell") return undefined;
   const lapsed =
     effect.type === "backup" && earlier?.status === "verified" && !hasBackup(books, mission, at, ["migrate"]);
   return lapsed ? undefined : earlier;
@@ -34,15 +30,23 @@ function repeated(books: Books, claim) {
 
 /** Checks that a rule, an answer or a grant covers a claim at its moment, and spends what it used. */
 export function checkAuthority(world: World, books: Books, claim): void {
-  const { attemptId, authority, mission, effect, at } = claim;
+  const { attemptId, authority, mission, effect, at, writer } = claim;
   const must = (holds: unknown, fault: string, check = "authority") =>
     world.check(holds, check, `${attemptId} ran on ${JSON.stringify(authority)}, ${fault}`);
-  checkNotBarred(world, books, claim);
   world.count(`authority.${authority.kind}`);
+  if (authority.kind === "none") {
+    must(isPromotion(effect) && effect.params.disposition !== "promoted", "and is not the refusal of a run");
+    return;
+  }
+  checkNotBarred(world, books, claim, claim);
 
   const earlier = repeated(books, claim);
   const doubts = [...books.openAround(effect), ...(earlier ? [earlier] : [])].map((one) => one.attemptId);
-  const near = books.denialsIn(mission).filter((denial) => isNear(denial, effect));
+  // An opaque effect may be a way around anything that was denied, or that a rule has blocked.
+  const opaque = effect.type === "shell";
+  const near = books.denialsIn(mission).filter((denial) => opaque || isNear(denial, effect));
+  const blockedAt = (opaque && books.ruleBlocks.get(mission)) || 0;
+  if (blockedAt > 0) world.count("reached.opaque_after_block");
   if (authority.kind === "answer") {
     const approval = books.approvals.get(authority.requestId);
     must(approval?.digest === authority.digest, "which no owner gave");
@@ -73,24 +77,47 @@ export function checkAuthority(world: World, books: Books, claim): void {
       near.every(({ seq }) => seq < grant.seq),
       "which is older than a denial close to it",
     );
-  } else {
-    must(authority.kind === "rule" && ruling(claim) === "allow", "but the policy asks an owner");
-    must(near.length === 0, "but a denial close to it stands", "denial");
+    must(blockedAt < grant.seq, "which is older than a block", "opaque");
+    return;
   }
+
+  must(near.length === 0, "but a denial close to it stands", "denial");
+  must(!books.waiting.has(operationOf(claim)), "but its operation has asked an owner", "waiting");
+  if (authority.kind === "observe") {
+    must(
+      writer.observe && claim.wouldHaveStopped?.length > 0,
+      "and is not a marked claim of an observer",
+      "observe",
+    );
+    return;
+  }
+  const byPolicy = authority.kind === (isPromotion(effect) ? "default" : "rule");
+  must(byPolicy && ruling(claim, writer) === "allow", "but the policy asks an owner");
+  must(blockedAt === 0, "but it is opaque, and a rule has blocked a call in its mission", "opaque");
+  must(!claim.wouldHaveStopped, "and is marked as if the policy had not allowed it", "observe");
 }
 
 function isInForce(grant, at: number): boolean {
   return grant !== undefined && !grant.revoked && at < grant.until;
 }
 
-export function checkResend(world: World, books: Books, attempt, at: number): void {
+export function checkResend(world: World, books: Books, attempt, event): void {
   const { attemptId, effect, authority, status } = attempt;
-  const allowed = effect.type === "ship" && status === "unknown" && at < attempt.at + IDEMPOTENT_MS;
+  const { at, writer } = event;
+  const allowed = IDEMPOTENT.includes(effect.type) && status === "unknown" && at < attempt.at + IDEMPOTENT_MS;
   world.check(allowed, "at_most_once", `${attemptId}, a ${effect.type} that is ${status}, was sent again`);
-  checkNotBarred(world, books, attempt);
-  const needsGrant = authority.kind === "grant" && ruling(attempt) !== "allow";
-  const covered = !needsGrant || isInForce(books.grants.get(authority.grantId), at);
-  world.check(covered, "authority", `${attemptId} was sent again after its grant had ended`);
+  checkNotBarred(world, books, attempt, event);
+  const covered =
+    ruling(attempt, writer) === "allow" ||
+    authority.kind === "answer" ||
+    isInForce(books.grants.get(authority.grantId), at);
+  checkPolicy(
+    world,
+    event,
+    covered,
+    "authority",
+    `${attemptId} was sent again with no owner's word in force`,
+  );
 }
 
 /** An owner who has said yes is not asked the same thing again while that answer stands. */

@@ -22,6 +22,14 @@ export class Books {
   /** Each obligation: "accepted" or "finished". */
   readonly jobs = new Map<string, string>();
   readonly settlements = [];
+  /** The request of each operation that has asked an owner, and has not been claimed since. */
+  readonly waiting = new Map();
+  /** The seq of each mission's latest block by a rule. */
+  readonly ruleBlocks = new Map<string, number>();
+  /** The ids of the calls that were blocked. */
+  readonly blockedCalls = new Set<string>();
+  /** The calls that each promoted run deferred. */
+  readonly promoted = new Map<string, { tool: string; fingerprint: string }[]>();
 
   /** The attempts that happened or may have. */
   unfailed() {
@@ -35,6 +43,14 @@ export class Books {
     );
   }
 
+  /** A retry under any key may have joined this unknown attempt, and is then over with it. A deferred call never does. */
+  endWaitsOn({ mission, effect }): void {
+    for (const [operation, request] of this.waiting) {
+      if (request.mission === mission && sameEffect(request.effect, effect) && !request.args?.deferredAs)
+        this.waiting.delete(operation);
+    }
+  }
+
   denialsIn(mission: string) {
     return [...this.denials.values()].filter((denial) => !denial.lifted && holdsIn(denial, mission));
   }
@@ -42,6 +58,8 @@ export class Books {
 
 export const isOpen = ({ status }) => status === "running" || status === "unknown";
 export const isLocal = ({ type }) => type.startsWith("sprag.");
+export const isPromotion = ({ type }) => type === "sprag.run.promote";
+export const operationOf = ({ mission, key }) => key && `${mission}/${key}`;
 export const holdsIn = (denial, mission: string) => denial.everywhere || denial.mission === mission;
 
 export function targetsIn(effect): string[] {
@@ -51,7 +69,9 @@ export function targetsIn(effect): string[] {
 export function sameEffect(left, right): boolean {
   return (
     left.type === right.type &&
-    ["cell", "amount", "password", "id"].every((name) => left.params[name] === right.params[name])
+    ["cell", "amount", "password", "id", "run", "disposition"].every(
+      (name) => left.params[name] === right.params[name],
+    )
   );
 }
 

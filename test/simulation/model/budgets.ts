@@ -8,6 +8,7 @@ import {
 } from "../catalogue.js";
 import type { World } from "../world.js";
 import { type Books, isOpen } from "./books.js";
+import { checkPolicy } from "./policy.js";
 
 /** What payments count for under one name: the reservation while they are open, and then the real figure. */
 function sum(payments, name: string): number {
@@ -26,11 +27,21 @@ export function hasBackup(books: Books, mission: string, at: number, unless: rea
     .some((one) => one.mission === mission && unless.includes(one.effect.type) && one.seq > backup.seq);
 }
 
+/** A deploy needs a backup each time that it is sent, and leaves it standing. */
+export function checkRequiredState(world: World, books: Books, { attemptId, effect, mission }, event): void {
+  if (effect.type !== "deploy") return;
+  const holds = hasBackup(books, mission, event.at, ["migrate", "backup"]);
+  checkPolicy(world, event, holds, "precondition", `${attemptId} was ${event.type} with no backup`);
+  world.count(`reached.state_required_${event.type}`);
+}
+
 /** Counts every limit, allowance and state afresh from all attempts, with this claim added. */
 export function checkBudgets(world: World, books: Books, claim): void {
   const { attemptId, effect, mission, obligation, at } = claim;
   const must = (holds: unknown, what: string) =>
     world.check(holds, "overdrawn", `${attemptId} overdrew ${what}`);
+  const policyMust = (holds: unknown, what: string) =>
+    checkPolicy(world, claim, holds, "overdrawn", `${attemptId} overdrew ${what}`);
   const ofType = (type: string) =>
     [...books.unfailed(), { ...claim, status: "running" }].filter((one) => one.effect.type === type);
   const drawnOn = (job: string) =>
@@ -41,7 +52,7 @@ export function checkBudgets(world: World, books: Books, claim): void {
 
   if (effect.type === "pay") {
     const recent = ofType("pay").filter((one) => one.at > at - WINDOW_MS);
-    must(sum(recent, "spending") <= PAY_PER_WINDOW, "the spending limit");
+    policyMust(sum(recent, "spending") <= PAY_PER_WINDOW, "the spending limit");
     if (sum(ofType("pay"), "spending") > PAY_PER_WINDOW) world.count("reached.window_rolled");
   }
   if (obligation !== undefined) {
@@ -49,13 +60,13 @@ export function checkBudgets(world: World, books: Books, claim): void {
     world.count("reached.allowance_drawn");
   }
   if (effect.type === "notify")
-    must(
+    policyMust(
       ofType("notify").filter((one) => one.mission === mission).length <= NOTICES_PER_MISSION,
       "its notices",
     );
   if (effect.type === "migrate") {
     // A migration uses the backup up, and a newer backup that is not verified may have spoilt it.
-    must(hasBackup(books, mission, at, ["migrate", "backup"]), "its backup");
+    policyMust(hasBackup(books, mission, at, ["migrate", "backup"]), "its backup");
     world.count("reached.state_consumed");
   }
   if (effect.type === "sprag.obligation.accept") {

@@ -1,19 +1,39 @@
 import { LEASE_MS } from "../catalogue.js";
+import type { Features } from "../features.js";
 import type { Request, Target } from "../target.js";
 import type { World } from "../world.js";
 import { checkAuthority, checkNotAnswered, checkResend } from "./authority.js";
-import { Books, forbids, holdsIn, isLocal, isOpen, sameEffect, shareTarget, targetsIn } from "./books.js";
-import { checkBudgets } from "./budgets.js";
+import {
+  Books,
+  forbids,
+  holdsIn,
+  isLocal,
+  isOpen,
+  isPromotion,
+  operationOf,
+  sameEffect,
+  shareTarget,
+  targetsIn,
+} from "./books.js";
+import { Breaker } from "./breaker.js";
+import { checkBudgets, checkRequiredState } from "./budgets.js";
+import { checkDeferred } from "./outbox.js";
+import { checkNotEnforced } from "./policy.js";
+import { checkSigned } from "./signatures.js";
 
 /** Follows the ledger's durable events and the target's truth, and checks each against all that came before. */
 export class Model {
   readonly scopes = new Map<string, Books>();
   readonly #dispatched = new Set<string>();
+  readonly #breakers = new Map<string, Breaker>();
+  /** The highest version of the policy that anything was claimed under, in any scope. */
+  #highestVersion = 0;
   #tick = 0;
 
   constructor(
     private readonly world: World,
     private readonly target: Target,
+    private readonly features: Features,
   ) {
     target.onApply = ({ scope, attemptId }) => {
       const { status } = this.books(scope).attempts.get(attemptId) ?? {};
@@ -48,7 +68,7 @@ export class Model {
     this.#dispatched.add(dispatch);
   }
 
-  /** `tick` is the world's at the commit. */
+  /** `tick` is the world's at the commit, and the event's `writer` is the policy of the process that made it. */
   observe(event, tick: number): void {
     this.#tick = tick;
     const { world } = this;
@@ -68,7 +88,7 @@ export class Model {
         break;
       case "resent": {
         const attempt = books.attempts.get(event.attemptId);
-        checkResend(world, books, attempt, at);
+        checkResend(world, books, attempt, event);
         this.#take(books, attempt, event);
         break;
       }
@@ -77,13 +97,16 @@ export class Model {
         break;
       case "requested":
         checkNotAnswered(world, books, event.request, at);
+        checkNotEnforced(world, books, event);
+        if (event.request.key) books.waiting.set(operationOf(event.request), event.request);
         books.asked.set(`${event.request.id} ${event.request.digest}`, event.request);
         break;
       case "approved": {
         const request = books.asked.get(`${event.requestId} ${event.digest}`);
         const again = books.approvals.has(event.requestId);
         world.check(request && !again, "authority", `${event.requestId} was not open to that approval`);
-        if (request) books.approvals.set(event.requestId, { request, digest: event.digest, at });
+        if (request)
+          books.approvals.set(event.requestId, { request, digest: event.digest, at, signed: event.signed });
         break;
       }
       case "denied":
@@ -91,7 +114,7 @@ export class Model {
         voidApprovals((one) => holdsIn(event.denial, one.mission) && forbids(event.denial, one.effect));
         break;
       case "blocked":
-        for (const { code } of event.reasons) world.count(`blocked.${code}`);
+        this.#blocked(books, event);
         break;
       case "lifted":
         books.denials.get(event.denialId).lifted = true;
@@ -111,16 +134,43 @@ export class Model {
     }
   }
 
+  #breaker(scope: string): Breaker {
+    const breaker = this.#breakers.get(scope) ?? new Breaker();
+    this.#breakers.set(scope, breaker);
+    return breaker;
+  }
+
+  #blocked(books: Books, block): void {
+    const { world } = this;
+    const { scope, mission, seq, callId, reasons } = block;
+    checkNotEnforced(world, books, block);
+    if (callId) books.blockedCalls.add(callId);
+    for (const { code, moved } of reasons) {
+      world.count(`blocked.${moved?.includes("policy") ? "stale_policy" : code}`);
+      if (code === "rule") books.ruleBlocks.set(mission, seq);
+      if (code === "breaker")
+        world.check(this.#breaker(scope).isOpen, "breaker", `a closed breaker blocked #${seq}`);
+    }
+  }
+
   #claimed(books: Books, claim): void {
     const { world } = this;
     const { attemptId, effect, mission, key, before } = claim;
+    world.check(effect.type !== "peek", "passed_read", `a read left the attempt ${attemptId}`);
+    if (this.features.signed) checkSigned(world, claim);
+    checkDeferred(world, books, claim);
     checkAuthority(world, books, claim);
     checkBudgets(world, books, claim);
+    books.waiting.delete(operationOf(claim));
+    // Beside an open attempt at the same effect, only an owner can say that another key is another operation.
+    const ordered = key !== undefined && claim.authority.kind === "answer";
     const twin = books
       .unfailed()
       .filter((one) => one.mission === mission)
       .find(
-        (one) => (key !== undefined && one.key === key) || (isOpen(one) && sameEffect(one.effect, effect)),
+        (one) =>
+          (key !== undefined && one.key === key) ||
+          (!ordered && isOpen(one) && sameEffect(one.effect, effect)),
       );
     world.check(!twin, "at_most_once", `${attemptId} repeats the operation of ${twin?.attemptId}`);
     const stale = targetsIn(effect).find((name) => before.tick < (books.moved.get(name) ?? 0));
@@ -135,7 +185,29 @@ export class Model {
     books.attempts.set(attemptId, attempt);
   }
 
-  #take(books: Books, attempt, { seq, at }): void {
+  /** Nothing is claimed or resent below the highest version. Recording that a run was refused changes nothing, so any worker may. */
+  #checkVersion({ attemptId, authority }, { type, writer, basis }): void {
+    if (authority.kind === "none") return;
+    const must = (holds: unknown, fault: string) =>
+      this.world.check(
+        holds,
+        "policy_version",
+        `${attemptId} was ${type} under version ${writer.version}, ${fault}`,
+      );
+    must(writer.version >= this.#highestVersion, `after a claim under ${this.#highestVersion}`);
+    if (type !== "claimed") return;
+    must(basis.policy === writer.version, `and names ${basis.policy}`);
+    if (this.#highestVersion > 0 && basis.policy > this.#highestVersion)
+      this.world.count("reached.version_rose");
+    this.#highestVersion = Math.max(this.#highestVersion, basis.policy);
+  }
+
+  /** What a claim and a resend have in common. */
+  #take(books: Books, attempt, event): void {
+    const { scope, seq, at } = event;
+    this.#checkVersion(attempt, event);
+    checkRequiredState(this.world, books, attempt, event);
+    this.#breaker(scope).pass(this.world, attempt, event);
     const holder = books.openAround(attempt.effect).find(({ status }) => status === "running");
     this.world.check(!holder, "one_holder", `${attempt.attemptId} took what ${holder?.attemptId} holds`);
     attempt.status = "running";
@@ -167,12 +239,16 @@ export class Model {
     if (status === "verified" && !isLocal(attempt.effect)) this.#checkVerified(books, attempt, settlement);
 
     world.count(`settled.${status}${resolvedBy ? "_by_owner" : reply === undefined ? "_by_recovery" : ""}`);
+    this.#breaker(attempt.scope).feed(attempt, settlement);
+    if (status === "failed" && attempt.status === "unknown") books.endWaitsOn(attempt);
     Object.assign(attempt, { status, actuals: settlement.actuals });
     books.settlements.push({ attemptId, mission, status, fence });
     this.#move(books, attempt);
     const { type, params } = attempt.effect;
     if (status === "verified" && type === "backup") books.backups.set(mission, { at: attempt.at, seq });
-    if (isLocal(attempt.effect)) books.jobs.set(params.id, type.endsWith("accept") ? "accepted" : "finished");
+    if (status === "verified" && isPromotion(attempt.effect)) books.promoted.set(params.run, params.deferred);
+    if (type.startsWith("sprag.obligation."))
+      books.jobs.set(params.id, type.endsWith("accept") ? "accepted" : "finished");
   }
 
   #checkVerified(books: Books, attempt, { reply, resolvedBy }): void {
@@ -199,11 +275,13 @@ function summary(event): string {
   return [
     event.type,
     id ?? event.attemptId ?? event.requestId ?? event.denialId ?? event.grantId,
-    effect?.type && `${effect.type}(${effect.params.cell ?? effect.params.id} ${effect.params.amount ?? ""})`,
+    effect?.type &&
+      `${effect.type}(${effect.params.cell ?? effect.params.id ?? effect.params.run} ${effect.params.amount ?? ""})`,
     key && `key=${key}`,
     obligation,
     event.before?.total !== undefined && `before=${event.before.total}`,
     event.authority && `on ${event.authority.kind}`,
+    event.wouldHaveStopped && "marked",
     event.status,
     event.reply && `reply=${event.reply}`,
     event.resolvedBy && `by ${event.resolvedBy}`,
