@@ -21,7 +21,7 @@ export async function pursue(stage: SimulatedStage, host: SimulatedHost, intent:
 /** The tool that carries out an effect on the target. `key` names its operation there. */
 export function toolFor(
   { world, model, target }: SimulatedStage,
-  { process }: SimulatedHost,
+  { process, policy }: SimulatedHost,
   { scope, mission, kind, key },
   run = { started: false },
 ) {
@@ -38,6 +38,8 @@ export function toolFor(
     run.started = true;
     world.log(`${process.name} runs ${attempt.id}`);
     model.dispatched(sent);
+    // A trial is slow, so that other calls meet the breaker while it runs.
+    if (world.faulty && policy.breaker && model.breaker(scope).isOpen) await process.step("trying", LEASE_MS);
     // Deploys mostly time out, so that some are still unknown when their backup lapses.
     if (kind === "deploy" && world.faulty && world.random.chance(0.7))
       throw new Error(`Timed out: fence ${attempt.fence}`);

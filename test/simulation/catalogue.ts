@@ -17,7 +17,7 @@ export const JOB_BUDGET = 4;
 /** A rule denies this amount and more, even to a read. */
 export const REFUSED_AMOUNT = 5;
 export const BREAKER_FAILURES = 2;
-export const COOL_DOWN_MS = 300;
+export const COOL_DOWN_MS = 150;
 /** A run that changes this many files needs an owner. */
 export const LARGE_RUN_FILES = 10;
 

@@ -134,7 +134,7 @@ export class Model {
     }
   }
 
-  #breaker(scope: string): Breaker {
+  breaker(scope: string): Breaker {
     const breaker = this.#breakers.get(scope) ?? new Breaker();
     this.#breakers.set(scope, breaker);
     return breaker;
@@ -149,7 +149,7 @@ export class Model {
       world.count(`blocked.${moved?.includes("policy") ? "stale_policy" : code}`);
       if (code === "rule") books.ruleBlocks.set(mission, seq);
       if (code === "breaker")
-        world.check(this.#breaker(scope).isOpen, "breaker", `a closed breaker blocked #${seq}`);
+        world.check(this.breaker(scope).isOpen, "breaker", `a closed breaker blocked #${seq}`);
     }
   }
 
@@ -207,7 +207,7 @@ export class Model {
     const { scope, seq, at } = event;
     this.#checkVersion(attempt, event);
     checkRequiredState(this.world, books, attempt, event);
-    this.#breaker(scope).pass(this.world, attempt, event);
+    this.breaker(scope).pass(this.world, attempt, event);
     const holder = books.openAround(attempt.effect).find(({ status }) => status === "running");
     this.world.check(!holder, "one_holder", `${attempt.attemptId} took what ${holder?.attemptId} holds`);
     attempt.status = "running";
@@ -239,7 +239,7 @@ export class Model {
     if (status === "verified" && !isLocal(attempt.effect)) this.#checkVerified(books, attempt, settlement);
 
     world.count(`settled.${status}${resolvedBy ? "_by_owner" : reply === undefined ? "_by_recovery" : ""}`);
-    this.#breaker(attempt.scope).feed(attempt, settlement);
+    this.breaker(attempt.scope).feed(attempt, settlement);
     if (status === "failed" && attempt.status === "unknown") books.endWaitsOn(attempt);
     Object.assign(attempt, { status, actuals: settlement.actuals });
     books.settlements.push({ attemptId, mission, status, fence });
