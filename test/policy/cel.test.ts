@@ -1,5 +1,5 @@
 import { cel } from "sprag/policy";
-import { expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 
 const input = {
   params: { cents: 250, rate: 0.5, index: 1, path: "/srv/.env", items: [{ cents: 100 }, { cents: 50 }] },
@@ -82,4 +82,94 @@ test.each([
   ["9007199254740993", /too large/],
 ])("%s throws, and gives no answer", (text, message) => {
   expect(() => cel(text)(input)).toThrow(message);
+});
+
+describe.each(["UTC", "America/New_York", "Pacific/Apia"])("on a host in %s", (zone) => {
+  test.each([
+    // New York's clocks skip this hour of Paris's.
+    ['timestamp("2027-03-14T01:30:00Z").getHours("Europe/Paris")', 2],
+    ['timestamp("2027-07-01T00:00:00Z").getDayOfYear()', 181],
+    ['timestamp("2027-12-31T23:30:00Z").getDayOfYear("Asia/Tokyo")', 0],
+    ['timestamp("2027-12-31T23:30:00Z").getFullYear("+01:00")', 2028],
+    ['timestamp("0050-06-01T00:00:00Z").getFullYear("UTC")', 50],
+    ['time.getMinutes("Asia/Kathmandu")', 45],
+    ['time.getHours("-02:30")', 6],
+    ['time.getDayOfWeek("Pacific/Honolulu")', 0],
+  ])("%s gives %s", (text, result) => {
+    vi.stubEnv("TZ", zone);
+    onTestFinished(() => vi.unstubAllEnvs());
+    expect(cel(text)(input)).toBe(result);
+  });
+});
+
+test.each([
+  ['"😀a😀a".indexOf("a")', 1],
+  ['"😀a😀a".indexOf("a", 2)', 3],
+  ['"😀a😀a".lastIndexOf("a")', 3],
+  ['"😀a😀a".lastIndexOf("a", 2)', 1],
+  ['"😀ab".substring(1, 2)', "a"],
+  ['"😀ab".charAt(0) + "ab".charAt(2)', "😀"],
+  ['"😀a".split("")[0]', "😀"],
+  ['"a,b,c".split(",", 2)[1]', "b,c"],
+  ['"a.a.a".replace(".", "$&")', "a$&a$&a"],
+  ['"aaa".replace("a", "b", 2) + "😀".replace("", "-")', "bba-😀-"],
+  ['"😀a".reverse()', "a😀"],
+  ['"ÀB".lowerAscii() + "ßb".upperAscii()', "ÀbßB"],
+  [String.raw`"\u0085 a\ufeff ".trim()`, "a\ufeff"],
+  [String.raw`"\uff5e" < "😀"`, true],
+  ['string(b"é") + b"a".string()', "éa"],
+  ['int("-12") + int(3u) + int(2.9)', -7],
+  ["params.cents in [250u] && uint(params.index) in facts.tiers", true],
+  ["int(time)", 1799053200],
+  ['string(timestamp("2027-01-04T10:00:00.500000000+01:00"))', "2027-01-04T09:00:00.5Z"],
+  ['string(duration("-1.5s") + duration("-0.7s"))', "-2.2s"],
+  ['string(duration("1m40s")) + string(duration("0"))', "100s0s"],
+  ['duration("0.5s") - duration("1s") == duration("-500ms")', true],
+])("%s gives %s, as the specification says", (text, result) => {
+  expect(cel(text)(input)).toBe(result);
+});
+
+test.each([
+  'int("")',
+  'int("0b11")',
+  'int("0X10")',
+  'uint("")',
+  'double("0x10")',
+  'double("1e999")',
+  "int(1e19) > 0",
+  "uint(-0.5) > 0u",
+  "-(-9223372036854775807 - 1) > 0",
+  'timestamp("2027-02-30T00:00:00Z")',
+  'timestamp("2027-01-04T09:00:00.000")',
+  'timestamp("January 4, 2027 09:00:00")',
+  'timestamp("9999-12-31T23:59:59Z") + duration("1s")',
+  'duration("s") > duration("0s")',
+  'duration("1d") > duration("0s")',
+  'time.getHours("")',
+  'time.getHours("+25:00")',
+  '"😀".substring(2)',
+  '"a".charAt(-1)',
+  String.raw`string(b"\xff")`,
+])("%s fails when it is evaluated", (text) => {
+  const expression = cel(text);
+  expect(() => expression(input)).toThrow();
+});
+
+test.each([
+  String.raw`params.text.matches("\bterraform\b")`,
+  String.raw`matches(params.text, "\b" + "terraform" + '\b')`,
+  String.raw`params.text.matches(r"\bterraform\b")`,
+  String.raw`params.text.matches("\\bterraform\\b")`,
+  'params.text.matches("\bterraform\b")',
+  'params.text.matches(r"\bterraform\b")',
+  String.raw`params.text.matches("form apply\?$")`,
+])("an escape means what it does in a pattern: %j", (text) => {
+  const matches = (value) => cel(text)({ ...input, params: { text: value } });
+  expect([matches("terraform apply?"), matches("terraforming form apply")]).toEqual([true, false]);
+});
+
+test("a backspace can still be matched, and what would silently never match is refused", () => {
+  expect(cel(String.raw`"a\b".matches("[\x00-\x08]") && !"a".matches("\x08")`)(input)).toBe(true);
+  expect(() => cel(String.raw`["\brm\b"].exists(p, tool.matches(p))`)).toThrow(/Write r"…"/);
+  expect(() => cel('tool in {"constructor": 1}')).toThrow(/Use a list/);
 });

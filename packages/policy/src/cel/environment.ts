@@ -1,21 +1,22 @@
 import { Environment } from "@marcbachmann/cel-js";
-import { RE2JS } from "re2js";
+import { CONVERSIONS } from "./conversions.js";
+import { PATTERN_FUNCTIONS } from "./patterns.js";
+import { STRING_FUNCTIONS } from "./strings.js";
+import { TIME_FUNCTIONS, TIMESTAMP } from "./time.js";
 
-/** The library's own `matches` backtracks and cannot be replaced, so calls to it are pointed at this name. */
-export const LINEAR_MATCHES = "matchesRe2";
+/** The standard functions that the library lacks, or has in a form that departs from CEL's specification. */
+const STANDARD: Readonly<Record<string, (...args: never[]) => unknown>> = {
+  ...CONVERSIONS,
+  ...PATTERN_FUNCTIONS,
+  ...STRING_FUNCTIONS,
+  ...TIME_FUNCTIONS,
+};
 
-const MAX_CACHED_PATTERNS = 5000;
-const patterns = new Map<string, RE2JS>();
-
-/** @throws for a pattern that is not RE2's syntax. */
-export function linearPattern(pattern: string): RE2JS {
-  const known = patterns.get(pattern);
-  if (known) return known;
-  if (patterns.size === MAX_CACHED_PATTERNS) patterns.clear();
-  const compiled = RE2JS.compile(pattern);
-  patterns.set(pattern, compiled);
-  return compiled;
-}
+/** The library's functions cannot be replaced, so ours have this after their names, and calls are pointed at them. */
+export const OWN_SUFFIX = "__sprag";
+export const OWN_FUNCTIONS: ReadonlySet<string | undefined> = new Set(
+  Object.keys(STANDARD).map((signature) => /(\w+)\(/.exec(signature)?.[1]),
+);
 
 function asNumber(value: unknown): number {
   if (typeof value === "number" || typeof value === "bigint") return Number(value);
@@ -35,22 +36,21 @@ const ARITHMETIC: Readonly<Record<string, (left: number, right: number) => numbe
   "%": remainder,
 };
 
-const matches = (text: string, pattern: string) => linearPattern(pattern).test(text);
-
 const base = new Environment({
   homogeneousAggregateLiterals: false,
   enableOptionalTypes: true,
   // A long chain of operators is a deep tree, and must not overflow the stack.
   limits: { maxAstNodes: 2000 },
 })
-  .registerFunction(`string.${LINEAR_MATCHES}(string): bool`, matches)
-  .registerFunction(`${LINEAR_MATCHES}(string, string): bool`, matches)
   .registerFunction("text(dyn): string", (value: unknown) => String(value))
   .registerFunction("json(string): dyn", (text: string) => JSON.parse(text))
   .registerFunction("list.sum(): dyn", (items: unknown[]) =>
     items.map(asNumber).reduce((sum, item) => sum + item, 0),
   )
   .registerOperator("double % double: double", remainder);
+
+for (const [signature, handler] of Object.entries(STANDARD))
+  base.registerFunction(signature.replace("(", `${OWN_SUFFIX}(`), handler as (...args: unknown[]) => unknown);
 
 // JSON's numbers are CEL's doubles and a literal such as 100 is an int. CEL has no arithmetic between the two.
 // The result is `dyn`, which the type checker lets be compared with either.
@@ -81,7 +81,7 @@ export const OF_POLICY = vocabulary({
   target: "list<string>",
   ...CALLER,
   now: "dyn",
-  time: "google.protobuf.Timestamp",
+  time: TIMESTAMP,
 });
 
 /** For an effect's `target`, the arguments of its `read`, and its `expect`, `check` and `actual`. */

@@ -2,11 +2,14 @@ import {
   type ASTNode,
   TypeError as CelTypeError,
   EvaluationError,
+  evaluate,
   Optional,
   ParseError,
 } from "@marcbachmann/cel-js";
 import { didYouMean, errorText, isObject } from "@sprag/core";
-import { LINEAR_MATCHES, linearPattern, type Vocabulary } from "./environment.js";
+import { OWN_FUNCTIONS, OWN_SUFFIX, type Vocabulary } from "./environment.js";
+import { correctOperator } from "./operators.js";
+import { keepingPatternEscapes, linearPattern } from "./patterns.js";
 
 /** CEL text that cannot be compiled. `message` continues a sentence that starts with the text's place. */
 export class ExpressionError extends Error {
@@ -41,9 +44,15 @@ export function compileExpression(text: string, { environment, names }: Vocabula
   try {
     const program = environment.parse(text);
     const nodes = nodesOf(program.ast);
-    for (const node of nodes) useLinearMatching(node);
+    preparePatterns(nodes, text);
+    for (const node of nodes) {
+      if (node.op === "value" && node.args instanceof Uint8Array) encodeAsUtf8(node, text);
+      if (node.op === "map") refuseLostKeys(node.args);
+      if ((node.op === "call" || node.op === "rcall") && isOwn(node)) node.args[0] += OWN_SUFFIX;
+    }
     const { valid, type = "dyn", error } = program.check();
     if (!valid) throw error;
+    for (const node of nodes) correctOperator(node);
     return {
       ast: program.ast,
       type,
@@ -68,21 +77,62 @@ export function compileExpression(text: string, { environment, names }: Vocabula
 
 /** A message without the lines that quote the source. */
 function summaryOf({ summary }: { summary: string }): string {
-  return summary.replaceAll(LINEAR_MATCHES, "matches");
+  return summary.replaceAll(OWN_SUFFIX, "");
 }
 
-function useLinearMatching(node: ASTNode): void {
-  if ((node.op !== "rcall" && node.op !== "call") || node.args[0] !== "matches") return;
-  node.args[0] = LINEAR_MATCHES;
-  const pattern = node.op === "rcall" ? node.args[2][0] : node.args[1][1];
-  if (pattern?.op !== "value" || typeof pattern.args !== "string") return;
-  try {
-    linearPattern(pattern.args);
-  } catch (error) {
-    throw new ExpressionError(
-      `has a pattern that RE2 cannot run (${errorText(error)}). RE2 has no lookaround and no backreferences.`,
-      pattern.start,
-    );
+/** `bytes.string()` is the library's own method, and no conversion. */
+function isOwn({ op, args: [name] }: Extract<ASTNode, { op: "call" | "rcall" }>): boolean {
+  return OWN_FUNCTIONS.has(name) && !(op === "rcall" && name === "string");
+}
+
+/** The library leaves these out of a map without a word, so that `in` would never find them. */
+function refuseLostKeys(entries: readonly (readonly [ASTNode, ASTNode])[]): void {
+  for (const [key] of entries) {
+    if (isText(key) && ["__proto__", "constructor", "prototype"].includes(key.args))
+      throw new ExpressionError(`has the key "${key.args}", which a map cannot hold. Use a list.`, key.start);
+  }
+}
+
+/** The library keeps only the low byte of each character of `b"…"`. */
+function encodeAsUtf8(literal: ASTNode, text: string): void {
+  const escaped = text
+    .slice(literal.start, literal.end)
+    .replace(/\P{ASCII}+/gu, (run) => encodeURIComponent(run.toWellFormed()).replaceAll("%", "\\x"));
+  Object.assign(literal, { args: evaluate(escaped) });
+}
+
+type Text = ASTNode & { args: string };
+const isText = (node: ASTNode): node is Text => node.op === "value" && typeof node.args === "string";
+
+/** Gives the text in each pattern the meaning that it has in RE2, and refuses a pattern that cannot work. */
+function preparePatterns(nodes: readonly ASTNode[], text: string): void {
+  const patterns = nodes.flatMap((node) => {
+    if (node.op === "rcall" && node.args[0] === "matches") return node.args[2][0] ?? [];
+    return node.op === "call" && node.args[0] === "matches" ? (node.args[1][1] ?? []) : [];
+  });
+  const inPatterns = new Set(nodesOf(patterns));
+  const readsVariable = [...inPatterns].some(({ op }) => op === "id");
+  for (const literal of nodes.filter(isText)) {
+    const written = text.slice(literal.start, literal.end);
+    const meant = keepingPatternEscapes(written);
+    if (meant === written) continue;
+    if (inPatterns.has(literal)) Object.assign(literal, { args: evaluate(meant) });
+    else if (readsVariable) {
+      throw new ExpressionError(
+        'has \\b or \\? in text that may become a pattern, and CEL would take that escape for its own. Write r"…".',
+        literal.start,
+      );
+    }
+  }
+  for (const pattern of patterns.filter(isText)) {
+    try {
+      linearPattern(pattern.args);
+    } catch (error) {
+      throw new ExpressionError(
+        `has a pattern that RE2 cannot run (${errorText(error)}). RE2 has no lookaround and no backreferences.`,
+        pattern.start,
+      );
+    }
   }
 }
 

@@ -1,6 +1,6 @@
 import { errorText } from "@sprag/core";
 import { RE2JS } from "re2js";
-import { linearPattern } from "../cel/environment.js";
+import { linearPattern } from "../cel/patterns.js";
 import type { FileData } from "../file/schema.js";
 import { parseShape } from "../file/shape.js";
 import { readSource, refusingMistakes } from "../file/source.js";
