@@ -261,11 +261,12 @@ describe.each([
     expect((await remove({ path: "app/secrets-old" })).status).toBe("unverified");
   });
 
-  test("with cover target it holds for other tools, and acting on a folder above needs an owner", async () => {
+  test("with cover target it holds for other tools, and deleting a folder above is blocked too", async () => {
     const { remove, write, denyRemoving } = await files();
     await denyRemoving("app/secrets", { cover: "target" });
     expect(codes(await write({ path: "link/new/key" }))).toEqual(["denied"]);
-    expect(codes(await remove({ path: "app" }))).toEqual(["near_miss"]);
+    expect(codes(await remove({ path: "app" }))).toEqual(["denied"]);
+    expect(codes(await write({ path: "app" }))).toEqual(["near_miss"]);
     expect((await write({ path: "app/readme" })).status).toBe("unverified");
   });
 });

@@ -123,7 +123,7 @@ test("a denied write stays blocked through other tools and other spellings of it
       });
     }
   }
-  expect(told(await call("move_file", { source: "docs", destination: "away" })).status).toBe("pending");
+  expect(told(await call("move_file", { source: "docs", destination: "away" })).blocked_by).toBe("denial");
   expect(read("docs/café.txt")).toBe("original");
 });
 
@@ -191,4 +191,49 @@ test("the store, its key and the policy are out of reach, also in observe mode",
     await refused("move_file", { source, destination: "taken" });
   expect([read("own/state/sprag.yaml"), existsSync(at("taken"))]).toEqual([policy, false]);
   expect(statusOf(await call("write_file", { path: "own/state/notes", content: "" }))).toBe("verified");
+});
+
+test("no link, folder, move or diff takes a file out from under a rule", async () => {
+  const { call, at, read } = await start(
+    `  - { name: unseen, effect: file.read, when: 'target.exists(t, t.contains("/private/"))', action: deny }`,
+  );
+  for (const folder of ["app", "private", "plain"]) mkdirSync(at(folder));
+  for (const file of ["dev", "private/café", "plain/a"]) writeFileSync(at(file), "SECRET");
+  symlinkSync("../dev", at("app/.env"));
+  symlinkSync("plain/a", at("link"));
+  symlinkSync("../plain", at("private/linked"));
+  writeFileSync(at("plain/é"), "SECRET");
+  for (const [rule, name, args] of [
+    ["no-env", "read_text_file", { path: "app/.env" }],
+    ["no-env", "read_multiple_files", { paths: ["log", "app/.env"] }],
+    ["no-env", "write_file", { path: "app/.env", content: "" }],
+    ["no-env", "move_file", { source: "app", destination: "away" }],
+    ["unseen", "read_text_file", { path: "private/linked/é".normalize("NFD") }],
+    ["unseen", "move_file", { source: "private/café", destination: "away" }],
+    ["unseen", "move_file", { source: "private", destination: "away" }],
+    ["unseen", "edit_file", edit("private/café", "S", "s", { dryRun: true })],
+  ])
+    expect(told(await call(name, args)).blocked_by, JSON.stringify(args)).toBe(rule);
+  expect(told(await call("move_file", { source: "link", destination: "away" })).message).toContain(
+    "symbolic link",
+  );
+  expect([read("dev"), read("link"), existsSync(at("away"))]).toEqual(["SECRET", "SECRET", false]);
+  expect(statusOf(await call("move_file", { source: "plain", destination: "private/plain" }))).toBe(
+    "verified",
+  );
+});
+
+test("a folder that gains a file while its move waits is not moved", async () => {
+  const { call, at, answer } = await start("  - { name: ask, effect: file.move, action: ask }", {
+    waitMs: 60_000,
+  });
+  mkdirSync(at("app"));
+  let result: Promise<unknown>;
+  await new Promise((onprogress) => {
+    result = call("move_file", { source: "app", destination: "away" }, { onprogress });
+  });
+  writeFileSync(at("app/.env"), "SECRET");
+  await answer("approve");
+  expect(told(await result).status).toBe("failed");
+  expect(existsSync(at("app/.env"))).toBe(true);
 });

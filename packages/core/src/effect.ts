@@ -23,6 +23,18 @@ export interface Effect<Params = JsonObject> {
   readonly problems?: undefined;
 }
 
+/**
+ * Something else that a call amounts to, such as the same effect under another name of its path. Rules and denials
+ * judge it with the call, and the strictest verdict wins. It is never stored, so it is in no fingerprint or digest.
+ */
+export interface Reading {
+  readonly effect: Effect;
+  /** It is the read that would show as much as the call does. It needs no rule to allow it. */
+  readonly isRead?: true;
+  /** It is about one entry of a folder that the call moves or deletes. There may be thousands of these. */
+  readonly inFolder?: true;
+}
+
 /** What is wrong with one field. */
 export interface Problem {
   readonly field: string;

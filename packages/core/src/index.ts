@@ -8,6 +8,7 @@ export {
   type InvalidEffect,
   matchesType,
   type Problem,
+  type Reading,
 } from "./effect.js";
 export { clip, errorText, NotApplied, SpragError, type SpragErrorCode } from "./errors.js";
 export type { EventBody, HistoryEvent } from "./events.js";

@@ -20,6 +20,7 @@ import type {
   ReadState,
   WriteReadAboveExpect,
 } from "./definition.js";
+import type { PathParam } from "./fields/trace.js";
 import { normalize } from "./normalize.js";
 
 /** A definition's options with their types erased, as the firewall calls them. */
@@ -30,6 +31,7 @@ export interface Origin {
   readonly blueprint: Blueprint;
   /** The params before they were parsed. */
   readonly input: Json;
+  readonly paths: readonly PathParam[];
 }
 
 const blueprints = new WeakMap<object, Blueprint>();
@@ -61,8 +63,8 @@ export function defineEffect<Input, Params extends object, Read = WriteReadAbove
 }
 
 export function makeEffect(blueprint: Blueprint, params: unknown): Effect | InvalidEffect {
-  const { effect, input } = normalize(blueprint, params);
-  origins.set(effect, { blueprint, input });
+  const { effect, input, paths = [] } = normalize(blueprint, params);
+  origins.set(effect, { blueprint, input, paths });
   return effect;
 }
 
@@ -136,7 +138,7 @@ function misfitIn(schema: unknown): string | undefined {
 }
 
 /** The keys of a schema that lists them, as zod's objects and their unions do. */
-function keysOf(schema: unknown): string[] | undefined {
+export function keysOf(schema: unknown): string[] | undefined {
   const { shape, options } = Object(schema);
   if (isObject(shape)) return Object.keys(shape);
   const parts = Array.isArray(options) ? options.map(keysOf) : [undefined];

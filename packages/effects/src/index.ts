@@ -10,6 +10,8 @@ export type {
 } from "./definition.js";
 export { field } from "./field.js";
 export type { Money, MoneyInput } from "./fields/money.js";
+export { noteRespelled } from "./fields/trace.js";
 export { invalidEffect, isInvalidEffect, problemFrom } from "./normalize.js";
+export { readingsOf } from "./readings.js";
 export { Registry } from "./registry.js";
-export { NO_SECRETS, type Scrubber, sealSecrets, secretKeyId } from "./secrets.js";
+export { NO_SECRETS, type Scrubber, sealReading, sealSecrets, secretKeyId } from "./secrets.js";

@@ -1,6 +1,7 @@
 import {
   clip,
   type Effect,
+  type Extent,
   errorText,
   FieldError,
   fingerprintOf,
@@ -15,10 +16,12 @@ import {
   type JsonPath,
   listOf,
   type Problem,
+  valueAt,
 } from "@sprag/core";
 import type { StandardSchemaV1 } from "@standard-schema/spec";
 import type { EffectOptions } from "./definition.js";
-import { extentsIn, type Trace, traced } from "./fields/trace.js";
+import { extentsIn, type PathParam, type Trace, traced } from "./fields/trace.js";
+import { movesOrDeletes } from "./verbs.js";
 
 type Options = EffectOptions<unknown, JsonObject, Json>;
 
@@ -27,12 +30,18 @@ const MAX_TARGETS = 100;
 const MAX_TARGET_LENGTH = 8192;
 
 /** Parses params once, and gives the frozen effect or what is wrong with them. It never throws. */
-export function normalize(options: Options, given: unknown): { effect: Effect | InvalidEffect; input: Json } {
+export function normalize(
+  options: Options,
+  given: unknown,
+): { effect: Effect | InvalidEffect; input: Json; paths?: readonly PathParam[] } {
   try {
     if (given === undefined)
       throw new FieldError([], "is undefined. Pass the params as an object, or {} for none.");
     const input = freezeJson(given);
-    const { parsed, trace } = traced(() => options.params["~standard"].validate(input));
+    const { parsed, trace } = traced(
+      () => options.params["~standard"].validate(input),
+      movesOrDeletes(options.type),
+    );
     if (parsed instanceof Promise) {
       // The refusal below reports the fault. A rejection of this promise has nobody else to go to.
       parsed.catch(() => {});
@@ -46,7 +55,9 @@ export function normalize(options: Options, given: unknown): { effect: Effect | 
       return { effect: invalidEffect(options.type, problems), input };
     }
     refuseDroppedKeys(input, parsed.value, trace, []);
-    return { effect: effectOf(options, freezeJson(parsed.value), trace), input };
+    const params = freezeJson(parsed.value);
+    const extents = extentsIn(params, trace);
+    return { effect: effectOf(options, params, extents), input, paths: pathsIn(params, extents, trace) };
   } catch (error) {
     return {
       effect: invalidEffect(options.type, [problemFrom(error, Boolean(options.secret))]),
@@ -75,11 +86,19 @@ export function problemFrom(error: unknown, hasSecrets: boolean): Problem {
   return { field: "", message: `Building the effect threw: ${detail}` };
 }
 
-function effectOf(options: Options, params: Json, trace: Trace): Effect {
+function pathsIn(params: Json, extents: readonly Extent[], trace: Trace): PathParam[] {
+  return extents.flatMap(({ at }) => {
+    const path = valueAt(params, at);
+    const note = typeof path === "string" && trace.paths.get(path);
+    return note ? { at, path, ...note } : [];
+  });
+}
+
+function effectOf(options: Options, params: Json, traced: readonly Extent[]): Effect {
   if (!isJsonObject(params)) throw new FieldError([], "must parse to an object of params.");
   const { type, opaque } = options;
   const secret = options.secret?.length ? options.secret : undefined;
-  const extents = extentsIn(params, trace).filter(({ at }) => !secret?.includes(String(at[0])));
+  const extents = traced.filter(({ at }) => !secret?.includes(String(at[0])));
   return Object.freeze({
     type,
     params,

@@ -7,10 +7,12 @@ import {
   isJsonObject,
   type Json,
   type JsonObject,
+  type Reading,
   valueAt,
 } from "@sprag/core";
-import type { Origin } from "./define.js";
+import type { Blueprint, Origin } from "./define.js";
 import { targetsOf } from "./normalize.js";
+import type { Registry } from "./registry.js";
 
 /** Replaces one call's secrets by their HMACs, wherever they appear. */
 export interface Scrubber {
@@ -32,23 +34,44 @@ export function sealSecrets(
   key: string | Uint8Array,
 ): { readonly effect: Effect; readonly scrubber: Scrubber } {
   const names = effect.secret ?? [];
-  const seal = (value: Json) =>
-    `hmac:${createHmac("sha256", key).update(canonicalJson(value)).digest("hex")}`;
+  const seal = sealer(key);
   // Before parsing, a secret may have been spelt another way.
   const values = names.flatMap((name) => [valueAt(effect.params, [name]), valueAt(input, [name])]);
-  const params: JsonObject = Object.fromEntries(
-    Object.entries(effect.params).map(([name, value]) => [name, names.includes(name) ? seal(value) : value]),
-  );
-  // The other params and the targets are not scrubbed. If they were, a caller could hide a target from a
-  // denial by choosing its name as the secret.
   return {
-    effect: {
-      ...effect,
-      params,
-      fingerprint: fingerprintOf(effect.type, params),
-      targets: targetsOf(blueprint, params),
-    },
+    effect: sealed(effect, blueprint, seal),
     scrubber: scrubberOf(values.flatMap(leavesOf), names, seal),
+  };
+}
+
+/** A reading in the form that denials are stored in, with its real params beside it for the rules. */
+export function sealReading(
+  reading: Reading,
+  declared: Pick<Registry, "get">,
+  key: string | Uint8Array | undefined,
+): Reading & { readonly params?: JsonObject } {
+  const { effect } = reading;
+  const blueprint = effect.secret && declared.get(effect.type);
+  if (!blueprint || key === undefined) return reading;
+  return { ...reading, effect: sealed(effect, blueprint, sealer(key)), params: effect.params };
+}
+
+const sealer = (key: string | Uint8Array) => (value: Json) =>
+  `hmac:${createHmac("sha256", key).update(canonicalJson(value)).digest("hex")}`;
+
+// The other params and the targets are not scrubbed. If they were, a caller could hide a target from a
+// denial by choosing its name as the secret.
+function sealed(effect: Effect, blueprint: Blueprint, seal: (value: Json) => string): Effect {
+  const params: JsonObject = Object.fromEntries(
+    Object.entries(effect.params).map(([name, value]) => [
+      name,
+      effect.secret?.includes(name) ? seal(value) : value,
+    ]),
+  );
+  return {
+    ...effect,
+    params,
+    fingerprint: fingerprintOf(effect.type, params),
+    targets: targetsOf(blueprint, params),
   };
 }
 

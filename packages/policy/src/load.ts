@@ -1,6 +1,13 @@
 import { BUILT_IN } from "@sprag/builtins";
 import { type JsonObject, type Reason, SpragError, unknownKey } from "@sprag/core";
-import { type Amounts, blueprintOf, type EffectDefinition, type EffectFamily } from "@sprag/effects";
+import {
+  type Amounts,
+  blueprintOf,
+  type EffectDefinition,
+  type EffectFamily,
+  Registry,
+  readingsOf,
+} from "@sprag/effects";
 import type { Call, Context, FirewallOptions, ToolSpec } from "@sprag/firewall";
 import { fullContext } from "@sprag/firewall";
 import type { Policy } from "@sprag/kernel";
@@ -98,7 +105,7 @@ export async function loadFile(path: string, options: LoadOptions = {}): Promise
     pass: file.pass,
     checkPass(call) {
       compiled ??= compilePolicy(file.policy, [...toolbox.effects.map(({ type }) => type), ...BUILT_IN]);
-      return refusalsOfRead(compiled, call);
+      return refusalsOfRead(compiled, new Registry(toolbox.effects), call);
     },
     cost: (tool, result) => file.mappings.get(tool)?.cost?.(result) ?? {},
     effect: toolbox.effect,
@@ -118,12 +125,26 @@ export async function loadFile(path: string, options: LoadOptions = {}): Promise
   );
 }
 
-function refusalsOfRead(policy: CompiledPolicy, { tool, server, effect, context }: Call): readonly Reason[] {
+function refusalsOfRead(
+  policy: CompiledPolicy,
+  declared: Registry,
+  { tool, server, effect, context }: Call,
+): readonly Reason[] {
   if (effect.problems) return refuseInvalid(effect.problems).reasons;
+  const { readings, problems } = readingsOf(effect, declared);
+  if (problems) return refuseInvalid(problems).reasons;
   const { scope, mission, actor, facts = {} } = fullContext(context);
   const call = { scope, mission, actor, tool, server, args: null, effect };
   const input = ruleInput(call, { params: effect.params, before: null, facts, now: Date.now() });
-  const verdict = decideWithoutLedger({ policy, call, input, outlook: {}, onRepeat: "run", isRead: true });
+  const verdict = decideWithoutLedger({
+    policy,
+    call,
+    input,
+    readings,
+    outlook: {},
+    onRepeat: "run",
+    isRead: true,
+  });
   if (!verdict)
     throw new SpragError("invalid_argument", 'This read needs the ledger. Use begin from "sprag/host".');
   return verdict.action === "block" ? verdict.reasons : [];

@@ -1,9 +1,9 @@
-import { existsSync, lstatSync, readlinkSync, realpathSync } from "node:fs";
-import { dirname, isAbsolute, join, parse, resolve, sep } from "node:path";
+import { existsSync, lstatSync, readdirSync, readlinkSync, realpathSync } from "node:fs";
+import { basename, dirname, isAbsolute, join, parse, resolve, sep } from "node:path";
 import { errorText, isWithinPath, SpragError } from "@sprag/core";
 import { z } from "zod";
 import { refuse } from "./refuse.js";
-import { notePath } from "./trace.js";
+import { isParsingEntries, notePath } from "./trace.js";
 
 const MAX_LINKS = 40;
 const MAX_LENGTH = 4096;
@@ -11,9 +11,16 @@ const MAX_LENGTH = 4096;
 /**
  * A file inside `base`, parsed to the absolute path that the file system would reach: `..` and symlinks are
  * followed, also where the file does not exist yet. A path that leads outside `base` is refused. Names are
- * never trimmed or normalized. A denial of a path covers everything beneath it.
+ * never trimmed or normalized. A denial of a path covers everything beneath it. Rules and denials also judge
+ * it under the name that it was given.
+ *
+ * With `entry`, it names what a move or a delete acts on: a link at its end is not followed, and a folder is judged
+ * for all that lies in it. That is the default where the effect's type ends in a word such as `move` or `delete`.
  */
-export function path(options: { readonly base: string }): z.ZodType<string, string> {
+export function path(options: {
+  readonly base: string;
+  readonly entry?: boolean;
+}): z.ZodType<string, string> {
   const base = options?.base;
   if (typeof base !== "string" || base === "") {
     throw new SpragError(
@@ -21,6 +28,9 @@ export function path(options: { readonly base: string }): z.ZodType<string, stri
       "field.path needs { base }, the folder that paths must stay in.",
     );
   }
+  const { entry } = options;
+  if (entry !== undefined && typeof entry !== "boolean")
+    throw new SpragError("invalid_definition", "field.path needs entry to be true or false.");
   const folder = resolve(base);
   return z.string().transform((text, context) => {
     if (text === "" || text.length > MAX_LENGTH || text.includes("\0")) {
@@ -33,23 +43,37 @@ export function path(options: { readonly base: string }): z.ZodType<string, stri
       );
     }
     try {
-      const root = follow(folder, folder);
-      const reached = follow(root, text);
-      return isWithinPath(reached, root) ? notePath(reached) : refuse(context, `leads outside ${root}`);
+      const root = follow(folder, folder).reached;
+      const route = follow(root, text);
+      const isEntry = entry ?? isParsingEntries();
+      const actedOn = (isEntry && route.lastLink) || route.reached;
+      if (!isWithinPath(route.reached, root) || !isWithinPath(actedOn, root))
+        return refuse(context, `leads outside ${root}`);
+      return notePath(actedOn, { otherNames: namesOf(route, root), isEntry });
     } catch (error) {
       return refuse(context, `cannot be resolved: ${errorText(error)}`);
     }
   });
 }
 
+interface Route {
+  readonly reached: string;
+  /** The links on the way, in the order that they were met. */
+  readonly links: readonly string[];
+  /** The link that the path's own last name is, if it is one. */
+  readonly lastLink?: string;
+}
+
 /** Walks a path one name at a time, as the kernel does. `realpath` alone fails on what does not exist yet. */
-function follow(from: string, text: string): string {
-  // One call does for a path that exists. Only `..` is left to the walk, since Windows drops it before links.
+function follow(from: string, text: string): Route {
+  // One call does for a path that exists and has no link. Windows drops `..` before it follows links.
   const whole = resolve(from, text);
-  if (!text.includes("..") && existsSync(whole)) return realpathSync.native(whole);
+  if (!text.includes("..") && existsSync(whole) && realpathSync.native(whole) === whole)
+    return { reached: whole, links: [] };
 
   let reached = from;
-  let links = 0;
+  let lastLink: string | undefined;
+  const links: string[] = [];
   const names: string[] = [];
   const enter = (route: string) => {
     const { root } = parse(route);
@@ -62,12 +86,35 @@ function follow(from: string, text: string): string {
     const next = name === ".." ? dirname(reached) : join(reached, name);
     const entry = lstatSync(next, { throwIfNoEntry: false });
     if (entry?.isSymbolicLink()) {
-      if (++links > MAX_LINKS) throw new Error("it has too many symbolic links");
+      const link = isWithinPath(next, from) && next !== from ? spelledAsOnDisk(next) : next;
+      if (links.push(link) > MAX_LINKS) throw new Error("it has too many symbolic links");
+      if (names.length === 0) lastLink ??= link;
       enter(readlinkSync(next));
     } else {
       // The native call gives the name as it is on disk, where the file system ignores case or Unicode form.
       reached = entry ? realpathSync.native(next) : next;
     }
   }
-  return reached;
+  return { reached, links, lastLink };
+}
+
+/** `realpath` cannot spell a link's own name, since it follows the link. */
+function spelledAsOnDisk(link: string): string {
+  const fold = (name: string) => name.normalize("NFC").toLowerCase();
+  const [given, names] = [basename(link), readdirSync(dirname(link))];
+  if (names.includes(given)) return link;
+  return join(dirname(link), names.find((name) => fold(name) === fold(given)) ?? given);
+}
+
+/** What the file at the end of a route is called: its real name, and its name through each link, the first link last. */
+function namesOf({ reached, links }: Route, root: string): string[] {
+  const names = [reached];
+  for (const link of links.toReversed()) {
+    const leadsTo = follow(root, link).reached;
+    // A link above the base, such as /tmp on macOS, only spells the base another way.
+    if (!isWithinPath(link, root) && isWithinPath(root, leadsTo)) continue;
+    const beneath = names.findLast((name) => isWithinPath(name, leadsTo));
+    if (beneath !== undefined) names.push(join(link, beneath.slice(leadsTo.length)));
+  }
+  return names;
 }

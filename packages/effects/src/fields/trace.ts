@@ -6,17 +6,32 @@ import { type Extent, isJsonArray, isJsonObject, type Json, type JsonPath } from
  * lets one module-level variable hold the trace.
  */
 export interface Trace {
-  readonly paths: Set<string>;
+  /** Whether a path names an entry of a folder, unless its field says otherwise. */
+  readonly ofEntries: boolean;
+  readonly paths: Map<string, PathNote>;
   readonly intervals: Set<string>;
   /** For a value that a field rearranged: the same value in the shape that it was given in. */
   readonly asGiven: Map<unknown, unknown>;
 }
 
+interface PathNote {
+  /** What else the path is called, by way of links. The name that it was given under is last. */
+  readonly otherNames: readonly string[];
+  /** It names an entry of a folder, to be moved or deleted with all that lies in it. */
+  readonly isEntry: boolean;
+}
+
+/** A path among an effect's params. */
+export interface PathParam extends PathNote {
+  readonly at: JsonPath;
+  readonly path: string;
+}
+
 let current: Trace | undefined;
 
-export function traced<T>(parse: () => T): { readonly parsed: T; readonly trace: Trace } {
+export function traced<T>(parse: () => T, ofEntries: boolean): { readonly parsed: T; readonly trace: Trace } {
   const outer = current;
-  const trace: Trace = { paths: new Set(), intervals: new Set(), asGiven: new Map() };
+  const trace: Trace = { ofEntries, paths: new Map(), intervals: new Set(), asGiven: new Map() };
   current = trace;
   try {
     return { parsed: parse(), trace };
@@ -25,9 +40,22 @@ export function traced<T>(parse: () => T): { readonly parsed: T; readonly trace:
   }
 }
 
-export function notePath(path: string): string {
-  current?.paths.add(path);
+export const isParsingEntries = (): boolean => current?.ofEntries === true;
+
+/** Two params may lead to one file. Each is then judged under the names of both. */
+export function notePath(path: string, note: PathNote): string {
+  const earlier = current?.paths.get(path);
+  const otherNames = [...new Set([...(earlier?.otherNames ?? []), ...note.otherNames])].filter(
+    (name) => name !== path,
+  );
+  current?.paths.set(path, { otherNames, isEntry: note.isEntry || earlier?.isEntry === true });
   return path;
+}
+
+/** For a schema that replaces one parsed path by another: the new one keeps the names of the old. */
+export function noteRespelled(path: string, from: string): string {
+  const { otherNames = [], isEntry = false } = current?.paths.get(from) ?? {};
+  return notePath(path, { otherNames: [from, ...otherNames], isEntry });
 }
 
 export function noteInterval<T extends { start: string; end: string }>(interval: T): T {

@@ -112,6 +112,7 @@ export function inquiryOf(
     policy,
     call: record,
     input: ruleInput(record, { params, before: read.before, facts: call.context.facts ?? NO_FACTS, now }),
+    readings: call.readings,
     outlook: read.outlook,
     onRepeat: call.onRepeat,
     scrub: call.scrubber.text,

@@ -23,9 +23,12 @@ import {
   type Origin,
   originOf,
   problemFrom,
+  readingsOf,
   type Scrubber,
+  sealReading,
   sealSecrets,
 } from "@sprag/effects";
+import type { Inquiry } from "@sprag/kernel";
 import type { Engine } from "../engine/engine.js";
 import type { LocalEffect } from "../engine/extensions.js";
 import type { Call, ToolSpec, ToolTraits } from "./call.js";
@@ -53,6 +56,7 @@ export interface CallOptions {
 /** A call that is known to be valid. */
 export interface ValidCall extends Subject, CallOptions {
   readonly record: CallRecord;
+  readonly readings: Inquiry["readings"];
   readonly context: FullContext;
   readonly traits: ToolTraits;
   readonly onRepeat: OnRepeat;
@@ -115,6 +119,8 @@ export function prepare(
     if (server !== undefined && !isName(server))
       return invalid([{ field: "server", message: `server must be ${A_NAME[0]}.` }]);
     const { effect: stored, blueprint, params, scrubber } = subjectOf(engine, effect);
+    const { readings, problems } = readingsOf(effect, engine.registry);
+    if (problems) return invalid(problems);
     const { scope, mission, actor, facts, key, callId, obligation } = context;
     const record: CallRecord = {
       scope,
@@ -137,6 +143,7 @@ export function prepare(
       scrubber,
       ...options,
       record,
+      readings: readings.map((reading) => sealReading(reading, engine.registry, engine.options.secretKey)),
       context,
       traits: call,
       onRepeat,

@@ -1,46 +1,88 @@
-import type { Reason } from "@sprag/core";
+import type { Effect, Reason } from "@sprag/core";
 import type { Inquiry } from "../facts/inquiry.js";
 import { reject } from "../facts/refusal.js";
 import { BOOLEAN, consult, eachOrFault } from "../policy/consult.js";
+import { ruleInput } from "../policy/rule-input.js";
 import type { Rule, RuleInput } from "../policy/types.js";
 import type { Check, Finding } from "./check.js";
 
 /**
  * `deny` beats `ask`, and `ask` beats `allow`. Every rule is evaluated, so that their order never matters and a broken
- * one is never skipped. A passed read meets only the `deny` rules.
+ * one is never skipped. A passed read meets only the `deny` rules. The strictest verdict on any reading of a call wins.
  */
 export const rules: Check<never> = {
   appliesTo: ["new", "resend", "read"],
   byPolicy: true,
 
   judge(inquiry, facts, mode) {
-    const { policy, call, input, local, readError } = inquiry;
-    const applicable = policy.for(call.effect.type).rules;
-    if (readError !== undefined) return denyWithoutState(inquiry, applicable);
+    const { policy, local, readError } = inquiry;
+    const subjects = subjectsOf(inquiry, mode.is === "read");
+    if (readError !== undefined) return denyWithoutState(subjects, readError);
 
     const faults: Reason[] = [];
-    const tried = mode.is === "read" ? applicable.filter(({ action }) => action === "deny") : applicable;
-    const matched = matching(tried, input, faults);
+    const matched: Matches = new Map();
+    let unmatched = false;
+    for (const { rules: tried, input, needsAllowing, reading } of subjects) {
+      const found = matching(tried, input, faults);
+      for (const rule of found) if (!matched.has(rule)) matched.set(rule, reading);
+      unmatched ||= needsAllowing && found.length === 0;
+      // One reading's faults say what is wrong. A folder's would say it thousands of times.
+      if (faults.length > 0) break;
+    }
     const refusals = [...denialsAmong(matched), ...faults];
-    const fallback = mode.is === "read" ? "allow" : (local?.byDefault ?? policy.default);
-    if (refusals.length === 0 && matched.length === 0 && fallback === "deny")
+    const fallback = unmatched ? (local?.byDefault ?? policy.default) : "allow";
+    if (refusals.length === 0 && fallback === "deny")
       refusals.push({ code: "rule", name: "default", message: "No rule allows this." });
     const block = reject(...refusals, ...facts.faults);
     if (block) return { block };
 
-    const asking = matched.filter(({ action }) => action === "ask");
+    const asking = [...matched].filter(([{ action }]) => action === "ask");
     if (asking.length > 0)
       return {
-        ask: asking.map((rule) => ({
-          reason: reasonOf(rule, "asks for an owner's approval"),
+        ask: asking.map(([rule, reading]) => ({
+          reason: reasonOf(rule, "asks for an owner's approval", reading),
           quorum: rule.quorum,
         })),
       };
-    if (matched[0]) return { allow: { kind: "rule", name: matched[0].name } };
-    if (fallback === "allow") return { allow: { kind: "default" } };
-    return { ask: [{ reason: { code: "default", message: "No rule allows this, so an owner decides." } }] };
+    if (fallback === "ask")
+      return { ask: [{ reason: { code: "default", message: "No rule allows this, so an owner decides." } }] };
+    const [first] = matched.keys();
+    return { allow: first ? { kind: "rule", name: first.name } : { kind: "default" } };
   },
 };
+
+/** One reading of a call, and the rules that it meets. */
+interface Subject {
+  readonly rules: readonly Rule[];
+  readonly input: RuleInput;
+  /** The policy's default applies if no rule matches. */
+  readonly needsAllowing: boolean;
+  /** Absent for the call itself. */
+  readonly reading?: Effect;
+}
+
+/** The rules that match, each with the first reading that it matched. */
+type Matches = Map<Rule, Effect | undefined>;
+
+function subjectsOf({ policy, call, input, readings = [] }: Inquiry, isPassed: boolean): Subject[] {
+  const subject = (type: string, own: RuleInput, isRead = false): Subject => {
+    const all = policy.for(type).rules;
+    const needsAllowing = !isPassed && !isRead;
+    const stops = ({ action }: Rule) => action === "deny" || (action === "ask" && !isPassed);
+    return { rules: needsAllowing ? all : all.filter(stops), input: own, needsAllowing };
+  };
+  const { facts, now } = input;
+  return [
+    subject(call.effect.type, input),
+    ...readings.map(({ effect, params = effect.params, isRead }) => {
+      const own = ruleInput(
+        { ...call, effect },
+        { params, before: isRead ? null : input.before, facts, now },
+      );
+      return { reading: effect, ...subject(effect.type, own, isRead) };
+    }),
+  ];
+}
 
 const NONE: readonly Rule[] = [];
 
@@ -50,22 +92,28 @@ function matching(rules: readonly Rule[], input: RuleInput, faults: Reason[]): R
   );
 }
 
-function denialsAmong(matched: readonly Rule[]): Reason[] {
-  return matched
-    .filter(({ action }) => action === "deny")
-    .map((rule) => reasonOf(rule, "does not allow this"));
+function denialsAmong(matched: Matches): Reason[] {
+  return [...matched]
+    .filter(([{ action }]) => action === "deny")
+    .map(([rule, reading]) => reasonOf(rule, "does not allow this", reading));
 }
 
-function reasonOf({ name, message }: Rule, does: string): Reason {
-  return { code: "rule", name, message: message ?? `The rule "${name}" ${does}.` };
+function reasonOf({ name, message }: Rule, does: string, reading?: Effect): Reason {
+  const on = reading?.targets.length ? ` on ${reading.targets.join(" and ")}` : "";
+  const why = reading ? ` The call also amounts to ${reading.type}${on}.` : "";
+  return { code: "rule", name, message: (message ?? `The rule "${name}" ${does}.`) + why };
 }
 
 /** A target that cannot be read blocks the call for now. A `deny` rule that needs no state still blocks it for good. */
-function denyWithoutState({ input, readError }: Inquiry, rules: readonly Rule[]): Finding {
-  const blind = Object.defineProperty({ ...input }, "before", {
-    get() {
-      throw new Error(readError);
-    },
-  });
-  return { block: reject(...denialsAmong(matching(rules, blind, []))) };
+function denyWithoutState(subjects: readonly Subject[], readError: string): Finding {
+  const matched: Matches = new Map();
+  for (const { rules, input, reading } of subjects) {
+    const blind = Object.defineProperty({ ...input }, "before", {
+      get() {
+        throw new Error(readError);
+      },
+    });
+    for (const rule of matching(rules, blind, [])) if (!matched.has(rule)) matched.set(rule, reading);
+  }
+  return { block: reject(...denialsAmong(matched)) };
 }

@@ -1,4 +1,4 @@
-import type { Basis, CallRecord, OnRepeat, Outlook, Reason } from "@sprag/core";
+import type { Basis, CallRecord, JsonObject, OnRepeat, Outlook, Reading, Reason } from "@sprag/core";
 import type { CompiledPolicy } from "../policy/compile.js";
 import type { RuleInput } from "../policy/types.js";
 import type { Refusal } from "./refusal.js";
@@ -9,6 +9,8 @@ export interface Inquiry {
   readonly call: CallRecord;
   /** What the policy's functions are given. It holds the time, and the call's secrets. */
   readonly input: RuleInput;
+  /** What else the call amounts to. Each has its params for the policy's functions, which hold any secrets. */
+  readonly readings?: readonly (Reading & { readonly params?: JsonObject })[];
   readonly outlook: Outlook;
   readonly onRepeat: OnRepeat;
   /** Takes the call's secrets out of a text. */

@@ -2,14 +2,16 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import { openFirewall } from "@sprag/builtins";
 import {
   type Classification,
+  digestOf,
   type Effect,
   errorText,
+  type InvalidEffect,
   isObject,
   type JsonObject,
   NotApplied,
   type Outcome,
 } from "@sprag/core";
-import { invalidEffect } from "@sprag/effects";
+import { invalidEffect, readingsOf } from "@sprag/effects";
 import {
   type Attempt,
   begin,
@@ -105,13 +107,13 @@ export class Gate {
       context,
     );
     const args = call.args as Fields;
+    const checked = reachOf(effect);
     const forward = async (attempt: Attempt) => {
-      // While the call waited for an owner or its turn, a folder on its path may have become a link.
-      if (
-        effect.problems ||
-        (effect.extents && this.#callFor(tool, args).effect.fingerprint !== effect.fingerprint)
-      )
-        throw new NotApplied("A path now leads somewhere else than when it was checked.");
+      // While the call waited for an owner or its turn, a folder on its path may have become a link, or gained a file.
+      if (effect.problems || (checked && reachOf(this.#callFor(tool, args).effect) !== checked))
+        throw new NotApplied(
+          "A path now leads somewhere else, or holds other files, than when it was checked.",
+        );
       const result = await tools.run(this.#withCheckedPaths(tool, args, effect));
       try {
         attempt.spend(this.loaded.cost(tool, result));
@@ -144,6 +146,13 @@ export class Gate {
     const problem = this.ownFiles.problemWith(effect, changes);
     return problem ? { ...call, effect: invalidEffect(effect.type, [problem]) } : call;
   }
+}
+
+/** For an effect with paths: a digest of all that they reach now. */
+function reachOf(effect: Effect | InvalidEffect): string | undefined {
+  if (effect.problems || !effect.extents) return undefined;
+  const readings = readingsOf(effect).readings?.map((reading) => reading.effect.params);
+  return digestOf([effect.fingerprint, readings ?? null]);
 }
 
 /** Only the server's own word can mean `not_applied`. A cancellation or a lost connection proves nothing. */

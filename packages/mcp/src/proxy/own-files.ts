@@ -26,8 +26,10 @@ export class OwnFiles {
   /** Why an effect is refused, if one of its paths is such a file or, when it `changes` it, a folder above one. */
   problemWith({ params, extents = [] }: Effect, changes: boolean): Problem | undefined {
     for (const { at, kind } of extents) {
-      const path = valueAt(params, at);
-      if (kind !== "path" || typeof path !== "string") continue;
+      const named = valueAt(params, at);
+      if (kind !== "path" || typeof named !== "string") continue;
+      // The path of a move or a delete may still end in a link.
+      const path = real(named);
       const own = this.#files.some((file) => isWithinPath(path.toLowerCase(), file));
       if (!own && !(changes && this.#folders.has(path))) continue;
       const name = formatPath(at);

@@ -33,7 +33,7 @@ function schemaOf(given: FieldSpec, folder: string): z.ZodType {
     case "money":
       return field.money({ currency: spec.currency });
     case "path":
-      return field.path({ base: resolve(folder, spec.base) });
+      return field.path({ base: resolve(folder, spec.base), entry: spec.entry });
     case "alias":
       return field.alias(spec.table);
     case "list":

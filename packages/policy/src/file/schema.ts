@@ -104,7 +104,7 @@ type FieldOptions =
   | { type: "string"; oneOf?: string[] }
   | { type: "integer" | "number"; min?: number; max?: number }
   | { type: "money"; currency?: string }
-  | { type: "path"; base: string }
+  | { type: "path"; base: string; entry?: boolean }
   | { type: "alias"; table: Record<string, string | string[]> }
   | { type: "list" | "set"; of: FieldSpec }
   | { type: "object"; fields: Record<string, FieldSpec> };
@@ -128,7 +128,15 @@ const fieldSpec: z.ZodType<FieldSpec> = z
             .regex(/^[A-Z]{3}$/, "must be a code such as USD.")
             .optional(),
         }),
-        typed(["path"], { base: name.describe("The folder to stay in, relative to this file.") }),
+        typed(["path"], {
+          base: name.describe("The folder to stay in, relative to this file."),
+          entry: z
+            .boolean()
+            .optional()
+            .describe(
+              "Whether the path is moved or deleted. It is true by default for a type such as file.move or file.delete.",
+            ),
+        }),
         typed(["alias"], { table: z.record(z.string(), z.union([z.string(), z.array(z.string())])) }),
         typed(["list", "set"], { of: fieldSpec }),
         typed(["object"], { fields: z.record(z.string(), fieldSpec) }),

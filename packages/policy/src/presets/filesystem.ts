@@ -97,7 +97,13 @@ function writesOf(path: Path) {
     params: z.object({ source: path, destination: path }),
     target: (p) => [p.source, p.destination],
     read: async (p) => ({ source: await stateOf(p.source), destination: await stateOf(p.destination) }),
-    expect: (_, before) => ({ source: null, destination: before.source }),
+    expect(_, { source, destination }) {
+      if (source?.kind === "link" || destination?.kind === "link")
+        throw new Error(
+          "a path is a symbolic link, and the server would move what it leads to. Name that file itself.",
+        );
+      return { source: null, destination: source };
+    },
     onRepeat: "run",
   });
   return [write, edit, mkdir, move];

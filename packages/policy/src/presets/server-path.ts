@@ -1,6 +1,6 @@
 import { existsSync, readdirSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { field } from "@sprag/effects";
+import { field, noteRespelled } from "@sprag/effects";
 import type { z } from "zod";
 
 /**
@@ -13,7 +13,7 @@ export function serverPath(base: string): z.ZodType<string, string> {
     const twin = twinOf(path);
     if (twin === undefined) return path;
     const reached = inside.safeParse(twin).data;
-    if (reached !== undefined && twinOf(reached) === undefined) return reached;
+    if (reached !== undefined && twinOf(reached) === undefined) return noteRespelled(reached, path);
     context.addIssue({ code: "custom", message: `is another spelling of ${twin}: use the names on disk` });
     return path;
   });
