@@ -1,6 +1,8 @@
 import { checkPolicy, testPolicy } from "@sprag/policy";
 import { describe, expect, test } from "vitest";
-import { policyFile } from "./files.js";
+import { fileSchema } from "../../packages/policy/src/file/schema.js";
+import { parseShape } from "../../packages/policy/src/file/shape.js";
+import { gist, openPolicy, policyFile } from "./files.js";
 
 const placed = (findings) => findings.map(({ line, column, message }) => `${line}:${column} ${message}`);
 
@@ -27,7 +29,7 @@ limits:
 
 describe("check warns of what can never match", () => {
   const warningsOf = async (entries) => {
-    const head = `effects: { pay.out: { params: { cents: integer } }, in.code: code }
+    const head = `effects: { pay.out: { params: { cents: integer, tip: { type: integer, optional: true } } }, in.code: code }
 tools: { pay: { effect: pay.out } }
 pass: [look]
 `;
@@ -47,6 +49,11 @@ pass: [look]
     [rule("mcp.pay", "true"), /mapped to pay.out/],
     [rule("mcp.look", "true"), /only deny rules apply/],
     [rule("mcp.a", 'target.exists(t, t == "x")'), /always empty/],
+    ['limits: [{ name: l, effect: "*", max: 5 }]', /misses the calls of look/],
+    ["breakers: [{ name: b, effect: mcp.look, failures: 5, coolDown: 1m }]", /misses the calls of look/],
+    [`presets: [{ filesystem: { base: . } }]\n${rule("file.read", "true")}`, /misses the calls of read_file/],
+    [rule("pay.out", "params.tip > 1"), /Test has\(params.tip\) first/],
+    [rule("mcp.a", "params.force"), /Test has\(params.force\) first/],
     [rule("pay.out", "before != null"), /always null/],
     [
       'rules: [{ name: a, effect: pay.out, action: allow }, { name: b, effect: "pay.*", action: deny }]',
@@ -62,10 +69,39 @@ pass: [look]
     rule("pay.out", "params.cents > 100 || params.cents < 50"),
     rule("in.code", 'params.any > 1 && before.paid && "x" in target'),
     rule("mcp.look", "true", "deny"),
+    rule('"*"', "true"),
+    rule("pay.out", "has(params.tip) && params.tip > 1"),
+    rule("pay.out", "params.?tip.orValue(0) > 1"),
+    'limits: [{ name: l, effect: "pay.*", max: 5 }]',
     'rules: [{ name: a, effect: "mcp.*", action: allow }, { name: b, effect: mcp.a, action: deny }]',
   ])("and not of %s", async (entries) => {
     expect(await warningsOf(entries)).toEqual([]);
   });
+});
+
+test("an absent flag is false where the file declares it, and a misspelt one still blocks", async () => {
+  const { call, path } = await openPolicy(`default: allow
+effects:
+  push: { params: { force: &flag { type: boolean, optional: true } } }
+  wipe: { params: { dryRun: *flag } }
+  drop: { params: { force: *flag } }
+tools: { push: { effect: push }, wipe: { effect: wipe }, drop: { effect: drop } }
+rules:
+  - { name: forced, effect: push, when: params.force, action: deny }
+  - { name: real, effect: wipe, when: "!params.dryRun && true", action: deny }
+  - { name: misspelt, effect: drop, when: params.froce, action: deny }
+`);
+  expect(gist(await call("push"))).toBe("unverified");
+  expect(gist(await call("push", { force: true }))).toBe("blocked forced");
+  expect(gist(await call("wipe"))).toBe("blocked real");
+  expect(gist(await call("wipe", { dryRun: true }))).toBe("unverified");
+  expect(gist(await call("drop", { force: true }))).toBe("blocked rule_error");
+  expect(placed((await checkPolicy(path)).warnings)).toEqual([expect.stringMatching(/no param "froce"/)]);
+});
+
+test("of a great many unknown keys, only the first thousand are worded", () => {
+  const data = Object.fromEntries(Array.from({ length: 60_000 }, (_, index) => [`key${index}`, 1]));
+  expect(parseShape(fileSchema, data).flaws).toHaveLength(1000);
 });
 
 describe("a file's tests", () => {

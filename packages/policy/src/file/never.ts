@@ -65,7 +65,8 @@ function comparisonOf(node: ASTNode): Comparison[] {
   return [{ subject, operator: node.op, value }];
 }
 
-function pathOf(node: ASTNode): string | undefined {
+/** The text of a plain path such as `params.cents`. */
+export function pathOf(node: ASTNode): string | undefined {
   if (node.op === "id") return node.args;
   if (node.op !== ".") return undefined;
   const above = pathOf(node.args[0]);

@@ -7,6 +7,7 @@ import { type Policy, policyProblems } from "@sprag/kernel";
 import type { AnyEffect, Mapping, Toolbox } from "../toolbox/toolbox.js";
 import { Compiler } from "./compiler.js";
 import { type CallTool, declaredEffect, openFamily } from "./effects.js";
+import { readAbsentFlagsAsFalse } from "./optional-params.js";
 import { policyOf } from "./policy.js";
 import { presetsOf } from "./presets.js";
 import { safetyFlaws, withSafety } from "./safety.js";
@@ -76,6 +77,7 @@ export function compileFile(source: Source, others: readonly string[] = [], call
   // A tool that the file maps itself is no longer the preset's read.
   const stillPassed = presets.pass.filter((tool) => !Object.hasOwn(data.tools ?? {}, tool));
   const pass = [...new Set([...stillPassed, ...(data.pass ?? [])])];
+  readAbsentFlagsAsFalse(data.rules ?? [], { declared, inCode }, compiler);
   return { source, data, policy: { ...policy, pass }, declared, inCode, mappings, pass, compiler };
 }
 

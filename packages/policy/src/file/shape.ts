@@ -1,6 +1,6 @@
 import { didYouMean, isObject, type JsonPath, unknownKey } from "@sprag/core";
 import type { z } from "zod";
-import type { Flaw } from "./source.js";
+import { type Flaw, MAX_LOCATED } from "./source.js";
 
 const KINDS: Readonly<Record<string, string>> = {
   string: "text",
@@ -22,7 +22,10 @@ export function parseShape<T>(schema: z.ZodType<T>, data: unknown): { value?: T;
     error: (issue) =>
       issue.code === "unrecognized_keys" ? Object.keys(Object(issue.inst).shape).join(" ") : undefined,
   });
-  return { value: parsed.data, flaws: (parsed.error?.issues ?? []).flatMap((issue) => flawsOf(issue, [])) };
+  const flaws: Flaw[] = [];
+  for (const issue of parsed.error?.issues ?? [])
+    if (flaws.length < MAX_LOCATED) flaws.push(...flawsOf(issue, []));
+  return { value: parsed.data, flaws };
 }
 
 function flawsOf(issue: Issue, above: JsonPath): Flaw[] {
@@ -30,7 +33,7 @@ function flawsOf(issue: Issue, above: JsonPath): Flaw[] {
   const { input } = issue;
   if (issue.code === "unrecognized_keys") {
     const known = issue.message.split(" ");
-    return issue.keys.map((key) => ({
+    return issue.keys.slice(0, MAX_LOCATED).map((key) => ({
       path,
       at: key,
       message: `${unknownKey({ [key]: 0 }, known)?.message}`,
@@ -61,7 +64,7 @@ function flawsOfUnion(issue: z.core.$ZodIssueInvalidUnion, path: JsonPath): Flaw
     inner.path.length === 0 &&
     (inner.code === "invalid_type" || (inner.code === "invalid_value" && typeof input !== "string"));
   const meant = errors.find((issues) => !issues.some(isOtherKind));
-  if (meant) return meant.flatMap((inner) => flawsOf(inner, path));
+  if (meant) return meant.slice(0, MAX_LOCATED).flatMap((inner) => flawsOf(inner, path));
   const kinds = errors.flat().map((inner) => (inner.code === "invalid_type" ? inner.expected : "string"));
   return [{ path, message: mustBe(kinds, input) }];
 }

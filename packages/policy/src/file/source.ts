@@ -28,7 +28,7 @@ const MAX_BYTES = 1024 * 1024;
 
 const MAX_SHOWN = 50;
 /** Each search for a place walks the file. */
-const MAX_LOCATED = 1000;
+export const MAX_LOCATED = 1000;
 const REWORDED: Readonly<Record<string, string>> = {
   MULTIPLE_DOCS: "It has more than one document",
   BAD_ALIAS: 'A value that starts with "*" or "&" must be in quotes',
@@ -121,7 +121,10 @@ export class Source {
       throw this.#refusal(error.pos[0], `The file is not valid YAML or JSON: ${clip(problem, 300)}.`);
     }
     const doubts = misreadings(this.#document, text);
-    if (doubts.length > 0) throw new Mistakes(doubts.map(({ offset, message }) => this.#at(offset, message)));
+    if (doubts.length > 0)
+      throw new Mistakes(
+        doubts.slice(0, MAX_LOCATED).map(({ offset, message }) => this.#at(offset, message)),
+      );
     this.data = this.#expanded();
   }
 

@@ -1,18 +1,12 @@
-import { BUILT_IN } from "@sprag/builtins";
 import { didYouMean, type JsonPath, listOf, matchesType } from "@sprag/core";
 import { blueprintOf } from "@sprag/effects";
-import { canMatch } from "@sprag/kernel";
 import { nodesOf } from "../cel/expression.js";
-import type { AnyEffect } from "../toolbox/toolbox.js";
 import { paramsOf } from "./effects.js";
-import { isNeverTrue } from "./never.js";
+import { isNeverTrue, pathOf } from "./never.js";
+import { unguardedParams } from "./optional-params.js";
 import type { PolicyFile } from "./policy-file.js";
+import { type Known, type Selecting, selected } from "./selection.js";
 import type { Flaw } from "./source.js";
-
-type Selecting = { readonly effect: string | string[] };
-
-/** What is known of an effect: all of a declared one, a member of `mcp.*`, or nothing of one in code. */
-type Known = AnyEffect | "open" | "code";
 
 const STRENGTH = { allow: 0, ask: 1, deny: 2 };
 
@@ -22,7 +16,8 @@ export function warningsOf(file: PolicyFile): Flaw[] {
   return [
     ...(["rules", "limits", "breakers", "steps"] as const).flatMap((section) =>
       (data[section] ?? []).flatMap((entry, index) => [
-        ...unreached(file, [section, index], entry, "action" in entry && entry.action === "deny"),
+        ...unreached(file, [section, index], entry),
+        ...missedReads(file, [section, index], entry),
         ...Object.keys(entry).flatMap((key) =>
           unreadable(file, [section, index, key], selected(file, entry)),
         ),
@@ -42,34 +37,36 @@ export function notesOf({ data: { effects = {} } }: PolicyFile): Flaw[] {
   });
 }
 
-function selected({ declared, inCode }: PolicyFile, { effect }: Selecting): Known[] {
-  const patterns = listOf(effect);
-  const own = [...declared.map(({ type }) => type), ...inCode];
-  const matches = (type: string) => patterns.some((pattern) => matchesType(pattern, type));
-  return [
-    ...declared.filter(({ type }) => matches(type)),
-    ...[...inCode, ...BUILT_IN].filter(matches).map(() => "code" as const),
-    ...patterns
-      .filter((pattern) => !own.includes(pattern) && canMatch(pattern, ["mcp.*"]))
-      .map(() => "open" as const),
-  ];
+function unreached({ mappings }: PolicyFile, path: JsonPath, entry: Selecting): Flaw[] {
+  return listOf(entry.effect).flatMap((type) => {
+    const mapped = type.startsWith("mcp.") && mappings.get(type.slice("mcp.".length))?.type;
+    if (!mapped || [...mappings.values()].some((mapping) => mapping.type === type)) return [];
+    return [
+      { path: [...path, "effect"], message: `can never match ${type}: that tool is mapped to ${mapped}.` },
+    ];
+  });
 }
 
-function unreached(
+/** A glob in a rule or a breaker is left alone, since `file.*` is the usual way to name the changes there. */
+function missedReads(
   { pass, mappings }: PolicyFile,
   path: JsonPath,
-  entry: Selecting,
-  denies: boolean,
+  entry: Selecting & { action?: string },
 ): Flaw[] {
-  return listOf(entry.effect).flatMap((type) => {
-    const flaw = (why: string) => [{ path: [...path, "effect"], message: `can never match ${type}: ${why}` }];
-    if (!type.startsWith("mcp.")) return [];
-    const tool = type.slice("mcp.".length);
-    const mapped = mappings.get(tool)?.type;
-    if ([...mappings.values()].some((mapping) => mapping.type === type)) return [];
-    if (mapped) return flaw(`that tool is mapped to ${mapped}.`);
-    return !denies && pass.includes(tool) ? flaw("only deny rules apply to a tool in pass.") : [];
+  if (entry.action === "deny") return [];
+  const countsEveryCall = path[0] === "limits" || path[0] === "steps";
+  const patterns = listOf(entry.effect).filter((pattern) => countsEveryCall || !pattern.includes("*"));
+  const missed = pass.filter((tool) => {
+    const type = mappings.get(tool)?.type;
+    // To allow a mapped read that passes anyway misleads nobody.
+    if (type !== undefined && entry.action === "allow") return false;
+    return patterns.some((pattern) => matchesType(pattern, type ?? `mcp.${tool}`));
   });
+  if (missed.length === 0) return [];
+  const tools =
+    missed.length > 3 ? `${missed.slice(0, 3).join(", ")} and ${missed.length - 3} more` : missed.join(", ");
+  const message = `misses the calls of ${tools}: only deny rules apply to a tool in pass. Take it out of pass, map a preset's tool in tools, or name only the other effects.`;
+  return [{ path: [...path, "effect"], message }];
 }
 
 function unreadable({ compiler }: PolicyFile, path: JsonPath, effects: readonly Known[]): Flaw[] {
@@ -81,6 +78,11 @@ function unreadable({ compiler }: PolicyFile, path: JsonPath, effects: readonly 
     flaws.push({ path, message: "reads before, which is always null: its effects have no read." });
   if (expression.reads.has("target") && !effects.some((effect) => blueprintOf(effect)?.target))
     flaws.push({ path, message: "reads target, which is always empty: its effects have none." });
+  for (const node of unguardedParams(expression, effects, path.at(-1) === "when")) {
+    const param = pathOf(node);
+    const message = `reads ${param}, which a call may leave out, and that call is then blocked. Test has(${param}) first.`;
+    flaws.push({ path, at: node.start, message });
+  }
   const listed = effects.map((effect) => (typeof effect === "string" ? undefined : paramsOf(effect)));
   if (listed.includes(undefined)) return flaws;
 
