@@ -119,3 +119,14 @@ test("export signs only with a key that the ledger already has", async () => {
     failure(2, "not a key that"),
   );
 });
+
+test("another tenant's loose receipts pass only when that is asked for", async () => {
+  const { refundOrder, receipts, keys, save } = await withReceipts();
+  const { receipt } = await refundOrder({ orderId: "A1", cents: 1 }, { scope: "acme" });
+  const verify = (lines, ...flags) =>
+    sprag("verify", save("r.txt", lines.join("\n")), "--keys", keys, ...flags);
+  expect(await verify([receipt])).toEqual(failure(1, "--all-scopes.*wrong_scope"));
+  expect(await verify([...receipts, receipt])).toEqual(failure(1, "wrong_scope"));
+  expect((await verify([receipt], "--scope", "acme")).code).toBe(0);
+  expect((await verify([...receipts, receipt], "--all-scopes")).code).toBe(0);
+});

@@ -77,7 +77,7 @@ describe.each([
   });
 
   test("a later claim on a target makes an earlier one stale, but not on other targets or in other scopes", async () => {
-    const { send, permitsFor } = await openTarget({ store: await newStore() });
+    const { send, permitsFor } = await openTarget({ allScopes: true, store: await newStore() });
     const [elsewhere, later] = [
       { order: "B2", cents: 1 },
       { order: "A1", cents: 1 },

@@ -1,3 +1,4 @@
+import { createHook } from "node:async_hooks";
 import { verifyEvidence, verifyLineage } from "sprag/receipts";
 import { describe, expect, test } from "vitest";
 import {
@@ -299,4 +300,26 @@ describe("the lineage of runs", () => {
     expect(await codeOf(lineage(gap.toReversed(), { partial: true }))).toBe("bad_lineage");
     expect(await check(bundleOf(key, chained(gap)))).toBe("bad_lineage");
   });
+});
+
+test("a mission's chain cannot be started again after its last receipt", async () => {
+  const twice = [...history("ab"), ...history("a", [{ attemptId: "att_2" }])];
+  const lines = sealed(key, [
+    lineOf("checkpoint", key.token("checkpoint", checkpointClaims(twice))),
+    ...twice.map((claims) => lineOf("receipt", key.token("receipt", claims), true)),
+  ]);
+  await expect(verify(lines)).rejects.toMatchObject({
+    code: "broken_chain",
+    message: expect.stringMatching(/^Line 4: .*started again/),
+  });
+});
+
+test("blank lines are counted, and cost no step each", async () => {
+  let promises = 0;
+  const hook = createHook({ init: () => promises++ }).enable();
+  const refusal = await verify([`${" \r\n".repeat(1_000_000)}x`]).catch((error) => error);
+  hook.disable();
+  expect(refusal.message).toMatch(/^Line 1000001: /);
+  expect(promises).toBeLessThan(1000);
+  await expect(verify([",\n".repeat(1_000_000)])).rejects.toThrow(/^Line 1001: .*only brackets/);
 });

@@ -59,7 +59,7 @@ async function earlierThan(
 
 const bad = (message: string) => new SpragError("bad_bundle", message);
 
-/** Checks a bundle line by line. Its memory grows with the missions that overlap, and not with the receipts. */
+/** Checks a bundle line by line. Its memory grows with the missions, and not with the receipts. */
 export class BundleCheck {
   readonly lineage: Lineage;
   /** How many signed answers it holds, apart from those inside receipts. */

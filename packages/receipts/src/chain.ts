@@ -16,16 +16,24 @@ export interface ChainHead {
 /** Follows the chains of interleaved missions. */
 export class Chains {
   readonly #heads = new Map<string, ChainHead>();
+  /** The chains that have ended, each as 128 bits of its name's digest. None may start again. */
+  readonly #ended = new Set<bigint>();
 
   /** The heads of the chains that have not ended. */
   get heads(): ChainHead[] {
     return [...this.#heads.values()];
   }
 
-  /** `hash` is the digest of the payload. After its `last` receipt, a chain takes no memory. */
+  /** `hash` is the digest of the payload. After its `last` receipt, a chain takes about 60 bytes. */
   add({ ledger, scope, mission, seq, prev }: ReceiptClaims, hash: string, last = false): void {
     const chain = JSON.stringify([ledger, scope, mission]);
     const head = this.#heads.get(chain);
+    if (!head && this.#ended.size > 0 && this.#ended.has(shortDigest(chain))) {
+      throw new SpragError(
+        "broken_chain",
+        `The mission ${JSON.stringify(mission)} has another receipt after its last. Its chain was started again.`,
+      );
+    }
     const due = (head?.seq ?? 0) + 1;
     if (seq !== due || prev !== (head?.hash ?? null)) {
       const fault =
@@ -35,10 +43,14 @@ export class Chains {
         `Receipt number ${seq} of the mission ${JSON.stringify(mission)} ${fault}.`,
       );
     }
-    if (last) this.#heads.delete(chain);
-    else this.#heads.set(chain, { ledger, scope, mission, seq, hash });
+    if (last) {
+      this.#heads.delete(chain);
+      this.#ended.add(shortDigest(chain));
+    } else this.#heads.set(chain, { ledger, scope, mission, seq, hash });
   }
 }
+
+const shortDigest = (text: string) => BigInt(`0x${sha256Hex(text).slice(0, 32)}`);
 
 /**
  * Checks every signature, and that each mission's receipts start at the first and follow in order with no

@@ -7,6 +7,7 @@ import { A_STRING, checkOptions } from "./subject.js";
 import { type Checked, Tally } from "./tally.js";
 
 const PROGRESS_EVERY = 100;
+const SPARE_LINES = 1000;
 
 export interface Progress {
   readonly receipts: number;
@@ -86,10 +87,17 @@ export async function verifyEvidence(input: TextSource, options: VerifyEvidenceO
 class LooseReceipts {
   readonly #chains = new Chains();
   #first: Checked | undefined;
+  #lines = 0;
 
   constructor(private readonly tally: Tally) {}
 
   async add(line: string, step: Step): Promise<void> {
+    // An array has a line for each bracket, and at most one for each comma.
+    if (++this.#lines > 2 * this.tally.count + SPARE_LINES) {
+      await step(() => {
+        throw new SpragError("token_malformed", "Line after line holds only brackets, commas or quotes.");
+      });
+    }
     for (const [jws] of line.matchAll(/[^\s[\],"]+/g)) await step(() => this.#add(jws));
   }
 

@@ -83,7 +83,7 @@ async function admit<Effect extends ExpectedEffect>(
   options: GuardOptions<Effect>,
   keys: Keys,
 ): Promise<[Request, Permitted<Effect>]> {
-  const { audience, now } = options;
+  const { audience, now, scope, allScopes } = options;
   const permit = await readPermit(given.headers.get(PERMIT_HEADER), { keys, audience, now });
   const body = given.body && (await bodyOf(given.body, options.maxBodyBytes ?? MAX_BODY_BYTES));
   const { url, method, headers, signal } = given;
@@ -95,7 +95,7 @@ async function admit<Effect extends ExpectedEffect>(
     throw new SpragError("invalid_argument", "The request cannot be read as an effect.", { cause });
   }
   // An effect of `undefined` would mean that any will do.
-  checkSubject(permit, { effect: effect ?? { type: "" }, scope: options.scope });
+  checkSubject(permit, { effect: effect ?? { type: "" }, scope, allScopes });
   await useUp(permit, options);
   return [copy(), { effect, permit }];
 }

@@ -111,8 +111,12 @@ function keyIdIn(bytes: Uint8Array, wanted: TokenType): string {
   const header = parsePart(bytes, "header");
   refuseDuplicates(header, "header");
   const { alg, typ, kid, crit, ...others } = header.value;
-  if (alg !== "EdDSA")
-    throw new SpragError("wrong_algorithm", `The token's alg is ${JSON.stringify(alg)}, not "EdDSA".`);
+  // RFC 9864 gives the same algorithm the name "Ed25519".
+  if (alg !== "EdDSA" && alg !== "Ed25519")
+    throw new SpragError(
+      "wrong_algorithm",
+      `The token's alg is ${JSON.stringify(alg)}, not "EdDSA" or "Ed25519".`,
+    );
   if (typ !== wanted)
     throw new SpragError("wrong_type", `The token's typ is ${JSON.stringify(typ)}, not "${wanted}".`);
   if (crit !== undefined)

@@ -18,6 +18,10 @@ export interface Jwk extends KeyPolicy {
   readonly kty?: string;
   readonly crv?: string;
   readonly x?: string;
+  /** `"EdDSA"`, or `"Ed25519"` as RFC 9864 has it. Like `kid` and `use`, it is only a label: `crv` decides. */
+  readonly alg?: string;
+  readonly kid?: string;
+  readonly use?: string;
   /** The private part. */
   readonly d?: string;
 }

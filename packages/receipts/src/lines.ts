@@ -9,6 +9,8 @@ export type TextSource = Chunk | ReadableStream<Uint8Array> | Iterable<Chunk> | 
 /** Room for the longest token, and for what a bundle puts around it. */
 const MAX_LINE_LENGTH = MAX_TOKEN_LENGTH + 1024;
 
+const NEWLINE = 10;
+
 /** Not every browser can iterate a stream. */
 export async function* chunksOf(stream: ReadableStream<Uint8Array>): AsyncGenerator<Uint8Array> {
   const reader = stream.getReader();
@@ -45,22 +47,29 @@ export class Lines implements AsyncIterable<string> {
       const text = typeof piece === "string" ? piece : decoder.decode(piece, { stream: true });
       if (text.includes("\0"))
         throw new SpragError("token_malformed", "This is not UTF-8 text. If it is UTF-16, save it as UTF-8.");
-      for (const [index, part] of text.split("\n").entries()) {
-        if (index > 0) {
-          yield* this.#finish(line);
-          line = "";
-        }
-        line += part;
+      for (let start = 0; start < text.length; ) {
+        if (line === "") start = this.#skipBlank(text, start);
+        const end = text.indexOf("\n", start);
+        line += text.slice(start, end < 0 ? text.length : end);
         if (line.length > MAX_LINE_LENGTH)
           throw new SpragError("token_too_large", "A line is over 40 MiB, which no Sprag token is.");
+        if (end < 0) break;
+        this.number++;
+        yield line.trim();
+        line = "";
+        start = end + 1;
       }
     }
-    yield* this.#finish(line + decoder.decode());
+    this.number++;
+    const last = (line + decoder.decode()).trim();
+    if (last !== "") yield last;
   }
 
-  #finish(line: string): string[] {
-    this.number++;
-    const trimmed = line.trim();
-    return trimmed === "" ? [] : [trimmed];
+  /** Passes over white space in one step, however many lines it fills, and gives the place after it. */
+  #skipBlank(text: string, start: number): number {
+    const found = text.slice(start).search(/\S/);
+    const end = found < 0 ? text.length : start + found;
+    for (let at = start; at < end; at++) if (text.charCodeAt(at) === NEWLINE) this.number++;
+    return end;
   }
 }

@@ -1,4 +1,5 @@
 import {
+  A_FLAG,
   ANYTHING,
   fingerprintOf,
   isObject,
@@ -55,20 +56,27 @@ export interface SubjectOptions {
   readonly keys: Keys;
   /** The token must be for exactly this effect. Secret params are not compared. */
   readonly effect?: ExpectedEffect;
+  /** The token must be of this tenant. With `effect`, it is the default scope unless set. */
   readonly scope?: string;
+  /** Accepts a token of any tenant. The caller must then look at the claim `scope`. */
+  readonly allScopes?: boolean;
 }
 
 export const A_STRING: Requirement = ["a string", isText];
-export const SUBJECT_OPTIONS = { effect: ANYTHING, scope: A_STRING };
+export const SUBJECT_OPTIONS = { effect: ANYTHING, scope: A_STRING, allScopes: A_FLAG };
+
+const DEFAULT_SCOPE = "default";
 
 /** A misspelt option would be a check that silently never runs. Every function takes `keys`. */
 export function checkOptions(
-  options: { readonly keys: Keys },
+  options: Omit<SubjectOptions, "effect">,
   fields: Readonly<Record<string, Requirement>> = {},
   required?: readonly string[],
 ): void {
   const problem = optionsProblem(options, { keys: ANYTHING, ...fields }, required);
   if (problem) throw new SpragError("invalid_argument", `The options argument ${problem}`);
+  if (options.allScopes && options.scope !== undefined)
+    throw new SpragError("invalid_argument", "The options argument has both scope and allScopes. Keep one.");
   checkKeys(options.keys);
 }
 
@@ -85,7 +93,17 @@ export function checkName(
   );
 }
 
-export function checkSubject(subject: BriefSubject, { effect, scope }: Omit<SubjectOptions, "keys">): void {
+export function checkSubject(
+  subject: BriefSubject,
+  { effect, scope, allScopes }: Omit<SubjectOptions, "keys">,
+): void {
+  // Two tenants may well have the same order number, and so the same effect.
+  if (effect !== undefined && scope === undefined && !allScopes && subject.scope !== DEFAULT_SCOPE) {
+    throw new SpragError(
+      "wrong_scope",
+      `The token is for the scope ${JSON.stringify(subject.scope)}. Its verifier accepts only the default scope, unless it is given scope or allScopes.`,
+    );
+  }
   checkName("scope", subject.scope, scope);
   if (effect === undefined || isFor(subject, effect)) return;
   throw new SpragError(

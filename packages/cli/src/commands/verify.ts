@@ -8,7 +8,7 @@ import {
   type VerifyEvidenceOptions,
   verifyEvidence,
 } from "@sprag/receipts";
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import { readBytes, readCheckpoint, readKeys } from "../input/proof-files.js";
 import { type StoreOptions, withFirewall, withStoreOptions } from "../input/store.js";
 import { countText, examples } from "../output/layout.js";
@@ -19,6 +19,7 @@ interface VerifyFlags extends StoreOptions {
   readonly owners?: string;
   readonly mission?: string;
   readonly since?: string;
+  readonly allScopes?: boolean;
   readonly complete?: boolean;
   readonly acceptRevoked?: boolean;
 }
@@ -85,13 +86,15 @@ function withHint(error: unknown): never {
 }
 
 async function prove(file: string | undefined, flags: VerifyFlags, command: Command): Promise<Findings> {
-  const { store, mission, complete, acceptRevoked } = flags;
+  const { store, mission, allScopes, complete, acceptRevoked } = flags;
   const keys = flags.keys === undefined ? undefined : await readKeys<Jwks>(flags.keys, "keys export");
   const owners =
     flags.owners === undefined
       ? undefined
       : await readKeys<TrustedOwners>(flags.owners, "keys export --owners");
   if (file === undefined) {
+    if (allScopes)
+      command.error("error: --all-scopes needs a file; `sprag doctor` checks every scope of a store");
     if (complete || acceptRevoked || flags.since !== undefined)
       command.error(
         "error: --since, --complete and --accept-revoked need a bundle; `sprag export` makes one",
@@ -103,7 +106,7 @@ async function prove(file: string | undefined, flags: VerifyFlags, command: Comm
   if (keys === undefined) command.error("error: a file needs --keys; `sprag keys export` makes them");
   const scope = command.getOptionValueSource("scope") === "default" ? undefined : flags.scope;
   const since = flags.since === undefined ? undefined : await readCheckpoint(flags.since);
-  return verifyEvidence(readBytes(file), {
+  const findings = await verifyEvidence(readBytes(file), {
     keys,
     owners,
     scope,
@@ -113,6 +116,18 @@ async function prove(file: string | undefined, flags: VerifyFlags, command: Comm
     acceptRevoked,
     onProgress,
   });
+  if (!allScopes) checkScopes(findings, flags.scope);
+  return findings;
+}
+
+/** What is said of a bundle names its scope. What is said of loose receipts does not, so they must be of this one. */
+function checkScopes({ receipt, heads = [] }: Findings, scope: string): void {
+  const other = (receipt ? [receipt] : heads).find((found) => found.scope !== scope);
+  if (!other) return;
+  throw new SpragError(
+    "wrong_scope",
+    `The file has a receipt of the scope ${JSON.stringify(other.scope)}. Name that with --scope, or pass --all-scopes.`,
+  );
 }
 
 /** Adds `verify`. */
@@ -124,6 +139,7 @@ export function addVerifyCommand(program: Command): void {
     .option("--keys <file>", "the JWKS to trust (default: the store's own; a file needs it)")
     .option("--owners <file>", "the owners' public keys, to check their answers too")
     .option("--mission <name>", "only this mission")
+    .addOption(new Option("--all-scopes", "accept a file of receipts of any tenants").conflicts("scope"))
     .option("--since <file>", "an earlier bundle or checkpoint, which the bundle must continue")
     .option("--complete", "refuse a file that is not a bundle")
     .option(
