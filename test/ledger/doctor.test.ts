@@ -1,6 +1,8 @@
 import { closeSync, openSync, writeSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { json, sprag } from "../cli/command.js";
+import { keys, large, openSignedShop, owners, publicOf } from "../firewall/signed-shop.js";
+import { approve, DAY, deny, openShop } from "../support/shop.js";
 import { contentsOf, postgresUrl, sqlOn } from "../support/stores.js";
 import { openBusyShop, tamper, trade } from "./busy-shop.js";
 
@@ -123,5 +125,71 @@ describe("damage is caught", () => {
       closeSync(file);
     }
     expect((await faultsIn(store)).storage).toMatch(/denials_by_id/);
+  });
+});
+
+describe("owners' signatures", () => {
+  /** Ana does one of everything, and is then voted out. */
+  async function signedLedger() {
+    const desk = await openSignedShop();
+    const { ana, bob, refundOrder, shop, clock } = desk;
+    await approve(ana, await refundOrder(large));
+    await refundOrder(large);
+    await ana.lift((await deny(ana, await refundOrder({ ...large, orderId: "A2" }))).id);
+    const grant = await ana.grant({ effect: "payment.refund", maxUses: 2, until: clock.now() + DAY });
+    await refundOrder({ ...large, orderId: "A3" });
+    await ana.revoke(grant.id);
+    await ana.setCapacity({ agent: { capacity: 10 } });
+    shop.behave = () => "nothing was done";
+    await ana.review((await refundOrder({ orderId: "A4", cents: 1 })).attemptId, { note: "Seen." });
+    shop.behave = () => Promise.reject(new Error("502"));
+    await ana.resolve((await refundOrder({ orderId: "A5", cents: 1 })).attemptId, { applied: false });
+    await ana.closeMission("done");
+    await refundOrder({ ...large, orderId: "A6" });
+    for (const voter of [ana, bob]) await voter.setOwners({ bob: owners.bob, eve: publicOf(keys.eve) });
+    return { ...desk, store: desk.ledger.store };
+  }
+  const change = (type, from, to) =>
+    `update events set body = replace(body, '${from}', '${to}') where body like '{"type":"${type}"%'`;
+
+  test("pass for former owners, and each one that was changed is named", async () => {
+    const { store } = await signedLedger();
+    expect((await json("doctor", "--store", store)).sound).toBe(true);
+    await tamper(
+      store,
+      change("approved", '"owner":"ana"', '"owner":"bob"'),
+      change("denied", '"signed":"e', '"signed":"f'),
+      change("lifted", '"signed"', '"note"'),
+      change("granted", '"maxUses":2', '"maxUses":9'),
+      change("revoked", '"grantId":"', '"grantId":"x'),
+      change("capacity_set", '"capacity":10', '"capacity":99'),
+      change("reviewed", "Seen.", "Fine."),
+      change("resolved", '"attemptId":"', '"attemptId":"x'),
+      change("claimed", '"answers"', '"note"'),
+      "update events set mission = 'other' where mission = 'done'",
+      "update owner_sets set body = body || 'x' where seq = 3",
+      "update requests set status = 'approved' where status = 'pending'",
+    );
+    const { owners: faults } = await faultsIn(store);
+    const types =
+      "approved denied lifted granted revoked capacity_set reviewed resolved settled claimed mission_closed";
+    for (const type of types.split(" ")) expect(faults).toContain(`(${type})`);
+    for (const fault of [/vote at 3/, /is approved, and history does not/, /grant .* is not the one/])
+      expect(faults).toMatch(fault);
+  });
+
+  test("are not asked of what came before the owners were pinned", async () => {
+    const { ana, refundOrder, ledger, worker } = await openShop();
+    await approve(ana, await refundOrder(large));
+    await refundOrder(large);
+    const pinned = await worker({ owners });
+    await pinned.refundOrder({ orderId: "A2", cents: 1 });
+    expect(await json("doctor", "--store", ledger.store)).toMatchObject({ sound: true });
+    const forged = JSON.stringify({ type: "lifted", denialId: "den_1", owner: "ana" });
+    await sqlOn(
+      ledger.store,
+      `insert into events select 'default', max(seq) + 1, 0, 'default', '${forged}' from events`,
+    );
+    expect((await faultsIn(ledger.store)).owners).toMatch(/\(lifted\)\. It is not signed/);
   });
 });

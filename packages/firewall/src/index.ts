@@ -22,6 +22,7 @@ export { charged } from "./holds/amounts.js";
 export type { Hold } from "./holds/hold.js";
 export { type Begun, begin, buildCall, finish, isPassed, requestFor, run, runWith } from "./host.js";
 export { type Owner, type OwnerOptions, owner, type Resolution } from "./owner.js";
+export { auditOwners } from "./owners/audit.js";
 export { type OwnerRecords, usableGrant } from "./owners/records.js";
 export { checkOwners, type OwnerKeys } from "./owners/roster.js";
 export { type RotateOptions, type Rotation, revokeKey, rotateKey } from "./rotation.js";

@@ -32,5 +32,5 @@ export * as gauges from "./tables/views-gauges.js";
 export type { Transaction } from "./transaction.js";
 export { type Audit, audit } from "./upkeep/audit.js";
 export { backUp } from "./upkeep/backup.js";
-export type { Verify } from "./upkeep/evidence.js";
+export type { OwnersEvidence, Verify } from "./upkeep/evidence.js";
 export { type Move, moveLedger } from "./upkeep/move.js";

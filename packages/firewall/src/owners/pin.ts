@@ -56,13 +56,20 @@ export class PinnedOwners {
 
   /** What the ledger itself says. */
   async term(tx: Transaction): Promise<Term | undefined> {
-    for (const { seq, body } of await ownerSets.after(tx, this.#lastSeq)) {
+    for (const entry of await ownerSets.after(tx, this.#lastSeq)) {
       // Another transaction of this process may have taken it in meanwhile.
-      if (seq <= this.#lastSeq) continue;
-      this.#term = this.#term ? this.#counting(this.#term, body) : this.#begin(1, firstOwners(body));
-      this.#lastSeq = seq;
+      if (entry.seq > this.#lastSeq) this.take(entry);
     }
     return this.#term;
+  }
+
+  /** Takes in the ledger's next entry, which is the first set or a vote, and says whether it counts. */
+  take({ seq, body }: { readonly seq: number; readonly body: string }): boolean {
+    const term = this.#term;
+    const counted = term?.counted.size;
+    this.#term = term ? this.#counting(term, body) : this.#begin(1, firstOwners(body));
+    this.#lastSeq = seq;
+    return !term || term.counted.size !== counted;
   }
 
   /**

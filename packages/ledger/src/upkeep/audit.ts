@@ -6,6 +6,7 @@ import { kyselyOn } from "../store/migrate.js";
 import type { Store } from "../store/store.js";
 import { IS_OPEN } from "../tables/attempts.js";
 import type { Evidence, Faults, Verify } from "./evidence.js";
+import { checkOwners } from "./owners.js";
 import { checkChains, checkHistory, checkSettlements, checkTree } from "./proof.js";
 import { checkAttempts, checkDenials, checkHolds, checkTotals } from "./state.js";
 
@@ -36,14 +37,20 @@ const CHECKS: Readonly<Record<string, (evidence: Evidence) => Faults>> = {
   holds: checkHolds,
   totals: checkTotals,
   denials: checkDenials,
+  owners: checkOwners,
 };
 
 /** Checks that one snapshot of a ledger agrees with itself, in every scope. It writes nothing. */
-export function audit({ id: ledgerId, dialect }: Store, verify: Verify, now: number): Promise<Audit> {
+export function audit(
+  { id: ledgerId, dialect }: Store,
+  verify: Verify,
+  now: number,
+  auditOwners?: Evidence["auditOwners"],
+): Promise<Audit> {
   const { grammar } = dialect;
   return dialect.read(async (connection) => {
     const db = kyselyOn(grammar, connection);
-    const evidence = { db, grammar, ledgerId, verify };
+    const evidence = { db, grammar, ledgerId, verify, auditOwners };
     const storage = await outcomeOf("storage", checkStorage(evidence, await dialect.tables(connection)));
     // Nothing that a damaged store says can be relied on.
     if (storage.faults.length > 0) return { ledgerId, checks: [storage], unresolved: [] };

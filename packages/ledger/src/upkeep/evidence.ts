@@ -1,4 +1,4 @@
-import { type EventBody, isObject } from "@sprag/core";
+import { type EventBody, type HistoryEvent, isObject } from "@sprag/core";
 import { type Kysely, type RawBuilder, type SqlBool, sql } from "kysely";
 import type { Grammar } from "../dialect.js";
 import type { Tables } from "../schema.js";
@@ -9,12 +9,23 @@ export type Verify = (
   keys: object[],
 ) => Promise<unknown>;
 
+/** What the check of owners' signatures is given. */
+export interface OwnersEvidence {
+  readonly ledgerId: string;
+  /** The first set of owners, and then each vote to change them. */
+  readonly ownerSets: readonly Tables["owner_sets"][];
+  /** Every scope's events in order. `wasPinned` is set where the ledger is known to have had signed owners by then. */
+  readonly history: AsyncIterable<{ readonly event: HistoryEvent; readonly wasPinned: boolean }>;
+}
+
 /** What every check works from. */
 export interface Evidence {
   readonly db: Kysely<Tables>;
   readonly grammar: Grammar;
   readonly ledgerId: string;
   readonly verify: Verify;
+  /** Checks owners' signatures. */
+  readonly auditOwners?: (evidence: OwnersEvidence) => Faults;
 }
 
 /** What a check finds, each as a sentence. */

@@ -1,4 +1,5 @@
 import { systemRuntime } from "@sprag/core";
+import { auditOwners } from "@sprag/firewall";
 import { type Audit, audit, isPostgresUrl, openStore, type Verify } from "@sprag/ledger";
 import { RECEIPT, tokenOf, verifyReceipt } from "@sprag/receipts";
 import type { Command } from "commander";
@@ -56,14 +57,16 @@ export function addDoctorCommand(program: Command): void {
   withLedgerOptions(program.command("doctor"))
     .summary("check a ledger's integrity, and list what is unresolved")
     .description(
-      "Check, in every scope, that history has no gap, that each settlement has one receipt, that chains and signatures hold, and that attempts, holds, limit totals and denials agree. It changes nothing, and exits with 1 if a check fails.",
+      "Check, in every scope, that history has no gap, that each settlement has one receipt, that chains hold, that receipts' and owners' signatures verify, and that attempts, holds, limit totals and denials agree. It changes nothing, and exits with 1 if a check fails.",
     )
     .addOption(timeoutOption())
     .addHelpText("after", examples("doctor --store sprag.db"))
     .action(async ({ store, timeout, json }: DoctorOptions) => {
       const timeoutMs = isPostgresUrl(store) ? timeout * 1000 : undefined;
       const ledger = await openStore(store, { create: false, timeoutMs }, systemRuntime);
-      const report = await audit(ledger, verify, systemRuntime.now()).finally(() => ledger.close());
+      const report = await audit(ledger, verify, systemRuntime.now(), auditOwners).finally(() =>
+        ledger.close(),
+      );
       const sound = report.checks.every(({ faults }) => faults.length === 0);
       printResult(json, { sound, ...report }, ...describeAudit(report, sound));
       if (!sound) process.exitCode = EXIT.refused;
