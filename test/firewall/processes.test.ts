@@ -85,7 +85,7 @@ describe("kill -9, and a retry once the lease is over", () => {
   ])("%s: %s, and no second dispatch", async (killAt, status, dispatched, applied) => {
     const { shared, count } = await setUp();
     expect(await race("refunds", { ...shared, calls: ["A1"], killAt })).toEqual(["SIGKILL"]);
-    const [outcomes] = await race("refunds", { ...shared, calls: ["A1", "A1"], skewMs: HOUR });
+    const [outcomes] = await race("refunds", { ...shared, calls: ["A1", "A1"], skewMs: HOUR / 4 });
     expect(outcomes).toMatchObject(Array(2).fill({ status, replayed: true }));
     expect([count("dispatched"), count("applied")]).toEqual([dispatched, applied]);
     expect(await receiptsIn(shared.ledger)).toBe(1);

@@ -17,7 +17,7 @@ describe("the same operation again", () => {
   });
 
   test.each([
-    ["a new call id", (shop) => shop.refundOrder(args, { key: "k2" })],
+    ["a new call id", (shop) => shop.refundOrder(args, { callId: "c2" })],
     ["no key", (shop) => shop.refundOrder(args)],
     ["another tool and actor", (shop) => shop.issueCredit({ ref: "A1", dollars: 9 }, { actor: "subagent" })],
     ["a restart", async (shop) => (await shop.worker()).refundOrder(args)],
@@ -30,7 +30,7 @@ describe("the same operation again", () => {
 
   test("a key that was answered by a replay keeps that answer after the target moves on", async () => {
     const { refundOrder, shop } = await openShop();
-    const first = await refundOrder(args, { key: "k1" });
+    const first = await refundOrder(args);
     await refundOrder(args, { key: "k2" });
     await refundOrder({ ...args, cents: 1 });
     expect(await refundOrder(args, { key: "k2" })).toMatchObject({

@@ -227,13 +227,14 @@ test("what is needed is plain data", () => {
 
 describe("a known operation", () => {
   test.each([
-    ["under its name replays", { named: { fingerprint: "f", attempt: attemptWith("mismatch") } }, "replay"],
-    ["that failed runs anew", { named: { fingerprint: "f", attempt: attemptWith("failed") } }, "run"],
-    ["under a key for another effect is blocked", { named: { fingerprint: "g" } }, "block key_conflict"],
-    ["that has only asked waits", { named: { fingerprint: "f" } }, "ask waiting"],
+    ["under its name replays", { named: { attempt: attemptWith("mismatch") } }, "replay"],
+    ["that failed runs anew", { named: { attempt: attemptWith("failed") } }, "run"],
+    ["under a key for another effect is blocked", { named: { conflicts: true } }, "block key_conflict"],
+    ["that has only asked waits", { named: {} }, "ask waiting"],
     ["that still shows replays", earlier(attemptWith("verified")), "replay"],
     ["that no longer shows asks", earlier(attemptWith("verified"), { stillTrue: false }), "ask repeat"],
     ["that others have followed asks", earlier(attemptWith("verified"), { untouched: false }), "ask repeat"],
+    ["through another server asks", earlier(attemptWith("verified", { server: "other" })), "ask repeat"],
     ["that is unknown is not run again", earlier(attemptWith("unknown")), "replay"],
   ])("%s", (_, prior, expected) => expect(summary(verdictOf({ prior }))).toBe(expected));
 });
@@ -309,7 +310,6 @@ describe("authority", () => {
 test.each([
   ["its key has expired", { at: NOW - HOUR }],
   ["another tool made the claim", { tool: "other" }],
-  ["another server made the claim", { server: "other" }],
   ["the claim had other arguments", { args: {} }],
 ])("nothing is sent again once %s", (_, claim) => {
   expect(verdictOf(asResend({}, claim))).toMatchObject({

@@ -62,5 +62,5 @@ export type {
 } from "./records.js";
 export { pacer, type Runtime, systemRuntime } from "./runtime.js";
 export { didYouMean, unknownKey } from "./suggest.js";
-export { type Duration, durationMs, type Interval, instantMs } from "./time.js";
+export { CLOCK_SLACK_MS, type Duration, durationMs, type Interval, instantMs, stillLasts } from "./time.js";
 export { type ToolResult, toToolResult } from "./tool-result.js";

@@ -200,6 +200,6 @@ export interface AttemptRecord {
   readonly worker: string;
   readonly leaseUntil: number;
   readonly claim: Claim;
-  /** The latest settlement, and its place in the scope's history. */
-  readonly settlement?: Settlement & { readonly seq: number };
+  /** The latest settlement, with its place in the scope's history and its time. */
+  readonly settlement?: Settlement & { readonly seq: number; readonly at: number };
 }

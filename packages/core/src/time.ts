@@ -33,3 +33,14 @@ export function instantMs(text: unknown): number | undefined {
   // Date.parse takes 30 February for a day in March.
   return Number.isNaN(ms) || !new Date(day).toISOString().startsWith(day) ? undefined : ms;
 }
+
+/** How far two clocks that are both right may disagree. */
+export const CLOCK_SLACK_MS = 5000;
+
+/**
+ * Whether something that began at `since` still lasts. A time in the future was taken from a clock that has been put
+ * right since. What it began has ended, so that nothing lasts longer than its own length.
+ */
+export function stillLasts(now: number, since: number, lengthMs: number): boolean {
+  return now < since + lengthMs && (since <= now + CLOCK_SLACK_MS || lengthMs === Number.POSITIVE_INFINITY);
+}

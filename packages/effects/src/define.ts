@@ -92,6 +92,7 @@ const BEHAVIOUR: Readonly<Record<keyof Behaviour<object, unknown>, Requirement>>
   settleMs: ["a number of milliseconds", isMs],
   idempotent: ["{ forMs }, a number of milliseconds", (value) => isObject(value) && isMs(value.forMs)],
   onRepeat: A_REPEAT,
+  repeatable: A_FLAG,
   opaque: A_FLAG,
   secret: [
     "a list of param names",

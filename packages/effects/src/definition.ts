@@ -63,6 +63,8 @@ export interface Behaviour<Params, Read> {
   readonly idempotent?: { readonly forMs: number };
   /** The same effect again under no known key: `"replay"` (the default), `"ask"` or `"run"`. */
   readonly onRepeat?: OnRepeat;
+  /** Twice does no harm, as with running tests. After an `unknown` attempt it may run again, and nobody is asked why. */
+  readonly repeatable?: boolean;
   /** A shell or code tool, whose real effect cannot be known. */
   readonly opaque?: boolean;
   /** Params that are replaced by HMACs under `secretKey` before any hash or write. */

@@ -55,8 +55,13 @@ export type Verdict =
       readonly holdings: Holdings;
       readonly wouldHaveStopped: readonly Reason[];
     }
-  /** The operation is known. `note` says why an idempotent one is not sent again. */
-  | { readonly action: "replay"; readonly attempt: AttemptRecord; readonly note?: string }
+  /** The operation is known, or with `inDoubt` it may be. `note` says why an idempotent one is not sent again. */
+  | {
+      readonly action: "replay";
+      readonly attempt: AttemptRecord;
+      readonly inDoubt?: boolean;
+      readonly note?: string;
+    }
   | { readonly action: "resend"; readonly attempt: AttemptRecord }
   | { readonly action: "pass" };
 
@@ -79,7 +84,8 @@ export function needsOf(inquiry: Inquiry, prior: PriorAttempts): { needs: Partia
 export function decide(inquiry: Inquiry, facts: Facts): Verdict {
   const identity = identify(inquiry, facts);
   if (identity.is === "conflict") return { action: "block", decision: "REJECT", reasons: [identity.reason] };
-  if (identity.is === "replay") return { action: "replay", attempt: identity.attempt };
+  if (identity.is === "replay")
+    return { action: "replay", attempt: identity.attempt, inDoubt: identity.inDoubt };
   if (inquiry.local?.withheld !== undefined)
     return { action: "run", authority: { kind: "none" }, holdings: {}, wouldHaveStopped: [] };
 

@@ -9,6 +9,8 @@ export type { Facts, Kind, Loaded, Needs, PriorAttempts, RecordedState } from ".
 export { basisOf, type Inquiry, type LocalFindings } from "./facts/inquiry.js";
 export { nextAfter, type Refusal, refuseInvalid, reject } from "./facts/refusal.js";
 export { didEstablish } from "./facts/states.js";
+export { isSameCall } from "./facts/wording.js";
+export { hasIdRecurred } from "./identity.js";
 export { type PolicyProblem, policyProblems } from "./policy/check.js";
 export { type CompiledPolicy, compilePolicy } from "./policy/compile.js";
 export { ruleInput } from "./policy/rule-input.js";

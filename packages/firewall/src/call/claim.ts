@@ -12,15 +12,7 @@ import type { Engine } from "../engine/engine.js";
 import { persistently, UnconfirmedCommit } from "../engine/retry.js";
 import { type Decision, decideIn } from "./decision.js";
 import type { ValidCall } from "./prepare.js";
-import {
-  bindNames,
-  type CallRows,
-  callRowsOf,
-  hasMoved,
-  isDecidedByName,
-  loadPrior,
-  type Prior,
-} from "./prior.js";
+import { bindNames, type CallRows, callRowsOf, hasMoved, loadPrior, type Prior } from "./prior.js";
 import type { PreRead } from "./read.js";
 import { recordBlock, recordClaim, recordRequest, recordResend, type Ticket } from "./record.js";
 import { type AttemptWithReceipt, settleIn, withReceipt } from "./settle.js";
@@ -86,9 +78,9 @@ export async function claim(
 
   async function work(tx: Transaction, opened?: [CallRows, missions.Flags]): Promise<Recorded> {
     const [rows, flags] = opened ?? (await opening(tx));
-    const prior = await loadPrior(tx, call, rows);
+    const prior = await loadPrior(engine, tx, call, rows);
     const claims = (goal === "claim" || goal === "commit") && !call.isRead;
-    if (claims && hasMoved(noted, prior) && !isDecidedByName(prior, call)) return { status: "moved" };
+    if (claims && hasMoved(noted, prior) && !prior.isDecidedByName) return { status: "moved" };
     if (engine.keyring.isDue) await engine.keyring.refresh(tx);
     const decision = await decideIn(engine, tx, call, prior, read, flags);
     if (goal === "evaluate") return { status: "decided", decision };
@@ -126,7 +118,7 @@ async function act(
   const { verdict, prior, read, local } = decision;
   if (verdict.action === "replay") {
     const earlier = await withReceipt(tx, verdict.attempt);
-    await bindNames(tx, call, prior, verdict.attempt.id);
+    if (!verdict.inDoubt) await bindNames(tx, call, prior, verdict.attempt);
     return { status: "settled", replayed: true, note: verdict.note, ...earlier };
   }
   if (verdict.action !== "run" && verdict.action !== "resend") return { status: "passed" };

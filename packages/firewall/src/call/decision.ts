@@ -84,7 +84,7 @@ export async function decideIn(
   const local = await call.local?.check(tx, call.record, owners);
   const read = local ? readOfLocal(local) : given;
   const inquiry = inquiryOf(engine, call, read, tx.now, local);
-  const known = priorFacts(prior, read.stillTrue);
+  const known = priorFacts(call, prior, read.stillTrue);
   const { needs, faults } = needsOf(inquiry, known);
 
   const source = { engine, tx, owners, call: call.record, prior };
@@ -115,6 +115,7 @@ export function inquiryOf(
     readings: call.readings,
     outlook: read.outlook,
     onRepeat: call.onRepeat,
+    repeatable: blueprint.repeatable,
     scrub: call.scrubber.text,
     isRead: call.isRead,
     exactKey: call.exactKey,

@@ -1,6 +1,7 @@
 import type { AttemptRecord, CallRecord } from "@sprag/core";
-import type { PriorAttempts } from "@sprag/kernel";
+import { hasIdRecurred, isSameCall, type PriorAttempts } from "@sprag/kernel";
 import { attempts, operations, requests, type Session, type Transaction, targets } from "@sprag/ledger";
+import type { Engine } from "../engine/engine.js";
 import type { ValidCall } from "./prepare.js";
 
 /** The rows of a call's fingerprint and targets, and of each name of its operation. They need no clock to be read. */
@@ -16,6 +17,10 @@ export interface Prior extends CallRows, Pick<PriorAttempts, "named"> {
   readonly open: readonly AttemptRecord[];
   /** The mission's latest attempt at the same fingerprint that is not known to have failed. */
   readonly earlier: AttemptRecord | undefined;
+  /** That attempt answers to a key. */
+  readonly earlierHasKey: boolean;
+  /** The operation's name alone decides the call, so that there is nothing to wait for or read. */
+  readonly isDecidedByName: boolean;
 }
 
 /** The names that a call's operation goes by. Its key comes first, where it has one. */
@@ -52,8 +57,13 @@ export async function callRowsOf(session: Session, { record }: ValidCall): Promi
 }
 
 /** `rows` must have been read in this transaction. */
-export async function loadPrior(tx: Transaction, call: ValidCall, rows: CallRows): Promise<Prior> {
-  const { mission, effect } = call.record;
+export async function loadPrior(
+  { policy }: Engine,
+  tx: Transaction,
+  call: ValidCall,
+  rows: CallRows,
+): Promise<Prior> {
+  const { mission, effect, key } = call.record;
   const { holds, names } = rows;
   const named = await namedBy(tx, call, names);
   const open: AttemptRecord[] = [];
@@ -67,7 +77,15 @@ export async function loadPrior(tx: Transaction, call: ValidCall, rows: CallRows
     open.push(own);
   const everClaimed = holds.some(({ isTarget, version }) => !isTarget && version > 0);
   const earlier = everClaimed ? await attempts.latest(tx, mission, effect.fingerprint) : undefined;
-  return { now: tx.now, holds, names, named, open, earlier };
+  const earlierHasKey =
+    earlier !== undefined &&
+    (earlier.claim.key !== undefined ||
+      (key !== undefined &&
+        (await operations.get(tx, mission, operations.byAdoption(earlier.id))) !== undefined));
+  const hasEnded = own?.status === "verified" || own?.status === "unverified" || own?.status === "mismatch";
+  const isDecidedByName =
+    named?.conflicts === true || (hasEnded && !hasIdRecurred(named, tx.now, policy.retryWindowMs));
+  return { now: tx.now, holds, names, named, open, earlier, earlierHasKey, isDecidedByName };
 }
 
 /** A resumed request names its operation as a key does, so that resuming twice runs the tool once. */
@@ -77,17 +95,31 @@ async function namedBy(
   names: CallRows["names"],
 ): Promise<Prior["named"]> {
   const request = requestId === undefined ? undefined : await requests.get(tx, requestId);
-  const known = [...names.map(({ operation }) => operation), request].filter((found) => found !== undefined);
-  if (known.length === 0) return undefined;
-  const attemptId = known.find((found) => found.attemptId !== undefined)?.attemptId;
   const byKey = record.key === undefined ? undefined : names[0]?.operation;
-  const attempt = attemptId === undefined ? undefined : await attempts.get(tx, attemptId);
+  const byCallId = record.callId === undefined ? undefined : names.at(-1)?.operation;
+  const known = [byKey, request, byCallId].filter((found) => found !== undefined);
+  if (known.length === 0) return undefined;
+  const tie = known.find((found) => found.attemptId !== undefined);
+  const attempt = tie?.attemptId === undefined ? undefined : await attempts.get(tx, tie.attemptId);
   const hasAskedSince = attempt?.status === "failed" && known.some((found) => found.attemptId === undefined);
   return {
-    // Only a key is tied to one effect. The other names stand for the tool's own arguments.
-    fingerprint: byKey?.fingerprint ?? record.effect.fingerprint,
     attempt: hasAskedSince ? undefined : attempt,
+    byCallId: tie !== undefined && tie === byCallId,
+    // Only a key is tied to one effect. The other names stand for the tool's own arguments.
+    conflicts: byKey !== undefined && (await isKeyOfAnother(tx, record, byKey, attempt)),
   };
+}
+
+/** After a deploy, the very same call may give another fingerprint. It is still the key's operation. */
+async function isKeyOfAnother(
+  tx: Transaction,
+  call: CallRecord,
+  { fingerprint }: operations.Operation,
+  attempt: AttemptRecord | undefined,
+): Promise<boolean> {
+  if (fingerprint === call.effect.fingerprint) return false;
+  const first = attempt ? [attempt.claim] : await requests.openFor(tx, call.mission, fingerprint);
+  return !first.some((other) => isSameCall(other, call));
 }
 
 /**
@@ -98,21 +130,17 @@ export async function bindNames(
   tx: Transaction,
   { record, requestId }: ValidCall,
   { names }: CallRows,
-  attemptId?: string,
+  attempt?: AttemptRecord,
 ): Promise<void> {
+  const attemptId = attempt?.id;
+  const bind = (name: string) =>
+    operations.bind(tx, record.mission, name, { fingerprint: record.effect.fingerprint, attemptId });
   const resumed = requestId !== undefined && attemptId !== undefined && (await requests.get(tx, requestId));
   if (resumed && resumed.attemptId !== attemptId) await requests.save(tx, { ...resumed, attemptId });
-  for (const { name, operation } of names) {
-    if (!operation || operation.attemptId !== attemptId)
-      await operations.bind(tx, record.mission, name, { fingerprint: record.effect.fingerprint, attemptId });
-  }
-}
-
-/** Whether the operation's name alone decides the call, so that there is nothing to wait for or read. */
-export function isDecidedByName({ named }: Prior, { record }: ValidCall): boolean {
-  if (named && named.fingerprint !== record.effect.fingerprint) return true;
-  const status = named?.attempt?.status;
-  return status === "verified" || status === "unverified" || status === "mismatch";
+  const unbound = names.filter(({ operation }) => !operation || operation.attemptId !== attemptId);
+  for (const { name } of unbound) await bind(name);
+  if (attempt && attempt.claim.key === undefined && record.key !== undefined && unbound.length > 0)
+    await bind(operations.byAdoption(attempt.id));
 }
 
 /** Whether anything has been claimed or settled on the call's holds between two looks. */
@@ -121,14 +149,23 @@ export function hasMoved(then: Prior, now: Prior): boolean {
 }
 
 /** The same, as the kernel takes it. `stillTrue` says whether a fresh read shows the earlier attempt's result. */
-export function priorFacts({ now, holds, named, open, earlier }: Prior, stillTrue: boolean): PriorAttempts {
+export function priorFacts(call: ValidCall, prior: Prior, stillTrue: boolean): PriorAttempts {
+  const { now, holds, named, open, earlier, earlierHasKey } = prior;
+  // The first hold is the fingerprint, and what is open on it is this very effect.
+  const harmless = call.blueprint.repeatable ? (holds[0]?.open ?? []) : [];
   const untouchedSince = ({ id, fence }: AttemptRecord) =>
     holds.every(
-      ({ isTarget, acted, open }) => !isTarget || (acted <= fence && open.every((other) => other === id)),
+      ({ isTarget, acted, open }) =>
+        !isTarget || (acted <= fence && open.every((other) => other === id || harmless.includes(other))),
     );
   return {
     named,
-    earlier: earlier && { attempt: earlier, untouched: untouchedSince(earlier), stillTrue },
+    earlier: earlier && {
+      attempt: earlier,
+      hasKey: earlierHasKey,
+      untouched: untouchedSince(earlier),
+      stillTrue,
+    },
     unresolved: open.filter((attempt) => !attempts.isLive(attempt, now)),
   };
 }

@@ -2,7 +2,7 @@ import { type AttemptRecord, freezeJson, isObject, type Json, type Outlook } fro
 import type { Inquiry } from "@sprag/kernel";
 import type { LocalCheck } from "../engine/extensions.js";
 import type { ValidCall } from "./prepare.js";
-import { isDecidedByName, type Prior } from "./prior.js";
+import type { Prior } from "./prior.js";
 import { readBack, readState, safeText, shortfall } from "./read-back.js";
 
 /** What was read of a call's target before the decision. */
@@ -31,7 +31,7 @@ const SKIPPED: PreRead = { ...NOTHING_READ, readError: "The target was not read.
 /** Reads a call's target, outside any transaction. A failure is passed on, for the decision to weigh in its turn. */
 export async function readBefore(call: ValidCall, prior: Prior, attemptId: string): Promise<PreRead> {
   if (call.isRead) return NOTHING_READ;
-  if (call.local || isDecidedByName(prior, call)) return SKIPPED;
+  if (call.local || prior.isDecidedByName) return SKIPPED;
   const stillTrue = await stillShows(call, prior.earlier);
   if (!call.blueprint.read) return { ...NOTHING_READ, stillTrue };
   try {

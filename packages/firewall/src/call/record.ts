@@ -180,7 +180,7 @@ export async function recordClaim(
   await owners.noteClaim(attempt);
   if (authority.kind !== "none")
     await takeHolds(tx, attempt, facts, engine.extensions.obligations.allowances);
-  await bindNames(tx, call, prior, attemptId);
+  await bindNames(tx, call, prior, attempt);
   await spendAuthority(tx, attempt, facts.requests);
   return attempt;
 }
@@ -196,6 +196,6 @@ export async function recordResend(
   const attempt = await attempts.resend(tx, verdict.attempt, ticket.worker, tx.now + ticket.leaseMs);
   await targets.take(tx, prior.holds, attempt.id, attempt.fence);
   await takeHolds(tx, attempt, facts, engine.extensions.obligations.allowances);
-  await bindNames(tx, call, prior, attempt.id);
+  await bindNames(tx, call, prior, attempt);
   return attempt;
 }

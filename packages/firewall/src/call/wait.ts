@@ -3,7 +3,7 @@ import { attempts } from "@sprag/ledger";
 import type { Engine } from "../engine/engine.js";
 import { Turn } from "../engine/target-queue.js";
 import type { ValidCall } from "./prepare.js";
-import { type CallRows, callRowsOf, isDecidedByName, loadPrior, type Prior } from "./prior.js";
+import { type CallRows, callRowsOf, loadPrior, type Prior } from "./prior.js";
 import { recover } from "./recover.js";
 
 /** A call waits for one other worker after another, up to this many times the wait for one. */
@@ -40,7 +40,7 @@ export class Wait {
     const { engine, call } = this;
     return engine.read(
       call.record.scope,
-      (tx, rows: CallRows) => loadPrior(tx, call, rows),
+      (tx, rows: CallRows) => loadPrior(engine, tx, call, rows),
       (session) => callRowsOf(session, call),
     );
   }
@@ -55,7 +55,7 @@ export class Wait {
     for (let overstayed: string | undefined; ; ) {
       const isQueued = turn.isWaiting;
       const prior = await this.look();
-      if (isDecidedByName(prior, call)) return { prior };
+      if (prior.isDecidedByName) return { prior };
       const busy = ({ id }: AttemptRecord) => ({
         prior,
         busy: { status: "in_progress", attemptId: id } as const,

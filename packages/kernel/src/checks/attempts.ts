@@ -6,9 +6,11 @@ export const attempts: Check<"unverifiedAttempts"> = {
   appliesTo: ["new"],
   needs: () => ({ unverifiedAttempts: true }),
 
-  judge: (_, { prior, unverifiedAttempts }, mode) => ({
+  judge: ({ call, repeatable }, { prior, unverifiedAttempts }, mode) => ({
     ask: [
-      ...[...prior.unresolved, ...unverifiedAttempts].map(askAbout),
+      ...[...prior.unresolved, ...unverifiedAttempts]
+        .filter(({ claim }) => !repeatable || claim.effect.fingerprint !== call.effect.fingerprint)
+        .map(askAbout),
       ...(mode.is === "new" && mode.repeat ? [mode.repeat] : []),
     ],
   }),

@@ -1,4 +1,4 @@
-import { type AttemptRecord, sameJson } from "@sprag/core";
+import { type AttemptRecord, sameJson, stillLasts } from "@sprag/core";
 import type { PriorAttempts } from "../facts/facts.js";
 import type { Inquiry } from "../facts/inquiry.js";
 import { reject } from "../facts/refusal.js";
@@ -19,7 +19,7 @@ function whyNot(
   { earlier }: PriorAttempts,
   { claim }: AttemptRecord,
 ): string | undefined {
-  if (input.now >= claim.at + idempotentForMs) return "Its idempotency key has expired.";
+  if (!stillLasts(input.now, claim.at, idempotentForMs)) return "Its idempotency key has expired.";
   // The receipt will name the first call, and another tool may not pass the idempotency key on.
   const sameCaller = call.tool === claim.tool && call.server === claim.server && call.actor === claim.actor;
   if (!sameCaller || !sameJson(call.args, claim.args))

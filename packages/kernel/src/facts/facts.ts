@@ -44,16 +44,27 @@ export type Facts = Known & Loaded;
 
 /** What the ledger already has of a call's operation, fingerprint and targets. */
 export interface PriorAttempts {
-  /** What the call's key, its call id or the request that it resumes is tied to. With no attempt, it has only asked. */
-  readonly named?: { readonly fingerprint: string; readonly attempt?: AttemptRecord };
+  readonly named?: NamedOperation;
   /** The mission's latest attempt at the same fingerprint that is not known to have failed. */
   readonly earlier?: EarlierAttempt;
   /** The attempts on its targets or its fingerprint, in any mission, that may or may not have happened. */
   readonly unresolved: readonly AttemptRecord[];
 }
 
+/** What the call's key, its call id or the request that it resumes is tied to. */
+export interface NamedOperation {
+  /** With none, the operation has only asked an owner. */
+  readonly attempt?: AttemptRecord;
+  /** Only a call id ties the call to the attempt, and a framework may use an id again. */
+  readonly byCallId: boolean;
+  /** The call's key stands for another effect, which other arguments made. */
+  readonly conflicts: boolean;
+}
+
 export interface EarlierAttempt {
   readonly attempt: AttemptRecord;
+  /** The attempt answers to a key. It is not this call's, or the attempt would be the named one. */
+  readonly hasKey: boolean;
   /** No other effect has acted on its targets since. */
   readonly untouched: boolean;
   /** A fresh read still matches its expectation, or it had none. */

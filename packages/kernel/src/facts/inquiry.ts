@@ -13,6 +13,8 @@ export interface Inquiry {
   readonly readings?: readonly (Reading & { readonly params?: JsonObject })[];
   readonly outlook: Outlook;
   readonly onRepeat: OnRepeat;
+  /** Twice does no harm. */
+  readonly repeatable?: boolean;
   /** Takes the call's secrets out of a text. */
   readonly scrub?: (text: string) => string;
   /** The tool only reads, and its host will let it through with no attempt. */

@@ -30,6 +30,7 @@ export interface CompiledPolicy extends Applicable, Omit<Policy, ByEffect | "pas
   readonly default: Action;
   readonly observe: boolean;
   readonly approvalTtlMs: number;
+  readonly retryWindowMs: number;
   readonly retryLimit: number;
   readonly pass: ReadonlySet<string>;
   readonly states: ReadonlyMap<string, StateSpec>;
@@ -37,7 +38,7 @@ export interface CompiledPolicy extends Applicable, Omit<Policy, ByEffect | "pas
   for(type: string): Applicable;
 }
 
-const DAY_MS = 86_400_000;
+const HOUR_MS = 3_600_000;
 /** An open family's types come from a model, so there may be any number of them. */
 const MAX_CACHED_TYPES = 10_000;
 
@@ -69,7 +70,8 @@ export function compilePolicy(policy: Policy, declared: readonly string[]): Comp
     version: policy.version ?? 0,
     default: policy.default ?? "ask",
     observe: policy.mode === "observe",
-    approvalTtlMs: durationMs(policy.approvalTtl) ?? DAY_MS,
+    approvalTtlMs: durationMs(policy.approvalTtl) ?? 24 * HOUR_MS,
+    retryWindowMs: durationMs(policy.retryWindow) ?? HOUR_MS,
     retryLimit: policy.retryLimit ?? 3,
     pass: new Set(policy.pass),
     states: new Map(Object.entries(policy.states ?? {})),

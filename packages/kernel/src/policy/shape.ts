@@ -123,6 +123,10 @@ export const POLICY_KEYS: Readonly<Record<string, Shape>> = {
   default: { ...action, description: "What applies when no rule matches. It is ask unless set." },
   mode: { kind: "choice", of: ["enforce", "observe"] },
   approvalTtl: { kind: "duration" },
+  retryWindow: {
+    kind: "duration",
+    description: "How long after an attempt's end the same call counts as a retry. It is an hour unless set.",
+  },
   retryLimit: { kind: "count" },
   pass: {
     kind: "list",

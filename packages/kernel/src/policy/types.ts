@@ -116,6 +116,8 @@ export interface Policy<
   readonly mode?: "enforce" | "observe";
   /** How long an approval lasts. It is a day unless set. */
   readonly approvalTtl?: Duration;
+  /** How long after an attempt's end the same call counts as a retry of it. It is an hour unless set. */
+  readonly retryWindow?: Duration;
   /** After this many blocks for one missing state, an agent is told to stop and ask. It is 3 unless set. */
   readonly retryLimit?: number;
   /** Tools that only read. A host may let them through with no attempt, and only deny rules apply to them. */

@@ -11,11 +11,14 @@ export const IS_OPEN = sql<SqlBool>`status in ('running', 'unknown')`;
 const rows = table("attempts");
 
 function withEvents(query: Select<"attempts">, p: In, db: Kysely<Tables>) {
-  const event = (seq: string) =>
-    table("events").from(db, p).select("body").where("seq", "=", sql.ref<number>(seq));
+  const event = (seq: string) => table("events").from(db, p).where("seq", "=", sql.ref<number>(seq));
   return query
     .select(["id", "status", "fence", "worker", "lease_until", "settle_seq"])
-    .select([event("attempts.claim_seq").as("claim"), event("attempts.settle_seq").as("end")])
+    .select([
+      event("attempts.claim_seq").select("body").as("claim"),
+      event("attempts.settle_seq").select("body").as("end"),
+      event("attempts.settle_seq").select("at").as("ended_at"),
+    ])
     .$narrowType<{ claim: string }>();
 }
 
@@ -56,7 +59,9 @@ function recordOf(row: Awaited<ReturnType<typeof selectOne>>[number]): AttemptRe
     worker: row.worker,
     leaseUntil: row.lease_until,
     claim,
-    ...(row.end !== null && { settlement: { ...stored<Settlement>(row.end), seq: Number(row.settle_seq) } }),
+    ...(row.end !== null && {
+      settlement: { ...stored<Settlement>(row.end), seq: Number(row.settle_seq), at: Number(row.ended_at) },
+    }),
   };
 }
 
@@ -152,7 +157,7 @@ export async function settle(
   const { status } = settlement;
   const seq = await tx.append(claim.mission, { type: "settled", ...settlement });
   await rows.update(tx, { id }, { status, settle_seq: seq, worker });
-  return { id, status, fence, worker, leaseUntil, claim, settlement: { seq, ...settlement } };
+  return { id, status, fence, worker, leaseUntil, claim, settlement: { seq, at: tx.now, ...settlement } };
 }
 
 /** Whether a worker holds the attempt under a lease that has not run out. */

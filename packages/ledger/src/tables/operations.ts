@@ -1,12 +1,11 @@
 import { type CallRecord, digestOf, sha256Hex } from "@sprag/core";
-import { asInserted, indexable, type Session } from "../statement.js";
+import { indexable, type Session } from "../statement.js";
 import { table } from "../table.js";
 import type { Transaction } from "../transaction.js";
 
 const rows = table("operations");
 
 const select = rows.selecting(["mission", "key"], (query) => query.select(["fingerprint", "attempt_id"]));
-const upsert = rows.upserting((conflict) => conflict.doUpdateSet(asInserted("attempt_id")));
 
 /** What a name means in a mission: one effect, and its latest attempt if there has been one. */
 export interface Operation {
@@ -14,7 +13,7 @@ export interface Operation {
   readonly attemptId?: string;
 }
 
-// `indexable` puts only a hash after a "#", so no key has one of the other two names.
+// `indexable` puts only a hash after a "#", so no key has one of the other names.
 
 /** The name of the operation that a host has given a key. */
 export const byKey = (key: string): string => indexable(key);
@@ -27,6 +26,9 @@ export function byCall({ callId, tool, server, args }: CallRecord): string {
 /** The name under which a host that has only a call's id finds its latest claim. */
 export const byCallId = (callId: string): string => `#id:${sha256Hex(callId)}`;
 
+/** The name that says that a key has adopted an attempt which was made with none. */
+export const byAdoption = (attemptId: string): string => `#adopted:${attemptId}`;
+
 export async function get(tx: Session, mission: string, name: string): Promise<Operation | undefined> {
   const [row] = await select(tx, { mission, key: name });
   return row && { fingerprint: row.fingerprint, attemptId: row.attempt_id ?? undefined };
@@ -38,7 +40,7 @@ export async function bind(
   name: string,
   operation: Operation,
 ): Promise<void> {
-  await upsert(tx, {
+  await rows.put(tx, {
     mission,
     key: name,
     fingerprint: operation.fingerprint,

@@ -43,12 +43,12 @@ export function openFamily(): EffectFamily {
 
 /** The definition that a file declares. It gives nothing where it has added a flaw. */
 export function declaredEffect(type: string, spec: EffectSpec, around: Surroundings): AnyEffect | undefined {
-  const { params, onRepeat, opaque, secret, idempotent, settleMs } = spec;
+  const { params, onRepeat, repeatable, opaque, secret, idempotent, settleMs } = spec;
   try {
     return defineEffect<JsonObject, JsonObject, unknown>({
       type,
       params: params ? paramsSchema(params, around.folder) : ANY_PARAMS,
-      ...{ onRepeat, opaque, secret, idempotent, settleMs },
+      ...{ onRepeat, repeatable, opaque, secret, idempotent, settleMs },
       ...functionsOf(["effects", type], spec, around),
     });
   } catch (error) {

@@ -163,6 +163,10 @@ const effectSpec = z.strictObject({
   actual: z.record(z.string(), cel("the real use of this limit, from params and observed")).optional(),
   settleMs: count.optional(),
   onRepeat: z.enum(["replay", "ask", "run"]).optional(),
+  repeatable: z
+    .boolean()
+    .optional()
+    .describe("Twice does no harm, so it may run again after an unknown attempt."),
   opaque: z.boolean().optional().describe("A shell or code tool, whose real effect cannot be known."),
   secret: z.array(name).optional().describe("Params that are stored only as HMACs."),
   idempotent: z.strictObject({ forMs: count }).optional(),

@@ -1,0 +1,16 @@
+import { type CallRecord, sameJson } from "@sprag/core";
+
+/**
+ * Whether two calls are the same in all that an effect is made from. If their fingerprints differ, the effect's
+ * definition or the tool's mapping has changed. A call with no arguments has nothing to be known by.
+ */
+export function isSameCall(left: CallRecord, right: CallRecord): boolean {
+  return (
+    left.args !== null &&
+    left.tool === right.tool &&
+    left.server === right.server &&
+    left.actor === right.actor &&
+    sameJson(left.args, right.args) &&
+    sameJson(left.facts, right.facts)
+  );
+}
