@@ -1,7 +1,5 @@
 import { checkPolicy, testPolicy } from "@sprag/policy";
 import { describe, expect, test } from "vitest";
-import { fileSchema } from "../../packages/policy/src/file/schema.js";
-import { parseShape } from "../../packages/policy/src/file/shape.js";
 import { gist, openPolicy, policyFile } from "./files.js";
 
 const placed = (findings) => findings.map(({ line, column, message }) => `${line}:${column} ${message}`);
@@ -99,9 +97,24 @@ rules:
   expect(placed((await checkPolicy(path)).warnings)).toEqual([expect.stringMatching(/no param "froce"/)]);
 });
 
-test("of a great many unknown keys, only the first thousand are worded", () => {
-  const data = Object.fromEntries(Array.from({ length: 60_000 }, (_, index) => [`key${index}`, 1]));
-  expect(parseShape(fileSchema, data).flaws).toHaveLength(1000);
+describe("a file with 60,000 keys", () => {
+  const keys = (write) => Array.from({ length: 60_000 }, (_, index) => write(`key${index}`)).join("");
+
+  // Each ends in a syntax error, which would be the one finding if the whole were parsed.
+  test.each([
+    ["YAML", `${keys((key) => `${key}: 1\n`)}]`],
+    ["a rule", `rules:\n- name: a\n${keys((key) => `  ${key}: 1\n`)}]`],
+    ["JSON", `{${keys((key) => `"${key}":1,`)}]`],
+  ])("is refused from its start alone when they are unknown, in %s", async (_, text) => {
+    const { errors } = await checkPolicy(policyFile(text));
+    expect(errors[0].message).toContain('unknown key "key0"');
+    expect(errors.length).toBeLessThanOrEqual(1000);
+  });
+
+  test("is valid when they are names of its own", async () => {
+    const text = `effects: { a.b: { params: { c: { type: alias, table: { ${keys((key) => `${key}: d,`)} } } } } }`;
+    expect((await checkPolicy(policyFile(text))).errors).toEqual([]);
+  });
 });
 
 describe("a file's tests", () => {

@@ -19,8 +19,8 @@ import {
   ruleInput,
 } from "@sprag/kernel";
 import type { CallTool } from "./file/effects.js";
-import { compileFile, type PolicyFile, toolboxOf } from "./file/policy-file.js";
-import { type Flaw, readSource, refusingMistakes } from "./file/source.js";
+import { compileFile, type PolicyFile, readPolicySource, toolboxOf } from "./file/policy-file.js";
+import { type Flaw, refusingMistakes } from "./file/source.js";
 import { callFor, traitsOf } from "./toolbox/toolbox.js";
 
 export interface LoadOptions {
@@ -81,7 +81,7 @@ export async function loadFile(path: string, options: LoadOptions = {}): Promise
   const fromHost = hostEffects(path, options);
   const types = fromHost.map(({ type }) => type);
   const file = await refusingMistakes(async () => {
-    const compiled = compileFile(await readSource(path), types, options?.callTool);
+    const compiled = compileFile(await readPolicySource(path), types, options?.callTool);
     const flaw = (type: string, message: string): Flaw => ({ path: ["effects", type], message });
     const flaws = [
       ...compiled.inCode

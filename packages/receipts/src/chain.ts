@@ -24,7 +24,7 @@ export class Chains {
     return [...this.#heads.values()];
   }
 
-  /** `hash` is the digest of the payload. After its `last` receipt, a chain takes about 60 bytes. */
+  /** `hash` is the digest of the payload. After its `last` receipt, a chain takes about 65 bytes. */
   add({ ledger, scope, mission, seq, prev }: ReceiptClaims, hash: string, last = false): void {
     const chain = JSON.stringify([ledger, scope, mission]);
     const head = this.#heads.get(chain);

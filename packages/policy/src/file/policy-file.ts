@@ -12,8 +12,8 @@ import { policyOf } from "./policy.js";
 import { presetsOf } from "./presets.js";
 import { safetyFlaws, withSafety } from "./safety.js";
 import { type FileData, fileSchema } from "./schema.js";
-import { parseShape } from "./shape.js";
-import type { Flaw, Source } from "./source.js";
+import { isUnknownKey, parseShape } from "./shape.js";
+import { type Flaw, readSource, type Source } from "./source.js";
 import { testFlaws } from "./test-flaws.js";
 import { mappingOf } from "./tools.js";
 
@@ -29,6 +29,11 @@ export interface PolicyFile {
   readonly mappings: ReadonlyMap<string, Mapping>;
   readonly pass: readonly string[];
   readonly compiler: Pick<Compiler, "expressionAt">;
+}
+
+/** @throws SpragError `invalid_policy` if the file cannot be read, or else Mistakes. */
+export function readPolicySource(path: string): Promise<Source> {
+  return readSource(path, (start) => parseShape(fileSchema, start).flaws.filter(isUnknownKey));
 }
 
 /**

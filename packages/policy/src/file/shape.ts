@@ -82,3 +82,8 @@ function mustBe(kinds: readonly string[], input: unknown): string {
   const quotable = kinds.includes("string") && typeof input !== "object" && !kinds.includes("int");
   return `must be ${wanted}.${quotable ? " Put it in quotes." : ""}`;
 }
+
+/** Whether a flaw is a key that the schema does not know. Only those point at a key. */
+export function isUnknownKey({ at }: Flaw): boolean {
+  return typeof at === "string";
+}

@@ -26,6 +26,8 @@ import { foreignSyntax, MAX_ALIAS_USES, misreadings } from "./misreadings.js";
 
 const MAX_BYTES = 1024 * 1024;
 
+const START_LENGTH = 16 * 1024;
+
 const MAX_SHOWN = 50;
 /** Each search for a place walks the file. */
 export const MAX_LOCATED = 1000;
@@ -77,8 +79,12 @@ export async function refusingMistakes<T>(work: () => Promise<T>): Promise<T> {
   }
 }
 
-/** @throws SpragError `invalid_policy` if the file cannot be read, or else Mistakes. */
-export async function readSource(file: string): Promise<Source> {
+/**
+ * `sureFlaws` finds what is wrong with the start of a file whatever follows it.
+ *
+ * @throws SpragError `invalid_policy` if the file cannot be read, or else Mistakes.
+ */
+export async function readSource(file: string, sureFlaws?: (start: JsonObject) => Flaw[]): Promise<Source> {
   let bytes: Buffer;
   try {
     // One byte past the limit is enough to refuse, however long the file is.
@@ -89,7 +95,23 @@ export async function readSource(file: string): Promise<Source> {
   const refuse = (message: string) => new Mistakes([{ file, line: 1, column: 1, message }]);
   if (bytes.length > MAX_BYTES) throw refuse("The file is larger than the limit of 1 MiB.");
   const text = new TextDecoder().decode(bytes).replace(/\r\n?/g, "\n");
+  // Parsing a file of the largest size takes most of a second, so one whose start fills a report is refused for that.
+  const start = sureFlaws && text.length > 4 * START_LENGTH ? startOfFile(file, text) : undefined;
+  // The last flaw may be a key that was cut in two.
+  const flaws = (start && sureFlaws?.(start.data).slice(0, -1)) ?? [];
+  if (start && flaws.length > MAX_SHOWN) throw start.mistakes(flaws);
   return new Source(file, text);
+}
+
+function startOfFile(file: string, text: string): Source | undefined {
+  try {
+    const end = Math.max(text.lastIndexOf("\n", START_LENGTH), text.lastIndexOf(",", START_LENGTH), 0);
+    return new Source(file, text.slice(0, end), { isCut: true });
+  } catch (error) {
+    // The cut may be the cause. If it is not, the whole file is refused for the same mistake.
+    if (error instanceof Mistakes) return undefined;
+    throw error;
+  }
 }
 
 /** A YAML or JSON file's data, and the way back from a value to its place. */
@@ -102,6 +124,7 @@ export class Source {
   constructor(
     readonly file: string,
     private readonly text: string,
+    { isCut = false } = {},
   ) {
     this.#document = parseDocument(text, {
       lineCounter: this.#lines,
@@ -116,7 +139,7 @@ export class Source {
     const garbled = text.search(/[\uFFFD\0]/);
     if (garbled >= 0) throw this.#refusal(garbled, "The file is not UTF-8 text. Save it as UTF-8.");
     const [error] = this.#document.errors;
-    if (error) {
+    if (error && !isCut) {
       const problem = foreignSyntax(text) ?? REWORDED[error.code] ?? error.message;
       throw this.#refusal(error.pos[0], `The file is not valid YAML or JSON: ${clip(problem, 300)}.`);
     }

@@ -1,8 +1,8 @@
 import type { Effect, HistoryEvent, Reason } from "@sprag/core";
 import { blueprintOf } from "@sprag/effects";
 import type { Firewall } from "@sprag/firewall";
-import { compileFile } from "../file/policy-file.js";
-import { readSource, refusingMistakes } from "../file/source.js";
+import { compileFile, readPolicySource } from "../file/policy-file.js";
+import { refusingMistakes } from "../file/source.js";
 import { type Recorded, recordedIn, survey } from "./recorded.js";
 import { Rehearsal } from "./rehearsal.js";
 import { Rerun } from "./rerun.js";
@@ -47,7 +47,7 @@ export async function backtest(
   recording: Firewall,
   { scopes, onProgress }: BacktestOptions,
 ): Promise<Backtest> {
-  const source = await refusingMistakes(() => readSource(path));
+  const source = await refusingMistakes(() => readPolicySource(path));
   const { events, ends, types, lost } = await survey(historyOf(recording, scopes));
   const file = await refusingMistakes(async () => compileFile(source, [...types.keys()]));
   const allTypes = new Set([...types.keys(), ...file.inCode, ...file.declared.map(({ type }) => type)]);
