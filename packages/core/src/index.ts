@@ -1,4 +1,5 @@
 export { ambiguitiesIn } from "./ambiguity.js";
+export { type Captured, capture, captureJson, withGapsGuarded } from "./capture.js";
 export { type Constraint, type Constraints, checkConstraints, meets, paramAt } from "./constraints.js";
 export type { NamedEffect, OnRepeat } from "./definition.js";
 export {
@@ -16,7 +17,6 @@ export { foldersAbove, isWithinPath, overlap, spanOf } from "./extent.js";
 export { canonicalJson, digestOf, nodeCrypto, portableSha256, sameJson, sha256Hex } from "./hash.js";
 export {
   amountOf,
-  captureJson,
   FieldError,
   formatPath,
   freezeJson,
@@ -27,6 +27,7 @@ export {
   type JsonObject,
   type JsonPath,
   listOf,
+  roundedUp,
   valueAt,
 } from "./json.js";
 export { Frontier, leafHash, nodeHash, type Subtree } from "./merkle.js";
@@ -60,7 +61,7 @@ export type {
   Settlement,
   StateOrigin,
 } from "./records.js";
-export { pacer, type Runtime, systemRuntime } from "./runtime.js";
+export { pacer, type Runtime, systemRuntime, type TimeLimit, withinTime } from "./runtime.js";
 export { didYouMean, unknownKey } from "./suggest.js";
 export { CLOCK_SLACK_MS, type Duration, durationMs, type Interval, instantMs, stillLasts } from "./time.js";
 export { type ToolResult, toToolResult } from "./tool-result.js";

@@ -6,8 +6,8 @@ export interface JsonObject {
 /** Where a value lies inside another: object keys and array positions. */
 export type JsonPath = readonly (string | number)[];
 
-const MAX_JSON_BYTES = 4 * 1024 * 1024;
-const MAX_JSON_DEPTH = 64;
+export const MAX_JSON_BYTES = 4 * 1024 * 1024;
+export const MAX_JSON_DEPTH = 64;
 
 /** A value that is not the JSON it must be. `field` says where. */
 export class FieldError extends Error {
@@ -50,6 +50,16 @@ export function amountOf(
   return amounts && Object.hasOwn(amounts, name) ? amounts[name] : undefined;
 }
 
+/**
+ * An amount as the whole number that it counts for, or `undefined` unless it is a number, 0 or more. The last digits
+ * are dropped first, because in floating point 1.1 * 100 is a little more than 110.
+ */
+export function roundedUp(amount: unknown): number | undefined {
+  if (typeof amount !== "number" || !(amount >= 0)) return undefined;
+  const whole = Number.isInteger(amount) ? amount : Math.ceil(Number(amount.toPrecision(14)));
+  return Number.isSafeInteger(whole) ? whole : undefined;
+}
+
 /** Writes a path as people do: `flights[0].date`. */
 export function formatPath(path: JsonPath): string {
   return path
@@ -76,17 +86,7 @@ export function valueAt(value: Json | undefined, path: JsonPath): Json | undefin
  * @throws FieldError for anything that JSON would change or lose, and past 4 MiB or 64 levels.
  */
 export function freezeJson(value: unknown): Json {
-  return new Copier(false).copy(value);
-}
-
-/**
- * A deeply frozen copy of what a read or a tool returned. Unlike {@link freezeJson}, it takes class
- * instances and dates as `JSON.stringify` does, and `undefined` as `null`.
- *
- * @throws FieldError as `freezeJson` does.
- */
-export function captureJson(value: unknown): Json {
-  return new Copier(true).copy(value);
+  return new Copier().copy(value);
 }
 
 class Copier {
@@ -94,10 +94,7 @@ class Copier {
   readonly #parents: object[] = [];
   #bytes = 0;
 
-  constructor(private readonly converts: boolean) {}
-
-  copy(input: unknown): Json {
-    const value = this.converts ? converted(input) : input;
+  copy(value: unknown): Json {
     if (typeof value === "string") return this.#text(value);
     if (typeof value === "object" && value !== null) return this.#container(value);
     if (typeof value === "number" && !Number.isFinite(value)) {
@@ -108,15 +105,12 @@ class Copier {
     }
     this.#count(String(value).length);
     // Canonical JSON writes -0 as 0, so the value that runs must be 0 too.
-    return value === 0 ? 0 : value;
+    return value === 0 ? 0 : (value as Json);
   }
 
   #text(text: string): string {
-    this.#count(text.length + 2);
-    if (NOT_ASCII.test(text)) {
-      if (!text.isWellFormed()) this.#refuse("has a lone surrogate: give well-formed Unicode text.");
-      this.#count(encoder.encode(text).length - text.length);
-    }
+    this.#count(bytesOf(text) + 2);
+    if (!text.isWellFormed()) this.#refuse("has a lone surrogate: give well-formed Unicode text.");
     return text;
   }
 
@@ -144,18 +138,13 @@ class Copier {
   }
 
   #object(value: object): JsonObject {
-    const prototype: unknown = Object.getPrototypeOf(value);
-    // Another realm's plain objects have another Object.prototype, which still has no prototype itself.
-    const plain = prototype === null || Object.getPrototypeOf(prototype) === null;
-    // A Map or a promise has no enumerable properties, and would be taken for an empty object.
-    if (!plain && !(this.converts && !(Symbol.toStringTag in value))) {
+    if (!isPlain(value))
       this.#refuse(`is a ${value.constructor?.name ?? "class instance"}: give plain JSON.`);
-    }
     const copy: Record<string, Json> = {};
     for (const [key, item] of Object.entries(value)) {
       this.#path.push(key);
       if (key === "__proto__") this.#refuse("is a key that JavaScript treats specially: rename it.");
-      if (item !== undefined && !(this.converts && typeof item === "function")) {
+      if (item !== undefined) {
         this.#count(2);
         copy[this.#text(key)] = this.copy(item);
       }
@@ -177,7 +166,13 @@ class Copier {
 const NOT_ASCII = /[\u0080-\uffff]/;
 const encoder = new TextEncoder();
 
-function converted(value: unknown): unknown {
-  if (value === undefined) return null;
-  return isObject(value) && typeof value.toJSON === "function" ? value.toJSON() : value;
+/** The length of a text in UTF-8. One that is past the limit in any case is not measured. */
+export function bytesOf(text: string): number {
+  return text.length <= MAX_JSON_BYTES && NOT_ASCII.test(text) ? encoder.encode(text).length : text.length;
+}
+
+/** Another realm's plain objects have another Object.prototype, which still has no prototype itself. */
+export function isPlain(value: object): boolean {
+  const prototype: unknown = Object.getPrototypeOf(value);
+  return prototype === null || Object.getPrototypeOf(prototype) === null;
 }

@@ -63,3 +63,32 @@ export function pacer(
     return !signal?.aborted;
   };
 }
+
+/** How long something may take. Once `signal` has aborted, it has `graceMs` more at most. */
+export interface TimeLimit {
+  readonly ms: number;
+  readonly signal?: AbortSignal;
+  readonly graceMs?: number;
+}
+
+/** Waits for a host's function for a limited time, and then settles as `late` does. Nothing stops the work itself. */
+export async function withinTime<T>(
+  runtime: Runtime,
+  work: T | PromiseLike<T>,
+  { ms, signal, graceMs = 0 }: TimeLimit,
+  late: (aborted: boolean) => T,
+): Promise<T> {
+  if (typeof Object(work).then !== "function") return work;
+  const over = new AbortController();
+  const expiry = async () => {
+    await runtime.sleep(ms, signal ? AbortSignal.any([signal, over.signal]) : over.signal);
+    if (signal?.aborted && !over.signal.aborted) await runtime.sleep(Math.min(ms, graceMs), over.signal);
+    return over.signal.aborted ? work : late(signal?.aborted === true);
+  };
+  try {
+    return await Promise.race([work, expiry()]);
+  } finally {
+    // With no reason given, each abort would make an error with a stack trace.
+    over.abort(null);
+  }
+}

@@ -1,5 +1,6 @@
-import { errorText, SpragError } from "./errors.js";
-import { captureJson, type Json } from "./json.js";
+import { captureJson } from "./capture.js";
+import { SpragError } from "./errors.js";
+import type { Json } from "./json.js";
 import type { BlockedOutcome, Difference, Next, Outcome, SettledOutcome, SettledStatus } from "./outcome.js";
 
 /** An outcome as a model should read it. It holds no digest and no receipt. */
@@ -79,18 +80,10 @@ function settledResult({ status, replayed, reply, result, error, differences }: 
     status,
     message: `${earlier}${summary}${despite}`,
     replayed,
-    ...(result !== undefined && { result: shown(result) }),
+    ...(result !== undefined && { result: captureJson(result) }),
     ...(error !== undefined && { error }),
     ...(differences && { differences }),
   };
-}
-
-function shown(result: unknown): Json {
-  try {
-    return captureJson(result);
-  } catch (error) {
-    return `The tool's result cannot be shown: ${errorText(error)}`;
-  }
 }
 
 function blockedResult({ reasons, attempts, next }: BlockedOutcome): ToolResult {

@@ -9,7 +9,7 @@ export interface WriteReadAboveExpect {
   readonly noRead: never;
 }
 
-/** A state as Sprag keeps it: its JSON form, so that a date is a string and `undefined` is `null`. */
+/** A state as Sprag keeps it: its JSON form, so that a date or a bigint is a string and `undefined` is `null`. */
 export type ReadState<T> = 0 extends 1 & T
   ? T
   : T extends undefined | WriteReadAboveExpect
@@ -20,9 +20,15 @@ type AsJson<T> = T extends Json
   ? T
   : T extends { toJSON(): infer Text }
     ? Text
-    : T extends object
-      ? { [Key in keyof T]: AsJson<T[Key]> }
-      : T;
+    : T extends bigint
+      ? string
+      : T extends ReadonlyMap<string, infer Value>
+        ? Readonly<Record<string, AsJson<Value>>>
+        : T extends ReadonlySet<infer Item>
+          ? readonly AsJson<Item>[]
+          : T extends object
+            ? { [Key in keyof T]: AsJson<T[Key]> }
+            : T;
 
 /** What a read is told. It never sees the tool's reply. */
 export interface ReadOptions {
@@ -40,7 +46,7 @@ export interface ReadOptions {
   };
 }
 
-/** Amounts by the name of a limit or resource. Each is a non-negative integer. */
+/** Amounts by the name of a limit or resource. Each is 0 or more, and a fraction is rounded up. */
 export type Amounts = Readonly<Record<string, number>>;
 
 /** What Sprag needs to know of an effect besides its params. */

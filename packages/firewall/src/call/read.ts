@@ -1,9 +1,10 @@
 import { type AttemptRecord, freezeJson, isObject, type Json, type Outlook } from "@sprag/core";
 import type { Inquiry } from "@sprag/kernel";
+import type { Engine } from "../engine/engine.js";
 import type { LocalCheck } from "../engine/extensions.js";
 import type { ValidCall } from "./prepare.js";
 import type { Prior } from "./prior.js";
-import { readBack, readState, safeText, shortfall } from "./read-back.js";
+import { readBack, readState, type State, safeText, shortfall } from "./read-back.js";
 
 /** What was read of a call's target before the decision. */
 export interface PreRead extends Pick<Inquiry, "readError" | "expectError"> {
@@ -29,13 +30,19 @@ export const NOTHING_READ: PreRead = {
 const SKIPPED: PreRead = { ...NOTHING_READ, readError: "The target was not read. Try again." };
 
 /** Reads a call's target, outside any transaction. A failure is passed on, for the decision to weigh in its turn. */
-export async function readBefore(call: ValidCall, prior: Prior, attemptId: string): Promise<PreRead> {
+export async function readBefore(
+  engine: Engine,
+  call: ValidCall,
+  prior: Prior,
+  attemptId: string,
+): Promise<PreRead> {
   if (call.isRead) return NOTHING_READ;
   if (call.local || prior.isDecidedByName) return SKIPPED;
-  const stillTrue = await stillShows(call, prior.earlier);
+  const stillTrue = await stillShows(engine, call, prior.earlier);
   if (!call.blueprint.read) return { ...NOTHING_READ, stillTrue };
   try {
-    return outlookFrom(call, await readState(call, call.record, attemptId), stillTrue);
+    const options = { idempotencyKey: attemptId, signal: call.context.signal };
+    return outlookFrom(call, await readState(engine, call, call.record, options), stillTrue);
   } catch (error) {
     return {
       ...NOTHING_READ,
@@ -56,17 +63,23 @@ export function readOfLocal({ before, stillTrue, change }: LocalCheck): PreRead 
   };
 }
 
-async function stillShows(call: ValidCall, earlier: AttemptRecord | undefined): Promise<boolean> {
+async function stillShows(
+  engine: Engine,
+  call: ValidCall,
+  earlier: AttemptRecord | undefined,
+): Promise<boolean> {
   if (!earlier || call.onRepeat !== "replay") return false;
   const { status, claim, settlement } = earlier;
   if (!claim.readsBack) return true;
-  return status === "verified" && (await readBack(call, { claim, ref: settlement?.ref })).read === "matches";
+  const reading = { claim, ref: settlement?.ref, signal: call.context.signal };
+  return status === "verified" && (await readBack(engine, call, reading)).read === "matches";
 }
 
-function outlookFrom(call: ValidCall, before: Json, stillTrue: boolean): PreRead {
+function outlookFrom(call: ValidCall, state: State, stillTrue: boolean): PreRead {
   const { blueprint, params, scrubber } = call;
+  const before = state.guarded;
   const readsBack = Boolean(blueprint.expect || blueprint.check);
-  const shown = scrubber.json(before);
+  const shown = scrubber.json(state.json);
   let expected: Json | undefined;
   try {
     expected = blueprint.expect && scrubber.json(expectation(blueprint.expect(params, before)));
@@ -81,7 +94,7 @@ function outlookFrom(call: ValidCall, before: Json, stillTrue: boolean): PreRead
     readsBack,
     stillTrue,
     outlook,
-    alreadyTrue: readsBack && holdsAlready(call, before, expected),
+    alreadyTrue: readsBack && holdsAlready(call, state, expected),
   };
 }
 
@@ -103,9 +116,9 @@ function expectation(given: unknown): Json {
   return expected;
 }
 
-function holdsAlready(call: ValidCall, before: Json, expected: Json | undefined): boolean {
+function holdsAlready(call: ValidCall, state: State, expected: Json | undefined): boolean {
   try {
-    return shortfall(call, before, expected, before).length === 0;
+    return shortfall(call, state.guarded, expected, state).length === 0;
   } catch {
     // A check is written for the state after, and may throw on the one before: an absent record, say. That is
     // no pass. If it throws on the state after too, the outcome says so and is never `verified`.

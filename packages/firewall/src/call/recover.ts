@@ -18,8 +18,8 @@ export async function recover(
   const { claim, settlement } = attempt;
   const subject =
     retry?.record.effect.fingerprint === claim.effect.fingerprint ? retry : storedSubject(engine, attempt);
-  const seen =
-    subject && claim.readsBack ? await readBack(subject, { claim, ref: settlement?.ref }) : NOT_READ;
+  const reading = { claim, ref: settlement?.ref, signal: retry?.context.signal };
+  const seen = subject && claim.readsBack ? await readBack(engine, subject, reading) : NOT_READ;
   if (attempt.status === "unknown" && seen.read !== "matches") return undefined;
 
   return engine.write(claim.scope, async (tx) => {
@@ -47,21 +47,32 @@ export interface Reconciled {
   readonly status: "running" | SettledStatus;
 }
 
+/** Enough that a few tenants whose reads hang do not hold up the others. */
+const SCOPES_AT_ONCE = 16;
+
 export async function reconcile(engine: Engine, only: string | undefined): Promise<Reconciled[]> {
+  const scopes = only === undefined ? await engine.read(WHOLE_LEDGER, attempts.scopesWithOpen) : [only];
+  const results = scopes.map((): Reconciled[] => []);
+  const queue = scopes.entries();
+  const workers = Array.from({ length: SCOPES_AT_ONCE }, async () => {
+    for (const [index, scope] of queue) results[index] = await reconcileScope(engine, scope);
+  });
+  // All are awaited first, so that none is still writing when the caller hears of a failure.
+  await Promise.allSettled(workers);
+  await Promise.all(workers);
+  return results.flat();
+}
+
+async function reconcileScope(engine: Engine, scope: string): Promise<Reconciled[]> {
+  const stuck = await engine.read(scope, async (tx) =>
+    (await attempts.open(tx)).filter((attempt) => !attempts.isLive(attempt, tx.now)),
+  );
   const results: Reconciled[] = [];
-  for (const scope of only === undefined
-    ? await engine.read(WHOLE_LEDGER, attempts.scopesWithOpen)
-    : [only]) {
-    const stuck = await engine.read(scope, async (tx) =>
-      (await attempts.open(tx)).filter((attempt) => !attempts.isLive(attempt, tx.now)),
-    );
-    for (const attempt of stuck) {
-      results.push({
-        scope,
-        attemptId: attempt.id,
-        status: (await recover(engine, attempt)) ?? attempt.status,
-      });
-    }
-  }
+  for (const attempt of stuck)
+    results.push({
+      scope,
+      attemptId: attempt.id,
+      status: (await recover(engine, attempt)) ?? attempt.status,
+    });
   return results;
 }

@@ -1,4 +1,4 @@
-import { type Classification, captureJson, NotApplied, type Settlement } from "@sprag/core";
+import { type Classification, capture, formatPath, NotApplied, type Settlement } from "@sprag/core";
 import type { Amounts, Scrubber } from "@sprag/effects";
 import type { Reply, ToolTraits } from "./call.js";
 import { safeText } from "./read-back.js";
@@ -47,9 +47,13 @@ export function understand({ reply: given, traits }: Report, scrubber: Scrubber)
   if (threw) return { reply, error: safeText({ scrubber }, given.error), warnings, lostRef: false };
 
   const { result } = given;
-  const stored = tried("The result is not stored, and a replay will lack it", () =>
-    result === undefined ? undefined : scrubber.json(captureJson(result)),
-  );
+  const { json, gaps } = capture(result);
+  const stored = result === undefined ? undefined : scrubber.json(json);
+  const lost = gaps.filter(({ note }) => note !== undefined);
+  if (lost.length > 0) {
+    const places = lost.slice(0, 5).map(({ path, note }) => `${formatPath(["result", ...path])} is ${note}`);
+    warnings.push(safeText({ scrubber }, `The result is stored in part: ${places.join(", ")}.`));
+  }
   const ref = tried("The target was not read, because ref failed", () => {
     const id = reply === "ok" ? (traits.ref?.(result) ?? undefined) : undefined;
     if (id === undefined) return undefined;
@@ -57,5 +61,5 @@ export function understand({ reply: given, traits }: Report, scrubber: Scrubber)
       throw new TypeError("it must return a short string or a number");
     return String(id).toWellFormed();
   });
-  return { reply, result: stored?.value, ref: ref?.value, warnings, lostRef: ref === undefined };
+  return { reply, result: stored, ref: ref?.value, warnings, lostRef: ref === undefined };
 }

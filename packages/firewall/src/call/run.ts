@@ -56,7 +56,7 @@ export async function runSteps(engine: Engine, call: ValidCall, plan: Plan<Goal>
       if (busy && claims) return busy;
 
       // 2. Read the state before.
-      const read = await readBefore(call, prior, ticket.attemptId);
+      const read = await readBefore(engine, call, prior, ticket.attemptId);
       if (claims && call.context.signal?.aborted) return ABORTED;
 
       // 3. Decide, and record a block, a request or a claim. This is the first durable commit.
@@ -67,7 +67,7 @@ export async function runSteps(engine: Engine, call: ValidCall, plan: Plan<Goal>
       }
       if (recorded.status !== "claimed" || !tool) {
         wait.endTurn();
-        await engine.announce(events);
+        await engine.announce(events, call.context.signal);
         const refusal = recorded.status === "decided" ? recorded.refusal : recorded;
         if (refusal?.status === "pending" && (await wait.forOwner(refusal.request))) continue;
         return recorded.status === "settled" ? await outcomeOf(engine, recorded) : recorded;
@@ -75,11 +75,15 @@ export async function runSteps(engine: Engine, call: ValidCall, plan: Plan<Goal>
 
       const lease = new Lease(engine, recorded);
       try {
-        await engine.announce(events);
+        await engine.announce(events, call.context.signal);
         // 4. Run the tool, at most once.
         const report = await dispatch(engine, call, recorded, lease, tool);
         // 5. Read the target back, and record the outcome with its receipt. This is the second durable commit.
-        return await settle(engine, { subject: call, onSettled: wait.endTurn, ...recorded }, report);
+        return await settle(
+          engine,
+          { subject: call, signal: call.context.signal, onSettled: wait.endTurn, ...recorded },
+          report,
+        );
       } catch (cause) {
         throw failureAfterClaim(cause, recorded, lease);
       } finally {

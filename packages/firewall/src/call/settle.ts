@@ -54,6 +54,8 @@ export interface Ended {
   readonly subject: Subject | undefined;
   /** The state before with its secrets, where this process read it. */
   readonly before?: Json;
+  /** Cuts the reading back short. */
+  readonly signal?: AbortSignal;
   /** Called once the settlement is durable, before anybody is told of it. */
   readonly onSettled?: () => void;
 }
@@ -64,18 +66,16 @@ const WITHHELD = "(This is left out, because it may hold a secret.)";
 
 /** Reads the target back after a tool's reply, and records the outcome with its receipt. */
 export async function settle(engine: Engine, ended: Ended, report: Report): Promise<Outcome> {
-  const { attempt, subject, before } = ended;
+  const { attempt, subject, before, signal } = ended;
   const { claim, worker, fence } = attempt;
   const { spent, inputDiffered } = report;
   const scrubber = subject?.scrubber ?? (claim.effect.secret ? WITHHOLD : NO_SECRETS);
   const understood = understand(report, scrubber);
-  const reading = { claim, before, ref: understood.ref };
+  const reading = { claim, before, signal, ref: understood.ref };
   let seen = NOT_READ;
   // A tool that is sure that it did nothing is checked once, since nothing is on its way to wait for.
   if (subject && !understood.lostRef)
-    seen = await (understood.reply === "not_applied"
-      ? readBack(subject, reading)
-      : pollBack(engine.runtime, subject, reading));
+    seen = await (understood.reply === "not_applied" ? readBack : pollBack)(engine, subject, reading);
 
   const warnings = [
     ...understood.warnings,
@@ -100,7 +100,7 @@ export async function settle(engine: Engine, ended: Ended, report: Report): Prom
     warnings,
   });
   ended.onSettled?.();
-  await engine.announce(events);
+  await engine.announce(events, signal);
 
   const own = stands.attempt.worker === worker && stands.attempt.fence === fence;
   const note = own ? undefined : "This worker had lost its lease, so its own result was not recorded.";

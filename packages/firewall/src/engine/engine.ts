@@ -1,4 +1,4 @@
-import { errorText, type HistoryEvent, type Runtime, SpragError } from "@sprag/core";
+import { errorText, type HistoryEvent, type Runtime, SpragError, withinTime } from "@sprag/core";
 import type { Registry } from "@sprag/effects";
 import type { CompiledPolicy } from "@sprag/kernel";
 import type { Opening, Store, Work } from "@sprag/ledger";
@@ -15,6 +15,7 @@ import type { Watcher } from "./watch.js";
 export class Engine {
   readonly leaseMs: number;
   readonly busyWaitMs: number;
+  readonly readTimeoutMs: number;
   readonly queue: TargetQueue;
   /** Told of each step of a call, for telemetry. */
   watcher: Watcher | undefined;
@@ -34,6 +35,7 @@ export class Engine {
     const { now } = options;
     this.leaseMs = Math.ceil(options.leaseMs ?? 30_000);
     this.busyWaitMs = options.busyWaitMs ?? 3000;
+    this.readTimeoutMs = options.readTimeoutMs ?? 10_000;
     this.queue = new TargetQueue(runtime);
     this.#now = now && (() => checkedTime(now()));
   }
@@ -87,17 +89,20 @@ export class Engine {
       });
   }
 
-  async announce(events: readonly HistoryEvent[]): Promise<void> {
-    const { onEvent } = this.options;
+  /** Once `signal` has aborted, the host is still told, and is no longer waited for. */
+  async announce(events: readonly HistoryEvent[], signal?: AbortSignal): Promise<void> {
+    const { onEvent, onEventTimeoutMs: ms = 5000 } = this.options;
     if (!onEvent) return;
     for (const event of events) {
       try {
         // A copy, so that a listener cannot change the call that is under way.
-        await onEvent(structuredClone(event));
+        await withinTime(this.runtime, onEvent(structuredClone(event)), { ms, signal }, (aborted) => {
+          if (!aborted) throw new Error(`It had not finished after ${ms} ms.`);
+        });
       } catch (error) {
         // The decision is durable by now. Throwing would hide its outcome, or strand a claim.
         process.emitWarning(
-          `onEvent threw for the event "${event.type}": ${errorText(error)}`,
+          `onEvent threw or was late for the event "${event.type}": ${errorText(error)}`,
           "SpragWarning",
         );
       }

@@ -33,6 +33,8 @@ export interface FirewallOptions<
   readonly leaseMs?: number;
   /** How long a call waits for one other attempt on its target. It is 3 seconds unless set. */
   readonly busyWaitMs?: number;
+  /** How long an effect's `read` may take. It is 10 seconds unless set. */
+  readonly readTimeoutMs?: number;
   /**
    * A private Ed25519 JWK, or `{ publicKey, sign }` for a key that is held elsewhere, such as in a KMS. Unless set,
    * one is kept beside a SQLite file, as `<file>.key`.
@@ -44,8 +46,10 @@ export interface FirewallOptions<
   readonly owners?: TrustedOwners;
   /** The HMAC key for `secret` params: 16 bytes or more, random, and the same in every process. */
   readonly secretKey?: string | Uint8Array;
-  /** Awaited after each commit, once for each event. If it throws, a process warning says so and the call goes on. */
+  /** Awaited after each commit, once for each event. If it throws or is late, a process warning says so and the call goes on. */
   readonly onEvent?: (event: HistoryEvent) => unknown;
+  /** How long `onEvent` is awaited for one event. It is 5 seconds unless set. */
+  readonly onEventTimeoutMs?: number;
   /** Refuses any other ledger, such as a file that has been replaced. See `firewall.ledgerId`. */
   readonly ledgerId?: string;
 }
@@ -65,6 +69,7 @@ const OPTIONS: Readonly<Record<keyof FirewallOptions, Requirement>> = {
   now: A_FUNCTION,
   leaseMs: A_SPAN,
   busyWaitMs: A_WAIT,
+  readTimeoutMs: A_SPAN,
   signingKey: ANYTHING,
   signerTimeoutMs: A_SPAN,
   owners: ANYTHING,
@@ -73,6 +78,7 @@ const OPTIONS: Readonly<Record<keyof FirewallOptions, Requirement>> = {
     (value) => (typeof value === "string" || value instanceof Uint8Array) && value.length >= 16,
   ],
   onEvent: A_FUNCTION,
+  onEventTimeoutMs: A_SPAN,
   ledgerId: A_NAME,
 };
 

@@ -1,19 +1,19 @@
-import { amountOf, freezeJson, isObject, type Settlement, SpragError } from "@sprag/core";
+import { amountOf, freezeJson, isObject, roundedUp, type Settlement, SpragError } from "@sprag/core";
 import type { Amounts } from "@sprag/effects";
 
-/** @throws SpragError `invalid_argument` unless every amount is a non-negative integer. */
+/** Amounts as whole numbers. @throws SpragError `invalid_argument` unless each is a number, 0 or more. */
 export function checkAmounts(label: string, amounts: unknown): Amounts {
   if (!isObject(amounts))
     throw new SpragError("invalid_argument", `${label} needs amounts by name, such as { daily: 900 }.`);
-  for (const [name, amount] of Object.entries(amounts)) {
-    if (!Number.isSafeInteger(amount) || Number(amount) < 0) {
-      throw new SpragError(
-        "invalid_argument",
-        `${label} gave ${String(amount)} for "${name}". Give a whole number, 0 or more.`,
-      );
-    }
-  }
-  return freezeJson(amounts) as Amounts;
+  const whole = Object.entries(amounts).map(([name, amount]) => {
+    const rounded = roundedUp(amount);
+    if (rounded !== undefined) return [name, rounded];
+    throw new SpragError(
+      "invalid_argument",
+      `${label} gave ${String(amount)} for "${name}". Give a number, 0 or more.`,
+    );
+  });
+  return freezeJson(Object.fromEntries(whole)) as Amounts;
 }
 
 /** What a reservation counts for after a settlement: `failed` releases it, `unknown` keeps it, an actual replaces it. */

@@ -1,4 +1,4 @@
-import { isObject, type Runtime, SpragError } from "@sprag/core";
+import { isObject, type Runtime, SpragError, withinTime } from "@sprag/core";
 import { type ExternalKey, remoteSignerOf, type Signer, signerOf } from "@sprag/receipts";
 
 const USUAL_TIMEOUT_MS = 5000;
@@ -27,17 +27,9 @@ export function hostSignerOf(
   const remote = remoteSignerOf(signingKey as unknown as ExternalKey, "signingKey");
   return {
     ...remote,
-    async sign(message) {
-      const over = new AbortController();
-      const deadline = async (): Promise<never> => {
-        await runtime.sleep(signerTimeoutMs, over.signal);
+    sign: (message) =>
+      withinTime(runtime, remote.sign(message), { ms: signerTimeoutMs }, () => {
         throw new SpragError("signer_unavailable", `signingKey did not sign within ${signerTimeoutMs} ms.`);
-      };
-      try {
-        return await Promise.race([remote.sign(message), deadline()]);
-      } finally {
-        over.abort();
-      }
-    },
+      }),
   };
 }

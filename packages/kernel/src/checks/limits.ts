@@ -1,4 +1,4 @@
-import { durationMs, type Reason } from "@sprag/core";
+import { durationMs, type Reason, roundedUp } from "@sprag/core";
 import type { Draw, Usage } from "../facts/facts.js";
 import type { Inquiry } from "../facts/inquiry.js";
 import { AMOUNT, consult, eachOrFault, keysOf } from "../policy/consult.js";
@@ -32,8 +32,9 @@ function drawsOn(limit: Limit, inquiry: Inquiry): Draw[] {
   const { input } = inquiry;
   const { name } = limit;
   const source = { kind: "limit", name } as const;
-  const amount = limit.amount ? consult(source, limit.amount, input, AMOUNT) : 1;
-  const max = typeof limit.max === "function" ? consult(source, limit.max, input, AMOUNT) : limit.max;
+  const amount = limit.amount ? Number(roundedUp(consult(source, limit.amount, input, AMOUNT))) : 1;
+  const max =
+    typeof limit.max === "function" ? Math.floor(consult(source, limit.max, input, AMOUNT)) : limit.max;
   const windowMs = durationMs(limit.window);
   const divisible = limit.amount !== undefined;
   return keysOf(source, limit.per, inquiry).map((key) => ({ name, key, amount, max, windowMs, divisible }));

@@ -1,4 +1,4 @@
-import { errorText, type Reason } from "@sprag/core";
+import { errorText, type Reason, roundedUp } from "@sprag/core";
 import type { Per, RuleInput } from "./types.js";
 
 /** A policy's function threw, or gave an answer of the wrong kind. The call is blocked for it. */
@@ -28,8 +28,8 @@ export const BOOLEAN: Answer<boolean> = {
 };
 
 export const AMOUNT: Answer<number> = {
-  describes: "a whole number, 0 or more",
-  holds: (value): value is number => Number.isSafeInteger(value) && Number(value) >= 0,
+  describes: "a number, 0 or more",
+  holds: (value): value is number => roundedUp(value) !== undefined,
 };
 
 const KEY: Answer<string | number> = {

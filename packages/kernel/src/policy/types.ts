@@ -60,7 +60,7 @@ export interface Limit<Selector = EffectSelector> {
   readonly window?: Duration;
   /** Without it, there is one count for the scope. */
   readonly per?: Per<InputFor<Selector>>;
-  /** A non-negative integer. Without it, each call counts 1. */
+  /** A number, 0 or more, which is rounded up. Without it, each call counts 1. */
   readonly amount?: Reader<InputFor<Selector>, number>;
 }
 
