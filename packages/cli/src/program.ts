@@ -16,6 +16,7 @@ import { addCheckCommands } from "./commands/policy/check.js";
 import { addExplainCommand } from "./commands/policy/explain.js";
 import { addImportCommand } from "./commands/policy/import.js";
 import { addInitCommand } from "./commands/policy/init.js";
+import { addPolicyVersionCommand } from "./commands/policy-version.js";
 import { addPortfolioCommand } from "./commands/portfolio.js";
 import { addReceiptCommands } from "./commands/receipts.js";
 import { addRequestCommands } from "./commands/requests.js";
@@ -57,6 +58,7 @@ export function createProgram(): Command {
   addDenialCommands(program);
   addGrantCommands(program);
   addUnresolvedCommands(program);
+  addPolicyVersionCommand(program);
   addNotifyCommand(program);
 
   program.commandsGroup("Inspect and prove:");

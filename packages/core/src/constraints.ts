@@ -75,7 +75,7 @@ function equal(value: Json, operand: Json): boolean | undefined {
 }
 
 /** A path with `..` in it may lead anywhere, so it cannot be compared by its text. */
-function isPlainPath(value: unknown): value is string {
+export function isPlainPath(value: unknown): value is string {
   return (
     typeof value === "string" && /^(?:[/\\]|[A-Za-z]:\\)/.test(value) && !/[/\\]\.\.?(?:[/\\]|$)/.test(value)
   );

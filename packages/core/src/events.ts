@@ -43,6 +43,7 @@ type OwnerEvent = {
       readonly owner: string;
     }
   | { readonly type: "mission_closed"; readonly owner: string }
+  | { readonly type: "policy_version_set"; readonly version: number; readonly owner: string }
 );
 
 /** What an event says, by its type. */

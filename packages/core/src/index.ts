@@ -1,6 +1,13 @@
 export { ambiguitiesIn } from "./ambiguity.js";
 export { type Captured, capture, captureJson, withGapsGuarded } from "./capture.js";
-export { type Constraint, type Constraints, checkConstraints, meets, paramAt } from "./constraints.js";
+export {
+  type Constraint,
+  type Constraints,
+  checkConstraints,
+  isPlainPath,
+  meets,
+  paramAt,
+} from "./constraints.js";
 export type { NamedEffect, OnRepeat } from "./definition.js";
 export {
   type Effect,
@@ -53,6 +60,7 @@ export type {
   Claim,
   Classification,
   Cover,
+  DefinitionMark,
   Denial,
   Grant,
   Holdings,

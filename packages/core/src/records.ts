@@ -150,6 +150,12 @@ export interface Holdings {
   readonly uses?: Readonly<Record<string, number>>;
 }
 
+/** Digests of the names of a definition's params, and of the text of its `check`. @internal */
+export interface DefinitionMark {
+  readonly params: string;
+  readonly check?: string;
+}
+
 /** What is fixed when an attempt is claimed. */
 export interface Claim extends CallRecord, Outlook {
   readonly attemptId: string;
@@ -163,6 +169,12 @@ export interface Claim extends CallRecord, Outlook {
   /** Whether the expectation held before the tool ran, so that a matching read proves nothing. */
   readonly alreadyTrue: boolean;
   readonly holdings: Holdings;
+  /** How long each of its leases lasts. @internal */
+  readonly leaseMs?: number;
+  /** Its target was not given the idempotency key. @internal */
+  readonly keyless?: true;
+  /** Tells apart the versions of its effect's definition. @internal */
+  readonly definition?: DefinitionMark;
   /** In observe mode: what the policy would have blocked or asked about. */
   readonly wouldHaveStopped?: readonly Reason[];
 }

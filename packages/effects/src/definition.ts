@@ -94,6 +94,8 @@ export interface EffectDefinition<Input = never, Params = unknown, Before = unkn
 export interface EffectFamily {
   /** A prefix and `*`, such as `mcp.*`. */
   readonly type: `${string}.*`;
+  /** Nothing is known of what its members do, so one whose arguments name a denied target needs an owner. */
+  readonly unmapped?: boolean;
   /** The definition of one type that has the prefix. */
   member(type: string): EffectDefinition<JsonObject, JsonObject>;
 }

@@ -40,10 +40,15 @@ export class Registry {
   }
 
   get(type: string): Blueprint | undefined {
-    return (
-      this.#blueprints.get(type) ??
-      blueprintOf(this.#families.find((family) => type.startsWith(family.type.slice(0, -1)))?.member(type))
-    );
+    return this.#blueprints.get(type) ?? blueprintOf(this.#familyOf(type)?.member(type));
+  }
+
+  isUnmapped(type: string): boolean {
+    return !this.#blueprints.has(type) && this.#familyOf(type)?.unmapped === true;
+  }
+
+  #familyOf(type: string): EffectFamily | undefined {
+    return this.#families.find((family) => type.startsWith(family.type.slice(0, -1)));
   }
 }
 

@@ -1,7 +1,7 @@
 import type { ApprovalRequest, Denial, Grant } from "@sprag/core";
-import { A_FLAG, A_NAME, A_TEXT, ANYTHING, checkName, checkOptions } from "@sprag/core";
+import { A_COUNT, A_FLAG, A_NAME, A_TEXT, ANYTHING, checkName, checkOptions, SpragError } from "@sprag/core";
 import type { Resources } from "@sprag/kernel";
-import { grants, requests } from "@sprag/ledger";
+import { grants, meta, requests, type Transaction } from "@sprag/ledger";
 import { type Jwk, signerOf, type TrustedOwners } from "@sprag/receipts";
 import { approve, type DenyOptions, deny, lift, notFound } from "./actions/answers.js";
 import { type GrantOptions, grant, revoke } from "./actions/grants.js";
@@ -11,7 +11,7 @@ import { DEFAULT_NAME } from "./call/context.js";
 import type { Acting } from "./engine/extensions.js";
 import { ledgerOf } from "./extension.js";
 import { engineOf, type Firewall, type ScopeFilter } from "./firewall.js";
-import { openAmong, usableGrant } from "./owners/records.js";
+import { type OwnerRecords, openAmong, usableGrant } from "./owners/records.js";
 import type { OwnerKeys } from "./owners/roster.js";
 
 export interface OwnerOptions extends ScopeFilter {
@@ -33,7 +33,7 @@ export interface Resolution {
  */
 export interface Owner {
   /** The requests that wait for an answer, oldest first. */
-  pending(): Promise<ApprovalRequest[]>;
+  pending(filter?: { readonly mission?: string }): Promise<ApprovalRequest[]>;
   /**
    * One request, whatever its status.
    *
@@ -87,6 +87,8 @@ export interface Owner {
    * @throws SpragError `mission_unresolved`; or, with `requireVerified`, `mission_unverified`.
    */
   closeMission(mission: string, options?: { readonly requireVerified?: boolean }): Promise<void>;
+  /** Sets the policy version of the whole ledger, so that workers which were rolled back to it are no longer `stale`. */
+  setPolicyVersion(version: number): Promise<void>;
   /** The owners whose signatures count here, or `undefined` on a ledger whose owners do not sign. */
   owners(): Promise<OwnerKeys | undefined>;
   /**
@@ -125,19 +127,37 @@ export function owner(firewall: Firewall, name: string, options: OwnerOptions = 
     checkName(label, "id", id);
     return act(action);
   };
+  // A filter that is silently ignored would pass a whole list off as a part of it.
+  const list =
+    <T>(label: string, work: (tx: Transaction, owners: OwnerRecords) => Promise<T>) =>
+    async (filter?: unknown): Promise<T> => {
+      if (Object.keys(Object(filter)).length > 0)
+        throw new SpragError("invalid_argument", `${label} takes no options.`);
+      return read(scope, work);
+    };
 
   return {
-    pending: () =>
-      read(scope, async (tx, owners) => openAmong(owners, await requests.withStatus(tx, "pending"))),
-    denials: () => read(scope, (_, owners) => owners.standingDenials()),
-    grants: () =>
-      read(scope, async (tx, owners) => {
-        const found = await Promise.all(
-          (await grants.live(tx)).map(({ id }) => usableGrant(owners, id, tx.now)),
+    async pending(filter = {}) {
+      checkOptions("pending", filter, { mission: A_NAME });
+      const { mission } = filter;
+      return read(scope, async (tx, owners) => {
+        const rows = await (mission === undefined
+          ? requests.withStatus(tx, "pending")
+          : requests.openIn(tx, mission));
+        return openAmong(
+          owners,
+          rows.filter(({ status }) => status === "pending"),
         );
-        return found.filter((grant) => grant !== undefined);
-      }),
-    unresolved: () => read(scope, unresolved),
+      });
+    },
+    denials: list("denials", (_, owners) => owners.standingDenials()),
+    grants: list("grants", async (tx, owners) => {
+      const found = await Promise.all(
+        (await grants.live(tx)).map(({ id }) => usableGrant(owners, id, tx.now)),
+      );
+      return found.filter((grant) => grant !== undefined);
+    }),
+    unresolved: list("unresolved", unresolved),
     owners: () => read(scope, async (_, owners) => structuredClone(owners.keys)),
     check: () => read(scope, async (_, owners) => void owners.signerFor(name, key)),
     setOwners: async (next) => voteForOwners(engine, name, key, next),
@@ -191,6 +211,15 @@ export function owner(firewall: Firewall, name: string, options: OwnerOptions = 
       await act((acting) =>
         engine.extensions.obligations.setCapacity(acting, resources, period.resetSpent ?? false),
       );
+    },
+
+    async setPolicyVersion(version) {
+      checkOptions("setPolicyVersion", { version }, { version: A_COUNT }, ["version"]);
+      await act(async ({ tx, owner, sign }) => {
+        const signed = sign({ action: "set_policy_version", seq: tx.nextSeq, version });
+        await tx.append(undefined, { type: "policy_version_set", version, owner, signed });
+        await meta.setPolicyVersion(tx, version);
+      });
     },
 
     async closeMission(mission, terms = {}) {

@@ -45,7 +45,7 @@ export async function rotateKey(firewall: Firewall, options: RotateOptions = {})
   const current = publicKeyOf(next, "The next key");
   const latest = await latestTime(engine);
 
-  const rotation = await engine.write(WHOLE_LEDGER, async (tx) => {
+  const { file, ...rotation } = await engine.write(WHOLE_LEDGER, async (tx) => {
     const keys = await meta.publicKeys<PublicJwk>(tx);
     if (keys.some((key) => key.kid === current.kid && !isCurrent(key)))
       throw new SpragError(
@@ -59,11 +59,14 @@ export async function rotateKey(firewall: Firewall, options: RotateOptions = {})
       .map((key) => ({ ...key, notAfter }));
     for (const key of retired) await meta.updatePublicKey(tx, key);
     await meta.addPublicKey(tx, current);
-    // Last, and under the lock. Should the commit fail, the next worker to open the ledger lists the new key.
-    if (file !== undefined) writeKeyFile(file, next);
-    return { current, retired };
+    return { current, retired, file };
   });
-  await engine.read(WHOLE_LEDGER, (tx) => engine.keyring.refresh(tx));
+  // The file never holds a key that is not listed yet, or one that a later rotation has already ended.
+  await engine.write(WHOLE_LEDGER, async (tx) => {
+    const listed = (await meta.publicKeys<PublicJwk>(tx)).find(({ kid }) => kid === current.kid);
+    if (file !== undefined && listed && isCurrent(listed)) writeKeyFile(file, next);
+    await engine.keyring.refresh(tx);
+  });
   return rotation;
 }
 

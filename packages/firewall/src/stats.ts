@@ -5,11 +5,13 @@ import type { Engine } from "./engine/engine.js";
 export interface Stat {
   readonly kind: "rule" | "limit" | "breaker" | "state";
   readonly name: string;
-  /** How many calls it blocked. */
+  /** How many calls it blocked or, in observe mode, would have. */
   readonly blocks: number;
+  /** How many of those ran, because the policy only observed. It is absent where there are none. */
+  readonly observed?: number;
   /** In how many missions. */
   readonly missions: number;
-  /** In how many of those every type of effect that it blocked went through afterwards. */
+  /** In how many of those every effect that it blocked went through afterwards. */
   readonly recovered: number;
 }
 
@@ -22,9 +24,9 @@ const KINDS: Readonly<Record<string, Stat["kind"]>> = {
 
 /** Most blocks first. What this firewall's policy has and never blocked is listed with zeros. */
 export async function statsOf(engine: Engine, scope: string): Promise<Stat[]> {
-  const recorded = (await engine.read(scope, blocks.stats)).flatMap(({ code, ...counts }) => {
+  const recorded = (await engine.read(scope, blocks.stats)).flatMap(({ code, observed, ...counts }) => {
     const kind = KINDS[code];
-    return kind ? [{ kind, ...counts }] : [];
+    return kind ? [{ kind, ...counts, ...(observed > 0 && { observed }) }] : [];
   });
   const { rules, limits, breakers, states } = engine.policy;
   const declared = [

@@ -9,6 +9,7 @@ import {
   matchesType,
   meets,
   type Reason,
+  stillLasts,
 } from "@sprag/core";
 import type { Question } from "./checks/check.js";
 import type { Facts } from "./facts/facts.js";
@@ -64,7 +65,7 @@ export function asksAbout(
 
 /** A request's approvals that have not expired, one for each owner. */
 export function liveApprovals({ approvals, approvalTtlMs }: ApprovalRequest, now: number): Approval[] {
-  const live = approvals.filter(({ at }) => now < at + approvalTtlMs);
+  const live = approvals.filter(({ at }) => stillLasts(now, at, approvalTtlMs));
   return [...new Map(live.map((approval) => [approval.owner, approval])).values()];
 }
 
@@ -93,13 +94,19 @@ export function grantCovers({ mission, effect, where }: Grant, call: CallRecord)
   );
 }
 
-/** A grant that is newer than every reason to ask. It is one owner's word, so it never makes a quorum. */
-export function grantFor({ grants }: Facts, questions: readonly Question[]): Authority | undefined {
-  if (questions.length === 0 || quorumOf(questions) > 1) return undefined;
-  const grant = grants.find(({ seq }) =>
-    questions.every(({ answerOnly, since = 0 }) => !answerOnly && seq > since),
-  );
-  return grant && { kind: "grant", grantId: grant.id, owner: grant.owner };
+/**
+ * The place in history that a grant must be newer than to answer some questions, or `undefined` if none can. A grant
+ * is one owner's word, so it never makes a quorum.
+ */
+export function grantMustFollow(questions: readonly Question[]): number | undefined {
+  if (questions.length === 0 || quorumOf(questions) > 1 || questions.some(({ answerOnly }) => answerOnly))
+    return undefined;
+  return questions.reduce((latest, { since = 0 }) => Math.max(latest, since), 0);
+}
+
+export function grantFor({ grant }: Facts, questions: readonly Question[]): Authority | undefined {
+  const answers = grant && grant.seq > (grantMustFollow(questions) ?? Number.POSITIVE_INFINITY);
+  return answers ? { kind: "grant", grantId: grant.id, owner: grant.owner } : undefined;
 }
 
 /** Why the authority that an attempt was claimed with does not answer today's questions, if it does not. */

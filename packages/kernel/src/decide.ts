@@ -1,10 +1,19 @@
 import type { AttemptRecord, Authority, Holdings, Keyed, Reason } from "@sprag/core";
-import { answerFor, attemptsIn, grantFor, quorumOf, wearingDown, whyClaimFallsShort } from "./authority.js";
+import {
+  answerFor,
+  attemptsIn,
+  grantFor,
+  grantMustFollow,
+  quorumOf,
+  wearingDown,
+  whyClaimFallsShort,
+} from "./authority.js";
 import { allowance } from "./checks/allowance.js";
 import { attempts } from "./checks/attempts.js";
 import { breakers } from "./checks/breakers.js";
 import type { Check, Finding, Mode, Question } from "./checks/check.js";
 import { denials } from "./checks/denials.js";
+import { deploys } from "./checks/deploys.js";
 import { limits } from "./checks/limits.js";
 import { local } from "./checks/local.js";
 import { mission } from "./checks/mission.js";
@@ -35,11 +44,17 @@ const CHECKS: readonly Check<never>[] = [
   expectation,
   allowance,
   attempts,
+  deploys,
   local,
   waiting,
 ];
 
-export type Verdict =
+export type Verdict = Ruling & {
+  /** A grant that is newer than this place in history would change it. If there is one, decide again with it. */
+  readonly grantAfter?: number;
+};
+
+type Ruling =
   /** `missing` are the instances of the states that it lacks. */
   | ({ readonly action: "block"; readonly missing?: readonly Keyed[] } & Refusal)
   /** `related` are the attempts that the owner must be shown. */
@@ -54,6 +69,8 @@ export type Verdict =
       readonly authority: Authority;
       readonly holdings: Holdings;
       readonly wouldHaveStopped: readonly Reason[];
+      /** In observe mode: the block that enforcing would have given. */
+      readonly observed?: Refusal;
     }
   /** The operation is known, or with `inDoubt` it may be. `note` says why an idempotent one is not sent again. */
   | {
@@ -70,9 +87,7 @@ export function needsOf(inquiry: Inquiry, prior: PriorAttempts): { needs: Partia
   const faults: Reason[] = [];
   const { isRead } = inquiry;
   // Authority is sought for all but a read. Whether a call is new or a resend shows only from the facts.
-  const needs = isRead
-    ? {}
-    : { requests: true as const, grants: true as const, claimedAuthority: attemptToResend(inquiry, prior) };
+  const needs = isRead ? {} : { requests: true as const, claimedAuthority: attemptToResend(inquiry, prior) };
   for (const check of CHECKS) {
     if (check.appliesTo.some((mode) => (mode === "read") === Boolean(isRead)))
       Object.assign(needs, check.needs?.(inquiry, faults));
@@ -131,18 +146,28 @@ function seekAuthority(inquiry: Inquiry, facts: Facts, found: Findings): Verdict
     answerFor(inquiry, facts, questions) ??
     grantFor(facts, questions) ??
     (questions.length === 0 && !observed ? allow : undefined);
-  if (authority) return { action: "run", authority, holdings, wouldHaveStopped: observed?.reasons ?? [] };
+  if (authority)
+    return { action: "run", authority, holdings, observed, wouldHaveStopped: observed?.reasons ?? [] };
+  const grantAfter = grantMustFollow(questions);
   if (inquiry.policy.observe && ledgerAsks.length === 0) {
     const wouldHaveStopped = observed?.reasons ?? reasonsOf(policyAsks);
-    return { action: "run", authority: { kind: "observe" }, holdings, wouldHaveStopped };
+    return {
+      action: "run",
+      authority: { kind: "observe" },
+      holdings,
+      observed,
+      wouldHaveStopped,
+      grantAfter,
+    };
   }
   const enough = wearingDown(inquiry, facts);
-  if (enough) return { action: "block", decision: "REJECT", reasons: [enough] };
+  if (enough) return { action: "block", decision: "REJECT", reasons: [enough], grantAfter };
   return {
     action: "ask",
     reasons: reasonsOf(questions),
     related: attemptsIn(questions),
     quorum: quorumOf(questions),
+    grantAfter,
   };
 }
 

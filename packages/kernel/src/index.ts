@@ -4,12 +4,23 @@ export { asksAbout, grantCovers, liveApprovals, requestDigest } from "./authorit
 export { sharedName } from "./checks/allowance.js";
 export { healthShown, isOpen } from "./checks/breakers.js";
 export { decide, decideWithoutLedger, needsOf, type Verdict } from "./decide.js";
-export { covers, type DenialKeys, keyOfUntargeted, keysToFile, keysToLookUp } from "./facts/denial-index.js";
+export { ANY_TERM, placeOf, type Shelf, searchOf } from "./facts/constraint-index.js";
+export {
+  type DenialKeys,
+  keyOfCall,
+  keyOfType,
+  keyOfUntargeted,
+  keysOfCover,
+  keysOfCovered,
+  keysToFile,
+  keysToLookUp,
+} from "./facts/denial-index.js";
+export { covers } from "./facts/denial-reach.js";
 export type { Facts, Kind, Loaded, Needs, PriorAttempts, RecordedState } from "./facts/facts.js";
 export { basisOf, type Inquiry, type LocalFindings } from "./facts/inquiry.js";
 export { nextAfter, type Refusal, refuseInvalid, reject } from "./facts/refusal.js";
 export { didEstablish } from "./facts/states.js";
-export { isSameCall } from "./facts/wording.js";
+export { isSameCall, wordingOf } from "./facts/wording.js";
 export { hasIdRecurred } from "./identity.js";
 export { type PolicyProblem, policyProblems } from "./policy/check.js";
 export { type CompiledPolicy, compilePolicy } from "./policy/compile.js";

@@ -104,6 +104,18 @@ export interface Tables {
     tries: number;
     due_at: number;
   };
+  filings: {
+    scope: string;
+    shelf: string;
+    term: string;
+    bound: number;
+    seq: number;
+    ref: string;
+    ends_at: number;
+  };
+  request_keys: { scope: string; key: string; mission: string; request_id: string };
+  blocked_calls: { scope: string; mission: string; fingerprint: string; code: string; name: string };
+  unindexed: { scope: string; after_seq: number; last_seq: number };
 }
 
 /** Each table's primary key, for reading all of it in pages. */
@@ -139,4 +151,8 @@ export const KEYS: { readonly [Table in keyof Tables]: readonly (keyof Tables[Ta
   reviews: ["scope", "attempt_id"],
   cursors: ["scope", "consumer"],
   notices: ["request_id", "consumer"],
+  filings: ["scope", "shelf", "term", "bound", "seq"],
+  request_keys: ["scope", "key", "mission", "request_id"],
+  blocked_calls: ["scope", "mission", "fingerprint", "code", "name"],
+  unindexed: ["scope"],
 };

@@ -1,23 +1,20 @@
 import { type EventBody, type HistoryEvent, SpragError } from "@sprag/core";
 import type { Connection, Grammar } from "./dialect.js";
+import { UPGRADED } from "./migrations/002-indexes.js";
 import { type In, type Session, statement, stored } from "./statement.js";
 
-const head = statement((db, p: In, grammar) =>
-  db
+const head = statement((db, p: In, grammar) => {
+  const last = db.selectFrom("events").where("scope", "=", p.scope).orderBy("seq", "desc").limit(1);
+  return db
     .selectFrom("ledger")
-    .select((eb) => [
+    .select([
       "policy_version",
       "moved",
       grammar.clock.as("now"),
-      eb
-        .selectFrom("events")
-        .select("seq")
-        .where("scope", "=", p.scope)
-        .orderBy("seq", "desc")
-        .limit(1)
-        .as("seq"),
-    ]),
-);
+      last.select("seq").as("seq"),
+      last.select("at").as("at"),
+    ]);
+});
 
 const insertEvent = statement((db, p: In<{ seq: number; at: number; mission?: string; body: string }>) =>
   db.insertInto("events").values({ scope: p.scope, seq: p.seq, at: p.at, mission: p.mission, body: p.body }),
@@ -30,9 +27,12 @@ export function lostRow(): SpragError {
   );
 }
 
-/** `mark` is the ledger's `moved` column. */
-export function movedAway(mark: string): SpragError {
-  const { to } = stored<{ to: string }>(mark);
+/** Where a ledger has gone, by its `moved` column. */
+export function movedTo(mark: string | null): string | undefined {
+  return mark === null || mark === UPGRADED ? undefined : stored<{ to: string }>(mark).to;
+}
+
+export function movedAway(to: string): SpragError {
   return new SpragError("wrong_ledger", `This ledger was moved to ${to}. Use that store instead.`);
 }
 
@@ -48,6 +48,8 @@ export class Transaction implements Session {
     /** Read after the lock was taken. */
     readonly now: number,
     readonly highestPolicyVersion: number,
+    /** The time of the scope's latest event. It is ahead of `now` when a clock has been put back. */
+    readonly lastAt: number,
     private lastSeq: number,
   ) {}
 
@@ -56,8 +58,10 @@ export class Transaction implements Session {
     const { scope, grammar, connection } = session;
     if (!row) throw lostRow();
     // Checked in every transaction, so that a worker which opened the ledger before its move stops too.
-    if (row.moved !== null) throw movedAway(row.moved);
-    return new Transaction(scope, grammar, connection, clock(row.now), row.policy_version, row.seq ?? 0);
+    const to = movedTo(row.moved);
+    if (to !== undefined) throw movedAway(to);
+    const now = clock(row.now);
+    return new Transaction(scope, grammar, connection, now, row.policy_version, row.at ?? now, row.seq ?? 0);
   }
 
   /** The `seq` that the next event will have. */

@@ -51,6 +51,7 @@ export type OwnerAction =
       readonly resetSpent: boolean;
     }
   | { readonly action: "close_mission"; readonly mission: string }
+  | { readonly action: "set_policy_version"; readonly seq: number; readonly version: number }
   /** `replaces` counts the ledger's sets of owners from 1. Its scope is empty, since owners serve every scope. */
   | { readonly action: "set_owners"; readonly replaces: number; readonly owners: TrustedOwners };
 

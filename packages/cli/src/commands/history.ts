@@ -68,6 +68,8 @@ function summary(event: HistoryEvent): string {
       return `by ${event.owner}: ${JSON.stringify(event.resources)}`;
     case "mission_closed":
       return `by ${event.owner}`;
+    case "policy_version_set":
+      return `to ${event.version} by ${event.owner}`;
     case "noted":
       return event.actor ? `${event.actor}: ${event.text}` : event.text;
   }

@@ -7,8 +7,15 @@ import { printResult } from "../output/terminal.js";
 function describeStats(scope: string, stats: readonly Stat[]): string[] {
   if (stats.length === 0) return [`No rule, limit, breaker or state has blocked in the scope "${scope}".`];
   return table([
-    ["KIND", "NAME", "BLOCKS", "MISSIONS", "RECOVERED"],
-    ...stats.map(({ kind, name, blocks, missions, recovered }) => [kind, name, blocks, missions, recovered]),
+    ["KIND", "NAME", "BLOCKS", "MISSIONS", "RECOVERED", "OBSERVED"],
+    ...stats.map(({ kind, name, blocks, missions, recovered, observed = 0 }) => [
+      kind,
+      name,
+      blocks,
+      missions,
+      recovered,
+      observed,
+    ]),
   ]);
 }
 
@@ -17,7 +24,7 @@ export function addStatsCommand(program: Command): void {
   withStoreOptions(program.command("stats"))
     .summary("count blocks, and the missions that recovered from them")
     .description(
-      "For each rule, limit, breaker and state: how many calls it blocked, in how many missions, and in how many of those the blocked types of effect went through afterwards.",
+      "For each rule, limit, breaker and state: how many calls it blocked, in how many missions, and in how many of those each blocked effect went through afterwards. OBSERVED are the blocks that observe mode did not enforce.",
     )
     .addHelpText("after", examples("stats --scope acme"))
     .action(async ({ store, scope, json }: StoreOptions) => {

@@ -22,7 +22,7 @@ export async function requestView(tx: Transaction, owners: OwnerRecords, id: str
   const request = await owners.request(id);
   if (!request) throw notFound(tx, "request", id);
   const { mission, effect, attemptId } = request;
-  const related = await owners.denialsUnder(mission, keysToLookUp(effect));
+  const related = await owners.denialsUnder(mission, keysToLookUp(effect, mission));
   const attempt = attemptId === undefined ? undefined : await attemptView(tx, attemptId);
   const capacity = effect.type === replanning.type ? await capacityOf(tx) : undefined;
   return { request, denials: related.slice(-MAX_RELATED).reverse(), attempt, capacity };

@@ -12,9 +12,10 @@ import {
   SpragError,
   sameJson,
 } from "@sprag/core";
-import { covers, keysToFile, liveApprovals } from "@sprag/kernel";
+import { liveApprovals } from "@sprag/kernel";
 import { denials, requests, type Transaction } from "@sprag/ledger";
 import type { Acting } from "../engine/extensions.js";
+import { fileDenial, findCoveredRequests, unfileDenial } from "../owners/filing.js";
 
 export interface DenyOptions {
   /** Any digest that the request has had. */
@@ -127,29 +128,22 @@ export async function deny(
     owner,
     at: tx.now,
   };
-  const denial = await denials.add(
-    tx,
-    given,
-    keysToFile(given),
-    sign({ action: "deny", requestId: id, digest, denialId }),
-  );
+  const denial = await denials.add(tx, given, sign({ action: "deny", requestId: id, digest, denialId }));
+  await fileDenial(tx, denial, request);
   const latest = (await owners.request(id)) ?? request;
   await requests.save(tx, { ...latest, status: "denied", answer: { owner, at: tx.now } });
   // Nobody is asked about what is blocked anyway, and an older approval must not come back to life on a lift.
-  for (const open of [
-    ...(await requests.withStatus(tx, "pending")),
-    ...(await requests.withStatus(tx, "approved")),
-  ]) {
-    if ((everywhere || open.mission === mission) && covers(denial, open.effect))
-      await requests.save(tx, { ...open, status: "withdrawn" });
-  }
+  for (const open of await findCoveredRequests(tx, denial))
+    await requests.save(tx, { ...open, status: "withdrawn" });
   return denial;
 }
 
 export async function lift({ tx, owners, owner, sign }: Acting, id: string): Promise<void> {
   const denial = await owners.denial(id);
-  if (denial) await denials.lift(tx, denial, owner, sign({ action: "lift", denialId: id }));
-  else if (!(await denials.get(tx, id))) throw notFound(tx, "denial", id);
+  if (!denial && !(await denials.get(tx, id))) throw notFound(tx, "denial", id);
+  if (!denial) return;
+  await denials.lift(tx, denial, owner, sign({ action: "lift", denialId: id }));
+  await unfileDenial(tx, denial);
 }
 
 /** An owner's input as frozen JSON. */

@@ -13,6 +13,7 @@ import {
 import { type EffectSelector, patternsOf } from "@sprag/kernel";
 import { grants } from "@sprag/ledger";
 import type { Acting } from "../engine/extensions.js";
+import { endGrant, fileGrant } from "../owners/filing.js";
 import { notFound, ownersJson } from "./answers.js";
 
 export interface GrantOptions {
@@ -89,12 +90,16 @@ export async function grant(
     until,
   };
   const signed = sign({ action: "grant", grantId: id, seq: tx.nextSeq, ...terms });
-  return grants.add(tx, { id, scope: tx.scope, ...terms, owner, at: tx.now }, signed);
+  const given = await grants.add(tx, { id, scope: tx.scope, ...terms, owner, at: tx.now }, signed);
+  await fileGrant(tx, given);
+  return given;
 }
 
 export async function revoke({ tx, owners, owner, sign }: Acting, id: string): Promise<void> {
   const found = (await owners.grant(id)) ?? (await grants.get(tx, id));
   if (!found) throw notFound(tx, "grant", id);
-  if (!found.revoked)
-    await grants.revoke(tx, { ...found.grant, id }, owner, sign({ action: "revoke", grantId: id }));
+  if (found.revoked) return;
+  const signed = sign({ action: "revoke", grantId: id });
+  await tx.append(found.grant.mission, { type: "revoked", grantId: id, owner, signed });
+  await endGrant(tx, { ...found.grant, id });
 }

@@ -23,13 +23,15 @@ export async function unresolved(tx: Transaction, owners: OwnerRecords): Promise
     ...(await owners.unverifiedAttempts(open)),
     ...open.filter((attempt) => !attempts.isLive(attempt, tx.now)),
   ];
-  return stuck.map(({ id, status, claim: { holdings, readsBack, ...claim }, settlement }) => ({
-    id,
-    status: "unknown",
-    lost: status === "running",
-    ...claim,
-    ...(settlement?.error !== undefined && { error: settlement.error }),
-  }));
+  return stuck.map(
+    ({ id, status, claim: { holdings, readsBack, leaseMs, keyless, definition, ...claim }, settlement }) => ({
+      id,
+      status: "unknown",
+      lost: status === "running",
+      ...claim,
+      ...(settlement?.error !== undefined && { error: settlement.error }),
+    }),
+  );
 }
 
 export async function resolve(
@@ -91,7 +93,7 @@ export async function closeMission(
   mission: string,
   requireVerified: boolean,
 ): Promise<void> {
-  const open = await attempts.anyWithStatus(tx, mission, ["running", "unknown"]);
+  const open = await attempts.anyOpenIn(tx, mission);
   if (open) {
     throw new SpragError(
       "mission_unresolved",
@@ -109,7 +111,7 @@ export async function closeMission(
   }
   await missions.close(tx, mission, owner, sign({ action: "close_mission", mission }));
   await marks.add(tx, ["closed", mission], tx.nextSeq - 1);
-  for (const request of await requests.withStatus(tx, "pending")) {
-    if (request.mission === mission) await requests.save(tx, { ...request, status: "withdrawn" });
+  for (const request of await requests.openIn(tx, mission)) {
+    if (request.status === "pending") await requests.save(tx, { ...request, status: "withdrawn" });
   }
 }

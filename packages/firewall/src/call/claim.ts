@@ -6,10 +6,18 @@ import {
   type PendingOutcome,
   SpragError,
 } from "@sprag/core";
-import { attempts, missions, operations, type Session, type Transaction } from "@sprag/ledger";
+import {
+  attempts,
+  missions,
+  operations,
+  type Session,
+  type Transaction,
+  UnconfirmedCommit,
+} from "@sprag/ledger";
 import { compare } from "@sprag/verifier";
 import type { Engine } from "../engine/engine.js";
-import { persistently, UnconfirmedCommit } from "../engine/retry.js";
+import { adoptPolicy } from "../engine/policy-version.js";
+import { persistently } from "../engine/retry.js";
 import { type Decision, decideIn } from "./decision.js";
 import type { ValidCall } from "./prepare.js";
 import { bindNames, type CallRows, callRowsOf, hasMoved, loadPrior, type Prior } from "./prior.js";
@@ -74,7 +82,10 @@ export async function claim(
   const { scope, mission, effect } = call.record;
   const { goal } = ticket;
   const opening = (session: Session) =>
-    Promise.all([callRowsOf(session, call), missions.flags(session, mission, effect.fingerprint)]);
+    Promise.all([
+      callRowsOf(session, call),
+      missions.flags(session, mission, effect.fingerprint, call.wording),
+    ]);
 
   async function work(tx: Transaction, opened?: [CallRows, missions.Flags]): Promise<Recorded> {
     const [rows, flags] = opened ?? (await opening(tx));
@@ -85,6 +96,7 @@ export async function claim(
     const decision = await decideIn(engine, tx, call, prior, read, flags);
     if (goal === "evaluate") return { status: "decided", decision };
     const refusal = await recordRefusal(engine, tx, call, decision);
+    if (engine.policy.version > tx.highestPolicyVersion) await adoptPolicy(tx, engine.policy);
     if (goal === "authorize") return { status: "decided", decision, refusal };
     return refusal ?? act(engine, tx, call, decision, ticket);
   }

@@ -17,10 +17,12 @@ import { checkAmounts } from "../holds/amounts.js";
 import { breakersHold } from "../holds/breakers.js";
 import { limitsHold } from "../holds/limits.js";
 import { recordedAmong, statesHold } from "../holds/states.js";
+import { findGrant } from "../owners/filing.js";
 import type { OwnerRecords } from "../owners/records.js";
 import type { ValidCall } from "./prepare.js";
 import { type Prior, priorFacts } from "./prior.js";
 import { type PreRead, readOfLocal } from "./read.js";
+import { loadDenials, loadSameWording } from "./versions.js";
 
 /** A verdict, with all that it was reached from. */
 export interface Decision {
@@ -40,6 +42,8 @@ interface Source {
   readonly owners: OwnerRecords;
   readonly call: CallRecord;
   readonly prior: Prior;
+  /** The call's wording, if attempts are filed under it. */
+  readonly wording: string | undefined;
 }
 
 /** How each kind of fact is loaded. Each goes by index, so that its cost does not grow with history. */
@@ -48,8 +52,9 @@ const LOADERS: {
 } = {
   policyVersion: ({ tx }) => tx.highestPolicyVersion,
   missionClosed: ({ owners, call }) => owners.isClosed(call.mission),
-  denials: ({ owners, call }, keys) => owners.denialsUnder(call.mission, keys),
-  grants: ({ owners, call }) => owners.grantsFor(call),
+  denials: ({ engine, owners, call }, search) => loadDenials(engine, owners, call, search),
+  sameWording: ({ engine, tx, prior, wording }) =>
+    wording && !prior.earlier ? loadSameWording(engine, tx, wording) : [],
   unverifiedAttempts: ({ owners, call, prior }) => owners.unverifiedAttempts(prior.open, call.effect),
   claimedAuthority: ({ owners }, attempt) => (attempt ? owners.authorityOf(attempt) : "ended"),
   counters: ({ tx, call }, draws) => limitsHold.load(tx, draws, call.mission),
@@ -71,7 +76,10 @@ const LOADERS: {
   },
 };
 
-/** Loads the facts that the checks ask for, in one round, and has the kernel decide. It writes nothing. */
+/**
+ * Loads the facts that the checks ask for, in one round, and has the kernel decide. A grant is looked for only where
+ * the verdict says that one would help. It writes nothing.
+ */
 export async function decideIn(
   engine: Engine,
   tx: Transaction,
@@ -87,7 +95,14 @@ export async function decideIn(
   const known = priorFacts(call, prior, read.stillTrue);
   const { needs, faults } = needsOf(inquiry, known);
 
-  const source = { engine, tx, owners, call: call.record, prior };
+  const source = {
+    engine,
+    tx,
+    owners,
+    call: call.record,
+    prior,
+    wording: flags.hasSameWording ? call.wording : undefined,
+  };
   const kinds = Object.keys(needs) as Kind[];
   // Reads that are made together share a round trip.
   const loaded = await Promise.all(
@@ -95,13 +110,22 @@ export async function decideIn(
   );
   const byKind = Object.fromEntries(kinds.map((kind, index) => [kind, loaded[index]])) as unknown as Loaded;
   const facts = { prior: known, faults, ...byKind };
-  return { verdict: decide(inquiry, facts), inquiry, facts, prior, read, local, owners };
+  const decision = { verdict: decide(inquiry, facts), inquiry, facts, prior, read, local, owners };
+
+  const { grantAfter } = decision.verdict;
+  const grant =
+    grantAfter !== undefined &&
+    flags.grantsEndAt > tx.now &&
+    (await findGrant(tx, owners, call.record, grantAfter));
+  if (!grant) return decision;
+  const granted = { grant, ...facts };
+  return { ...decision, facts: granted, verdict: decide(inquiry, granted) };
 }
 
 const NO_FACTS = Object.freeze({});
 
 export function inquiryOf(
-  { policy }: Engine,
+  { policy, registry }: Engine,
   call: ValidCall,
   read: PreRead,
   now: number,
@@ -115,6 +139,7 @@ export function inquiryOf(
     readings: call.readings,
     outlook: read.outlook,
     onRepeat: call.onRepeat,
+    isUnmapped: registry.isUnmapped(record.effect.type),
     repeatable: blueprint.repeatable,
     scrub: call.scrubber.text,
     isRead: call.isRead,

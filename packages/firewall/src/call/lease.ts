@@ -12,6 +12,7 @@ export class Lease {
   #released = false;
   #renewedAt: number;
   private readonly attempt: AttemptRecord;
+  readonly #lengthMs: number;
   /** Set once the tool has been started under it. */
   isUsed = false;
 
@@ -20,6 +21,7 @@ export class Lease {
     { attempt, writtenAt }: Claimed,
   ) {
     this.attempt = attempt;
+    this.#lengthMs = attempt.claim.leaseMs ?? engine.leaseMs;
     this.#renewedAt = writtenAt;
     this.#schedule();
   }
@@ -31,8 +33,7 @@ export class Lease {
 
   /** Whether the attempt is still this worker's. After a long pause it asks the ledger, and may throw. */
   async confirm(): Promise<boolean> {
-    const { runtime, leaseMs } = this.engine;
-    if (runtime.elapsed() - this.#renewedAt > leaseMs / 2) await this.#renew();
+    if (this.engine.runtime.elapsed() - this.#renewedAt > this.#lengthMs / 2) await this.#renew();
     return !this.#lost;
   }
 
@@ -44,7 +45,7 @@ export class Lease {
   #schedule(): void {
     const { engine } = this;
     if (this.#released || engine.closed || this.#lost) return;
-    this.#cancel = engine.runtime.later(engine.leaseMs / 3, async () => {
+    this.#cancel = engine.runtime.later(this.#lengthMs / 3, async () => {
       try {
         if (!engine.closed) await this.#renew();
       } catch (error) {
@@ -62,7 +63,7 @@ export class Lease {
     const { engine, attempt } = this;
     const startedAt = engine.runtime.elapsed();
     if (
-      await engine.write(attempt.claim.scope, (tx) => attempts.renew(tx, attempt, tx.now + engine.leaseMs))
+      await engine.write(attempt.claim.scope, (tx) => attempts.renew(tx, attempt, tx.now + this.#lengthMs))
     ) {
       this.#renewedAt = startedAt;
     } else if (!this.#released) {

@@ -28,7 +28,7 @@ import {
   sealReading,
   sealSecrets,
 } from "@sprag/effects";
-import type { Inquiry } from "@sprag/kernel";
+import { type Inquiry, wordingOf } from "@sprag/kernel";
 import type { Engine } from "../engine/engine.js";
 import type { LocalEffect } from "../engine/extensions.js";
 import type { Call, ToolSpec, ToolTraits } from "./call.js";
@@ -58,6 +58,8 @@ export interface CallOptions {
 /** A call that is known to be valid. */
 export interface ValidCall extends Subject, CallOptions {
   readonly record: CallRecord;
+  /** Names its very words. A local effect, a read and a call with no arguments have none. */
+  readonly wording: string | undefined;
   readonly readings: Inquiry["readings"];
   readonly context: FullContext;
   readonly traits: ToolTraits;
@@ -138,6 +140,7 @@ export function prepare(
       ...(callId !== undefined && { callId }),
       ...(obligation !== undefined && { obligation }),
     };
+    const local = engine.extensions.localEffects.find(({ definition }) => definition.type === effect.type);
     const onRepeat = call.onRepeat ?? blueprint.onRepeat ?? "replay";
     return {
       blueprint,
@@ -149,7 +152,8 @@ export function prepare(
       context,
       traits: call,
       onRepeat,
-      local: engine.extensions.localEffects.find(({ definition }) => definition.type === effect.type),
+      local,
+      wording: local || options.isRead ? undefined : wordingOf(record),
     };
   } catch (error) {
     return invalid([problemFrom(error, engine.registry.hasSecrets)]);

@@ -17,6 +17,7 @@ import { compare, type Evidence } from "@sprag/verifier";
 import type { Engine } from "../engine/engine.js";
 import { checkAmounts } from "../holds/amounts.js";
 import type { Subject } from "./prepare.js";
+import { whyUnfitToJudge } from "./versions.js";
 
 /** What a read after the tool showed. All of it is fit to store. */
 export interface ReadBack {
@@ -95,12 +96,8 @@ export async function readBack(
 ): Promise<ReadBack> {
   const { blueprint, params, scrubber } = subject;
   if (!claim.readsBack && !blueprint.actual) return NOT_READ;
-  if (!blueprint.read || (claim.readsBack && claim.expected === undefined && !blueprint.check)) {
-    return {
-      read: "none",
-      warnings: ["The effect's definition no longer has the read or check that it was claimed with."],
-    };
-  }
+  const unfit = whyUnfitToJudge(engine, blueprint, claim);
+  if (unfit) return { read: "none", warnings: [unfit] };
   // Against a stored state, whose secrets are HMACs, a check such as "the password changed" would always pass.
   if (before === undefined && blueprint.check && claim.effect.secret) {
     return {

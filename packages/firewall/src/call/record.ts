@@ -7,6 +7,7 @@ import {
   type Keyed,
   type Reason,
 } from "@sprag/core";
+import { markOf } from "@sprag/effects";
 import {
   asksAbout,
   basisOf,
@@ -21,6 +22,7 @@ import { attempts, blocks, requests, type Transaction, targets } from "@sprag/le
 import type { Engine } from "../engine/engine.js";
 import { spendAuthority } from "../holds/authority.js";
 import { takeHolds } from "../holds/holds.js";
+import { fileRequest, fileWording } from "../owners/filing.js";
 import type { Decision } from "./decision.js";
 import type { InvalidCall, ValidCall } from "./prepare.js";
 import { bindNames } from "./prior.js";
@@ -44,7 +46,7 @@ export async function recordInvalid(
 ): Promise<BlockedOutcome> {
   const refusal = refuseInvalid(call.problems);
   const { mission, actor } = call.context;
-  const attempts = await blocks.count(tx, mission, call.type, [
+  const attempts = await blocks.count(tx, mission, { type: call.type }, [
     { code: "invalid_effect", name: "", missing: [] },
   ]);
   await tx.append(mission, { type: "blocked", ...refusal, tool: call.tool, actor });
@@ -60,12 +62,7 @@ export async function recordBlock(
 ): Promise<BlockedOutcome> {
   const { mission } = call.record;
   const refusal = { decision: verdict.decision, reasons: safeReasons(call, verdict.reasons) };
-  const attempts = await blocks.count(
-    tx,
-    mission,
-    call.record.effect.type,
-    await causesOf(tx, mission, verdict),
-  );
+  const attempts = await blocks.count(tx, mission, call.record.effect, await causesOf(tx, mission, verdict));
   await tx.append(mission, { type: "blocked", ...refusal, ...call.record, ...read.outlook });
   return blocked(engine, refusal, attempts);
 }
@@ -74,19 +71,27 @@ function blocked({ policy }: Engine, refusal: Refusal, attempts: number): Blocke
   return { status: "blocked", ...refusal, attempts, next: nextAfter(refusal, attempts, policy.retryLimit) };
 }
 
-/** Each distinct cause of a block, once. A missing state keeps every instance that the mission has lacked so far. */
+const MAX_INSTANCES = 32;
+const TOO_MANY = "(too many to list)";
+
+/**
+ * Each distinct cause of a block, once. A missing state keeps the instances that the mission has lacked so far. Past a
+ * limit it keeps one that can never hold, so that the block counts for the whole mission, as a rule's does.
+ */
 async function causesOf(
   tx: Transaction,
   mission: string,
-  { reasons, missing = [] }: VerdictTo<"block">,
+  { reasons, missing = [] }: Pick<VerdictTo<"block">, "reasons" | "missing">,
 ): Promise<blocks.Cause[]> {
   const earlier = missing.length > 0 ? await blocks.byPolicy(tx, mission) : [];
   const lacked = [...earlier.flatMap((block) => block.missing), ...missing];
-  const instancesOf = (state: string): Keyed[] => [
-    ...new Map(
-      lacked.filter(({ name }) => name === state).map((instance) => [instance.key, instance]),
-    ).values(),
-  ];
+  const instancesOf = (state: string): Keyed[] => {
+    const keys = [...new Set(lacked.filter(({ name }) => name === state).map(({ key }) => key))];
+    return (keys.length > MAX_INSTANCES || keys.includes(TOO_MANY) ? [TOO_MANY] : keys).map((key) => ({
+      name: state,
+      key,
+    }));
+  };
   const distinct = new Map(reasons.map(({ code, name = "" }) => [`${code} ${name}`, { code, name }]));
   return [...distinct.values()].map(({ code, name }) => ({
     code,
@@ -141,6 +146,7 @@ export async function recordRequest(
     approvals: [],
   };
   await requests.ask(tx, request);
+  await fileRequest(tx, request);
   return request;
 }
 
@@ -157,7 +163,7 @@ export async function recordClaim(
   tx: Transaction,
   call: ValidCall,
   decision: Decision,
-  { authority, holdings, wouldHaveStopped }: VerdictTo<"run">,
+  { authority, holdings, wouldHaveStopped, observed }: VerdictTo<"run">,
   { attemptId, worker, leaseMs }: Ticket,
 ): Promise<AttemptRecord> {
   const { inquiry, facts, prior, read, owners } = decision;
@@ -173,15 +179,20 @@ export async function recordClaim(
     readsBack: read.readsBack,
     alreadyTrue: read.alreadyTrue,
     holdings,
+    leaseMs,
+    ...(call.keyless && { keyless: true }),
+    definition: markOf(call.blueprint),
     ...(wouldHaveStopped.length > 0 && { wouldHaveStopped: safeReasons(call, wouldHaveStopped) }),
   };
   const attempt = await attempts.claim(tx, claim, worker, tx.now + leaseMs);
   await targets.take(tx, prior.holds, attemptId, attempt.fence);
+  if (call.wording) await fileWording(tx, call.wording, attemptId, attempt.fence);
+  if (observed) await blocks.countObserved(tx, claim.mission, await causesOf(tx, claim.mission, observed));
   await owners.noteClaim(attempt);
   if (authority.kind !== "none")
     await takeHolds(tx, attempt, facts, engine.extensions.obligations.allowances);
   await bindNames(tx, call, prior, attempt);
-  await spendAuthority(tx, attempt, facts.requests);
+  await spendAuthority(tx, attempt, facts);
   return attempt;
 }
 
@@ -193,7 +204,8 @@ export async function recordResend(
   verdict: VerdictTo<"resend">,
   ticket: Ticket,
 ): Promise<AttemptRecord> {
-  const attempt = await attempts.resend(tx, verdict.attempt, ticket.worker, tx.now + ticket.leaseMs);
+  const { leaseMs = ticket.leaseMs } = verdict.attempt.claim;
+  const attempt = await attempts.resend(tx, verdict.attempt, ticket.worker, tx.now + leaseMs);
   await targets.take(tx, prior.holds, attempt.id, attempt.fence);
   await takeHolds(tx, attempt, facts, engine.extensions.obligations.allowances);
   await bindNames(tx, call, prior, attempt);

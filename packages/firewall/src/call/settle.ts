@@ -213,8 +213,7 @@ export async function settleIn(
 
   await targets.release(tx, holds, { id, fence, status, seq });
   await settleHolds(tx, attempt, settlement, engine.extensions.obligations.allowances);
-  if (status === "verified" || status === "unverified")
-    await blocks.recover(tx, claim.mission, claim.effect.type);
+  if (status === "verified" || status === "unverified") await blocks.recover(tx, claim.mission, claim.effect);
   return { attempt: settled, receipt: await issueReceipt(engine, tx, attempt, settlement, seq, head) };
 }
 

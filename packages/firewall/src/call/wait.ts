@@ -2,6 +2,7 @@ import { type ApprovalRequest, type AttemptRecord, type InProgressOutcome, pacer
 import { attempts } from "@sprag/ledger";
 import type { Engine } from "../engine/engine.js";
 import { Turn } from "../engine/target-queue.js";
+import { findGrant } from "../owners/filing.js";
 import type { ValidCall } from "./prepare.js";
 import { type CallRows, callRowsOf, loadPrior, type Prior } from "./prior.js";
 import { recover } from "./recover.js";
@@ -20,7 +21,8 @@ export class Wait {
   #deadline = Number.POSITIVE_INFINITY;
   #holder: { readonly fence: number; readonly pause: Pause } | undefined;
   #forAnswer: Pause | undefined;
-  #knownGrant: string | undefined;
+  /** The grants up to this place in history have been tried. */
+  #grantsTriedTo = 0;
   /** The stuck attempts that this call has given a read. */
   readonly #examined = new Set<string>();
 
@@ -85,13 +87,16 @@ export class Wait {
     const { waitMs = 0, signal } = call.context;
     this.#forAnswer ??= pacer(engine.runtime, { totalMs: waitMs, maxPauseMs: POLL_MS, signal });
     while (await this.#forAnswer()) {
-      const [request, grants] = await engine.read(scope, async (tx) => {
+      const [request, grant, lastSeq] = await engine.read(scope, async (tx) => {
         const owners = await engine.owners.recordsIn(tx);
-        return Promise.all([owners.request(id), owners.grantsFor(call.record)]);
+        return Promise.all([
+          owners.request(id),
+          findGrant(tx, owners, call.record, this.#grantsTriedTo),
+          tx.nextSeq - 1,
+        ]);
       });
-      const known = this.#knownGrant;
-      this.#knownGrant = grants.at(-1)?.id;
-      if (request?.status !== "pending" || this.#knownGrant !== known) return true;
+      this.#grantsTriedTo = lastSeq;
+      if (request?.status !== "pending" || grant) return true;
     }
     return false;
   }

@@ -5,9 +5,9 @@ import type { Opening, Store, Work } from "@sprag/ledger";
 import type { Signer } from "@sprag/receipts";
 import type { Keyring } from "../keys/keyring.js";
 import type { PinnedOwners } from "../owners/pin.js";
+import { endWhatHadExpired, hasSteppedBack } from "./clock.js";
 import type { Extensions } from "./extensions.js";
 import type { FirewallOptions } from "./options.js";
-import { UnconfirmedCommit } from "./retry.js";
 import { TargetQueue } from "./target-queue.js";
 import type { Watcher } from "./watch.js";
 
@@ -73,20 +73,11 @@ export class Engine {
     first?: Opening<First>,
   ): Promise<{ value: T; events: readonly HistoryEvent[] }> {
     this.#checkOpen();
-    let done: { value: T; events: readonly HistoryEvent[] } | undefined;
-    return this.store
-      .write(
-        scope,
-        async (tx, found: First) => {
-          done = { value: await work(tx, found), events: tx.events };
-          return done;
-        },
-        this.#now,
-        first,
-      )
-      .catch((error) => {
-        throw done && error?.code === "store_unavailable" ? new UnconfirmedCommit(error, done) : error;
-      });
+    const withEvents: Work<{ value: T; events: readonly HistoryEvent[] }, First> = async (tx, found) => {
+      if (hasSteppedBack(tx)) await endWhatHadExpired(tx);
+      return { value: await work(tx, found), events: tx.events };
+    };
+    return this.store.write(scope, withEvents, this.#now, first);
   }
 
   /** Once `signal` has aborted, the host is still told, and is no longer waited for. */

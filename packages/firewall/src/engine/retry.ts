@@ -19,14 +19,3 @@ export async function persistently<T>(runtime: Runtime, transact: () => Promise<
     }
   }
 }
-
-export class UnconfirmedCommit<T> extends SpragError {
-  readonly #value: T;
-  constructor(cause: SpragError, value: T) {
-    super("store_unavailable", cause.message, { cause });
-    this.#value = value;
-  }
-  get value(): T {
-    return this.#value;
-  }
-}

@@ -1,7 +1,7 @@
-import { durationMs, type Runtime, SpragError } from "@sprag/core";
+import { type Runtime, SpragError } from "@sprag/core";
 import { Registry, secretKeyId } from "@sprag/effects";
 import { type CompiledPolicy, compilePolicy } from "@sprag/kernel";
-import { gauges, meta, openStore, Store, type Transaction, WHOLE_LEDGER } from "@sprag/ledger";
+import { meta, openStore, Store, WHOLE_LEDGER } from "@sprag/ledger";
 import type { PublicJwk, Signer } from "@sprag/receipts";
 import { hostSignerOf } from "../keys/host-signer.js";
 import { barToSigning, Keyring } from "../keys/keyring.js";
@@ -11,6 +11,8 @@ import { checkOwners } from "../owners/roster.js";
 import { Engine } from "./engine.js";
 import type { Extensions } from "./extensions.js";
 import { checkFirewallOptions, type FirewallOptions } from "./options.js";
+import { greetPolicy } from "./policy-version.js";
+import { indexEarlierHistory } from "./reindex.js";
 
 /** Checks everything that needs no store first, so that a bad policy never creates or changes a file. */
 export async function startEngine(
@@ -42,6 +44,7 @@ export async function startEngine(
         `${store.dialect.label} is the ledger ${store.id}, not ${ledgerId}. Restore the right one.`,
       );
     }
+    await indexEarlierHistory(store);
     const owners = new PinnedOwners({ id: store.id, nonce: () => runtime.id("ans") }, hostOwners);
     const held = await register(store, options, policy, hostSigner, owners);
     const keyring = new Keyring(runtime, held, hostSigner ? undefined : store);
@@ -53,7 +56,7 @@ export async function startEngine(
   }
 }
 
-/** Records this worker's owners, policy version, secret key and public key in the ledger, and gives its key. */
+/** Records this worker's owners, secret key and public key in the ledger, and gives its key. */
 async function register(
   store: Store,
   options: FirewallOptions,
@@ -84,9 +87,8 @@ async function register(
         "This ledger was written with another secretKey. Under a new one, its denials and replays would stop matching.",
       );
     }
-    await meta.raisePolicyVersion(tx, policy.version);
-    if (options.policy) await declareGauges(tx, policy);
-    const signer = hostSigner ?? ownSigner(store);
+    if (options.policy || effects) await greetPolicy(tx, policy);
+    const signer = hostSigner ?? ownSigner(store, await meta.publicKeys<PublicJwk>(tx));
     if (signer) await meta.addPublicKey(tx, signer.publicKey);
     const held = among(await meta.publicKeys<PublicJwk>(tx), signer);
     if (held?.listed.notAfter !== undefined || held?.listed.revokedAt !== undefined)
@@ -111,15 +113,4 @@ function warnOfQuorums({ rules }: CompiledPolicy, { known }: PinnedOwners): void
     const message = `The rule "${name}" needs ${quorum} owners, and the ledger has ${count}. Its requests can never be approved.`;
     process.emitWarning(message, "SpragWarning");
   }
-}
-
-/** Records the figures of a policy's limits and breakers, so that a process with no policy can show them. */
-async function declareGauges(tx: Transaction, policy: CompiledPolicy): Promise<void> {
-  if (policy.version < tx.highestPolicyVersion) return;
-  for (const { name, max, window } of policy.limits) {
-    const fixed = typeof max === "number" ? max : undefined;
-    await gauges.declare(tx, "limit", { name, max: fixed, windowMs: durationMs(window) });
-  }
-  for (const { name, failures, coolDown } of policy.breakers)
-    await gauges.declare(tx, "breaker", { name, threshold: failures, coolDownMs: durationMs(coolDown) ?? 0 });
 }

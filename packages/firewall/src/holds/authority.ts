@@ -1,14 +1,19 @@
-import type { ApprovalRequest, AttemptRecord } from "@sprag/core";
+import type { AttemptRecord } from "@sprag/core";
+import type { Facts } from "@sprag/kernel";
 import { grants, requests, type Transaction } from "@sprag/ledger";
+import { unfileGrant } from "../owners/filing.js";
 
 /** A claim spends its approval, or one use of its grant. Neither is given back, however the attempt ends. */
 export async function spendAuthority(
   tx: Transaction,
   { id, claim }: AttemptRecord,
-  open: readonly ApprovalRequest[],
+  { requests: open, grant }: Facts,
 ): Promise<void> {
   const { authority } = claim;
-  if (authority.kind === "grant") await grants.use(tx, authority.grantId);
+  if (authority.kind === "grant" && grant) {
+    await grants.use(tx, grant.id);
+    if (grant.uses + 1 >= grant.maxUses) await unfileGrant(tx, grant);
+  }
   // Other wordings of the same effect are answered by this attempt too. Their approvals must not run it again.
   for (const request of open) {
     const spent = authority.kind === "answer" && authority.requestId === request.id;

@@ -1,18 +1,31 @@
 import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { errorText, SpragError } from "@sprag/core";
 import type { Store } from "@sprag/ledger";
-import { generateSigningKey, type Jwk, type Signer, signerOf } from "@sprag/receipts";
+import { generateSigningKey, type Jwk, type PublicJwk, type Signer, signerOf } from "@sprag/receipts";
 
 /**
  * The key that a store keeps for itself, made if it is missing. Call it with the ledger locked, so that
- * workers which start together agree on one key.
+ * workers which start together agree on one key. `listed` are the keys that the ledger's verifiers trust.
  */
-export function ownSigner({ keyHome }: Store): Signer | undefined {
+export function ownSigner({ keyHome }: Store, listed: readonly PublicJwk[]): Signer | undefined {
   if (keyHome === undefined) return undefined;
   if (keyHome === "memory") return signerOf(generateSigningKey(), "A new key");
   const { file } = keyHome;
-  if (!existsSync(file)) writeKeyFile(file, generateSigningKey());
-  return readSigner(file);
+  if (!existsSync(file)) {
+    writeKeyFile(file, generateSigningKey());
+    if (listed.length > 0)
+      process.emitWarning(
+        `The key file ${file} was missing, so a new key signs from now on. Verifiers need the ledger's public keys again.`,
+        "SpragWarning",
+      );
+    return readSigner(file);
+  }
+  const signer = readSigner(file);
+  if (listed.length === 0 || listed.some(({ kid }) => kid === signer.publicKey.kid)) return signer;
+  throw new SpragError(
+    "invalid_key",
+    `The key file ${file} holds a key that this ledger has never had. Restore the right file. If you replaced it yourself, run \`sprag keys rotate --to ${file}\`.`,
+  );
 }
 
 export function writeKeyFile(file: string, key: Jwk): void {

@@ -102,6 +102,8 @@ function claimsDue(event: HistoryEvent): object | undefined {
     }
     case "mission_closed":
       return { action: "close_mission", owner: event.owner, mission: event.mission };
+    case "policy_version_set":
+      return { action: "set_policy_version", owner: event.owner, seq: event.seq, version: event.version };
     default:
       return undefined;
   }

@@ -3,12 +3,13 @@ import {
   type AttemptRecord,
   type CallRecord,
   type Denial,
-  type Grant,
+  type Effect,
   SpragError,
 } from "@sprag/core";
-import { type DenialKeys, grantCovers, type Loaded } from "@sprag/kernel";
+import type { DenialKeys, Loaded } from "@sprag/kernel";
 import { denials, grants, missions, requests, type Transaction } from "@sprag/ledger";
 import type { LocalSigner } from "@sprag/receipts";
+import { findConstrainedDenials } from "./filing.js";
 import type { OwnerRecords } from "./records.js";
 import type { OwnerSigner } from "./roster.js";
 
@@ -21,6 +22,10 @@ export class PlainRecords implements OwnerRecords {
     private readonly tx: Transaction,
     private readonly flags?: missions.Flags,
   ) {}
+
+  get mayHaveDenials(): boolean {
+    return this.flags?.hasDenials !== false;
+  }
 
   signerFor(owner: string, key: LocalSigner | undefined): OwnerSigner {
     if (!key) return { owner, sign: () => undefined };
@@ -46,21 +51,17 @@ export class PlainRecords implements OwnerRecords {
     return grants.get(this.tx, id);
   }
 
-  async grantsFor(call: CallRecord): Promise<Grant[]> {
-    if (this.flags && this.flags.grantsEndAt <= this.tx.now) return [];
-    const usable = (await grants.live(this.tx)).filter(
-      (grant) => grant.uses < grant.maxUses && grantCovers(grant, call),
-    );
-    return usable.filter((_, index) => index === 0 || index === usable.length - 1);
-  }
-
   async denial(id: string): Promise<Denial | undefined> {
     const found = await denials.get(this.tx, id);
     return found?.lifted ? undefined : found?.denial;
   }
 
-  async denialsUnder(mission: string, keys: DenialKeys): Promise<Denial[]> {
-    return this.flags?.hasDenials === false ? [] : denials.lookUp(this.tx, mission, keys);
+  denialsUnder(mission: string, keys: DenialKeys): Promise<Denial[]> {
+    return denials.lookUp(this.tx, mission, keys);
+  }
+
+  constrainedDenials(mission: string, effect: Effect): Promise<Denial[]> {
+    return findConstrainedDenials(this.tx, this, mission, effect);
   }
 
   standingDenials(): Promise<Denial[]> {
@@ -68,7 +69,7 @@ export class PlainRecords implements OwnerRecords {
   }
 
   async isClosed(mission: string): Promise<boolean> {
-    return (this.flags ?? (await missions.flags(this.tx, mission, ""))).closed;
+    return (this.flags ?? (await missions.flags(this.tx, mission))).closed;
   }
 
   async authorityOf({ claim: { authority } }: AttemptRecord): Promise<Loaded["claimedAuthority"]> {

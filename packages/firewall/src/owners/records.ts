@@ -34,13 +34,15 @@ export interface OwnerRecords {
   requestsFor(call: CallRecord): Promise<ApprovalRequest[]>;
 
   grant(id: string): Promise<{ readonly grant: Grant; readonly revoked: boolean } | undefined>;
-  /** The oldest and the newest of the grants that cover a call and have a use left. */
-  grantsFor(call: CallRecord): Promise<Grant[]>;
 
+  /** It is false where the call that is being decided has none to look for. */
+  readonly mayHaveDenials: boolean;
   /** A denial that stands. */
   denial(id: string): Promise<Denial | undefined>;
   /** The standing denials that are filed under any of `keys`, in a mission or everywhere. */
   denialsUnder(mission: string, keys: DenialKeys): Promise<Denial[]>;
+  /** Enough of those whose constraints an effect meets to block it. */
+  constrainedDenials(mission: string, effect: Effect): Promise<Denial[]>;
   standingDenials(): Promise<Denial[]>;
   /** Whether a row among the denials is an owner's standing "no", and not only made to look like one. */
   isInForce(row: Denial): Promise<boolean>;

@@ -6,19 +6,31 @@ import {
   type CallRecord,
   type Denial,
   digestOf,
+  type Effect,
   type Grant,
   listOf,
   sameJson,
 } from "@sprag/core";
-import { type DenialKeys, grantCovers, type Loaded, liveApprovals, requestDigest } from "@sprag/kernel";
-import { denials, grants, marks, portfolio, requests } from "@sprag/ledger";
+import {
+  covers,
+  type DenialKeys,
+  grantCovers,
+  keyOfType,
+  keysToFile,
+  type Loaded,
+  liveApprovals,
+  requestDigest,
+} from "@sprag/kernel";
+import { denials, marks, portfolio, requests } from "@sprag/ledger";
 import type { LocalSigner } from "@sprag/receipts";
-import { type OwnerRecords, openAmong, usableGrant } from "./records.js";
+import { type OwnerRecords, openAmong } from "./records.js";
 import type { OwnerKeys, OwnerSigner } from "./roster.js";
 import { SignedAttempts } from "./signed-attempts.js";
 
 /** The records of a ledger whose owners sign. It believes signatures, and the marks, which can only be added to. */
 export class SignedRecords extends SignedAttempts implements OwnerRecords {
+  readonly mayHaveDenials = true;
+
   get keys(): OwnerKeys {
     return this.roster.owners;
   }
@@ -102,36 +114,28 @@ export class SignedRecords extends SignedAttempts implements OwnerRecords {
     return undefined;
   }
 
-  /** Only those two have their signatures checked, however many rows cover the call. */
-  async grantsFor(call: CallRecord): Promise<Grant[]> {
-    const rows = (await grants.live(this.tx)).filter(
-      (row) => row.uses < row.maxUses && grantCovers(row, call),
-    );
-    const firstGenuine = async (inOrder: readonly Grant[]) => {
-      for (const { id } of inOrder) {
-        const grant = await usableGrant(this, id, this.tx.now);
-        if (grant && grantCovers(grant, call)) return [grant];
-      }
-      return [];
-    };
-    const oldest = await firstGenuine(rows);
-    return [
-      ...oldest,
-      ...(await firstGenuine(rows.slice(rows.findIndex(({ id }) => id === oldest[0]?.id) + 1).reverse())),
-    ];
-  }
-
   async denial(id: string): Promise<Denial | undefined> {
     return (await this.#standingUnder([["denied", id]]))[0];
   }
 
-  denialsUnder(mission: string, keys: DenialKeys): Promise<Denial[]> {
-    // All of each, since a forged denial could otherwise hide a real one by being newer.
-    const subjects = [...new Set([...keys.all, ...keys.newest])].flatMap((key): marks.Subject[] => [
-      ["denied", mission, key],
-      ["denied", denials.EVERYWHERE, key],
+  async denialsUnder(mission: string, keys: DenialKeys): Promise<Denial[]> {
+    const places = (among: readonly string[]) =>
+      [...new Set(among)].flatMap((key) =>
+        [mission, denials.EVERYWHERE].map((filedIn) => [filedIn, key] as const),
+      );
+    const found = await Promise.all([
+      this.#standingUnder(places(keys.all).map((place) => ["denied", ...place])),
+      ...places(keys.newest).map((place) => this.#newestUnder(...place)),
     ]);
-    return this.#standingUnder(subjects);
+    return [...new Map(found.flat().map((denial) => [denial.seq, denial])).values()].sort(
+      (left, right) => left.seq - right.seq,
+    );
+  }
+
+  /** A row of the index of constraints could be deleted, so all of a type's are read from the marks. */
+  async constrainedDenials(mission: string, effect: Effect): Promise<Denial[]> {
+    const ofType = await this.denialsUnder(mission, { all: [keyOfType(effect.type)], newest: [] });
+    return ofType.filter((denial) => covers(denial, effect));
   }
 
   standingDenials(): Promise<Denial[]> {
@@ -205,6 +209,18 @@ export class SignedRecords extends SignedAttempts implements OwnerRecords {
     return (await marks.events(this.tx, ["lifted", id])).some(
       (event) => event.type === "lifted" && this.roster.read(this.tx, "lift", event.signed)?.denialId === id,
     );
+  }
+
+  /** Anyone can add a mark. One that does not belong under its key is passed over, so that it hides no older denial. */
+  async #newestUnder(filedIn: string, key: string): Promise<Denial[]> {
+    const found: Denial[] = [];
+    for await (const event of marks.newestFirst(this.tx, ["denied", filedIn, key])) {
+      if (event.type !== "denied") continue;
+      const denial = { ...event.denial, seq: event.seq };
+      const belongs = denials.filedIn(denial) === filedIn && keysToFile(denial).includes(key);
+      if (belongs && !(await this.#isLifted(denial.id)) && found.push(denial) === denials.NEWEST) break;
+    }
+    return found;
   }
 
   /** A denial holds whoever gave it, so its own signature is not asked for. */

@@ -1,4 +1,4 @@
-import { type Classification, durationMs, type Reason, type SettledStatus } from "@sprag/core";
+import { type Classification, durationMs, type Reason, type SettledStatus, stillLasts } from "@sprag/core";
 import type { CircuitState } from "../facts/facts.js";
 import { replan } from "../facts/refusal.js";
 import { eachOrFault, keysOf } from "../policy/consult.js";
@@ -39,7 +39,7 @@ export function isOpen({ failures, threshold }: CircuitState): boolean {
 /** A trial holds a breaker only under its lease, so a lost one does not keep it half-open. */
 function whileCooling(circuit: CircuitState, now: number): Reason | undefined {
   const { name, failures, failedAt, coolDownMs, trialUntil = now } = circuit;
-  const retryAt = Math.max(failedAt + coolDownMs, trialUntil);
+  const retryAt = Math.max(stillLasts(now, failedAt, coolDownMs) ? failedAt + coolDownMs : now, trialUntil);
   if (retryAt <= now) return undefined;
   const message = `The breaker "${name}" is open after ${failures} failures in a row. Try again at ${new Date(retryAt).toISOString()}.`;
   return { code: "breaker", name, retryAt, message };

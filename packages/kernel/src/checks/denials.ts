@@ -1,38 +1,50 @@
-import type { Denial, Effect, Reason } from "@sprag/core";
-import { covers, type DenialKeys, isNearMiss, keysToLookUp } from "../facts/denial-index.js";
+import type { Effect, Reason } from "@sprag/core";
+import { keyOfName, keysToLookUp } from "../facts/denial-index.js";
+import { covers, isNearMiss } from "../facts/denial-reach.js";
+import type { FoundDenial, Needs } from "../facts/facts.js";
 import type { Inquiry } from "../facts/inquiry.js";
+import { namesIn, namesOf, spellingsOf } from "../facts/names.js";
 import { reject } from "../facts/refusal.js";
 import type { Check, Question } from "./check.js";
+
+/** An unmapped call that names more things than this is not looked up by each. It counts as opaque. */
+const MAX_NAMES = 256;
 
 /** An owner's "no" blocks what it covers, and makes whatever comes close to it an owner's business. */
 export const denials: Check<"denials"> = {
   appliesTo: ["new", "resend"],
-  needs: (inquiry) => ({ denials: keysFor(inquiry) }),
+  needs: (inquiry) => ({ denials: searchFor(inquiry) }),
 
   judge(inquiry, { denials }) {
-    const judged = denials.map((denial) => ({ denial, effects: effectsFor(denial, inquiry) }));
-    const covering = judged.filter(({ denial, effects }) => effects.some((effect) => covers(denial, effect)));
+    if (denials.length === 0) return undefined;
     return {
-      block: reject(...covering.map(({ denial }) => deniedBy(denial))),
-      ask: judged.flatMap(({ denial, effects }) => nearMiss(denial, effects) ?? []),
+      block: reject(...denials.filter((denial) => forbids(denial, inquiry)).map(deniedBy)),
+      ask: denials.flatMap((denial) => nearMiss(denial, inquiry) ?? []),
     };
   },
 };
 
 /** A denial of what lies in a folder is filed under the folder too, so the entries need no keys of their own. */
-function keysFor({ call, readings = [] }: Inquiry): DenialKeys {
-  if (readings.length === 0) return keysToLookUp(call.effect);
-  const each = [call, ...readings.filter(({ inFolder }) => !inFolder)].map(({ effect }) =>
-    keysToLookUp(effect),
-  );
-  const [all, newest] = [each.flatMap((keys) => keys.all), each.flatMap((keys) => keys.newest)];
-  return readings.some(({ inFolder }) => inFolder)
-    ? { all: [...all, ...newest], newest: [] }
-    : { all, newest };
+function searchFor({ call, readings = [], isUnmapped }: Inquiry): Needs["denials"] {
+  const effects = [call, ...readings.filter(({ inFolder }) => !inFolder)].map(({ effect }) => effect);
+  const hasEntries = readings.some(({ inFolder }) => inFolder);
+  const each = effects.map((effect) => keysToLookUp(effect, call.mission, hasEntries));
+  const names = isUnmapped ? namesIn(call.effect) : [];
+  return {
+    effects,
+    all: each.flatMap((keys) => keys.all),
+    newest: [
+      ...each.flatMap((keys) => keys.newest),
+      ...(names.length > MAX_NAMES ? ["any"] : names.map(keyOfName)),
+    ],
+  };
 }
 
+/** The denied effect as it was stored, and as today's definition would make it. */
+const versionsOf = ({ effect, restated }: FoundDenial) => (restated ? [effect, restated] : [effect]);
+
 /** The call's effect and its readings. Of a folder's entries, only those that the denial can bear on are compared. */
-function effectsFor({ effect: denied, cover }: Denial, { call, readings = [] }: Inquiry): Effect[] {
+function effectsFor(denied: Effect, { cover }: FoundDenial, { call, readings = [] }: Inquiry): Effect[] {
   const bearsOn = ({ type, targets }: Effect) =>
     targets.some((target) => denied.targets.includes(target)) ||
     (type === denied.type && (typeof cover === "object" || denied.targets.length === 0));
@@ -41,15 +53,44 @@ function effectsFor({ effect: denied, cover }: Denial, { call, readings = [] }: 
   );
 }
 
-function deniedBy({ id, owner, reason }: Denial): Reason {
+function forbids(denial: FoundDenial, inquiry: Inquiry): boolean {
+  return (
+    denial.isOfCall ||
+    versionsOf(denial).some((denied) =>
+      effectsFor(denied, denial, inquiry).some((effect) =>
+        covers({ effect: denied, cover: denial.cover }, effect),
+      ),
+    )
+  );
+}
+
+function deniedBy({ id, owner, reason }: FoundDenial): Reason {
   return { code: "denied", denialId: id, message: `${owner} denied this: ${reason}` };
 }
 
-function nearMiss(denial: Denial, effects: readonly Effect[]): Question | undefined {
-  const near = effects.some((effect) => isNearMiss(denial, effect));
-  if (!near && !effects[0]?.opaque) return undefined;
+function nearMiss(denial: FoundDenial, inquiry: Inquiry): Question | undefined {
+  const { call, isUnmapped } = inquiry;
+  const names = isUnmapped ? namesIn(call.effect) : [];
+  const near =
+    versionsOf(denial).some((denied) =>
+      effectsFor(denied, denial, inquiry).some((effect) => isNearMiss(denied, effect)),
+    ) ||
+    mayBeRespelled(denial, call.effect) ||
+    (names.length > 0 &&
+      namesOf(denial.effect)
+        .flatMap(spellingsOf)
+        .some((name) => names.includes(name)));
+  if (!near && !call.effect.opaque && names.length <= MAX_NAMES) return undefined;
   const message = near
     ? `An owner denied something close to this: ${denial.reason}`
     : `This tool's real effect cannot be known, and an owner has denied something in this mission: ${denial.reason}`;
   return { reason: { code: near ? "near_miss" : "opaque", denialId: denial.id, message }, since: denial.seq };
+}
+
+/** Today's definition may fail to make a target from yesterday's params. The values that it came from still compare. */
+function mayBeRespelled({ effect: denied, restated }: FoundDenial, effect: Effect): boolean {
+  if (!restated) return false;
+  const [then, now] = [namesOf(denied), namesOf(effect)];
+  if (then.length > 0 && now.length > 0) return then.some((name) => now.includes(name));
+  return denied.type === effect.type && restated.fingerprint === denied.fingerprint;
 }

@@ -20,6 +20,7 @@ function whyNot(
   { claim }: AttemptRecord,
 ): string | undefined {
   if (!stillLasts(input.now, claim.at, idempotentForMs)) return "Its idempotency key has expired.";
+  if (claim.keyless) return "Its target was not given the idempotency key the first time.";
   // The receipt will name the first call, and another tool may not pass the idempotency key on.
   const sameCaller = call.tool === claim.tool && call.server === claim.server && call.actor === claim.actor;
   if (!sameCaller || !sameJson(call.args, claim.args))

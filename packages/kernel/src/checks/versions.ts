@@ -1,5 +1,5 @@
 import { basisOf } from "../facts/inquiry.js";
-import { reject, replan } from "../facts/refusal.js";
+import { replan } from "../facts/refusal.js";
 import type { Check } from "./check.js";
 
 /** A worker with an outdated policy decides nothing, and an admission holds only for the versions that it was evaluated at. */
@@ -10,8 +10,8 @@ export const versions: Check<"policyVersion"> = {
   judge(inquiry, { policyVersion }) {
     const { policy, evaluatedAt, local } = inquiry;
     if (policyVersion > policy.version) {
-      const message = `This worker has policy version ${policy.version}, and the ledger has seen ${policyVersion}. Restart it with the current policy.`;
-      return { block: reject({ code: "stale", moved: ["policy"], message }) };
+      const message = `This worker has policy version ${policy.version}, and calls have been decided under ${policyVersion}. Restart it with the current policy. After a rollback, an owner sets the version back.`;
+      return { block: replan({ code: "stale", moved: ["policy"], message }) };
     }
     if (!evaluatedAt || !local?.versions) return undefined;
     const basis = basisOf(inquiry);

@@ -1,13 +1,24 @@
-import type { ApprovalRequest, AttemptRecord, Denial, Grant, Keyed, Reason, StateOrigin } from "@sprag/core";
+import type {
+  ApprovalRequest,
+  AttemptRecord,
+  Denial,
+  Effect,
+  Grant,
+  Keyed,
+  Reason,
+  StateOrigin,
+} from "@sprag/core";
 import type { DenialKeys } from "./denial-index.js";
 
 /** Each kind of fact that a check can ask for: how it is asked for, and what the ledger answers. */
 interface Kinds {
-  /** The highest policy version that the ledger has seen. */
+  /** The highest policy version that a call has been decided under. */
   policyVersion: { need: true; fact: number };
   missionClosed: { need: true; fact: boolean };
-  /** The standing denials that are filed under some keys. */
-  denials: { need: DenialKeys; fact: readonly Denial[] };
+  /** The standing denials that are filed under some keys, whose constraints some effects meet, or of the very call. */
+  denials: { need: DenialKeys & { readonly effects: readonly Effect[] }; fact: readonly FoundDenial[] };
+  /** The mission's latest attempts with the call's tool and arguments, unless one has the call's fingerprint. */
+  sameWording: { need: true; fact: readonly EarlierWording[] };
   /** The mission's blocks by a rule or for a missing state. Nothing is loaded for `false`. */
   blocks: { need: boolean; fact: readonly PolicyBlock[] };
   states: { need: StateNeeds; fact: StateNeeds & { readonly recorded: readonly RecordedState[] } };
@@ -19,8 +30,6 @@ interface Kinds {
   unverifiedAttempts: { need: true; fact: readonly AttemptRecord[] };
   /** The mission's pending and approved requests for the call's fingerprint. */
   requests: { need: true; fact: readonly ApprovalRequest[] };
-  /** The oldest and the newest of the grants that cover the call and have a use left. No other can do better. */
-  grants: { need: true; fact: readonly Grant[] };
   /** For an attempt that may be sent again: what has become of the authority that it was claimed with. */
   claimedAuthority: { need: AttemptRecord | undefined; fact: "stands" | "ended" | "unsigned" };
 }
@@ -40,7 +49,21 @@ export interface Known {
   readonly faults: readonly Reason[];
 }
 
-export type Facts = Known & Loaded;
+/** A grant is looked for only once a verdict says that one would help. */
+export type Facts = Known & Loaded & { readonly grant?: Grant };
+
+export interface FoundDenial extends Denial {
+  /** It answered a request for this very call. */
+  readonly isOfCall: boolean;
+  /** Its effect as today's definition would make it, where that differs. */
+  readonly restated?: Effect;
+}
+
+export interface EarlierWording {
+  readonly attempt: AttemptRecord;
+  /** Its effect's definition has changed since. */
+  readonly isOutdated: boolean;
+}
 
 /** What the ledger already has of a call's operation, fingerprint and targets. */
 export interface PriorAttempts {
@@ -127,6 +150,8 @@ export interface Draw extends Keyed {
 /** A draw, with what the ledger says of its counter. */
 export interface Usage extends Draw {
   readonly used: number;
+  /** What is dated beyond the window, and does not count yet. */
+  readonly ahead: number;
   /** When enough will have left the window for this draw to fit. */
   readonly fitsAt?: number;
 }

@@ -13,6 +13,8 @@ export interface Inquiry {
   readonly readings?: readonly (Reading & { readonly params?: JsonObject })[];
   readonly outlook: Outlook;
   readonly onRepeat: OnRepeat;
+  /** Nothing is known of what the tool does, and the effect's params are only its arguments. */
+  readonly isUnmapped?: boolean;
   /** Twice does no harm. */
   readonly repeatable?: boolean;
   /** Takes the call's secrets out of a text. */

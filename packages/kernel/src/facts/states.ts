@@ -1,4 +1,4 @@
-import { durationMs, type Keyed, type Settlement } from "@sprag/core";
+import { durationMs, type Keyed, type Settlement, stillLasts } from "@sprag/core";
 import type { RecordedState } from "./facts.js";
 import type { Inquiry } from "./inquiry.js";
 
@@ -15,7 +15,7 @@ export function unspentStates(
   return recorded.filter(
     ({ name, at, consumedBy = own }) =>
       consumedBy === own &&
-      input.now < at + (durationMs(policy.states.get(name)?.ttl) ?? Number.POSITIVE_INFINITY),
+      stillLasts(input.now, at, durationMs(policy.states.get(name)?.ttl) ?? Number.POSITIVE_INFINITY),
   );
 }
 

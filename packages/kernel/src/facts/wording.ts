@@ -1,4 +1,4 @@
-import { type CallRecord, sameJson } from "@sprag/core";
+import { type CallRecord, digestOf, sameJson } from "@sprag/core";
 
 /**
  * Whether two calls are the same in all that an effect is made from. If their fingerprints differ, the effect's
@@ -13,4 +13,9 @@ export function isSameCall(left: CallRecord, right: CallRecord): boolean {
     sameJson(left.args, right.args) &&
     sameJson(left.facts, right.facts)
   );
+}
+
+/** Names a call's very words in its mission, whatever effect they give. */
+export function wordingOf({ mission, tool, server, args }: CallRecord): string | undefined {
+  return args === null ? undefined : digestOf({ mission, tool, server, args });
 }

@@ -118,7 +118,7 @@ const STEP: KeysOf<Step> = {
 export const POLICY_KEYS: Readonly<Record<string, Shape>> = {
   version: {
     kind: "count",
-    description: "Shown in receipts. A worker below the ledger's highest is blocked.",
+    description: "Shown in receipts. Once a call is decided under it, a worker with a lower one is blocked.",
   },
   default: { ...action, description: "What applies when no rule matches. It is ask unless set." },
   mode: { kind: "choice", of: ["enforce", "observe"] },

@@ -108,7 +108,7 @@ export interface Policy<
   Limits extends readonly unknown[] = Selectors,
   Breakers extends readonly unknown[] = Selectors,
 > {
-  /** Shown in receipts. A worker below the highest version that the ledger has seen is blocked, `stale`. */
+  /** Shown in receipts. Once a call is decided under it, a worker with a lower one is blocked, `stale`. */
   readonly version?: number;
   /** What applies when no rule matches. It is `"ask"` unless set. */
   readonly default?: Action;

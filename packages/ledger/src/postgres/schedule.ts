@@ -1,6 +1,6 @@
 import { pacer, type Runtime, SpragError } from "@sprag/core";
 import type { Task } from "../dialect.js";
-import { asJob, type Ending, type Job } from "../job.js";
+import { asJob, type Ending, failedWith, type Job, tell } from "../job.js";
 import { Batcher } from "./batcher.js";
 import type { Lane } from "./connection.js";
 import { ScopeLocks } from "./locks.js";
@@ -121,14 +121,17 @@ export class Schedule {
     } catch (error) {
       const again = all.length > 1 && isRefusal(error);
       moved = again || !(error instanceof SpragError && error.code === "store_unavailable");
-      for (const job of all) endings.set(job, again ? undefined : { tell: () => job.reject(error) });
+      for (const job of all) endings.set(job, again ? undefined : failedWith(error, endings.get(job)));
     }
     for (const { queue, jobs } of turns.filter(({ queue }) => !queue.locked)) {
       if (moved) queue.movedAt = this.runtime.elapsed();
       const unanswered = jobs.filter((job) => !endings.get(job));
       for (const job of unanswered) job.alone = true;
       queue.jobs.splice(0, jobs.length, ...unanswered);
-      for (const job of jobs) endings.get(job)?.tell();
+      for (const job of jobs) {
+        const ending = endings.get(job);
+        if (ending) tell(job, ending);
+      }
     }
   }
 }
@@ -145,7 +148,6 @@ function headOf({ jobs }: Queue): Write[] {
 }
 
 /** A job that has the transaction to itself fails with it. */
-async function runAlone({ work, resolve }: Job, lane: Lane): Promise<Ending> {
-  const value = await work(lane);
-  return { tell: () => resolve(value) };
+async function runAlone({ work }: Job, lane: Lane): Promise<Ending> {
+  return { value: await work(lane) };
 }

@@ -30,6 +30,6 @@ export async function runShared(job: Job, lane: Lane): Promise<Ending | undefine
   };
   const ending = await runJob(job, share);
   if (stopped) return undefined;
-  if (!ending.failure) for (const write of writes) lane.defer(...write);
+  if ("value" in ending) for (const write of writes) lane.defer(...write);
   return ending;
 }

@@ -2,7 +2,7 @@ import { errorText, pacer, type Runtime, SpragError } from "@sprag/core";
 import type Database from "better-sqlite3";
 import { DummyDriver, Kysely, SqliteAdapter, SqliteIntrospector, SqliteQueryCompiler, sql } from "kysely";
 import type { Connection, Dialect, Grammar, SqlValue, Task } from "../dialect.js";
-import { asJob, type Ending, type Job, runJob } from "../job.js";
+import { asJob, type Ending, failedWith, type Job, runJob, tell } from "../job.js";
 import { sqliteDriver } from "./driver.js";
 import { createLedgerFile, watchFiles } from "./files.js";
 
@@ -163,24 +163,26 @@ export class SqliteDialect implements Dialect, Connection {
     }
     if (this.#gathering === jobs) this.#gathering = undefined;
     if (!(await this.#begin(jobs))) return;
-    const endings: Ending[] = [];
+    const endings = new Map<Job, Ending>();
     try {
       for (const job of jobs) {
         const guarded = job.writes && jobs.length > 1;
         if (guarded) this.query("savepoint job");
         const ending = await runJob(job, this);
         // After some failures, such as a full disk, SQLite has rolled back the whole transaction.
-        if (ending.failure && (jobs.length === 1 || !this.#db.inTransaction)) throw ending.failure.error;
-        if (guarded && ending.failure) this.query("rollback to job");
+        if ("error" in ending && (jobs.length === 1 || !this.#db.inTransaction)) throw ending.error;
+        if (guarded && "error" in ending) this.query("rollback to job");
         if (guarded) this.query("release job");
-        endings.push(ending);
+        endings.set(job, ending);
       }
       this.#checkFiles();
       this.query("commit");
+    } catch (error) {
+      for (const job of jobs) endings.set(job, failedWith(error, endings.get(job)));
     } finally {
       this.#rollBack();
     }
-    for (const ending of endings) ending.tell();
+    for (const [job, ending] of endings) tell(job, ending);
   }
 
   /** Opens a transaction for the jobs that have the patience. The others are failed, and taken off the list. */

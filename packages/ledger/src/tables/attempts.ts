@@ -1,4 +1,4 @@
-import type { AttemptRecord, Claim, Settlement } from "@sprag/core";
+import { type AttemptRecord, CLOCK_SLACK_MS, type Claim, type Settlement } from "@sprag/core";
 import { type Kysely, type SqlBool, sql } from "kysely";
 import type { Tables } from "../schema.js";
 import { type In, type Session, statement, stored } from "../statement.js";
@@ -34,6 +34,9 @@ const selectOpenScopes = statement((db, _: In) =>
 );
 const selectByStatus = rows.selecting(["mission", "status"], (query) =>
   query.select(["id", "status"]).limit(1),
+);
+const selectOpenIn = rows.selecting(["mission"], (query) =>
+  query.select(["id", "status"]).where(IS_OPEN).limit(1),
 );
 const selectState = rows.selecting(["id"], (query) => query.select(["status", "fence"]));
 const selectClaimSeq = rows.selecting(["id"], (query) => query.select("claim_seq"));
@@ -91,6 +94,13 @@ export async function open(tx: Transaction): Promise<AttemptRecord[]> {
 /** The names of the scopes that have open attempts. */
 export async function scopesWithOpen(tx: Transaction): Promise<string[]> {
   return (await selectOpenScopes(tx, {})).map(({ scope }) => scope);
+}
+
+export async function anyOpenIn(
+  tx: Transaction,
+  mission: string,
+): Promise<{ id: string; status: string } | undefined> {
+  return (await selectOpenIn(tx, { mission }))[0];
 }
 
 export async function anyWithStatus(
@@ -160,7 +170,8 @@ export async function settle(
   return { id, status, fence, worker, leaseUntil, claim, settlement: { seq, at: tx.now, ...settlement } };
 }
 
-/** Whether a worker holds the attempt under a lease that has not run out. */
-export function isLive({ status, leaseUntil }: AttemptRecord, now: number): boolean {
-  return status === "running" && now < leaseUntil;
+/** Whether a worker holds the attempt under a lease. One that would outlast its own length was dated by a wrong clock. */
+export function isLive({ status, leaseUntil, claim }: AttemptRecord, now: number): boolean {
+  const longestMs = claim.leaseMs ?? leaseUntil - claim.at;
+  return status === "running" && now < leaseUntil && leaseUntil - now <= longestMs + CLOCK_SLACK_MS;
 }

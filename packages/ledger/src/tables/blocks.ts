@@ -1,10 +1,14 @@
-import type { Keyed } from "@sprag/core";
-import { sql } from "kysely";
+import type { Effect, Keyed } from "@sprag/core";
+import { type SqlBool, sql } from "kysely";
 import { type In, indexable, statement, stored } from "../statement.js";
 import { table } from "../table.js";
 import type { Transaction } from "../transaction.js";
 
 const rows = table("blocks");
+const calls = table("blocked_calls");
+
+/** Stands in place of a type of effect, for the blocks that observe mode only noted. No type has this name. */
+const OBSERVED = "";
 
 const upsert = rows.upserting((conflict, p) =>
   conflict.doUpdateSet((eb) => ({
@@ -19,14 +23,28 @@ const endStreaks = rows.updating(["mission", "effect"], (query) =>
   query.set({ streak: 0 }).where("streak", ">", 0),
 );
 const selectOfPolicy = rows.selecting(["mission"], (query) =>
-  query.select(["code", "name", "seq", "missing"]).where("code", "in", ["rule", "precondition"]),
+  query
+    .select(["code", "name", "seq", "missing"])
+    .where("code", "in", ["rule", "precondition"])
+    .where("effect", "<>", OBSERVED),
 );
-const selectStats = statement((db, p: In) =>
-  db
+const selectStats = statement((db, p: In) => {
+  const stillBlocked = calls
+    .from(db, p)
+    .select("scope")
+    .where(sql<SqlBool>`(mission, code, name) = (missions.mission, missions.code, missions.name)`);
+  return db
     .selectFrom(
       rows
         .from(db, p)
-        .select(["code", "name", sql<number>`sum(total)`.as("total"), sql<number>`max(streak)`.as("streak")])
+        .select([
+          "code",
+          "name",
+          "mission",
+          sql<number>`sum(total)`.as("total"),
+          sql<number>`max(streak)`.as("streak"),
+        ])
+        .select(sql<number>`coalesce(sum(total) filter (where effect = ''), 0)`.as("observed"))
         .groupBy(["code", "name", "mission"])
         .as("missions"),
     )
@@ -34,11 +52,12 @@ const selectStats = statement((db, p: In) =>
       "code",
       "name",
       sql<number>`cast(sum(total) as bigint)`.as("blocks"),
+      sql<number>`cast(sum(observed) as bigint)`.as("observed"),
       sql<number>`count(*)`.as("missions"),
-      sql<number>`count(*) filter (where streak = 0)`.as("recovered"),
+      sql<number>`count(*) filter (where streak = 0 and not exists ${stillBlocked})`.as("recovered"),
     ])
-    .groupBy(["code", "name"]),
-);
+    .groupBy(["code", "name"]);
+});
 
 /** One cause of one block. `missing` are the instances of a state that did not hold. */
 export interface Cause {
@@ -54,13 +73,30 @@ export interface Cause {
 export async function count(
   tx: Transaction,
   mission: string,
-  type: string,
+  { type, fingerprint }: { readonly type: string; readonly fingerprint?: string },
   causes: readonly Cause[],
 ): Promise<number> {
   const effect = indexable(type);
-  const seq = tx.nextSeq;
   const [first] = causes;
   const [before] = first ? await selectStreak(tx, { mission, effect, ...first }) : [];
+  await add(tx, mission, effect, causes);
+  if (fingerprint !== undefined)
+    for (const { code, name } of causes) await calls.insertIfAbsent(tx, { mission, fingerprint, code, name });
+  return (before?.streak ?? 0) + 1;
+}
+
+/** Counts the causes of a block that observe mode did not enforce. No decision reads them. */
+export function countObserved(tx: Transaction, mission: string, causes: readonly Cause[]): Promise<void> {
+  return add(tx, mission, OBSERVED, causes);
+}
+
+async function add(
+  tx: Transaction,
+  mission: string,
+  effect: string,
+  causes: readonly Cause[],
+): Promise<void> {
+  const seq = tx.nextSeq;
   for (const { code, name, missing } of causes)
     await upsert(tx, {
       mission,
@@ -72,12 +108,16 @@ export async function count(
       seq,
       missing: JSON.stringify(missing),
     });
-  return (before?.streak ?? 0) + 1;
 }
 
-/** Notes that an effect of this type has now gone through. */
-export async function recover(tx: Transaction, mission: string, effect: string): Promise<void> {
-  await endStreaks(tx, { mission, effect: indexable(effect) });
+/** Notes that an effect has now gone through. */
+export async function recover(
+  tx: Transaction,
+  mission: string,
+  { type, fingerprint }: Effect,
+): Promise<void> {
+  await endStreaks(tx, { mission, effect: indexable(type) });
+  await calls.remove(tx, { mission, fingerprint });
 }
 
 /** The mission's blocks by a rule or for a missing state, each at the latest place where it happened. */
@@ -89,8 +129,6 @@ export async function byPolicy(tx: Transaction, mission: string): Promise<(Cause
 }
 
 /** For each cause: its blocks, the missions that met it, and those in which all that it blocked later went through. */
-export function stats(
-  tx: Transaction,
-): Promise<readonly { code: string; name: string; blocks: number; missions: number; recovered: number }[]> {
+export function stats(tx: Transaction): ReturnType<typeof selectStats> {
   return selectStats(tx, {});
 }

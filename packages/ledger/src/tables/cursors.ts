@@ -21,6 +21,9 @@ const selectDue = notices.selecting(["consumer"], (query, p: { by: number }) =>
     .orderBy("seq")
     .limit(1),
 );
+const bringForward = notices.updating([], (query, p: { now: number }) =>
+  query.set({ due_at: p.now }).where("due_at", ">", p.now),
+);
 const updateNotice = notices.updating(
   ["request_id", "consumer", "seq"],
   (query, p: Notice & { dueAt: number }) =>
@@ -55,4 +58,9 @@ export async function postpone(tx: Transaction, notice: Notice, dueAt: number): 
 /** It leaves the notice of a later wording. */
 export async function remove(tx: Transaction, notice: Notice): Promise<void> {
   await notices.remove(tx, { request_id: notice.requestId, consumer: notice.consumer, seq: notice.seq });
+}
+
+/** Makes every notice of the scope due now. */
+export async function makeAllDue(tx: Transaction): Promise<void> {
+  await bringForward(tx, { now: tx.now });
 }

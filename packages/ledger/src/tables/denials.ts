@@ -9,17 +9,20 @@ import * as marks from "./marks.js";
 /** The mission under which a denial that holds everywhere is filed. No mission has this name. */
 export const EVERYWHERE = "";
 
+/** How many denials are read under a key where only the latest matter. */
+export const NEWEST = 3;
+
 const rows = table("denials");
-const filings = table("denial_keys");
+const index = table("denial_keys");
 
 function withBodies(query: Select<"denial_keys">, p: In, db: Kysely<Tables>) {
   const body = rows.from(db, p).select("body").where("seq", "=", sql.ref<number>("denial_keys.seq"));
   return query.select(body.$asScalar().as("body"));
 }
 
-const selectFiled = filings.selecting(["mission", "key"], withBodies);
-const selectNewest = filings.selecting(["mission", "key"], (query, p: In, db) =>
-  withBodies(query, p, db).orderBy("seq", "desc").limit(1),
+const selectFiled = index.selecting(["mission", "key"], withBodies);
+const selectNewest = index.selecting(["mission", "key"], (query, p: In, db) =>
+  withBodies(query, p, db).orderBy("seq", "desc").limit(NEWEST),
 );
 const selectStanding = rows.selecting([], (query) =>
   query.select("body").where("lifted", "=", 0).orderBy("seq"),
@@ -29,9 +32,9 @@ const selectOfRequest = rows.selecting(["request_id"], (query) =>
 );
 
 const parse = ({ body }: { body: string }) => stored<Denial>(body);
-const filedIn = ({ everywhere, mission }: Denial) => (everywhere ? EVERYWHERE : mission);
+export const filedIn = ({ everywhere, mission }: Denial) => (everywhere ? EVERYWHERE : mission);
 
-/** The denials that hold in a mission: every one filed under `all`, and the latest under each of `newest`. */
+/** The denials that hold in a mission: every one filed under `all`, and the latest few under each of `newest`. */
 export async function lookUp(
   tx: Transaction,
   mission: string,
@@ -62,12 +65,7 @@ export async function get(
   return row && { denial: parse(row), lifted: row.lifted === 1 };
 }
 
-export async function add(
-  tx: Transaction,
-  given: Omit<Denial, "seq">,
-  keys: readonly string[],
-  signed?: string,
-): Promise<Denial> {
+export async function add(tx: Transaction, given: Omit<Denial, "seq">, signed?: string): Promise<Denial> {
   const denial = { ...given, seq: tx.nextSeq };
   const seq = await tx.append(denial.mission, { type: "denied", denial, signed });
   await rows.insert(tx, {
@@ -80,16 +78,26 @@ export async function add(
   // Marked on every ledger, so that owners who are pinned later find the denials that came before them.
   await marks.add(tx, ["denied"], seq);
   await marks.add(tx, ["denied", denial.id], seq);
-  for (const key of new Set(keys)) {
-    await filings.insert(tx, { mission: filedIn(denial), key: indexable(key), seq });
-    await marks.add(tx, ["denied", filedIn(denial), key], seq);
-  }
   return denial;
+}
+
+/** Files a denial under some keys. The marks are made even if its row says that it is lifted, since a row can lie. */
+export async function file(
+  tx: Transaction,
+  denial: Denial,
+  keys: readonly string[],
+  stands: boolean,
+): Promise<void> {
+  const [mission, seq] = [filedIn(denial), denial.seq];
+  for (const key of new Set(keys)) {
+    if (stands) await index.insertIfAbsent(tx, { mission, key: indexable(key), seq });
+    await marks.add(tx, ["denied", mission, key], seq);
+  }
 }
 
 export async function lift(tx: Transaction, denial: Denial, owner: string, signed?: string): Promise<void> {
   await rows.update(tx, { seq: denial.seq }, { lifted: 1 });
-  await filings.remove(tx, { mission: filedIn(denial), seq: denial.seq });
+  await index.remove(tx, { seq: denial.seq });
   await marks.append(tx, ["lifted", denial.id], denial.mission, {
     type: "lifted",
     denialId: denial.id,

@@ -46,12 +46,8 @@ export async function use(tx: Transaction, id: string): Promise<void> {
   await addUse(tx, { id });
 }
 
-export async function revoke(tx: Transaction, grant: Grant, owner: string, signed?: string): Promise<void> {
-  await rows.update(tx, { id: grant.id }, { ends_at: 0 });
-  await marks.append(tx, ["ended", grant.id], grant.mission, {
-    type: "revoked",
-    grantId: grant.id,
-    owner,
-    signed,
-  });
+/** Ends a grant for good, as of the latest event. */
+export async function end(tx: Transaction, id: string): Promise<void> {
+  await rows.update(tx, { id }, { ends_at: 0 });
+  await marks.add(tx, ["ended", id], tx.nextSeq - 1);
 }

@@ -1,4 +1,4 @@
-import type { Keyed } from "@sprag/core";
+import { CLOCK_SLACK_MS, type Keyed } from "@sprag/core";
 import { sql } from "kysely";
 import type { Tables } from "../schema.js";
 import { type In, indexable, statement } from "../statement.js";
@@ -8,7 +8,7 @@ import type { Transaction } from "../transaction.js";
 const totals = table("limit_totals");
 const entries = table("limit_entries");
 
-type Counter = In<Keyed & { since: number }>;
+type Counter = In<Keyed & { since: number; until: number }>;
 
 // The stored total counts the entries after `since`. Only the entries between that time and the window's
 // start are summed, so the cost is that of what has left the window since the last claim. The second sum
@@ -18,7 +18,10 @@ const selectUsed = totals.selecting(["name", "key"], (query, p: Counter, db) => 
   const stored = sql.ref<number>("limit_totals.since");
   const left = sum.where("at", ">", stored).where("at", "<=", p.since);
   const returned = sum.where("at", ">", p.since).where("at", "<=", stored);
-  return query.select(sql<number>`cast(total - ${left} + ${returned} as bigint)`.as("used"));
+  return query.select([
+    sql<number>`cast(total - ${left} + ${returned} as bigint)`.as("total"),
+    sql<number>`cast(${sum.where("at", ">", p.until)} as bigint)`.as("ahead"),
+  ]);
 });
 
 const selectFreeing = statement((db, p: Counter & { amount: number }) =>
@@ -28,6 +31,7 @@ const selectFreeing = statement((db, p: Counter & { amount: number }) =>
         .from(db, p, "name", "key")
         .select(["at", sql<number>`sum(amount) over (order by at rows unbounded preceding)`.as("freed")])
         .where("at", ">", p.since)
+        .where("at", "<=", p.until)
         .as("leaving"),
     )
     .select("at")
@@ -45,19 +49,21 @@ export interface Window extends Keyed {
   readonly windowMs?: number;
 }
 
-function counter(
-  tx: Transaction,
-  { name, key, windowMs }: Window,
-): { name: string; key: string; since: number } {
+/** An entry that is dated more than a window ahead came from a wrong clock. It counts once its time comes. */
+function counter(tx: Transaction, { name, key, windowMs }: Window): Omit<Counter, "scope"> {
+  const forEver = windowMs === undefined;
   return {
     name,
     key: indexable(key),
-    since: windowMs === undefined ? Number.MIN_SAFE_INTEGER : tx.now - windowMs,
+    since: forEver ? Number.MIN_SAFE_INTEGER : tx.now - windowMs,
+    until: forEver ? Number.MAX_SAFE_INTEGER : tx.now + windowMs + CLOCK_SLACK_MS,
   };
 }
 
-export async function used(tx: Transaction, window: Window): Promise<number> {
-  return (await selectUsed(tx, counter(tx, window)))[0]?.used ?? 0;
+/** What counts in the window now, and what is dated beyond it. */
+export async function used(tx: Transaction, window: Window): Promise<{ used: number; ahead: number }> {
+  const [{ total, ahead } = { total: 0, ahead: 0 }] = await selectUsed(tx, counter(tx, window));
+  return { used: total - ahead, ahead };
 }
 
 /** When `amount` will have left the window, or `undefined` if it never will. */
@@ -67,14 +73,14 @@ export async function freedAt(tx: Transaction, window: Window, amount: number): 
   return row && row.at + window.windowMs;
 }
 
-/** Reserves `amount`. `used` is what this transaction read for the same window. */
+/** Reserves `amount`. `used` and `ahead` are what this transaction read for the same window. */
 export async function reserve(
   tx: Transaction,
-  draw: Window & { readonly amount: number; readonly used: number },
+  draw: Window & { readonly amount: number; readonly used: number; readonly ahead: number },
   attemptId: string,
 ): Promise<void> {
   const { name, key, since } = counter(tx, draw);
-  await totals.put(tx, { name, key, total: draw.used + draw.amount, since });
+  await totals.put(tx, { name, key, total: draw.used + draw.ahead + draw.amount, since });
   await entries.insert(tx, { name, key, at: tx.now, attempt_id: attemptId, amount: draw.amount });
 }
 

@@ -64,8 +64,17 @@ export async function events(tx: Transaction, subject: Subject, after = 0): Prom
   return (await selectAll(tx, { after, ...about(subject) })).flatMap(parse);
 }
 
+export async function* newestFirst(tx: Transaction, subject: Subject): AsyncGenerator<Marked> {
+  for (let next = tx.nextSeq; ; ) {
+    const [row] = await selectLatest(tx, { next, ...about(subject) });
+    if (!row) return;
+    yield* parse(row);
+    next = row.seq;
+  }
+}
+
 export async function latest(tx: Transaction, subject: Subject): Promise<Marked | undefined> {
-  return (await selectLatest(tx, { ...about(subject), next: tx.nextSeq })).flatMap(parse)[0];
+  return (await newestFirst(tx, subject).next()).value;
 }
 
 export async function count(tx: Transaction, subject: Subject): Promise<number> {

@@ -22,6 +22,10 @@ export async function raisePolicyVersion(tx: Transaction, version: number): Prom
   await updateVersion(tx, { version });
 }
 
+export async function setPolicyVersion(tx: Transaction, version: number): Promise<void> {
+  await ledger.update(tx, {}, { policy_version: version });
+}
+
 export async function addPublicKey(tx: Transaction, key: { readonly kid: string }): Promise<void> {
   await keys.insertIfAbsent(tx, { kid: key.kid, body: JSON.stringify(key) });
 }

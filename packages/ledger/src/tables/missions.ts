@@ -8,7 +8,7 @@ import { IS_OPEN } from "./requests.js";
 
 const closedMissions = table("closed_missions");
 
-const selectFlags = statement((db, p: In<{ mission: string; fingerprint: string }>) =>
+const selectFlags = statement((db, p: In<{ mission: string; fingerprint: string; wording: string }>) =>
   db.selectNoFrom(({ exists, or }) => {
     const flag = (condition: Expression<SqlBool>) => sql<number>`cast(${condition} as integer)`;
     const closed = closedMissions.from(db, p, "mission").select("scope");
@@ -26,6 +26,7 @@ const selectFlags = statement((db, p: In<{ mission: string; fingerprint: string 
       flag(or([exists(denials(p.mission)), exists(denials(EVERYWHERE))])).as("denials"),
       grants.as("grants"),
       flag(exists(requests)).as("requests"),
+      flag(exists(table("filings").from(db, p).select("seq").where("shelf", "=", p.wording))).as("worded"),
     ];
   }),
 );
@@ -35,16 +36,24 @@ export interface Flags {
   readonly closed: boolean;
   readonly hasDenials: boolean;
   readonly hasRequests: boolean;
+  /** An attempt has been filed on the call's `wording`. */
+  readonly hasSameWording: boolean;
   /** When the last of the scope's grants ends. */
   readonly grantsEndAt: number;
 }
 
-export async function flags(session: Session, mission: string, fingerprint: string): Promise<Flags> {
-  const [row] = await selectFlags(session, { mission, fingerprint });
+export async function flags(
+  session: Session,
+  mission: string,
+  fingerprint = "",
+  wording = "",
+): Promise<Flags> {
+  const [row] = await selectFlags(session, { mission, fingerprint, wording });
   return {
     closed: row?.closed !== 0,
     hasDenials: row?.denials !== 0,
     grantsEndAt: row?.grants ?? Number.NEGATIVE_INFINITY,
+    hasSameWording: row?.worded !== 0,
     hasRequests: row?.requests !== 0,
   };
 }

@@ -1,6 +1,6 @@
 import type { ApprovalRequest } from "@sprag/core";
 import { type SqlBool, sql } from "kysely";
-import { asInserted, type In, statement, stored } from "../statement.js";
+import { asInserted, type In, indexable, statement, stored } from "../statement.js";
 import { table } from "../table.js";
 import type { Transaction } from "../transaction.js";
 import * as marks from "./marks.js";
@@ -9,6 +9,7 @@ import * as marks from "./marks.js";
 export const IS_OPEN = sql<SqlBool>`status in ('pending', 'approved')`;
 
 const rows = table("requests");
+const keys = table("request_keys");
 const digests = table("request_digests");
 
 const selectScope = statement((db, p: In<{ id: string }>) =>
@@ -16,6 +17,9 @@ const selectScope = statement((db, p: In<{ id: string }>) =>
 );
 const selectOne = rows.selecting(["id"], (query) => query.select("body"));
 const selectOpen = rows.selecting(["mission", "fingerprint"], (query) => query.select("body").where(IS_OPEN));
+const selectOfMission = rows.selecting(["mission"], (query) => query.select(["seq", "body"]).where(IS_OPEN));
+const selectUnderKey = keys.selecting(["key"], (query) => query.select("request_id"));
+const selectUnderKeyIn = keys.selecting(["key", "mission"], (query) => query.select("request_id"));
 const selectByStatus = rows.selecting(["status"], (query) => query.select("body").orderBy("seq"));
 const upsert = rows.upserting((conflict) => conflict.doUpdateSet(asInserted("status", "body")));
 
@@ -37,6 +41,37 @@ export async function openFor(
   fingerprint: string,
 ): Promise<ApprovalRequest[]> {
   return (await selectOpen(tx, { mission, fingerprint })).map(parse);
+}
+
+/** The mission's pending and approved requests, oldest first. */
+export async function openIn(tx: Transaction, mission: string): Promise<ApprovalRequest[]> {
+  return (await selectOfMission(tx, { mission })).toSorted((left, right) => left.seq - right.seq).map(parse);
+}
+
+/** Files an open request under some keys, until it ends. */
+export async function file(
+  tx: Transaction,
+  { id, mission }: ApprovalRequest,
+  under: readonly string[],
+): Promise<void> {
+  for (const key of under) await keys.insertIfAbsent(tx, { key: indexable(key), mission, request_id: id });
+}
+
+/** The open requests that are filed under any of some keys, in one mission or in all. */
+export async function openUnder(
+  tx: Transaction,
+  under: readonly string[],
+  mission?: string,
+): Promise<ApprovalRequest[]> {
+  const filed = await Promise.all(
+    under
+      .map(indexable)
+      .map((key) =>
+        mission === undefined ? selectUnderKey(tx, { key }) : selectUnderKeyIn(tx, { key, mission }),
+      ),
+  );
+  const ids = new Set(filed.flat().map(({ request_id }) => request_id));
+  return (await Promise.all([...ids].map((id) => selectOne(tx, { id })))).flat().map(parse);
 }
 
 /** Oldest first. */
@@ -68,5 +103,7 @@ export async function save(tx: Transaction, request: ApprovalRequest): Promise<v
     status,
     body: JSON.stringify(request),
   });
-  if (status !== "pending" && status !== "approved") await marks.add(tx, ["ended", id], tx.nextSeq - 1);
+  if (status === "pending" || status === "approved") return;
+  await keys.remove(tx, { request_id: id });
+  await marks.add(tx, ["ended", id], tx.nextSeq - 1);
 }

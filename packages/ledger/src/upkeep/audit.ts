@@ -1,10 +1,10 @@
 import type { Kysely } from "kysely";
 import { GUARDS } from "../migrations/001-ledger.js";
 import { KEYS, type Tables } from "../schema.js";
-import { stored } from "../statement.js";
 import { kyselyOn } from "../store/migrate.js";
 import type { Store } from "../store/store.js";
 import { IS_OPEN } from "../tables/attempts.js";
+import { movedTo } from "../transaction.js";
 import type { Evidence, Faults, Verify } from "./evidence.js";
 import { checkOwners } from "./owners.js";
 import { checkChains, checkHistory, checkSettlements, checkTree } from "./proof.js";
@@ -61,8 +61,7 @@ export function audit(
       .selectFrom("ledger")
       .select(["moved", grammar.clock.as("clock")])
       .executeTakeFirstOrThrow();
-    const movedTo = moved === null ? undefined : stored<{ to: string }>(moved).to;
-    return { ledgerId, movedTo, checks, unresolved: await unresolvedAt(db, clock ?? now) };
+    return { ledgerId, movedTo: movedTo(moved), checks, unresolved: await unresolvedAt(db, clock ?? now) };
   });
 }
 

@@ -3,12 +3,11 @@ import type { Kysely } from "kysely";
 import { type Connection, type Dialect, WHOLE_LEDGER } from "../dialect.js";
 import { dialectAt, isPostgresUrl } from "../postgres/url.js";
 import { KEYS, type Tables } from "../schema.js";
-import { stored } from "../statement.js";
 import { appliedMigrations, applyMigrations, idOf, kyselyOn } from "../store/migrate.js";
 import { openStore } from "../store/open.js";
 import type { Store } from "../store/store.js";
 import { IS_OPEN } from "../tables/attempts.js";
-import { movedAway } from "../transaction.js";
+import { movedAway, movedTo } from "../transaction.js";
 import { rowsOf } from "./rows.js";
 
 /** Small, because one row can hold megabytes. The source is a local file, so a page costs no round trip. */
@@ -54,7 +53,8 @@ async function move(source: Store, target: Dialect): Promise<Move> {
   const isDone = async (connection: Connection) => {
     const mark = await reading((db) => markOf(db, target));
     if ((await appliedMigrations(target, connection)) === 0) return false;
-    if (mark !== null && (await idOf(kyselyOn(target.grammar, connection))) === source.id) return true;
+    if (movedTo(mark) !== undefined && (await idOf(kyselyOn(target.grammar, connection))) === source.id)
+      return true;
     throw new SpragError(
       "wrong_ledger",
       `${target.label} already holds a ledger, and was left as it is. Move into an empty schema.`,
@@ -106,7 +106,8 @@ async function move(source: Store, target: Dialect): Promise<Move> {
 /** The mark of an earlier move to the same target. A move to any other would fork the ledger. */
 async function markOf(db: Kysely<Tables>, target: Dialect): Promise<string | null> {
   const { moved } = await db.selectFrom("ledger").select("moved").executeTakeFirstOrThrow();
-  if (moved !== null && stored<{ to: string }>(moved).to !== target.label) throw movedAway(moved);
+  const to = movedTo(moved) ?? target.label;
+  if (to !== target.label) throw movedAway(to);
   return moved;
 }
 

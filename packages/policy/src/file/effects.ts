@@ -30,6 +30,7 @@ export function openFamily(): EffectFamily {
   const members = new Map<string, AnyEffect>();
   return {
     type: "mcp.*",
+    unmapped: true,
     member(type) {
       const known = members.get(type);
       if (known) return known;
@@ -93,6 +94,8 @@ function functionsOf(
   if (check) {
     const holds = compiler.reader<boolean>([...path, "check"], check, OF_STATES, A_FLAG);
     behaviour.check = (params, before, observed) => holds({ params, before, observed });
+    // A claim knows its check by its text.
+    behaviour.check.toString = () => check;
   }
   if (actual) {
     const amounts = compiler.readers<Amounts>([...path, "actual"], actual, OF_OBSERVED);

@@ -124,8 +124,8 @@ export async function withdrawRequest(tx: Transaction, { requestId }: RunRecord)
 
 /** Withdraws the request of a run whose process was lost between asking and recording that it had. */
 export async function withdrawUnrecorded(tx: Transaction, run: RunRecord): Promise<void> {
-  for (const { id, effect } of await requests.withStatus(tx, "pending"))
-    if (effect.type === promotion.type && effect.params.run === run.id)
+  for (const { id, status, effect } of await requests.openIn(tx, run.mission))
+    if (status === "pending" && effect.type === promotion.type && effect.params.run === run.id)
       await withdrawRequest(tx, { ...run, requestId: id });
 }
 

@@ -1,0 +1,76 @@
+import type { AttemptRecord, CallRecord, Claim, Effect } from "@sprag/core";
+import { type Blueprint, makeEffect, markOf, restate } from "@sprag/effects";
+import { keyOfCall, type Loaded, type Needs } from "@sprag/kernel";
+import { attempts, filings, type Transaction } from "@sprag/ledger";
+import type { Engine } from "../engine/engine.js";
+import type { OwnerRecords } from "../owners/records.js";
+
+// What the ledger holds may have been written under another version of an effect, older or newer than this worker's.
+
+function restated({ registry, extensions }: Engine, effect: Effect): Effect | undefined {
+  const isLocal = extensions.localEffects.some(({ definition }) => definition.type === effect.type);
+  const blueprint = isLocal ? undefined : registry.get(effect.type);
+  return blueprint && restate(blueprint, effect);
+}
+
+/** The denials that may bear on a call, each with its effect as this worker would make it. */
+export async function loadDenials(
+  engine: Engine,
+  owners: OwnerRecords,
+  call: CallRecord,
+  { effects, ...keys }: Needs["denials"],
+): Promise<Loaded["denials"]> {
+  if (!owners.mayHaveDenials) return [];
+  const { mission } = call;
+  const key = keyOfCall(call);
+  const [ofCall, ...others] = await Promise.all([
+    owners.denialsUnder(mission, { all: key ? [key] : [], newest: [] }),
+    owners.denialsUnder(mission, keys),
+    ...effects.map((effect) => owners.constrainedDenials(mission, effect)),
+  ]);
+  return [...new Map([...ofCall, ...others.flat()].map((denial) => [denial.seq, denial])).values()]
+    .sort((left, right) => left.seq - right.seq)
+    .map((denial) => ({
+      isOfCall: ofCall.some(({ seq }) => seq === denial.seq),
+      restated: restated(engine, denial.effect),
+      ...denial,
+    }));
+}
+
+/** The latest attempts that were made in the same words. */
+export async function loadSameWording(
+  engine: Engine,
+  tx: Transaction,
+  wording: string,
+): Promise<Loaded["sameWording"]> {
+  const filed = await filings.page(tx, { shelf: wording, term: "", bound: Number.MIN_SAFE_INTEGER, seq: 0 });
+  const found = await Promise.all(filed.map(({ ref }) => attempts.get(tx, ref)));
+  const isOutdated = ({ claim: { effect, definition } }: AttemptRecord) => {
+    const blueprint = engine.registry.get(effect.type);
+    if (!blueprint || (definition && definition.params !== markOf(blueprint).params)) return true;
+    return restated(engine, effect) !== undefined;
+  };
+  return found
+    .filter((attempt) => attempt !== undefined)
+    .map((attempt) => ({ attempt, isOutdated: isOutdated(attempt) }));
+}
+
+/** Why this worker's definition may not judge what a claim did. Another check is trusted only from a newer policy. */
+export function whyUnfitToJudge(
+  { policy, options }: Engine,
+  blueprint: Blueprint,
+  claim: Claim,
+): string | undefined {
+  const { definition, basis, effect, readsBack, expected } = claim;
+  const own = markOf(blueprint);
+  if (!blueprint.read || (readsBack && expected === undefined && !blueprint.check))
+    return "The effect's definition no longer has the read or check that it was claimed with.";
+  if (options.policy && policy.version < basis.policy)
+    return "The target was not read back, because the attempt was claimed under a newer policy than this worker's.";
+  if (!definition) return undefined;
+  if (definition.check !== own.check && policy.version <= basis.policy)
+    return "The target was not read back, because the attempt was claimed with another check than this worker's.";
+  return definition.params !== own.params && !effect.secret && makeEffect(blueprint, effect.params).problems
+    ? "The target was not read back, because this worker's definition does not take the params that were claimed."
+    : undefined;
+}
