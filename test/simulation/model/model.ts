@@ -162,16 +162,13 @@ export class Model {
     checkAuthority(world, books, claim);
     checkBudgets(world, books, claim);
     books.waiting.delete(operationOf(claim));
-    // Beside an open attempt at the same effect, only an owner can say that another key is another operation.
+    const ofMission = books.unfailed().filter((one) => one.mission === mission);
+    const latest = ofMission.findLast((one) => sameEffect(one.effect, effect));
+    // While the effect's latest attempt is open, only an owner can say that another key is another operation.
     const ordered = key !== undefined && claim.authority.kind === "answer";
-    const twin = books
-      .unfailed()
-      .filter((one) => one.mission === mission)
-      .find(
-        (one) =>
-          (key !== undefined && one.key === key) ||
-          (!ordered && isOpen(one) && sameEffect(one.effect, effect)),
-      );
+    const twin = ofMission.find(
+      (one) => (key !== undefined && one.key === key) || (one === latest && isOpen(one) && !ordered),
+    );
     world.check(!twin, "at_most_once", `${attemptId} repeats the operation of ${twin?.attemptId}`);
     const stale = targetsIn(effect).find((name) => before.tick < (books.moved.get(name) ?? 0));
     world.check(
