@@ -418,3 +418,11 @@ test("onEvent may answer a request and resume it", async () => {
   await desk.refundOrder(large);
   expect(desk.shop.refunds).toHaveLength(1);
 });
+
+test("pending takes a mission, and an owner's lists refuse an option that they do not know", async () => {
+  const { refundOrder, ana } = await openShop();
+  for (const mission of ["a", "b"]) await refundOrder({ orderId: "A1", cents: 9000 }, { mission });
+  expect(await ana.pending({ mission: "b" })).toMatchObject([{ mission: "b" }]);
+  for (const list of ["pending", "grants", "denials", "unresolved"])
+    await expect(ana[list]({ scope: "other" })).rejects.toMatchObject({ code: "invalid_argument" });
+});

@@ -294,3 +294,11 @@ test("a denied list of paths covers any list that reaches beneath one of them", 
   expect(codes(await tool({ paths: ["other", "d/x", "d/y"] }))).toEqual(["denied"]);
   expect((await tool({ paths: ["other", "dd"] })).status).toBe("pending");
 });
+
+test("a request carries only the latest few of many denials on its target", async () => {
+  const { refundOrder, ana } = await openShop();
+  const ask = (n) => refundOrder({ orderId: "A1", cents: 9000 + n }, { mission: `m${n}` });
+  for (let n = 0; n < 20; n++) await deny(ana, await ask(n), { everywhere: true });
+  expect(codes(await ask(20)).filter((code) => code === "near_miss")).toHaveLength(3);
+  expect(codes(await ask(0))).toEqual(["denied"]);
+});

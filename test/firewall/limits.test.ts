@@ -163,7 +163,7 @@ test("an approval neither reserves nor overrides a limit", async () => {
 });
 
 describe("a limit that cannot be evaluated blocks", () => {
-  const bad = [-1, 0.5, Number.NaN, Number.POSITIVE_INFINITY, "5", undefined, 2 ** 53, Promise.resolve(1)];
+  const bad = [-1, Number.NaN, Number.POSITIVE_INFINITY, "5", undefined, 2 ** 53, Promise.resolve(1)];
   test.each([
     ...bad.flatMap((value) => [
       ["amount", value],

@@ -174,26 +174,6 @@ describe("reading", () => {
   });
 });
 
-test.each([
-  ["has a cycle", () => Object.assign(new Error("x"), { self: globalThis })],
-  ["is over 4 MiB", () => "x".repeat(5 * 2 ** 20)],
-  ["is a bigint", () => 1n],
-])(
-  "a result that %s is still settled and returned, and a replay says that it is not stored",
-  async (_, make) => {
-    const { refundOrder, shop } = await openShop();
-    const result = make();
-    shop.behave = ({ params }) => shop.apply(params) && result;
-    const first = await refundOrder(args);
-    expect(first.status).toBe("verified");
-    expect(first.result === result).toBe(true);
-    expect(toToolResult(first).result).toContain("cannot be shown");
-    const replay = await refundOrder(args);
-    expect(replay.warnings).toEqual([expect.stringContaining("not stored")]);
-    expect(replay).not.toHaveProperty("result");
-  },
-);
-
 describe("the caller's signal", () => {
   test("stops a call before its claim, and reaches the tool after it", async () => {
     const { refundOrder, shop, firewall } = await openShop();

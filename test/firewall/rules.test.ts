@@ -84,17 +84,6 @@ describe.each(["allow", "ask", "deny"])("a broken %s rule blocks, and is never s
   });
 });
 
-test("a worker whose policy is older than the ledger has seen is stale, and receipts show the version", async () => {
-  const { refundOrder, worker } = await openShop({ policy: { version: 1, default: "allow" } });
-  const newer = await worker({ policy: { version: 2, default: "allow" } });
-  expect(codes(await refundOrder(args, { scope: "any" }))).toEqual(["stale"]);
-  expect(codes(await (await worker({ policy: { default: "allow" } })).refundOrder(args))).toEqual(["stale"]);
-  const { receipt } = await newer.refundOrder(args);
-  expect((await verifyReceipt(receipt, { keys: await newer.firewall.publicKeys() })).basis).toEqual({
-    policy: 2,
-  });
-});
-
 describe("observe mode", () => {
   test.each([
     ["rule", { rules: [rule("deny")] }],

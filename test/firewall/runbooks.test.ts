@@ -218,6 +218,27 @@ test("stats say how often each part blocked, and how often the mission recovered
   ]);
 });
 
+test("a mission has not recovered because some other call of the type went through", async () => {
+  const rules = [
+    { name: "never-logs", effect: "db.*", action: "deny", when: ({ params }) => params.db === "logs" },
+  ];
+  const { backup, firewall } = await openRunbook({ rules });
+  await backup("logs");
+  await backup("prod");
+  expect((await firewall.stats())[0]).toMatchObject({ name: "never-logs", blocks: 1, recovered: 0 });
+});
+
+test("stats count what observe mode would have blocked", async () => {
+  const { validate, firewall } = await openRunbook({ mode: "observe" });
+  expect((await validate()).status).toBe("verified");
+  expect((await firewall.stats())[0]).toMatchObject({
+    name: "backup_taken",
+    blocks: 1,
+    observed: 1,
+    missions: 1,
+  });
+});
+
 describe("a runbook is refused at load", () => {
   test.each([
     [{ states: STATES, steps: STEPS.slice(1) }, "policy.states.backup_taken is established by no step"],

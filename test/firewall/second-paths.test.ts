@@ -195,18 +195,14 @@ describe("finish", () => {
     });
   });
 
-  test("by the call's id does not settle a later sending of the same attempt", async () => {
-    const { firewall, refund, params, call, clock, shop, elsewhere } = await begun({
+  test("is not followed by a resend, since the host gave its target no idempotency key", async () => {
+    const { firewall, refund, params, call, clock, shop } = await begun({
       effect: { idempotent: { forMs: DAY } },
     });
     clock.advance(1001);
-    let late: unknown;
-    const resend = governed(firewall, { tool: call.tool, effect: refund }, async () => {
-      late = await finish(elsewhere, { callId: "c1", mission: "m" }, { result: "first" });
-      return shop.apply(params);
-    });
-    expect(await resend(params, call.context)).toMatchObject({ status: "verified", result: { id: "re_1" } });
-    expect(late).toMatchObject({ status: "in_progress" });
+    const again = governed(firewall, { tool: call.tool, effect: refund }, () => shop.apply(params));
+    expect((await again(params, call.context)).status).toBe("unknown");
+    expect(shop.refunds).toEqual([]);
   });
 
   test("records that the input differed, and a reply to other input establishes no state", async () => {

@@ -1,9 +1,11 @@
 import { canonicalJson } from "@sprag/core";
+import { openLedger } from "@sprag/ledger";
 import { ANSWER, signerOf, signToken } from "@sprag/receipts";
 import { authorize, commit, evaluate, NotApplied, obligation, owner, verifyReceipt } from "sprag";
 import { begin } from "sprag/host";
 import { verifyAnswer, verifyAuthority } from "sprag/receipts";
 import { describe, expect, test } from "vitest";
+import { fileGrant } from "../../packages/firewall/src/owners/filing.js";
 import { approve, codes, DAY, deny, HOUR, openShop } from "../support/shop.js";
 import { all } from "../support/stores.js";
 import { keys, large, openSignedShop, owners, quoted } from "./signed-shop.js";
@@ -176,6 +178,8 @@ describe.each([
     const terms = { effect: ["*"], maxUses: 1, until: desk.clock.now() + DAY };
     const grant = { id: "grt_1", seq: 1, scope: "default", ...terms, uses: 0, owner: "ana", at: 0 };
     await desk.sql(`insert into grants values ('grt_1', 'default', 1, ${terms.until}, 0, ${quoted(grant)})`);
+    const ledger = await openLedger(desk.ledger.store);
+    await ledger.write("default", (tx) => fileGrant(tx, grant)).finally(() => ledger.close());
     const write = (signed) => desk.forgeEvent({ type: "granted", grant, signed }, ["granted", "grt_1"]);
     const tokens = await forgeries(
       desk,

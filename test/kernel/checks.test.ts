@@ -15,7 +15,7 @@ const NOTHING = {
   allowance: undefined,
   unverifiedAttempts: [],
   requests: [],
-  grants: [],
+  sameWording: [],
   claimedAuthority: "stands",
 };
 
@@ -27,7 +27,14 @@ function inquiryOf({ policy = {}, call: changes = {}, inquiry = {} }) {
 }
 
 /** Plays the ledger: it answers exactly what the checks ask for, and throws if one of them reads anything else. */
-function verdictOf({ prior: known = {}, used = 0, circuit = {}, recorded = [], facts = {}, ...given } = {}) {
+function verdictOf({
+  prior: known = {},
+  used = 0,
+  circuit = {},
+  recorded = [],
+  facts: { grant, ...facts } = {},
+  ...given
+} = {}) {
   const inquiry = inquiryOf(given);
   const prior = { unresolved: [], ...known };
   const { needs, faults } = needsOf(inquiry, prior);
@@ -38,7 +45,7 @@ function verdictOf({ prior: known = {}, used = 0, circuit = {}, recorded = [], f
     states: { ...needs.states, recorded },
     ...facts,
   };
-  const loaded = { prior, faults };
+  const loaded = { prior, faults, grant };
   for (const [kind, answer] of Object.entries(answers)) {
     const get = () => (kind in needs ? answer : expect.unreachable(`${kind} was not asked for.`));
     Object.defineProperty(loaded, kind, { get });
@@ -53,10 +60,10 @@ const attemptWith = (status, claim = {}) => ({
   status,
   fence: 10,
   claim: { ...call, at: NOW - 1, authority: { kind: "default" }, readsBack: true, ...claim },
-  settlement: { status },
+  settlement: { status, at: NOW - 1 },
 });
 const earlier = (attempt, changes = {}) => ({
-  earlier: { attempt, untouched: true, stillTrue: true, endedAt: NOW - 1, ...changes },
+  earlier: { attempt, untouched: true, stillTrue: true, hasKey: false, ...changes },
 });
 const denial = (changes = {}) => ({
   id: "den_1",
@@ -69,7 +76,7 @@ const denial = (changes = {}) => ({
 });
 const nearby = (changes = {}) => denial({ effect: { ...effect, fingerprint: "g" }, ...changes });
 const rule = (action, more = {}) => ({ rules: [{ name: "r", effect: "pay", action, ...more }] });
-const grant = (seq) => ({ grants: [{ id: "grt_1", seq, owner: "ana" }] });
+const grant = (seq) => ({ grant: { id: "grt_1", seq, owner: "ana" } });
 const opaque = { effect: { ...effect, opaque: true } };
 const breakers = { breakers: [{ name: "b", effect: "pay", failures: 2, coolDown: "1h" }] };
 const limits = { limits: [{ name: "l", effect: "pay", max: 1000, amount: ({ params }) => params.cents }] };
@@ -154,6 +161,19 @@ const CASES = [
     "ask unresolved",
     "",
   ],
+  [
+    "the same words as another effect",
+    { facts: { sameWording: [{ attempt: attemptWith("verified"), isOutdated: true }] } },
+    "ask repeat",
+    "",
+  ],
+  [
+    "a denial of the very call",
+    { facts: { denials: [nearby({ isOfCall: true })] } },
+    "block denied",
+    "resend",
+  ],
+  ["a restated denial", { facts: { denials: [nearby({ restated: effect })] } }, "block denied", "resend"],
   ["a local effect for owners", { inquiry: { local: { ownersOnly: { code: "replan" } } } }, "ask replan", ""],
 ];
 
@@ -235,6 +255,11 @@ describe("a known operation", () => {
     ["that no longer shows asks", earlier(attemptWith("verified"), { stillTrue: false }), "ask repeat"],
     ["that others have followed asks", earlier(attemptWith("verified"), { untouched: false }), "ask repeat"],
     ["through another server asks", earlier(attemptWith("verified", { server: "other" })), "ask repeat"],
+    [
+      "that ended before the retry window asks",
+      earlier({ ...attemptWith("verified"), settlement: { status: "verified", at: NOW - HOUR } }),
+      "ask repeat",
+    ],
     ["that is unknown is not run again", earlier(attemptWith("unknown")), "replay"],
   ])("%s", (_, prior, expected) => expect(summary(verdictOf({ prior }))).toBe(expected));
 });

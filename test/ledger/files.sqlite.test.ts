@@ -11,6 +11,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { join } from "node:path";
+import { generateSigningKey } from "sprag";
 import { openLedger } from "sprag/ledger";
 import { jsonDocument, openRuns } from "sprag/runs";
 import { expect, onTestFinished, test } from "vitest";
@@ -113,4 +114,16 @@ test("the command looks in .sprag when there is no sprag.db", async () => {
   expect(await ledgerId()).toBe(inFolder.ledgerId);
   const beside = await open({ store: join(project, "sprag.db"), policy: {} });
   expect(await ledgerId()).toBe(beside.ledgerId);
+});
+
+test("a key file that was replaced adds no trusted key", async () => {
+  const store = join(scratchFolder(), "sprag.db");
+  const options = { store, policy: {} };
+  const keys = await (await open(options)).publicKeys();
+  writeFileSync(`${store}.key`, JSON.stringify(generateSigningKey()));
+  await expect(open(options)).rejects.toMatchObject({
+    code: "invalid_key",
+    message: expect.stringContaining("keys rotate"),
+  });
+  expect(await (await open({ store })).publicKeys()).toEqual(keys);
 });

@@ -31,7 +31,7 @@ test("running totals agree with adding up every entry", async () => {
       const freeing = inside.find(({ at }) => sumUpTo(at) >= amount + 1);
 
       const work = async (tx) => {
-        const used = await limits.used(tx, window);
+        const { used, ahead } = await limits.used(tx, window);
         expect(used).toBe(sumUpTo(Number.POSITIVE_INFINITY));
         expect(await limits.freedAt(tx, window, amount + 1)).toBe(
           windowMs && freeing && freeing.at + windowMs,
@@ -40,7 +40,7 @@ test("running totals agree with adding up every entry", async () => {
         if (earlier) return limits.correct(tx, Object.assign(earlier, { amount }));
         const attemptId = `att_${entries.length}`;
         entries.push({ name: "limit", key, at: now, attemptId, amount });
-        return limits.reserve(tx, { ...window, amount, used }, attemptId);
+        return limits.reserve(tx, { ...window, amount, used, ahead }, attemptId);
       };
       await ledger.write(scope, work, () => now);
     }

@@ -24,6 +24,9 @@ const PAST = {
   breakers: "'default', 'shop', 'k' || i, 1, 0, null",
   states: "'default', 'default', 'refunded', 'k' || i, 'att', 0, '[]', null, null",
   blocks: "'default', 'm' || i, 'payment.refund', 'rule', 'r', 1, 1, -i, '[]'",
+  blocked_calls: "'default', 'default', 'f' || i, 'rule', 'r'",
+  filings: "'default', 's' || i, '', 0, -i, 'att' || i, 0",
+  request_keys: "'default', 'k' || i, 'default', 'req' || i",
   closed_missions: "'default', 'm' || i",
   portfolios: "'s' || i, 1, 1, '{}', '{}'",
   obligations: "'o' || i, 'default', 'finished', 'job', null, '{}'",
@@ -35,7 +38,8 @@ async function sqliteScans(connection, text, parameters) {
   const takesOne = /exists|limit (1\b|\?)/.test(text) && !plan.some((line) => line.includes("TEMP B-TREE"));
   return plan.filter((line) => {
     if (/^SCAN/.test(line)) return !/^SCAN (ledger|json_each|CONSTANT ROW|leaving|\(subquery)/.test(line);
-    if (/ (portfolios|closed_missions) /.test(line)) return false;
+    // The last has only open requests, and closing a mission ends each of its own.
+    if (/ (portfolios|closed_missions|requests_open) /.test(line)) return false;
     return /AUTOMATIC/.test(line) || (!takesOne && /\(((scope|mission)=\?( AND )?)+\)/.test(line));
   });
 }
@@ -119,8 +123,7 @@ test.each(STATISTICS)(
     const [read, write] = [dialect.read.bind(dialect), dialect.write.bind(dialect)];
     dialect.read = (work) => read((connection) => work(watched(connection)));
     dialect.write = (scope, work) => write(scope, (connection) => work(watched(connection)));
-    // Closing a mission is an owner's action, and reads the mission and the inbox whole.
-    await trade({ ...desk, ana: { ...desk.ana, closeMission() {} } }, "B");
+    await trade(desk, "B");
 
     const unvisited = Object.keys(PAST).filter(
       (table) => ![...scans.keys()].some((text) => text.includes(`"${table}"`)),

@@ -1,4 +1,4 @@
-import { history } from "@sprag/ledger";
+import { history, UnconfirmedCommit } from "@sprag/ledger";
 import { authorize, commit, evaluate, NotApplied, obligation, owner, SpragError } from "sprag";
 import { openLedger } from "sprag/ledger";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
@@ -146,7 +146,7 @@ describe("when the reply to a commit is lost", () => {
       const result = await write(...given);
       if (!result?.events?.some(({ type }) => type === "settled")) return result;
       spy.mockRestore();
-      throw new SpragError("store_unavailable", "The reply was lost.");
+      throw new UnconfirmedCommit(new SpragError("store_unavailable", "The reply was lost."), result);
     });
     const heard = [];
     const onEvent = ({ type }) => heard.push(type);

@@ -18,7 +18,7 @@ export const BUILT_IN: readonly string[] = EXTENSIONS.localEffects.map(({ defini
  *
  * @example
  * const firewall = await openFirewall({
- *   store: "sprag.db",
+ *   store: ".sprag/sprag.db",
  *   effects: [refund],
  *   policy: { rules: [{ name: "small", effect: refund, action: "allow", when: ({ params }) => params.cents <= 5000 }] },
  * });

@@ -28,7 +28,9 @@ export function restate(blueprint: Blueprint, stored: Effect): Effect | undefine
 
 /** A schema that converts, as from dollars to cents, would convert again. It shows by never coming to rest. */
 function parseAgain(blueprint: Blueprint, { type, params, fingerprint }: Effect): Effect | undefined {
-  const once = makeEffect(blueprint, params);
+  const known = keysOf(blueprint.params);
+  const kept = Object.entries(params).filter(([name]) => !known || known.includes(name));
+  const once = makeEffect(blueprint, Object.fromEntries(kept));
   if (once.problems) return undefined;
   if (once.fingerprint === fingerprint) return once;
   return makeEffect(blueprint, once.params).fingerprint === fingerprintOf(type, once.params)

@@ -1,6 +1,5 @@
 import { type EventBody, type HistoryEvent, SpragError } from "@sprag/core";
 import type { Connection, Grammar } from "./dialect.js";
-import { UPGRADED } from "./migrations/002-indexes.js";
 import { type In, type Session, statement, stored } from "./statement.js";
 
 const head = statement((db, p: In, grammar) => {
@@ -26,6 +25,12 @@ export function lostRow(): SpragError {
     "The ledger has lost the row that names it. Restore it from a backup.",
   );
 }
+
+/**
+ * A worker of format 1 that is still running would write denials, grants and claims that later indexes lack. It reads
+ * the `moved` column in every transaction, and stops at this mark. To a later worker the mark means nothing.
+ */
+export const UPGRADED = `{"to":"a newer version of Sprag, in the same place"}`;
 
 /** Where a ledger has gone, by its `moved` column. */
 export function movedTo(mark: string | null): string | undefined {

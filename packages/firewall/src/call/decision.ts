@@ -53,8 +53,8 @@ const LOADERS: {
   policyVersion: ({ tx }) => tx.highestPolicyVersion,
   missionClosed: ({ owners, call }) => owners.isClosed(call.mission),
   denials: ({ engine, owners, call }, search) => loadDenials(engine, owners, call, search),
-  sameWording: ({ engine, tx, prior, wording }) =>
-    wording && !prior.earlier ? loadSameWording(engine, tx, wording) : [],
+  sameWording: ({ engine, tx, call, prior, wording }) =>
+    wording && !prior.earlier ? loadSameWording(engine, tx, call, wording) : [],
   unverifiedAttempts: ({ owners, call, prior }) => owners.unverifiedAttempts(prior.open, call.effect),
   claimedAuthority: ({ owners }, attempt) => (attempt ? owners.authorityOf(attempt) : "ended"),
   counters: ({ tx, call }, draws) => limitsHold.load(tx, draws, call.mission),

@@ -41,6 +41,7 @@ export async function loadDenials(
 export async function loadSameWording(
   engine: Engine,
   tx: Transaction,
+  { effect: { type } }: CallRecord,
   wording: string,
 ): Promise<Loaded["sameWording"]> {
   const filed = await filings.page(tx, { shelf: wording, term: "", bound: Number.MIN_SAFE_INTEGER, seq: 0 });
@@ -48,6 +49,7 @@ export async function loadSameWording(
   const isOutdated = ({ claim: { effect, definition } }: AttemptRecord) => {
     const blueprint = engine.registry.get(effect.type);
     if (!blueprint || (definition && definition.params !== markOf(blueprint).params)) return true;
+    if (effect.type !== type && engine.registry.isUnmapped(effect.type)) return true;
     return restated(engine, effect) !== undefined;
   };
   return found

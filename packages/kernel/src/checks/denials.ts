@@ -87,8 +87,17 @@ function nearMiss(denial: FoundDenial, inquiry: Inquiry): Question | undefined {
   return { reason: { code: near ? "near_miss" : "opaque", denialId: denial.id, message }, since: denial.seq };
 }
 
-/** Today's definition may fail to make a target from yesterday's params. The values that it came from still compare. */
+/**
+ * Today's definition may fail to parse yesterday's params, or to make a target from them. Targets then compare in any
+ * letter case, and by the values that they came from.
+ */
 function mayBeRespelled({ effect: denied, restated }: FoundDenial, effect: Effect): boolean {
+  const inLowerCase = ({ targets }: Effect) => targets.map((target) => target.toLowerCase());
+  if (
+    denied.type === effect.type &&
+    inLowerCase(denied).some((target) => inLowerCase(effect).includes(target))
+  )
+    return true;
   if (!restated) return false;
   const [then, now] = [namesOf(denied), namesOf(effect)];
   if (then.length > 0 && now.length > 0) return then.some((name) => now.includes(name));

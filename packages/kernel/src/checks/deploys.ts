@@ -20,7 +20,8 @@ export const deploys: Check<"sameWording"> = {
 };
 
 function mayBeRetried({ attempt: { status, claim }, isOutdated }: EarlierWording, inquiry: Inquiry): boolean {
-  if (status === "failed" || !(isOutdated || isSameCall(claim, inquiry.call))) return false;
+  const isSameKind = claim.effect.type === inquiry.call.effect.type || inquiry.isUnmapped;
+  if (status === "failed" || !(isOutdated || (isSameKind && isSameCall(claim, inquiry.call)))) return false;
   const mayRunAgain =
     status === "running" || status === "unknown" ? inquiry.repeatable : inquiry.onRepeat === "run";
   return !mayRunAgain;

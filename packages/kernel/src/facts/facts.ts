@@ -61,7 +61,7 @@ export interface FoundDenial extends Denial {
 
 export interface EarlierWording {
   readonly attempt: AttemptRecord;
-  /** Its effect's definition has changed since. */
+  /** Its effect's definition has changed since, or its tool has been given a mapping. */
   readonly isOutdated: boolean;
 }
 

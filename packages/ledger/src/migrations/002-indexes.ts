@@ -1,12 +1,7 @@
 import { type Kysely, sql } from "kysely";
 import type { Grammar } from "../dialect.js";
+import { UPGRADED } from "../transaction.js";
 import { builderOn } from "./builder.js";
-
-/**
- * A worker of format 1 that is still running would write denials, grants and claims that the indexes below lack. It
- * reads the `moved` column in every transaction, and stops at this mark. To a later worker the mark means nothing.
- */
-export const UPGRADED = `{"to":"a newer version of Sprag, in the same place"}`;
 
 export async function up(db: Kysely<unknown>, grammar: Grammar): Promise<void> {
   const { compactTable, index } = builderOn(db, grammar);

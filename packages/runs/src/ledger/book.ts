@@ -178,10 +178,12 @@ export class RunBook {
         const requestId = outcome.request.id;
         return this.#amend(id, (sealed) => ({ ...sealed, disposition: "pending", requestId }));
       }
+      // An outdated worker's refusal is no finding about the run, which a current one can still decide.
+      if (outcome.status === "blocked" && outcome.reasons.some(({ moved }) => moved?.includes("policy")))
+        throw undecided(id, outcome);
       if (outcome.status === "blocked") refused = { outcome, version: params.before.version };
     }
-    const cause = refused?.outcome.reasons[0]?.message ?? "Its root is too busy.";
-    throw new SpragError("not_completed", `The run ${id} was not decided, and changed nothing. ${cause}`);
+    throw undecided(id, refused?.outcome);
   }
 
   /** The pending runs that can be decided now: an owner has answered, or canonical state has moved. */
@@ -279,4 +281,9 @@ export class RunBook {
   #write<T>(work: (tx: Transaction) => Promise<T>): Promise<T> {
     return this.#ledger.write(this.scope, work);
   }
+}
+
+function undecided(id: string, refusal: BlockedOutcome | undefined): SpragError {
+  const cause = refusal?.reasons[0]?.message ?? "Its root is too busy.";
+  return new SpragError("not_completed", `The run ${id} was not decided, and changed nothing. ${cause}`);
 }

@@ -18,7 +18,7 @@ export function contextOf(scope: string, { mission, actor, facts }: RunRecord, k
 /** Whether calling again could still change the outcome. */
 function isDue(outcome: Outcome): boolean {
   if (outcome.status !== "blocked") return ["pending", "in_progress", "unknown"].includes(outcome.status);
-  return outcome.decision === "REPLAN" || outcome.reasons.some(({ code }) => code === "stale");
+  return outcome.decision === "REPLAN";
 }
 
 /** Validates deferred calls, and makes those of promoted runs. */

@@ -70,6 +70,8 @@ export function headlineOf(event: HistoryEvent): Headline {
         label: "Agent's note",
         detail: `“${clipped(event.text, MAX_NOTE)}” A note authorizes nothing.`,
       };
+    case "policy_version_set":
+      return { label: "Policy version set", detail: `To ${event.version}, by ${event.owner}.` };
     case "capacity_set":
       return { label: "Capacity set", detail: `By ${event.owner}.` };
   }
