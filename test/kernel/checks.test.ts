@@ -264,6 +264,14 @@ describe("a known operation", () => {
   ])("%s", (_, prior, expected) => expect(summary(verdictOf({ prior }))).toBe(expected));
 });
 
+test("an owner who is asked again about a repeat is shown the earlier attempt again", () => {
+  const attempt = attemptWith("verified");
+  const requests = [{ status: "pending", approvals: [] }];
+  expect(verdictOf({ prior: { named: {}, ...earlier(attempt) }, facts: { requests } }).related).toEqual([
+    attempt,
+  ]);
+});
+
 describe("authority", () => {
   function approved(owners, changes = {}) {
     const digest = requestDigest({ call, outlook: {} }, []);

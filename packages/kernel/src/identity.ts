@@ -48,10 +48,12 @@ function identifyRepeat(inquiry: Inquiry, facts: Facts, earlier: EarlierAttempt)
   if (attempt.status === "running") return { is: "replay", attempt, inDoubt };
   if (onRepeat === "replay" && hasLapsed(inquiry, facts, attempt)) return { is: "new" };
   // A claim ends every open request for its effect, so this operation asked after that attempt, and is not it.
-  if (isWaiting && facts.requests.length > 0 && onRepeat === "replay" && !unlike && !whyNotCurrent(earlier))
-    return { is: "new" };
+  const askedSince =
+    isWaiting && facts.requests.length > 0 ? "this call has asked an owner since" : undefined;
   const doubt =
-    onRepeat === "ask" ? "it is set to ask before running again" : (unlike ?? whyNotCurrent(earlier));
+    onRepeat === "ask"
+      ? "it is set to ask before running again"
+      : (unlike ?? whyNotCurrent(earlier) ?? askedSince);
   if (doubt === undefined) return { is: "replay", attempt };
   const advice = onRepeat === "ask" ? "" : ' An effect that is meant to recur can have onRepeat: "run".';
   return askOwner(attempt, `This mission has run this effect before, and ${doubt}.${advice}`);
