@@ -43,7 +43,7 @@ test("the native and the portable SHA-256 agree", () => {
   );
 });
 
-test("a captured state takes rows and dates as JSON does, and refuses what JSON would empty", () => {
+test("a captured state takes rows and dates as JSON does, and keeps or names what JSON would empty", () => {
   class Row {
     id = 1;
     at = new Date(0);

@@ -91,10 +91,12 @@ describe("the same effect again", () => {
     const twice = governed(strict.firewall, { tool: "refund", effect: refund, onRepeat: "run" }, shop.apply);
     const asked = await twice({ order: "A1", cents: 900 }, { key: "second" });
     await approve(ana, asked);
-    const resumed = await governed(firewall, { tool: "refund", effect: refund }, shop.apply).resume(
-      asked.request.id,
-    );
-    expect(resumed).toMatchObject({ status: "verified", replayed: false });
+    const resume = () => governed(firewall, { tool: "refund", effect: refund }, shop.apply).resume(asked.request.id);
+    // Here a repeat is an owner's business, and the first request did not show the earlier attempt.
+    const again = await resume();
+    expect(codes(again)).toEqual(["repeat"]);
+    await approve(ana, again);
+    expect(await resume()).toMatchObject({ status: "verified", replayed: false });
   });
 });
 

@@ -16,8 +16,9 @@ export async function up(db: Kysely<unknown>, grammar: Grammar): Promise<void> {
   );
   // The open requests, under the keys of the denials that would cover them.
   await compactTable("request_keys", { scope, key: "text", mission, request_id: "text" });
-  await index("request_keys_by_request", "request_keys", ["request_id", "scope"]).execute();
-  await index("denial_keys_by_seq", "denial_keys", ["seq", "scope"]).execute();
+  // With the scope in these two, PostgreSQL would sometimes scan them to find a key.
+  await index("request_keys_by_request", "request_keys", ["request_id"]).execute();
+  await index("denial_keys_by_seq", "denial_keys", ["seq"]).execute();
   // The blocked calls that have not gone through since.
   await compactTable("blocked_calls", { scope, mission, fingerprint: "text", code: "text", name: "text" });
 

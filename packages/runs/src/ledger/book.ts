@@ -178,12 +178,13 @@ export class RunBook {
         const requestId = outcome.request.id;
         return this.#amend(id, (sealed) => ({ ...sealed, disposition: "pending", requestId }));
       }
-      // An outdated worker's refusal is no finding about the run, which a current one can still decide.
-      if (outcome.status === "blocked" && outcome.reasons.some(({ moved }) => moved?.includes("policy")))
-        throw undecided(id, outcome);
-      if (outcome.status === "blocked") refused = { outcome, version: params.before.version };
+      if (outcome.status !== "blocked") continue;
+      // An outdated worker leaves a run that has waited for an owner to a current one.
+      if (run.disposition === "pending" && outcome.reasons.some(({ moved }) => moved?.includes("policy"))) return;
+      refused = { outcome, version: params.before.version };
     }
-    throw undecided(id, refused?.outcome);
+    const cause = refused?.outcome.reasons[0]?.message ?? "Its root is too busy.";
+    throw new SpragError("not_completed", `The run ${id} was not decided, and changed nothing. ${cause}`);
   }
 
   /** The pending runs that can be decided now: an owner has answered, or canonical state has moved. */
@@ -281,9 +282,4 @@ export class RunBook {
   #write<T>(work: (tx: Transaction) => Promise<T>): Promise<T> {
     return this.#ledger.write(this.scope, work);
   }
-}
-
-function undecided(id: string, refusal: BlockedOutcome | undefined): SpragError {
-  const cause = refusal?.reasons[0]?.message ?? "Its root is too busy.";
-  return new SpragError("not_completed", `The run ${id} was not decided, and changed nothing. ${cause}`);
 }
