@@ -10,7 +10,6 @@ const refundTool = tool({
   name: "refund",
   description: "Refunds an order.",
   parameters: RefundArgs,
-  errorFunction: null,
   execute: async (args) => shop.refund(args),
 });
 

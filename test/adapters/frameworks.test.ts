@@ -12,12 +12,14 @@ import { describe, expect, test } from "vitest";
 import { z } from "zod";
 import { bundled } from "../support/bundle.js";
 import { freshStore, open, scratchFolder } from "../support/stores.js";
-import * as ai from "./agents/ai.js";
+import { agentOn } from "./agents/ai.js";
+import { ai6, ai7 } from "./agents/ai-versions.js";
 import { schema, shopIn } from "./agents/desk.js";
 import * as langgraph from "./agents/langgraph.js";
 import * as openaiAgents from "./agents/openai-agents.js";
 
-const FRAMEWORKS = Object.entries({ ai, "openai-agents": openaiAgents, langgraph });
+const ai = agentOn(ai6);
+const FRAMEWORKS = Object.entries({ ai, "ai-7": agentOn(ai7), "openai-agents": openaiAgents, langgraph });
 const EXAMPLES = ["ai", "openai-agents", "langgraph", "claude"];
 const program = bundled(
   "test/adapters/agents/worker.ts",
@@ -198,7 +200,6 @@ test("a tool that streams is read to its end, under its attempt", async () => {
 });
 
 test.each([
-  ["an error that the SDK hides is unknown", {}, call("a", "timeout", 1), "unknown"],
   [
     "input that the tool's own schema refuses is failed",
     { errorFunction: null, parameters: schema.extend({ cents: z.number().min(5) }) },

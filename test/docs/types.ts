@@ -1,5 +1,7 @@
 // What the compiler must infer and refuse. This file is type-checked with the samples, and never run.
+import { generateText, type LanguageModel, tool } from "ai";
 import { defineEffect, type Firewall, field, governed, openFirewall } from "sprag";
+import { governTool } from "sprag/ai";
 import { z } from "zod";
 
 const refund = defineEffect({
@@ -108,3 +110,24 @@ await openFirewall({
 });
 // @ts-expect-error `read` must come first, to give `before` its type.
 defineEffect({ type: "a", params: plain, expect: (_, before) => before, read: ({ on }) => ({ on }) });
+
+// AI SDK 6. The package check has the same claims for the latest version of each framework.
+declare const model: LanguageModel;
+const book = tool({
+  inputSchema: z.object({ at: z.string().transform((text) => new Date(text)) }),
+  execute: async ({ at }) => ({ year: at.getFullYear() }),
+});
+const tools = {
+  book: governTool(firewall, book, {
+    effect: ({ at }) => mail({ to: at.toISOString() }),
+    context: ({ experimental_context }) => ({ scope: String(experimental_context) }),
+    ref: ({ year }) => year,
+  }),
+};
+const [booked] = (await generateText({ model, tools, prompt: "Go." })).staticToolResults;
+booked?.output.result?.year.toFixed();
+booked?.input.at.getTime();
+// @ts-expect-error The tool's own result is one field of the output.
+booked?.output.year;
+// @ts-expect-error The effect is given the tool's input.
+governTool(firewall, book, { effect: mail });

@@ -8,14 +8,13 @@ import { Command, MemorySaver, MessagesAnnotation, START, StateGraph } from "@la
 import { ToolNode, toolsCondition } from "@langchain/langgraph/prebuilt";
 import { Agent, tool as agentsTool, Runner, RunState, Usage } from "@openai/agents";
 import { assistantMessage, functionCall, ScriptedModel } from "@openai/agents/testing";
-import { tool as aiTool, generateText, stepCountIs } from "ai";
-import { MockLanguageModelV3 } from "ai/test";
 import { governTool as governA2a } from "sprag/a2a";
 import { governTool as governAi } from "sprag/ai";
 import { governTool as governLangGraph } from "sprag/langgraph";
 import { governTool as governAgents } from "sprag/openai-agents";
 import { z } from "zod";
 import { send } from "../a2a/client.js";
+import { saidIn } from "../adapters/agents/ai-versions.js";
 
 const ANY_ARGS = z.looseObject({});
 
@@ -35,27 +34,27 @@ const framework = (converse) => ({
   },
 });
 
-export const aiSdk = framework(async ({ firewall, spec, execute }, { id, name, args }, pause) => {
-  const script = pause
-    ? []
-    : [{ type: "tool-call", toolCallId: id, toolName: name, input: JSON.stringify(args) }];
-  const model = new MockLanguageModelV3({
-    doGenerate: async () => ({
-      content: [script.shift() ?? { type: "text", text: "Done." }],
-      finishReason: { unified: "stop" },
-      usage: { inputTokens: {}, outputTokens: {} },
-      warnings: [],
-    }),
+export const aiSdk = ({ tool: aiTool, generateText, stepCountIs, MockLanguageModelV3 }) =>
+  framework(async ({ firewall, spec, execute }, { id, name, args }, pause) => {
+    const script = pause
+      ? []
+      : [{ type: "tool-call", toolCallId: id, toolName: name, input: JSON.stringify(args) }];
+    const model = new MockLanguageModelV3({
+      doGenerate: async () => ({
+        content: [script.shift() ?? { type: "text", text: "Done." }],
+        finishReason: { unified: "stop" },
+        usage: { inputTokens: {}, outputTokens: {} },
+        warnings: [],
+      }),
+    });
+    const tools = { [name]: governAi(firewall, aiTool({ inputSchema: ANY_ARGS, execute }), spec) };
+    const messages = pause ?? [{ role: "user", content: "Go." }];
+    const result = await generateText({ model, tools, messages, stopWhen: stepCountIs(3) });
+    const request = result.content.find(({ type }) => type === "tool-approval-request");
+    if (!request) return { told: saidIn(result).find(({ role }) => role === "tool").content[0].output.value };
+    const yes = { type: "tool-approval-response", approvalId: request.approvalId, approved: true };
+    return { pause: [...messages, ...saidIn(result), { role: "tool", content: [yes] }] };
   });
-  const tools = { [name]: governAi(firewall, aiTool({ inputSchema: ANY_ARGS, execute }), spec) };
-  const messages = pause ?? [{ role: "user", content: "Go." }];
-  const { response, content } = await generateText({ model, tools, messages, stopWhen: stepCountIs(3) });
-  const request = content.find(({ type }) => type === "tool-approval-request");
-  if (!request)
-    return { told: response.messages.find(({ role }) => role === "tool").content[0].output.value };
-  const yes = { type: "tool-approval-response", approvalId: request.approvalId, approved: true };
-  return { pause: [...messages, ...response.messages, { role: "tool", content: [yes] }] };
-});
 
 export const openAiAgents = framework(async ({ firewall, spec, execute }, { id, name, args }, pause) => {
   const parameters = { type: "object", properties: {}, required: [], additionalProperties: true };
@@ -65,7 +64,6 @@ export const openAiAgents = framework(async ({ firewall, spec, execute }, { id, 
     parameters,
     strict: false,
     execute,
-    errorFunction: null,
   });
   const script = [...(pause ? [] : [functionCall(name, args, { callId: id })]), assistantMessage("Done.")];
   const model = new ScriptedModel(

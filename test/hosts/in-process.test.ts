@@ -1,4 +1,5 @@
 import { remoteServer } from "@sprag/mcp";
+import { ai6, ai7 } from "../adapters/agents/ai-versions.js";
 import { overStreams } from "../proxy/harness.js";
 import { a2a, aiSdk, langGraph, openAiAgents } from "./frameworks.js";
 import { mcpServer, proxyWith } from "./mcp.js";
@@ -11,7 +12,8 @@ conforms({
   "begin and finish, by handoff": minimal(),
   "begin and finish, by a handoff that was JSON": minimal((handoff) => JSON.parse(JSON.stringify(handoff))),
   "begin and finish, by callId": minimal((_, callId) => ({ callId })),
-  "sprag/ai": aiSdk,
+  "sprag/ai on 6": aiSdk(ai6),
+  "sprag/ai on 7": aiSdk(ai7),
   "sprag/openai-agents": openAiAgents,
   "sprag/langgraph": langGraph,
   "sprag/a2a": a2a,

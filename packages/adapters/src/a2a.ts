@@ -1,14 +1,34 @@
 import { randomUUID } from "node:crypto";
-import { Artifact, Message, TaskState } from "@a2a-js/sdk";
+import { Artifact, Message, Part, TaskState } from "@a2a-js/sdk";
 import {
   AgentEvent,
   type AgentExecutor,
   type ExecutionEventBus,
   type RequestContext,
 } from "@a2a-js/sdk/server";
-import { type ApprovalRequest, isObject, type Outcome, SpragError, toToolResult } from "@sprag/core";
-import { type Firewall, type Owner, requestFor } from "@sprag/firewall";
-import { type AdapterSpec, type Answer, callOf, checkSpec, passAnswer, runTool } from "./spec.js";
+import {
+  type ApprovalRequest,
+  type Classification,
+  copyParsed,
+  isObject,
+  isSuccess,
+  type Outcome,
+  SpragError,
+  shownResult,
+  type ToolResult,
+  toToolResult,
+} from "@sprag/core";
+import { type Firewall, type Owner, type Reply, requestFor } from "@sprag/firewall";
+import {
+  type AdapterSpec,
+  type Answer,
+  callOf,
+  checkSpec,
+  hasSecrets,
+  passAnswer,
+  resultOf,
+  runTool,
+} from "./spec.js";
 
 /** An executor for the SDK's request handler. Each task is one governed call. */
 export interface GovernedExecutor extends AgentExecutor {
@@ -40,12 +60,54 @@ function isAnswer(data: unknown): data is Answer & { request_id: unknown } {
   return isObject(data) && "request_id" in data && "approved" in data;
 }
 
-function stateAfter(outcome: Outcome, canceled: boolean): TaskState {
-  switch (outcome.status) {
-    case "verified":
-      return TaskState.TASK_STATE_COMPLETED;
+/** A tool that hands its work to another agent returns that agent's task, whose state says how it went. */
+function classifyTask({ result }: Reply): Classification | undefined {
+  if (!isObject(result) || typeof result.contextId !== "string" || !isObject(result.status)) return undefined;
+  const { state } = result.status;
+  switch (typeof state === "number" ? TaskState[state] : state) {
+    case "TASK_STATE_FAILED":
+    case "TASK_STATE_CANCELED":
+    // An agent may reject a task after it has begun.
+    case "TASK_STATE_REJECTED":
+      return "ended";
+    case "TASK_STATE_UNSPECIFIED":
+    case "TASK_STATE_SUBMITTED":
+    case "TASK_STATE_WORKING":
+    case "TASK_STATE_INPUT_REQUIRED":
+    case "TASK_STATE_AUTH_REQUIRED":
+      return "error";
+    default:
+      return undefined;
+  }
+}
+
+/** The key under which a result that is a list of parts is stored, in the protocol's JSON. */
+const PARTS = "sprag/parts";
+
+function isParts(value: unknown): value is Part[] {
+  return (
+    Array.isArray(value) &&
+    value.length > 0 &&
+    value.every((part) => Object(part).content?.$case !== undefined)
+  );
+}
+
+function store(result: unknown): unknown {
+  return isParts(result) ? { [PARTS]: result.map((part) => Part.toJSON(part)) } : result;
+}
+
+/** What the client is told, and the tool's own parts if its result is a list of them. */
+function replyOf(outcome: Outcome): { told: ToolResult; own: unknown[] } {
+  const told = toToolResult(outcome);
+  const own: unknown = Object(Object(outcome).result)[PARTS];
+  const { result: _parts, ...rest } = told;
+  return Array.isArray(own) ? { told: rest, own } : { told, own: [] };
+}
+
+function stateAfter(told: ToolResult, canceled: boolean): TaskState {
+  if (isSuccess(told)) return TaskState.TASK_STATE_COMPLETED;
+  switch (told.status) {
     case "unverified":
-      return outcome.reply === "ended" ? TaskState.TASK_STATE_FAILED : TaskState.TASK_STATE_COMPLETED;
     case "mismatch":
     case "failed":
       return TaskState.TASK_STATE_FAILED;
@@ -119,26 +181,35 @@ export function governTool<Args, Result>(
       const call = callFor(request, cancel.signal);
       const running = (tasks.get(bus)?.running ?? new Set()).add(cancel);
       tasks.set(bus, { contextId, running });
-      const outcome = await runTool(firewall, call, () => tool(call.args as Args, request))
+      const say = (parts: unknown[]) =>
+        Message.fromJSON({ messageId: randomUUID(), role: "ROLE_AGENT", taskId, contextId, parts });
+      function report(value: unknown): void {
+        // Nothing has scrubbed what a tool yields.
+        if (hasSecrets(call)) return;
+        const parts = isParts(value)
+          ? value.map((part) => Part.toJSON(part))
+          : [{ data: shownResult(value) }];
+        const status = statusOf(TaskState.TASK_STATE_WORKING, say(parts));
+        bus.publish(AgentEvent.statusUpdate({ taskId, contextId, status, metadata: undefined }));
+      }
+      const start = async () => resultOf(await tool(copyParsed(call.args as Args), request), report);
+      const outcome = await runTool(firewall, call, start, { classify: classifyTask, store })
         .catch(stillOpen)
         .finally(() => running.delete(cancel));
 
-      const told = toToolResult(outcome);
-      const state = stateAfter(outcome, cancel.signal.aborted);
+      const { told, own } = replyOf(outcome);
+      const state = stateAfter(told, cancel.signal.aborted);
       if ("receipt" in outcome && state === TaskState.TASK_STATE_COMPLETED) {
         const { attemptId: artifactId, receipt } = outcome;
-        const artifact = Artifact.fromJSON({ artifactId, parts: [{ data: told }], metadata: { receipt } });
+        const artifact = Artifact.fromJSON({
+          artifactId,
+          parts: [{ data: told }, ...own],
+          metadata: { receipt },
+        });
         const whole = { append: false, lastChunk: true, metadata: undefined };
         bus.publish(AgentEvent.artifactUpdate({ taskId, contextId, artifact, ...whole }));
       }
-      const parts = [{ text: told.message }, { data: told }];
-      const message = Message.fromJSON({
-        messageId: randomUUID(),
-        role: "ROLE_AGENT",
-        taskId,
-        contextId,
-        parts,
-      });
+      const message = say([{ text: told.message }, { data: told }, ...(isSuccess(told) ? [] : own)]);
       bus.publish(
         AgentEvent.statusUpdate({
           taskId,

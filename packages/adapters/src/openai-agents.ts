@@ -8,9 +8,10 @@ import type {
   ToolExecuteArgument,
   ToolInputParameters,
 } from "@openai/agents";
-import { NotApplied, SpragError, toToolResult } from "@sprag/core";
-import { type Firewall, type Owner, requestFor } from "@sprag/firewall";
-import type { StandardSchemaV1 } from "@standard-schema/spec";
+import { errorText, isObject, jsonFormOf, type Outcome, sha256Hex, toToolResult } from "@sprag/core";
+import { type Call, type Firewall, type Owner, requestFor } from "@sprag/firewall";
+import { type GovernedResult, noticeOf } from "./notice.js";
+import { type Ending, twoStepsOf } from "./openai-agents-invoke.js";
 import {
   type AdapterSpec,
   type Answer,
@@ -18,74 +19,160 @@ import {
   checkSpec,
   FIND_REQUEST,
   type FindRequest,
-  type GovernedResult,
+  hasSecrets,
   passAnswer,
+  resultOf,
   runTool,
   shouldPause,
 } from "./spec.js";
 
-/** A tool's arguments as the model sent them. The SDK applies the schema's defaults and transforms only later. */
-type SentArguments<Parameters extends ToolInputParameters> = Parameters extends StandardSchemaV1
-  ? StandardSchemaV1.InferInput<Parameters>
-  : ToolExecuteArgument<Parameters>;
-
-/** What the SDK returns in place of a tool's error, unless the tool sets `errorFunction`. */
-const HIDDEN_ERROR = "An error occurred while running the tool.";
+/** What the SDK gives a model as text, an image or a file, and not as JSON. */
+type Content = { readonly type: "text" | "image" | "file" };
 
 /**
- * Puts an OpenAI Agents function tool behind the firewall. A call that waits for an owner becomes an interruption,
- * and the model is given the JSON of `toToolResult`. Give the tool `errorFunction: null`, so that Sprag sees its errors.
+ * Puts an OpenAI Agents function tool behind the firewall. A call that waits for an owner becomes an interruption.
+ * The model is given the JSON of `toToolResult`, or the tool's own text, images and files.
  *
  * @example
  * const tools = [governTool(firewall, refundTool, { effect: refund, context: { mission: ticketId } })];
+ *
+ * @throws SpragError `invalid_argument` for a tool that the SDK's `tool()` did not make.
  */
 export function governTool<Host, Parameters extends ToolInputParameters, Result>(
   firewall: Firewall,
   tool: FunctionTool<Host, Parameters, Result>,
-  spec: AdapterSpec<NoInfer<SentArguments<Parameters>>, RunContext<NoInfer<Host>>, NoInfer<Result>>,
-): FunctionTool<Host, Parameters, GovernedResult<Result>> {
+  spec: AdapterSpec<NoInfer<ToolExecuteArgument<Parameters>>, RunContext<NoInfer<Host>>, NoInfer<Result>>,
+): FunctionTool<
+  Host,
+  Parameters,
+  GovernedResult<Result> | (Result extends Content | Content[] ? Content | Content[] : never)
+> {
   checkSpec(spec);
-  if (tool?.type !== "function")
-    throw new SpragError("invalid_argument", "governTool needs a function tool, as tool({ … }) makes.");
-  const callFor = (host: RunContext<Host>, args: unknown, callId: string | undefined, signal?: AbortSignal) =>
-    callOf(firewall, spec, { name: tool.name, args, host, callId, place: host.usage.requests, signal });
+  const own = tool as unknown as FunctionTool;
+  const { parse, invoke } = twoStepsOf(own);
+  const callFor = (
+    host: RunContext,
+    input: { sent: unknown; args: unknown },
+    callId: string | undefined,
+    { signal, resumeState }: { signal?: AbortSignal; resumeState?: string } = {},
+  ): Call<unknown> => {
+    const invocation = { name: tool.name, ...input, host: host as RunContext<Host>, callId, signal };
+    if (resumeState === undefined)
+      return callOf(firewall, spec, { ...invocation, place: host.usage.requests });
+    // An agent that is a tool goes on from where it paused, which is no repeat of what it did before.
+    return callOf(firewall, { ...spec, onRepeat: "run" }, { ...invocation, place: sha256Hex(resumeState) });
+  };
+  const isContent = (result: unknown): result is Content | Content[] =>
+    !tool.outputSchema && [result].flat().length > 0 && [result].flat().every(isContentItem);
 
-  // An output schema describes the tool's own result, which is now one field of the output. Its validator is kept under
-  // a symbol, which `entries` leaves behind.
-  const {
-    outputSchema: _schema,
-    errorFunction: _handler,
-    ...rest
-  } = tool.outputSchema ? (Object.fromEntries(Object.entries(tool)) as typeof tool) : tool;
-  const governed = {
-    ...rest,
-    async needsApproval(runContext: RunContext, args: ToolExecuteArgument<Parameters>, callId?: string) {
-      const call = callFor(runContext as RunContext<Host>, args, callId);
-      return shouldPause(firewall, call, () => tool.needsApproval(runContext, args, callId));
+  // Guardrails and the extractor are written for the tool's own output, so that is what they are given.
+  const ownOutputs = new WeakMap<RunContext, Map<string | undefined, unknown>>();
+
+  async function outcomeOf(...[runContext, input, details]: Invocation): Promise<[Outcome, Ending?]> {
+    const parsed = parse(input);
+    let ending: Ending | undefined;
+    async function start(): Promise<Ending> {
+      ending = await invoke(parsed, runContext, details);
+      return ending;
+    }
+    if (!parsed.result.success) {
+      // The SDK reports input that its schema refuses in the tool's own way, and runs nothing.
+      const error = errorText((await start()).error);
+      return [{ status: "failed", replayed: false, error } as Outcome, ending];
+    }
+    const args = { sent: JSON.parse(input), args: parsed.result.value };
+    const call = callFor(runContext, args, details?.toolCall?.callId, details);
+    async function run(): Promise<unknown> {
+      const ended = await start();
+      if ("error" in ended) throw ended.error;
+      return resultOf(ended.output);
+    }
+    // The SDK takes an image's bytes as base64 too, and a replay can have only that.
+    const store = (result: unknown) => (isContent(result) ? jsonFormOf(result) : result);
+    const outcome = await runTool(firewall, call, run, { store });
+    const isUnscrubbed = hasSecrets(call) && ending && "error" in ending && "output" in ending;
+    return [outcome, isUnscrubbed ? { output: WITHHELD } : ending];
+  }
+
+  const governed: FunctionTool = {
+    ...withoutOutputSchema(own),
+    async needsApproval(runContext, sent, callId) {
+      const { result } = parse(JSON.stringify(sent));
+      if (!result.success) return false;
+      const call = callFor(runContext, { sent, args: result.value }, callId);
+      return shouldPause(firewall, call, () => own.needsApproval(runContext, result.value, callId));
     },
-    invoke: async (runContext, input, details) => {
-      // The runner has parsed this text once already, and reports it itself if it is not JSON.
-      const call = callFor(runContext, JSON.parse(input), details?.toolCall?.callId, details?.signal);
-      const outcome = await runTool(firewall, call, async () => {
-        const result = await tool.invoke(runContext, input, details).catch(rethrowRefusal);
-        if (typeof result === "string" && result.startsWith(HIDDEN_ERROR)) throw new Error(result);
-        return result;
-      });
-      return toToolResult(outcome) as GovernedResult<Result>;
+    async invoke(runContext, input, details) {
+      const [outcome, ending] = await outcomeOf(runContext, input, details);
+      const { error, ...rest } = toToolResult(outcome);
+      // The ledger has the error itself. The model is told only what errorFunction made of it, which a replay lacks.
+      const shown = ending && ("output" in ending ? ending.output : error);
+      const told = {
+        ...rest,
+        ...(error !== undefined && shown !== undefined && { error: errorText(shown) }),
+      };
+
+      const result = "result" in outcome ? outcome.result : undefined;
+      const outputs = ownOutputs.get(runContext) ?? new Map();
+      ownOutputs.set(runContext, outputs.set(details?.toolCall?.callId, shown ?? result));
+
+      if (!isContent(result)) return told;
+      const notice = noticeOf(told);
+      return notice ? [result, { type: "text", text: notice }].flat() : result;
     },
-  } as FunctionTool<Host, Parameters, GovernedResult<Result>>;
-  const find: FindRequest<RunContext<Host>> = ({ args, host, callId }, answer) =>
-    requestFor(firewall, callFor(host, args, callId), answer);
+    outputGuardrails: own.outputGuardrails?.map((guardrail) => ({
+      ...guardrail,
+      async run(data) {
+        const output = ownOutputs.get(data.context)?.get(data.toolCall.callId);
+        return output === undefined ? { behavior: { type: "allow" } } : guardrail.run({ ...data, output });
+      },
+    })),
+    customDataExtractor:
+      own.customDataExtractor &&
+      ((data) => {
+        // Text is what a guardrail has put in the output's place.
+        const output =
+          typeof data.output === "string"
+            ? data.output
+            : ownOutputs.get(data.runContext)?.get(data.toolCall.callId);
+        const input = parse(data.toolCall.arguments).result;
+        return output === undefined
+          ? undefined
+          : own.customDataExtractor?.({ ...data, output, ...(input.success && { input: input.value }) });
+      }),
+  };
+  const find: FindRequest<RunContext> = async ({ args: sent, host, callId }, answer) => {
+    const { result } = parse(JSON.stringify(sent));
+    return result.success
+      ? requestFor(firewall, callFor(host, { sent, args: result.value }, callId), answer)
+      : undefined;
+  };
   // It is kept on `invoke`, which survives the copies that the SDK makes of a tool.
   Object.assign(governed.invoke, { [FIND_REQUEST]: find });
-  return governed;
+  return governed as never;
 }
 
-/** Input that fails the tool's own schema never reaches its `execute`. */
-function rethrowRefusal(error: unknown): never {
-  throw error instanceof Error && error.name === "InvalidToolInputError"
-    ? new NotApplied(error.message)
-    : error;
+type Invocation = Parameters<FunctionTool["invoke"]>;
+
+const WITHHELD = "The tool's error is left out, because it may hold a secret.";
+
+function isContentItem(item: unknown): boolean {
+  return (
+    isObject(item) &&
+    (item.type === "text" ? typeof item.text === "string" : item.type === "image" || item.type === "file")
+  );
+}
+
+/** An output schema describes the tool's own result, which is now one field of the output. */
+function withoutOutputSchema({
+  outputSchema: _schema,
+  errorFunction: _handler,
+  ...rest
+}: FunctionTool): FunctionTool {
+  // Its validator is the one function that the SDK keeps under a symbol. The other symbols name the tool's namespace.
+  for (const key of Object.getOwnPropertySymbols(rest))
+    if (typeof Reflect.get(rest, key) === "function") Reflect.deleteProperty(rest, key);
+  return rest;
 }
 
 /**

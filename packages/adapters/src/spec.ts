@@ -1,9 +1,12 @@
 import { AsyncLocalStorage } from "node:async_hooks";
-import type { ToolResult } from "@sprag/core";
 import {
   type ApprovalRequest,
+  type Classification,
   type Effect,
+  effectOfParsed,
   type InvalidEffect,
+  isErrorResult,
+  jsonFormOf,
   type Outcome,
   SpragError,
   unknownKey,
@@ -19,6 +22,7 @@ import {
   type FullContext,
   fullContext,
   type Owner,
+  type Reply,
   run,
   type ToolTraits,
 } from "@sprag/firewall";
@@ -34,13 +38,13 @@ export interface AdapterSpec<Args, Host, Result = unknown> extends ToolTraits<Re
   readonly context?: Context | ((host: Host) => Context);
 }
 
-/** What a governed tool gives its model, with the type of the tool's own result. */
-export type GovernedResult<Result> = Omit<ToolResult, "result"> & { readonly result?: Result };
-
 /** One call by a model. */
 export interface Invocation<Host> {
   readonly name?: string;
+  /** What the tool will be given, after its schema's defaults and transforms. */
   readonly args: unknown;
+  /** The arguments as the model sent them, where the framework keeps those. They are then the ones on record. */
+  readonly sent?: unknown;
   readonly host: Host;
   /** The model's id for the call, and the call's place in the conversation. Neither is unique by itself. */
   readonly callId: string | undefined;
@@ -76,10 +80,12 @@ export function callOf<Args, Host, Result>(
   invocation: Invocation<Host>,
 ): Call<unknown> {
   const tool = spec.tool ?? invocation.name;
+  const effect = (_: unknown, context: FullContext) =>
+    effectOfParsed(invocation.args as Args, (args) => spec.effect(args, context));
   const call = buildCall(
     firewall,
-    { ...spec, tool: tool ?? "tool" },
-    invocation.args as Args,
+    { ...spec, tool: tool ?? "tool", effect },
+    invocation.sent ?? jsonFormOf(invocation.args),
     contextOf(spec, invocation),
   );
   return tool === undefined ? { ...call, tool: call.effect?.type } : call;
@@ -125,25 +131,65 @@ export function currentAttempt(): Attempt {
   throw new SpragError("invalid_argument", "currentAttempt was called outside a tool that governTool wraps.");
 }
 
-/** Runs a framework's tool through the firewall. A tool that streams is read to its end, and its last value is its result. */
+/** What an adapter knows of its framework's replies. */
+interface Replies {
+  /** The framework's ways of saying that a tool did not succeed. The user's `classify` is asked first. */
+  classify?(reply: Reply): Classification | undefined;
+  /** The form of a result that the outcome has, where a replay needs more than its JSON. */
+  store?(result: unknown): unknown;
+}
+
+/** Runs a framework's tool through the firewall. `classify` and `ref` are given the tool's own result. */
 export function runTool(
   firewall: Firewall,
   call: Call<unknown>,
   tool: (attempt: Attempt) => unknown,
+  { classify, store }: Replies = {},
 ): Promise<Outcome> {
-  return run(firewall, call as Call, (attempt) =>
+  let result: unknown;
+  const traits: ToolTraits = {
+    classify(ended) {
+      const reply = "error" in ended ? ended : { result };
+      return call.classify?.(reply) ?? classify?.(reply) ?? (isErrorResult(result) ? "ended" : undefined);
+    },
+    ref: () => call.ref?.(result),
+  };
+  return run(firewall, { ...(call as Call), ...traits }, (attempt) =>
     attempts.run(attempt, async () => {
-      const returned = await tool(attempt);
-      if (!(Symbol.asyncIterator in Object(returned))) return returned;
-      const stream = (returned as AsyncIterable<unknown>)[Symbol.asyncIterator]();
-      // A generator's own return value comes after all that it yields.
-      for (let last: unknown; ; ) {
-        const { done, value } = await stream.next();
-        if (done) return value ?? last;
-        last = value;
-      }
+      result = await tool(attempt);
+      return store ? store(result) : result;
     }),
   );
+}
+
+/** Whether a call has secret params. Only what has been through the ledger is scrubbed of them. */
+export function hasSecrets({ effect }: Call<unknown>): boolean {
+  return "secret" in effect && Boolean(effect.secret);
+}
+
+export function isStream(value: unknown): value is AsyncIterable<unknown> {
+  return Symbol.asyncIterator in Object(value);
+}
+
+/** Reads a stream to its end, so that all of a tool's work lies within its attempt. */
+export async function drain(
+  stream: AsyncIterable<unknown>,
+  onValue?: (value: unknown) => unknown,
+): Promise<{ last: unknown; returned: unknown }> {
+  const values = stream[Symbol.asyncIterator]();
+  for (let last: unknown; ; ) {
+    const { done, value } = await values.next();
+    if (done) return { last, returned: value };
+    last = value;
+    await onValue?.(value);
+  }
+}
+
+/** A function's result. That of a stream is what it returns, or else the last value that it yields. */
+export async function resultOf(output: unknown, onValue?: (value: unknown) => unknown): Promise<unknown> {
+  if (!isStream(output)) return output;
+  const { last, returned } = await drain(output, onValue);
+  return returned ?? last;
 }
 
 /** A person's answer to a framework's pause. */

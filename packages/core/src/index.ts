@@ -40,6 +40,7 @@ export type {
   SettledOutcome,
   SettledStatus,
 } from "./outcome.js";
+export { copyParsed, effectOfParsed, jsonFormOf, mapDeep } from "./parsed-arguments.js";
 export type { Decision, Reason, ReasonCode } from "./reason.js";
 export type {
   Approval,
@@ -62,4 +63,4 @@ export type {
 export { pacer, type Runtime, systemRuntime } from "./runtime.js";
 export { didYouMean, unknownKey } from "./suggest.js";
 export { type Duration, durationMs, type Interval, instantMs } from "./time.js";
-export { type ToolResult, toToolResult } from "./tool-result.js";
+export { isErrorResult, isSuccess, shownResult, type ToolResult, toToolResult } from "./tool-result.js";

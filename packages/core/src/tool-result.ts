@@ -1,5 +1,5 @@
 import { errorText, SpragError } from "./errors.js";
-import { captureJson, type Json } from "./json.js";
+import { captureJson, isObject, type Json } from "./json.js";
 import type { BlockedOutcome, Difference, Next, Outcome, SettledOutcome, SettledStatus } from "./outcome.js";
 
 /** An outcome as a model should read it. It holds no digest and no receipt. */
@@ -10,6 +10,8 @@ export interface ToolResult {
   readonly result?: Json;
   /** The text of what the tool threw. */
   readonly error?: string;
+  /** The tool finished, and said that it had not succeeded. */
+  readonly isError?: true;
   readonly replayed?: boolean;
   readonly differences?: readonly Difference[];
   /** For `pending`: what an owner will know the request by. */
@@ -69,23 +71,35 @@ export function toToolResult(outcome: Outcome): ToolResult {
 
 function settledResult({ status, replayed, reply, result, error, differences }: SettledOutcome): ToolResult {
   const earlier = replayed ? "This call had been made before, and did not run again. " : "";
+  const ended = reply === "ended" || (reply === "ok" && isErrorResult(result));
   const despite =
-    status === "verified" && error !== undefined
+    status === "verified" && (ended || error !== undefined)
       ? " The change was made although the tool gave an error."
       : "";
-  const summary =
-    reply === "ended" && (status === "mismatch" || status === "unverified") ? ENDED : SETTLED[status];
+  const summary = ended && (status === "mismatch" || status === "unverified") ? ENDED : SETTLED[status];
   return {
     status,
     message: `${earlier}${summary}${despite}`,
     replayed,
-    ...(result !== undefined && { result: shown(result) }),
+    ...(ended && { isError: true }),
+    ...(result !== undefined && { result: shownResult(result) }),
     ...(error !== undefined && { error }),
     ...(differences && { differences }),
   };
 }
 
-function shown(result: unknown): Json {
+/** Whether a tool's result says that it is an error, in MCP's way, which tools of every framework pass on. */
+export function isErrorResult(result: unknown): boolean {
+  return isObject(result) && result.isError === true;
+}
+
+/** Whether the model is told that its call was carried out. */
+export function isSuccess({ status, isError }: Pick<ToolResult, "status" | "isError">): boolean {
+  return status === "verified" || (status === "unverified" && !isError);
+}
+
+/** A tool's result as JSON, or a sentence that says why it has none. */
+export function shownResult(result: unknown): Json {
   try {
     return captureJson(result);
   } catch (error) {

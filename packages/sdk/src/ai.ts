@@ -3,5 +3,6 @@
  *
  * @module sprag/ai
  */
-export { governTool, recordAnswers } from "@sprag/adapters/ai";
-export { type AdapterSpec, currentAttempt, type GovernedResult } from "@sprag/adapters/spec";
+export { type GovernedAiTool, governTool, recordAnswers } from "@sprag/adapters/ai";
+export type { GovernedResult } from "@sprag/adapters/notice";
+export { type AdapterSpec, currentAttempt } from "@sprag/adapters/spec";

@@ -3,5 +3,7 @@
  *
  * @module sprag/openai-agents
  */
+
+export type { GovernedResult } from "@sprag/adapters/notice";
 export { governTool, recordAnswer } from "@sprag/adapters/openai-agents";
-export { type AdapterSpec, type Answer, currentAttempt, type GovernedResult } from "@sprag/adapters/spec";
+export { type AdapterSpec, type Answer, currentAttempt } from "@sprag/adapters/spec";

@@ -1,57 +1,62 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { generateText, stepCountIs, tool } from "ai";
-import { MockLanguageModelV3 } from "ai/test";
 import { governTool, recordAnswers } from "sprag/ai";
+import { saidIn } from "./ai-versions.js";
 import { schema } from "./desk.js";
 
-const toolsOf = ({ firewall, execute, spec }) => ({
-  refund: governTool(firewall, tool({ inputSchema: schema, execute }), spec),
-});
-
-async function converse(tools, messages, turns) {
-  const script = [...turns];
-  const model = new MockLanguageModelV3({
-    doGenerate: async () => ({
-      content: script.shift()?.map(({ id, args }) => ({
-        type: "tool-call",
-        toolCallId: id,
-        toolName: "refund",
-        input: JSON.stringify(args),
-      })) ?? [{ type: "text", text: "Done." }],
-      finishReason: { unified: "stop" },
-      usage: { inputTokens: {}, outputTokens: {} },
-      warnings: [],
-    }),
+export function agentOn({ generateText, stepCountIs, tool, MockLanguageModelV3 }) {
+  const toolsOf = ({ firewall, execute, spec }) => ({
+    refund: governTool(firewall, tool({ inputSchema: schema, execute }), spec),
   });
-  const { response, content } = await generateText({ model, tools, messages, stopWhen: stepCountIs(9) });
-  const results = response.messages.flatMap((message) =>
-    message.role === "tool" ? message.content.map(({ output }) => output.value ?? output) : [],
-  );
-  return {
-    said: response.messages,
-    paused: content.some(({ type }) => type === "tool-approval-request"),
-    results,
-  };
-}
 
-export async function start(desk, turns) {
-  const opening = { role: "user", content: "Go." };
-  const { said, ...outcome } = await converse(toolsOf(desk), [opening], turns);
-  writeFileSync(join(desk.folder, "ai.json"), JSON.stringify([opening, ...said]));
-  return outcome;
-}
+  async function converse(tools, messages, turns) {
+    const script = [...turns];
+    const model = new MockLanguageModelV3({
+      doGenerate: async () => ({
+        content: script.shift()?.map(({ id, args }) => ({
+          type: "tool-call",
+          toolCallId: id,
+          toolName: "refund",
+          input: JSON.stringify(args),
+        })) ?? [{ type: "text", text: "Done." }],
+        finishReason: { unified: "stop" },
+        usage: { inputTokens: {}, outputTokens: {} },
+        warnings: [],
+      }),
+    });
+    const answer = await generateText({ model, tools, messages, stopWhen: stepCountIs(9) });
+    const { content } = answer;
+    const said = saidIn(answer);
+    const results = said.flatMap((message) =>
+      message.role === "tool" ? message.content.map(({ output }) => output.value ?? output) : [],
+    );
+    return {
+      said,
+      paused: content.some(({ type }) => type === "tool-approval-request"),
+      results,
+    };
+  }
 
-export async function resume(desk, { owner, ...answer }) {
-  const messages = JSON.parse(readFileSync(join(desk.folder, "ai.json"), "utf8"));
-  const requests = messages
-    .flatMap(({ content }) => content)
-    .filter(({ type }) => type === "tool-approval-request");
-  messages.push({
-    role: "tool",
-    content: requests.map(({ approvalId }) => ({ type: "tool-approval-response", approvalId, ...answer })),
-  });
-  const tools = toolsOf(desk);
-  if (owner) await recordAnswers(owner, { tools, messages });
-  return converse(tools, messages, []);
+  async function start(desk, turns) {
+    const opening = { role: "user", content: "Go." };
+    const { said, ...outcome } = await converse(toolsOf(desk), [opening], turns);
+    writeFileSync(join(desk.folder, "ai.json"), JSON.stringify([opening, ...said]));
+    return outcome;
+  }
+
+  async function resume(desk, { owner, ...answer }) {
+    const messages = JSON.parse(readFileSync(join(desk.folder, "ai.json"), "utf8"));
+    const requests = messages
+      .flatMap(({ content }) => content)
+      .filter(({ type }) => type === "tool-approval-request");
+    messages.push({
+      role: "tool",
+      content: requests.map(({ approvalId }) => ({ type: "tool-approval-response", approvalId, ...answer })),
+    });
+    const tools = toolsOf(desk);
+    if (owner) await recordAnswers(owner, { tools, messages });
+    return converse(tools, messages, []);
+  }
+
+  return { start, resume };
 }

@@ -3,7 +3,8 @@ import { openFirewall, owner } from "sprag";
 import { shopIn } from "./desk.js";
 
 const frameworks = {
-  ai: () => import("./ai.js"),
+  ai: async () => (await import("./ai.js")).agentOn((await import("./ai-versions.js")).ai6),
+  "ai-7": async () => (await import("./ai.js")).agentOn((await import("./ai-versions.js")).ai7),
   "openai-agents": () => import("./openai-agents.js"),
   langgraph: () => import("./langgraph.js"),
 };

@@ -1,6 +1,14 @@
-import { type JsonObject, SpragError } from "@sprag/core";
-import { type Attempt, type Context, type Firewall, governed, type ToolSpec } from "@sprag/firewall";
-import { classifyMcpReply, type SpragResult, toMcpResult } from "./result.js";
+import { copyParsed, effectOfParsed, type JsonObject, jsonFormOf, SpragError } from "@sprag/core";
+import {
+  type Attempt,
+  type Context,
+  type Firewall,
+  type FullContext,
+  governed,
+  type Reply,
+  type ToolSpec,
+} from "@sprag/firewall";
+import { asksFirst, classifyMcpReply, type SpragResult, toMcpResult } from "./result.js";
 
 /** How an MCP tool's arguments become an effect, and whose call it is. */
 export interface McpToolSpec<Args, Extra, Params = JsonObject, Result = unknown>
@@ -50,20 +58,37 @@ export function governTool<Args, Extra, Result, Params>(
     ...given,
     classify: (reply) => given.classify?.(reply) ?? classifyMcpReply(reply),
   };
-  const forRequest = (extra: Extra) =>
-    governed(firewall, toolSpec, async (args, attempt): Promise<Result> => handler(args, extra, attempt));
   // A mistake in the spec shows when the server starts, and not at a client's first call.
-  forRequest(undefined as Extra);
+  governed(firewall, toolSpec, () => undefined as Result);
 
-  return async (args, extra) => {
+  return async (parsed, extra) => {
     if (extra === undefined) {
       throw new SpragError(
         "invalid_argument",
         `The governed tool ${spec.tool} needs an inputSchema. With no arguments, give it z.object({}).`,
       );
     }
+    const args = copyParsed(parsed);
     const { signal, mcpReq } = extra as Cancellable;
     const own = typeof context === "function" ? await context(extra) : context;
-    return toMcpResult<Result>(await forRequest(extra)(args, { signal: mcpReq?.signal ?? signal, ...own }));
+    let reply: Reply<Result> = {};
+    const tool = governed(
+      firewall,
+      {
+        ...toolSpec,
+        effect: (_: unknown, context: FullContext) =>
+          effectOfParsed(args, (each) => toolSpec.effect(each, context)),
+        classify(ended: Reply<Result>) {
+          reply = ended;
+          return toolSpec.classify?.(ended);
+        },
+      },
+      async (_, attempt): Promise<Result> => handler(args, extra, attempt),
+    );
+    const outcome = await tool(jsonFormOf(args), { signal: mcpReq?.signal ?? signal, ...own });
+    if (outcome.status !== "failed" || !asksFirst(reply)) return toMcpResult<Result>(outcome);
+    // The SDK puts the question to the client, whose answer starts a new attempt.
+    if ("error" in reply) throw reply.error;
+    return outcome.result as Result;
   };
 }
