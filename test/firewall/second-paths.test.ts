@@ -122,6 +122,22 @@ describe("an operation that has asked an owner", () => {
     );
   });
 
+  test.each([[{ key: "k" }], [{ callId: "c" }]])(
+    "waits there too if it asks after an attempt has failed (%o)",
+    async (context) => {
+      const { refundOrder, worker, shop, ana } = await openShop();
+      const first = await approve(ana, await refundOrder(large, context));
+      shop.behave = () => Promise.reject(new NotApplied("Refused."));
+      expect((await refundOrder(large, context)).status).toBe("failed");
+      const { request } = await refundOrder(large, context);
+
+      const loose = (await worker({ policy: { default: "allow" } })).refundOrder;
+      for (const outcome of [await loose(large, context), await loose.resume(first.id)])
+        expect(outcome).toMatchObject({ status: "pending", request: { id: request.id } });
+      expect(shop.calls).toBe(1);
+    },
+  );
+
   test("keeps its quorum there, so that no grant answers it", async () => {
     const { refundOrder, worker, ana, clock } = await openShop({
       policy: { rules: [{ name: "two", effect: "*", action: "ask", quorum: 2 }] },
@@ -177,6 +193,20 @@ describe("finish", () => {
     await expect(finish(elsewhere, { callId: "c1" }, { result })).rejects.toMatchObject({
       code: "not_found",
     });
+  });
+
+  test("by the call's id does not settle a later sending of the same attempt", async () => {
+    const { firewall, refund, params, call, clock, shop, elsewhere } = await begun({
+      effect: { idempotent: { forMs: DAY } },
+    });
+    clock.advance(1001);
+    let late: unknown;
+    const resend = governed(firewall, { tool: call.tool, effect: refund }, async () => {
+      late = await finish(elsewhere, { callId: "c1", mission: "m" }, { result: "first" });
+      return shop.apply(params);
+    });
+    expect(await resend(params, call.context)).toMatchObject({ status: "verified", result: { id: "re_1" } });
+    expect(late).toMatchObject({ status: "in_progress" });
   });
 
   test("records that the input differed, and a reply to other input establishes no state", async () => {

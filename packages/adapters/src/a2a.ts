@@ -9,12 +9,12 @@ import {
 import {
   type ApprovalRequest,
   type Classification,
+  captureJson,
   copyParsed,
   isObject,
   isSuccess,
   type Outcome,
   SpragError,
-  shownResult,
   type ToolResult,
   toToolResult,
 } from "@sprag/core";
@@ -188,7 +188,7 @@ export function governTool<Args, Result>(
         if (hasSecrets(call)) return;
         const parts = isParts(value)
           ? value.map((part) => Part.toJSON(part))
-          : [{ data: shownResult(value) }];
+          : [{ data: captureJson(value) }];
         const status = statusOf(TaskState.TASK_STATE_WORKING, say(parts));
         bus.publish(AgentEvent.statusUpdate({ taskId, contextId, status, metadata: undefined }));
       }

@@ -1,5 +1,5 @@
 import { PassThrough } from "node:stream";
-import { copyParsed, isObject, isSuccess, SpragError, shownResult, toToolResult } from "@sprag/core";
+import { captureJson, copyParsed, isObject, isSuccess, SpragError, toToolResult } from "@sprag/core";
 import { evaluate, type Firewall, type Owner, requestFor } from "@sprag/firewall";
 import {
   asSchema,
@@ -160,7 +160,7 @@ async function modelOutputOf(tool: Tool, options: ModelOutputOptions): Promise<M
   const { result, ...told } = output as GovernedResult<unknown>;
   const withResult = (shown: unknown): ModelOutput => ({
     type: isSuccess(told) ? "json" : "error-json",
-    value: { ...told, ...(shown !== undefined && { result: shownResult(shown) }) } as unknown as JSONValue,
+    value: { ...told, ...(shown !== undefined && { result: captureJson(shown) }) } as unknown as JSONValue,
   });
   const notice = noticeOf(told);
   if (!tool.toModelOutput || (result === undefined && notice)) return withResult(result);

@@ -1,15 +1,7 @@
 import { coerceMessageLikeToMessage, type MessageContent } from "@langchain/core/messages";
 import { isDirectToolOutput, ToolMessage } from "@langchain/core/messages/tool";
 import { Command, isCommand } from "@langchain/langgraph";
-import {
-  captureJson,
-  isObject,
-  isSuccess,
-  mapDeep,
-  type Outcome,
-  type ToolResult,
-  toToolResult,
-} from "@sprag/core";
+import { isObject, isSuccess, mapDeep, type Outcome, type ToolResult, toToolResult } from "@sprag/core";
 import { noticeOf } from "./notice.js";
 
 /** The call that an output is for. Without an `id`, the tool was invoked directly, and not for a model. */
@@ -44,18 +36,7 @@ export function keep(output: Output, { id, place }: ToolCall): unknown {
   const kind = !isDirectToolOutput(content) ? "value" : isCommand(content) ? "command" : "message";
   if (kind === "value" && artifact === undefined && answers === 0 && !isKept(content)) return content;
   const graph = kind === "command" ? (content as Command).graph : undefined;
-  const kept = { [KIND]: kind, ...output, id, place, graph };
-  // An artifact that is too large to store must not take the content with it.
-  return { ...kept, toJSON: () => (canStore(kept) ? kept : { ...kept, artifact: undefined }) };
-}
-
-function canStore(value: unknown): boolean {
-  try {
-    captureJson(value);
-    return true;
-  } catch {
-    return false;
-  }
+  return { [KIND]: kind, ...output, id, place, graph };
 }
 
 /** The tool's own result, from the one that is stored. */

@@ -1,5 +1,13 @@
 export { ambiguitiesIn } from "./ambiguity.js";
-export { type Constraint, type Constraints, checkConstraints, meets, paramAt } from "./constraints.js";
+export { type Captured, capture, captureJson, withGapsGuarded } from "./capture.js";
+export {
+  type Constraint,
+  type Constraints,
+  checkConstraints,
+  isPlainPath,
+  meets,
+  paramAt,
+} from "./constraints.js";
 export type { NamedEffect, OnRepeat } from "./definition.js";
 export {
   type Effect,
@@ -8,6 +16,7 @@ export {
   type InvalidEffect,
   matchesType,
   type Problem,
+  type Reading,
 } from "./effect.js";
 export { clip, errorText, NotApplied, SpragError, type SpragErrorCode } from "./errors.js";
 export type { EventBody, HistoryEvent } from "./events.js";
@@ -15,7 +24,6 @@ export { foldersAbove, isWithinPath, overlap, spanOf } from "./extent.js";
 export { canonicalJson, digestOf, nodeCrypto, portableSha256, sameJson, sha256Hex } from "./hash.js";
 export {
   amountOf,
-  captureJson,
   FieldError,
   formatPath,
   freezeJson,
@@ -26,6 +34,7 @@ export {
   type JsonObject,
   type JsonPath,
   listOf,
+  roundedUp,
   valueAt,
 } from "./json.js";
 export { Frontier, leafHash, nodeHash, type Subtree } from "./merkle.js";
@@ -52,6 +61,7 @@ export type {
   Claim,
   Classification,
   Cover,
+  DefinitionMark,
   Denial,
   Grant,
   Holdings,
@@ -60,7 +70,7 @@ export type {
   Settlement,
   StateOrigin,
 } from "./records.js";
-export { pacer, type Runtime, systemRuntime } from "./runtime.js";
+export { pacer, type Runtime, systemRuntime, type TimeLimit, withinTime } from "./runtime.js";
 export { didYouMean, unknownKey } from "./suggest.js";
-export { type Duration, durationMs, type Interval, instantMs } from "./time.js";
-export { isErrorResult, isSuccess, shownResult, type ToolResult, toToolResult } from "./tool-result.js";
+export { CLOCK_SLACK_MS, type Duration, durationMs, type Interval, instantMs, stillLasts } from "./time.js";
+export { isErrorResult, isSuccess, type ToolResult, toToolResult } from "./tool-result.js";

@@ -1,5 +1,6 @@
-import { errorText, SpragError } from "./errors.js";
-import { captureJson, isObject, type Json } from "./json.js";
+import { captureJson } from "./capture.js";
+import { SpragError } from "./errors.js";
+import { isObject, type Json } from "./json.js";
 import type { BlockedOutcome, Difference, Next, Outcome, SettledOutcome, SettledStatus } from "./outcome.js";
 
 /** An outcome as a model should read it. It holds no digest and no receipt. */
@@ -82,7 +83,7 @@ function settledResult({ status, replayed, reply, result, error, differences }: 
     message: `${earlier}${summary}${despite}`,
     replayed,
     ...(ended && { isError: true }),
-    ...(result !== undefined && { result: shownResult(result) }),
+    ...(result !== undefined && { result: captureJson(result) }),
     ...(error !== undefined && { error }),
     ...(differences && { differences }),
   };
@@ -96,15 +97,6 @@ export function isErrorResult(result: unknown): boolean {
 /** Whether the model is told that its call was carried out. */
 export function isSuccess({ status, isError }: Pick<ToolResult, "status" | "isError">): boolean {
   return status === "verified" || (status === "unverified" && !isError);
-}
-
-/** A tool's result as JSON, or a sentence that says why it has none. */
-export function shownResult(result: unknown): Json {
-  try {
-    return captureJson(result);
-  } catch (error) {
-    return `The tool's result cannot be shown: ${errorText(error)}`;
-  }
 }
 
 function blockedResult({ reasons, attempts, next }: BlockedOutcome): ToolResult {

@@ -23,9 +23,12 @@ import {
   type Origin,
   originOf,
   problemFrom,
+  readingsOf,
   type Scrubber,
+  sealReading,
   sealSecrets,
 } from "@sprag/effects";
+import { type Inquiry, wordingOf } from "@sprag/kernel";
 import type { Engine } from "../engine/engine.js";
 import type { LocalEffect } from "../engine/extensions.js";
 import type { Call, ToolSpec, ToolTraits } from "./call.js";
@@ -46,6 +49,8 @@ export interface CallOptions {
   readonly requestId?: string;
   /** Its target is not given the idempotency key, so it is never sent again, whatever its effect declares. */
   readonly keyless?: boolean;
+  /** Its key is exact, so it is never a retry of an `unknown` attempt under another. */
+  readonly exactKey?: boolean;
   /** The tool only reads, and will be let through with no attempt. */
   readonly isRead?: boolean;
 }
@@ -53,6 +58,9 @@ export interface CallOptions {
 /** A call that is known to be valid. */
 export interface ValidCall extends Subject, CallOptions {
   readonly record: CallRecord;
+  /** Names its very words. A local effect, a read and a call with no arguments have none. */
+  readonly wording: string | undefined;
+  readonly readings: Inquiry["readings"];
   readonly context: FullContext;
   readonly traits: ToolTraits;
   readonly onRepeat: OnRepeat;
@@ -115,6 +123,8 @@ export function prepare(
     if (server !== undefined && !isName(server))
       return invalid([{ field: "server", message: `server must be ${A_NAME[0]}.` }]);
     const { effect: stored, blueprint, params, scrubber } = subjectOf(engine, effect);
+    const { readings, problems } = readingsOf(effect, engine.registry);
+    if (problems) return invalid(problems);
     const { scope, mission, actor, facts, key, callId, obligation } = context;
     const record: CallRecord = {
       scope,
@@ -130,6 +140,7 @@ export function prepare(
       ...(callId !== undefined && { callId }),
       ...(obligation !== undefined && { obligation }),
     };
+    const local = engine.extensions.localEffects.find(({ definition }) => definition.type === effect.type);
     const onRepeat = call.onRepeat ?? blueprint.onRepeat ?? "replay";
     return {
       blueprint,
@@ -137,10 +148,12 @@ export function prepare(
       scrubber,
       ...options,
       record,
+      readings: readings.map((reading) => sealReading(reading, engine.registry, engine.options.secretKey)),
       context,
       traits: call,
       onRepeat,
-      local: engine.extensions.localEffects.find(({ definition }) => definition.type === effect.type),
+      local,
+      wording: local || options.isRead ? undefined : wordingOf(record),
     };
   } catch (error) {
     return invalid([problemFrom(error, engine.registry.hasSecrets)]);

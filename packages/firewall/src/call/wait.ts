@@ -2,8 +2,9 @@ import { type ApprovalRequest, type AttemptRecord, type InProgressOutcome, pacer
 import { attempts } from "@sprag/ledger";
 import type { Engine } from "../engine/engine.js";
 import { Turn } from "../engine/target-queue.js";
+import { findGrant } from "../owners/filing.js";
 import type { ValidCall } from "./prepare.js";
-import { type CallRows, callRowsOf, isDecidedByName, loadPrior, type Prior } from "./prior.js";
+import { type CallRows, callRowsOf, loadPrior, type Prior } from "./prior.js";
 import { recover } from "./recover.js";
 
 /** A call waits for one other worker after another, up to this many times the wait for one. */
@@ -20,7 +21,8 @@ export class Wait {
   #deadline = Number.POSITIVE_INFINITY;
   #holder: { readonly fence: number; readonly pause: Pause } | undefined;
   #forAnswer: Pause | undefined;
-  #knownGrant: string | undefined;
+  /** The grants up to this place in history have been tried. */
+  #grantsTriedTo = 0;
   /** The stuck attempts that this call has given a read. */
   readonly #examined = new Set<string>();
 
@@ -40,7 +42,7 @@ export class Wait {
     const { engine, call } = this;
     return engine.read(
       call.record.scope,
-      (tx, rows: CallRows) => loadPrior(tx, call, rows),
+      (tx, rows: CallRows) => loadPrior(engine, tx, call, rows),
       (session) => callRowsOf(session, call),
     );
   }
@@ -55,7 +57,7 @@ export class Wait {
     for (let overstayed: string | undefined; ; ) {
       const isQueued = turn.isWaiting;
       const prior = await this.look();
-      if (isDecidedByName(prior, call)) return { prior };
+      if (prior.isDecidedByName) return { prior };
       const busy = ({ id }: AttemptRecord) => ({
         prior,
         busy: { status: "in_progress", attemptId: id } as const,
@@ -85,13 +87,16 @@ export class Wait {
     const { waitMs = 0, signal } = call.context;
     this.#forAnswer ??= pacer(engine.runtime, { totalMs: waitMs, maxPauseMs: POLL_MS, signal });
     while (await this.#forAnswer()) {
-      const [request, grants] = await engine.read(scope, async (tx) => {
+      const [request, grant, lastSeq] = await engine.read(scope, async (tx) => {
         const owners = await engine.owners.recordsIn(tx);
-        return Promise.all([owners.request(id), owners.grantsFor(call.record)]);
+        return Promise.all([
+          owners.request(id),
+          findGrant(tx, owners, call.record, this.#grantsTriedTo),
+          tx.nextSeq - 1,
+        ]);
       });
-      const known = this.#knownGrant;
-      this.#knownGrant = grants.at(-1)?.id;
-      if (request?.status !== "pending" || this.#knownGrant !== known) return true;
+      this.#grantsTriedTo = lastSeq;
+      if (request?.status !== "pending" || grant) return true;
     }
     return false;
   }

@@ -1,4 +1,4 @@
-import type { Basis, CallRecord, OnRepeat, Outlook, Reason } from "@sprag/core";
+import type { Basis, CallRecord, JsonObject, OnRepeat, Outlook, Reading, Reason } from "@sprag/core";
 import type { CompiledPolicy } from "../policy/compile.js";
 import type { RuleInput } from "../policy/types.js";
 import type { Refusal } from "./refusal.js";
@@ -9,12 +9,20 @@ export interface Inquiry {
   readonly call: CallRecord;
   /** What the policy's functions are given. It holds the time, and the call's secrets. */
   readonly input: RuleInput;
+  /** What else the call amounts to. Each has its params for the policy's functions, which hold any secrets. */
+  readonly readings?: readonly (Reading & { readonly params?: JsonObject })[];
   readonly outlook: Outlook;
   readonly onRepeat: OnRepeat;
+  /** Nothing is known of what the tool does, and the effect's params are only its arguments. */
+  readonly isUnmapped?: boolean;
+  /** Twice does no harm. */
+  readonly repeatable?: boolean;
   /** Takes the call's secrets out of a text. */
   readonly scrub?: (text: string) => string;
   /** The tool only reads, and its host will let it through with no attempt. */
   readonly isRead?: boolean;
+  /** Its key is exact, so it is never a retry of an `unknown` attempt under another. */
+  readonly exactKey?: boolean;
   /** How long the target honours an idempotency key. */
   readonly idempotentForMs?: number;
   /** Why the target could not be read. Rules then have no state to look at. */

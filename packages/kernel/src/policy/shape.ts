@@ -118,11 +118,15 @@ const STEP: KeysOf<Step> = {
 export const POLICY_KEYS: Readonly<Record<string, Shape>> = {
   version: {
     kind: "count",
-    description: "Shown in receipts. A worker below the ledger's highest is blocked.",
+    description: "Shown in receipts. Once a call is decided under it, a worker with a lower one is blocked.",
   },
   default: { ...action, description: "What applies when no rule matches. It is ask unless set." },
   mode: { kind: "choice", of: ["enforce", "observe"] },
   approvalTtl: { kind: "duration" },
+  retryWindow: {
+    kind: "duration",
+    description: "How long after an attempt's end the same call counts as a retry. It is an hour unless set.",
+  },
   retryLimit: { kind: "count" },
   pass: {
     kind: "list",

@@ -1,4 +1,4 @@
-import type { AttemptRecord, Claim, Settlement } from "@sprag/core";
+import { type AttemptRecord, CLOCK_SLACK_MS, type Claim, type Settlement } from "@sprag/core";
 import { type Kysely, type SqlBool, sql } from "kysely";
 import type { Tables } from "../schema.js";
 import { type In, type Session, statement, stored } from "../statement.js";
@@ -11,11 +11,14 @@ export const IS_OPEN = sql<SqlBool>`status in ('running', 'unknown')`;
 const rows = table("attempts");
 
 function withEvents(query: Select<"attempts">, p: In, db: Kysely<Tables>) {
-  const event = (seq: string) =>
-    table("events").from(db, p).select("body").where("seq", "=", sql.ref<number>(seq));
+  const event = (seq: string) => table("events").from(db, p).where("seq", "=", sql.ref<number>(seq));
   return query
     .select(["id", "status", "fence", "worker", "lease_until", "settle_seq"])
-    .select([event("attempts.claim_seq").as("claim"), event("attempts.settle_seq").as("end")])
+    .select([
+      event("attempts.claim_seq").select("body").as("claim"),
+      event("attempts.settle_seq").select("body").as("end"),
+      event("attempts.settle_seq").select("at").as("ended_at"),
+    ])
     .$narrowType<{ claim: string }>();
 }
 
@@ -32,7 +35,11 @@ const selectOpenScopes = statement((db, _: In) =>
 const selectByStatus = rows.selecting(["mission", "status"], (query) =>
   query.select(["id", "status"]).limit(1),
 );
+const selectOpenIn = rows.selecting(["mission"], (query) =>
+  query.select(["id", "status"]).where(IS_OPEN).limit(1),
+);
 const selectState = rows.selecting(["id"], (query) => query.select(["status", "fence"]));
+const selectClaimSeq = rows.selecting(["id"], (query) => query.select("claim_seq"));
 
 // These update an attempt only if its status and fence are still the ones that the caller saw.
 const swapLease = rows.updating(["id", "status", "fence"], (query, p: { leaseUntil: number }) =>
@@ -55,12 +62,19 @@ function recordOf(row: Awaited<ReturnType<typeof selectOne>>[number]): AttemptRe
     worker: row.worker,
     leaseUntil: row.lease_until,
     claim,
-    ...(row.end !== null && { settlement: { ...stored<Settlement>(row.end), seq: Number(row.settle_seq) } }),
+    ...(row.end !== null && {
+      settlement: { ...stored<Settlement>(row.end), seq: Number(row.settle_seq), at: Number(row.ended_at) },
+    }),
   };
 }
 
 export async function get(tx: Transaction, id: string): Promise<AttemptRecord | undefined> {
   return (await selectOne(tx, { id })).map(recordOf)[0];
+}
+
+/** The fence that an attempt was claimed with, however often it has been sent since. */
+export async function firstFence(tx: Transaction, { id, fence }: AttemptRecord): Promise<number> {
+  return (await selectClaimSeq(tx, { id }))[0]?.claim_seq ?? fence;
 }
 
 /** The mission's latest attempt at a fingerprint that is not known to have failed. */
@@ -80,6 +94,13 @@ export async function open(tx: Transaction): Promise<AttemptRecord[]> {
 /** The names of the scopes that have open attempts. */
 export async function scopesWithOpen(tx: Transaction): Promise<string[]> {
   return (await selectOpenScopes(tx, {})).map(({ scope }) => scope);
+}
+
+export async function anyOpenIn(
+  tx: Transaction,
+  mission: string,
+): Promise<{ id: string; status: string } | undefined> {
+  return (await selectOpenIn(tx, { mission }))[0];
 }
 
 export async function anyWithStatus(
@@ -146,10 +167,11 @@ export async function settle(
   const { status } = settlement;
   const seq = await tx.append(claim.mission, { type: "settled", ...settlement });
   await rows.update(tx, { id }, { status, settle_seq: seq, worker });
-  return { id, status, fence, worker, leaseUntil, claim, settlement: { seq, ...settlement } };
+  return { id, status, fence, worker, leaseUntil, claim, settlement: { seq, at: tx.now, ...settlement } };
 }
 
-/** Whether a worker holds the attempt under a lease that has not run out. */
-export function isLive({ status, leaseUntil }: AttemptRecord, now: number): boolean {
-  return status === "running" && now < leaseUntil;
+/** Whether a worker holds the attempt under a lease. One that would outlast its own length was dated by a wrong clock. */
+export function isLive({ status, leaseUntil, claim }: AttemptRecord, now: number): boolean {
+  const longestMs = claim.leaseMs ?? leaseUntil - claim.at;
+  return status === "running" && now < leaseUntil && leaseUntil - now <= longestMs + CLOCK_SLACK_MS;
 }

@@ -1,10 +1,10 @@
 import {
   type Classification,
+  captureJson,
   isErrorResult,
   isObject,
   isSuccess,
   type Outcome,
-  shownResult,
   toToolResult,
 } from "@sprag/core";
 import type { Reply } from "@sprag/firewall";
@@ -68,7 +68,7 @@ export function toMcpResult<Result>(outcome: Outcome<Result>): Result | SpragRes
   }
   // Plain text is quoted inside Sprag's own. An image, or text that is marked for the user alone, stays a block.
   const isPlainText = (block: unknown) => isObject(block) && block.type === "text" && !block.annotations;
-  const result = shownResult({ content: blocks.filter(isPlainText), ...fields });
+  const result = captureJson({ content: blocks.filter(isPlainText), ...fields });
   const kept = blocks.filter((block) => !isPlainText(block)) as SpragResult["content"];
   return { content: [...kept, text({ ...told, result })], isError: true, _meta };
 }

@@ -30,6 +30,7 @@ export function openFamily(): EffectFamily {
   const members = new Map<string, AnyEffect>();
   return {
     type: "mcp.*",
+    unmapped: true,
     member(type) {
       const known = members.get(type);
       if (known) return known;
@@ -43,12 +44,12 @@ export function openFamily(): EffectFamily {
 
 /** The definition that a file declares. It gives nothing where it has added a flaw. */
 export function declaredEffect(type: string, spec: EffectSpec, around: Surroundings): AnyEffect | undefined {
-  const { params, onRepeat, opaque, secret, idempotent, settleMs } = spec;
+  const { params, onRepeat, repeatable, opaque, secret, idempotent, settleMs } = spec;
   try {
     return defineEffect<JsonObject, JsonObject, unknown>({
       type,
       params: params ? paramsSchema(params, around.folder) : ANY_PARAMS,
-      ...{ onRepeat, opaque, secret, idempotent, settleMs },
+      ...{ onRepeat, repeatable, opaque, secret, idempotent, settleMs },
       ...functionsOf(["effects", type], spec, around),
     });
   } catch (error) {
@@ -93,6 +94,8 @@ function functionsOf(
   if (check) {
     const holds = compiler.reader<boolean>([...path, "check"], check, OF_STATES, A_FLAG);
     behaviour.check = (params, before, observed) => holds({ params, before, observed });
+    // A claim knows its check by its text.
+    behaviour.check.toString = () => check;
   }
   if (actual) {
     const amounts = compiler.readers<Amounts>([...path, "actual"], actual, OF_OBSERVED);

@@ -7,12 +7,13 @@ import { type Policy, policyProblems } from "@sprag/kernel";
 import type { AnyEffect, Mapping, Toolbox } from "../toolbox/toolbox.js";
 import { Compiler } from "./compiler.js";
 import { type CallTool, declaredEffect, openFamily } from "./effects.js";
+import { readAbsentFlagsAsFalse } from "./optional-params.js";
 import { policyOf } from "./policy.js";
 import { presetsOf } from "./presets.js";
 import { safetyFlaws, withSafety } from "./safety.js";
 import { type FileData, fileSchema } from "./schema.js";
-import { parseShape } from "./shape.js";
-import type { Flaw, Source } from "./source.js";
+import { isUnknownKey, parseShape } from "./shape.js";
+import { type Flaw, readSource, type Source } from "./source.js";
 import { testFlaws } from "./test-flaws.js";
 import { mappingOf } from "./tools.js";
 
@@ -28,6 +29,11 @@ export interface PolicyFile {
   readonly mappings: ReadonlyMap<string, Mapping>;
   readonly pass: readonly string[];
   readonly compiler: Pick<Compiler, "expressionAt">;
+}
+
+/** @throws SpragError `invalid_policy` if the file cannot be read, or else Mistakes. */
+export function readPolicySource(path: string): Promise<Source> {
+  return readSource(path, (start) => parseShape(fileSchema, start).flaws.filter(isUnknownKey));
 }
 
 /**
@@ -76,6 +82,7 @@ export function compileFile(source: Source, others: readonly string[] = [], call
   // A tool that the file maps itself is no longer the preset's read.
   const stillPassed = presets.pass.filter((tool) => !Object.hasOwn(data.tools ?? {}, tool));
   const pass = [...new Set([...stillPassed, ...(data.pass ?? [])])];
+  readAbsentFlagsAsFalse(data.rules ?? [], { declared, inCode }, compiler);
   return { source, data, policy: { ...policy, pass }, declared, inCode, mappings, pass, compiler };
 }
 
