@@ -150,7 +150,7 @@ export interface Holdings {
   readonly uses?: Readonly<Record<string, number>>;
 }
 
-/** Digests of the names of a definition's params, and of the text of its `check`. @internal */
+/** Digests of the names of a definition's params, and of the text of its `check`. */
 export interface DefinitionMark {
   readonly params: string;
   readonly check?: string;
