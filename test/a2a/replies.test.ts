@@ -2,7 +2,16 @@ import { AgentCard, Part, Task } from "@a2a-js/sdk";
 import { DefaultRequestHandler, InMemoryTaskStore } from "@a2a-js/sdk/server";
 import { governTool } from "sprag/a2a";
 import { expect, test } from "vitest";
-import { declined, expectNoSuccess, openDesk, PNG, refuses, timesOut } from "../adapters/ordinary.js";
+import {
+  declined,
+  expectNoSuccess,
+  HUGE_PNG,
+  LONG_ID,
+  openDesk,
+  PNG,
+  refuses,
+  timesOut,
+} from "../adapters/ordinary.js";
 import { send } from "./client.js";
 
 async function openAgent(tool) {
@@ -59,6 +68,20 @@ test("a tool's parts reach the artifact as parts, on a replay too", async () => 
     const [told, ...own] = (await call()).task.artifacts[0].parts.map((part) => Part.toJSON(part));
     expect([told.data.replayed, told.data.result, own]).toEqual([replayed, undefined, parts]);
   }
+});
+
+test("a file that is too large to store is given once, and a replay has no broken one", async () => {
+  const { call } = await openAgent(() => [Part.fromJSON({ raw: HUGE_PNG })]);
+  const kindsIn = ({ task }) => task.artifacts[0].parts.map(({ content }) => content.$case);
+  expect([kindsIn(await call()), kindsIn(await call())]).toEqual([
+    ["data", "raw"],
+    ["data", "text"],
+  ]);
+});
+
+test("a 64-bit id keeps its digits, on a replay too", async () => {
+  const { call } = await openAgent(() => ({ id: BigInt(LONG_ID) }));
+  for (const { told } of [await call(), await call()]) expect(told.result).toEqual({ id: LONG_ID });
 });
 
 test("what a tool yields is reported while the task is working", async () => {

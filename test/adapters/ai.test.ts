@@ -10,6 +10,8 @@ import {
   declined,
   expectNoSuccess,
   HOST_ONLY,
+  HUGE_PNG,
+  LONG_ID,
   openDesk,
   PNG,
   refuses,
@@ -164,6 +166,46 @@ describe.each([
       replayed: true,
       result: "The earlier result cannot be shown again.",
     });
+  });
+
+  test("an image that is too large to store is given once, and a replay has no broken one", async () => {
+    const desk = await openDesk();
+    const own = toolOf({
+      execute: () => ({ png: HUGE_PNG, cookie: HOST_ONLY }),
+      toModelOutput: ({ output }) => ({
+        type: "content",
+        value: [{ type: "image-data", data: output.png, mediaType: "image/png" }],
+      }),
+    });
+    const tool = governTool(desk.firewall, own, desk.spec);
+    expect(JSON.stringify((await converse(tool)).sees).includes(HUGE_PNG)).toBe(true);
+    const { sees } = await converse(tool);
+    expect(sees.value).toMatchObject([
+      { type: "text", text: expect.stringContaining("too large") },
+      { type: "text" },
+    ]);
+    expect(JSON.stringify(sees)).not.toContain(HOST_ONLY);
+  });
+
+  test("a 64-bit id keeps its digits, on a replay too", async () => {
+    const desk = await openDesk();
+    const tool = governTool(desk.firewall, toolOf({ execute: () => ({ id: BigInt(LONG_ID) }) }), desk.spec);
+    for (const { sees } of [await converse(tool), await converse(tool)])
+      expect(sees.value.result).toEqual({ id: LONG_ID });
+  });
+
+  test("a stream's values, which nothing has scrubbed, are kept back when the effect has secrets", async () => {
+    const inputSchema = z.object({ pin: z.string() });
+    const desk = await openDesk({ effect: { params: inputSchema, secret: ["pin"] } });
+    async function* execute({ pin }) {
+      yield `checking ${pin}`;
+      yield "sent";
+    }
+    const tool = governTool(desk.firewall, toolOf({ inputSchema, execute }), desk.spec);
+    const results = [];
+    for await (const { result } of tool.execute({ pin: HOST_ONLY }, { toolCallId: "c1", messages: GO }))
+      results.push(result);
+    expect(results).toEqual(["sent"]);
   });
 
   test("the host gets each value of a stream while the tool is still running", async () => {

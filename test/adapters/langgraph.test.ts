@@ -21,6 +21,8 @@ import {
   declined,
   expectNoSuccess,
   HOST_ONLY,
+  HUGE_PNG,
+  LONG_ID,
   openDesk,
   PNG,
   refuses,
@@ -181,7 +183,26 @@ test("an artifact that is too large to store is given once, and a replay has the
   const act = governTool(desk.firewall, own, desk.spec);
   expect((await sees(act)).artifact).toHaveLength(5e6);
   const { content, artifact } = await sees(act);
-  expect([JSON.parse(content).result, artifact]).toEqual(["Sent.", undefined]);
+  expect([JSON.parse(content).result, artifact]).toEqual(["Sent.", "[too large]"]);
+});
+
+test("an image that is too large to store is given once, and a replay has no broken one", async () => {
+  const desk = await openDesk();
+  const own = toolOf(() => [{ type: "image", data: HUGE_PNG, mimeType: "image/png" }]);
+  const act = governTool(desk.firewall, own, desk.spec);
+  expect((await sees(act)).content[0].data).toHaveLength(HUGE_PNG.length);
+  expect((await sees(act)).content).toMatchObject([
+    { type: "text", text: expect.stringContaining("too large") },
+    { type: "text" },
+  ]);
+});
+
+test("a 64-bit id keeps its digits, on a replay too", async () => {
+  const desk = await openDesk();
+  const own = toolOf(() => ({ id: BigInt(LONG_ID) }));
+  const act = governTool(desk.firewall, own, desk.spec);
+  for (const state of [await graphOf([act]).start(), await graphOf([act]).start()])
+    expect(resultsIn(state)).toEqual([{ id: LONG_ID }]);
 });
 
 test("the host gets the events of a tool that streams", async () => {

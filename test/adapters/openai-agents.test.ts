@@ -1,10 +1,30 @@
 import { createRequire } from "node:module";
-import { Agent, Runner, RunState, tool, toolNamespace, Usage } from "@openai/agents";
+import {
+  Agent,
+  mcpToFunctionTool,
+  RunContext,
+  Runner,
+  RunState,
+  tool,
+  toolNamespace,
+  Usage,
+} from "@openai/agents";
 import { assistantMessage, functionCall, ScriptedModel } from "@openai/agents/testing";
 import { governTool, recordAnswer } from "sprag/openai-agents";
 import { expect, test } from "vitest";
 import { z } from "zod";
-import { DAY, declined, expectNoSuccess, HOST_ONLY, openDesk, PNG, refuses, timesOut } from "./ordinary.js";
+import {
+  DAY,
+  declined,
+  expectNoSuccess,
+  HOST_ONLY,
+  HUGE_PNG,
+  LONG_ID,
+  openDesk,
+  PNG,
+  refuses,
+  timesOut,
+} from "./ordinary.js";
 
 const runner = new Runner({ tracingDisabled: true });
 // The SDK refuses a zod schema that has `transform`, since it has no JSON Schema.
@@ -102,6 +122,46 @@ test("a tool that the SDK times out may still land", async () => {
   const act = governTool(desk.firewall, toolOf({ execute: waits, timeoutMs: 300 }), desk.spec);
   expect((await sees(act)).text).toContain("timed out");
   await expect.poll(desk.endings).toEqual(["error: unknown"]);
+});
+
+test.each([
+  ["a throw", leaks, "closed"],
+  ["a timeout", waits, "timed out"],
+])("%s is no success when a tool with a time limit is invoked without a runner", async (_, execute, text) => {
+  const desk = await openDesk();
+  const act = governTool(desk.firewall, toolOf({ execute, errorFunction, timeoutMs: 1000 }), desk.spec);
+  expect(JSON.stringify(await act.invoke(new RunContext(), "{}"))).toContain(text);
+  await expect.poll(desk.endings).toEqual(["error: unknown"]);
+});
+
+test.each([
+  ["no content", []],
+  ["text and a link", [...declined.content, { type: "resource_link", uri: "shop://cards", name: "cards" }]],
+  ["one text", declined.content],
+])("an MCP server's error with %s is not told as a success", async (_, blocks) => {
+  const desk = await openDesk();
+  // The SDK's clients mark the content in this way.
+  const callTool = async () => Object.defineProperty([...blocks], "isError", { value: true });
+  const own = mcpToFunctionTool({ name: "act", inputSchema: {} }, { name: "shop", callTool }, false);
+  const act = governTool(desk.firewall, own, desk.spec);
+  for (const given of [await sees(act), await sees(act)]) expectNoSuccess(given);
+});
+
+test("a 64-bit id keeps its digits, on a replay too", async () => {
+  const desk = await openDesk();
+  const act = governTool(desk.firewall, toolOf({ execute: () => ({ id: BigInt(LONG_ID) }) }), desk.spec);
+  for (const { result } of [await told(act), await told(act)]) expect(result).toEqual({ id: LONG_ID });
+});
+
+test("an image that is too large to store is given once, and a replay has no broken one", async () => {
+  const desk = await openDesk();
+  const execute = () => ({ type: "image", image: { data: HUGE_PNG, mediaType: "image/png" } });
+  const act = governTool(desk.firewall, toolOf({ execute }), desk.spec);
+  expect((await sees(act))[0].type).toBe("input_image");
+  expect(await sees(act)).toMatchObject([
+    { text: expect.stringContaining("too large") },
+    { type: "input_text" },
+  ]);
 });
 
 async function recovers() {

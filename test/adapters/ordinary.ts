@@ -7,6 +7,10 @@ import { open } from "../support/stores.js";
 /** The tools put this wherever the model must not look. */
 export const HOST_ONLY = "for-the-host-only";
 export const PNG = "iVBORw0KGgo=";
+/** More than the ledger stores of a result. */
+export const HUGE_PNG = "A".repeat(5e6);
+/** A double would round it. */
+export const LONG_ID = "1234567890123456789";
 export const DAY = "2031-05-06T00:00:00.000Z";
 export const aDate = z.string().transform((text) => new Date(text));
 

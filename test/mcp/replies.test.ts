@@ -16,6 +16,7 @@ import {
   declined,
   expectNoSuccess,
   HOST_ONLY,
+  HUGE_PNG,
   openDesk,
   PNG,
   refuses,
@@ -95,6 +96,15 @@ describe.each([1, 2])("SDK generation %i", (generation) => {
     const result = await (await openServer(generation, handler)).call("governed");
     expect([result.content.slice(0, -1), result._meta.trace]).toEqual([[image, forUser], HOST_ONLY]);
     expect(told(result).result).toEqual(declined);
+  });
+
+  test("an image that is too large to store is given once, and a replay has no broken one", async () => {
+    const { call } = await openServer(generation, () => ({ content: [{ ...image, data: HUGE_PNG }] }));
+    expect((await call("governed")).content[0].data).toHaveLength(HUGE_PNG.length);
+    expect((await call("governed")).content).toEqual([
+      { type: "text", text: expect.stringContaining("too large") },
+      { type: "text", text: expect.stringContaining("did not run again") },
+    ]);
   });
 
   test("progress reaches the client", async () => {

@@ -17,6 +17,7 @@ import {
   SpragError,
   type ToolResult,
   toToolResult,
+  usableBlock,
 } from "@sprag/core";
 import { type Firewall, type Owner, type Reply, requestFor } from "@sprag/firewall";
 import {
@@ -101,7 +102,7 @@ function replyOf(outcome: Outcome): { told: ToolResult; own: unknown[] } {
   const told = toToolResult(outcome);
   const own: unknown = Object(Object(outcome).result)[PARTS];
   const { result: _parts, ...rest } = told;
-  return Array.isArray(own) ? { told: rest, own } : { told, own: [] };
+  return Array.isArray(own) ? { told: rest, own: own.map(usableBlock) } : { told, own: [] };
 }
 
 function stateAfter(told: ToolResult, canceled: boolean): TaskState {

@@ -1,5 +1,13 @@
 import { PassThrough } from "node:stream";
-import { captureJson, copyParsed, isObject, isSuccess, SpragError, toToolResult } from "@sprag/core";
+import {
+  captureJson,
+  copyParsed,
+  isObject,
+  isSuccess,
+  SpragError,
+  toToolResult,
+  usableBlock,
+} from "@sprag/core";
 import { evaluate, type Firewall, type Owner, requestFor } from "@sprag/firewall";
 import {
   asSchema,
@@ -21,6 +29,7 @@ import {
   drain,
   FIND_REQUEST,
   type FindRequest,
+  hasSecrets,
   isStream,
   passAnswer,
   runTool,
@@ -85,13 +94,16 @@ export function governTool<Own extends Tool>(
 
   const govern = async (given: unknown, options: Options, onValue?: (value: unknown) => void) => {
     const input = copyParsed(given);
+    const call = callFor(input, options);
+    // Nothing has scrubbed what a tool yields.
+    const report = hasSecrets(call) ? undefined : onValue;
     let isError = false;
     const outcome = await runTool(
       firewall,
-      callFor(input, options),
+      call,
       async ({ signal }) => {
         const returned = await execute.call(tool, input, { ...options, abortSignal: signal });
-        const output = isStream(returned) ? (await drain(returned, onValue)).last : returned;
+        const output = isStream(returned) ? (await drain(returned, report)).last : returned;
         isError = await showsAsError(tool, { toolCallId: options.toolCallId, input: given, output });
         return output;
       },
@@ -174,7 +186,8 @@ async function modelOutputOf(tool: Tool, options: ModelOutputOptions): Promise<M
     return withResult("The earlier result cannot be shown again.");
   }
   if (!notice) return own;
-  if (own.type === "content") return { ...own, value: [...own.value, { type: "text", text: notice }] };
+  if (own.type === "content")
+    return { ...own, value: [...own.value.map(usableBlock), { type: "text", text: notice }] };
   return { ...own, ...withResult("value" in own ? own.value : own.reason) };
 }
 

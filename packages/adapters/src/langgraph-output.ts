@@ -1,7 +1,15 @@
 import { coerceMessageLikeToMessage, type MessageContent } from "@langchain/core/messages";
 import { isDirectToolOutput, ToolMessage } from "@langchain/core/messages/tool";
 import { Command, isCommand } from "@langchain/langgraph";
-import { isObject, isSuccess, mapDeep, type Outcome, type ToolResult, toToolResult } from "@sprag/core";
+import {
+  isObject,
+  isSuccess,
+  mapDeep,
+  type Outcome,
+  type ToolResult,
+  toToolResult,
+  usableBlock,
+} from "@sprag/core";
 import { noticeOf } from "./notice.js";
 
 /** The call that an output is for. Without an `id`, the tool was invoked directly, and not for a model. */
@@ -100,7 +108,9 @@ export function toolOutputOf(outcome: Outcome, call: ToolCall): Output {
   if (!notice && (isDirectToolOutput(own) || hasBlocks)) return output(own);
   if (call.id === undefined) return output(told);
 
-  const content = hasBlocks ? [...shown, { type: "text", text: notice }] : JSON.stringify(told);
+  const content = hasBlocks
+    ? [...shown.map(usableBlock), { type: "text", text: notice }]
+    : JSON.stringify(told);
   const reply = toolMessage(call, told, { content, artifact } as MessageLike, message);
   // Another call's command has changed the state already. This call's own has not, if its node is run again.
   if (!(own instanceof Command) || !isOwnCall || !(message || isSuccess(told))) return output(reply);

@@ -1,12 +1,16 @@
 import { createRequire } from "node:module";
 import { promiseHooks } from "node:v8";
 import type { FunctionTool, RunContext } from "@openai/agents";
-import * as imported from "@openai/agents-core/utils/internal";
+import { invokeFunctionTool } from "@openai/agents-core";
+import { prepareFunctionToolInput, setFunctionToolPreparedInput } from "@openai/agents-core/utils/internal";
 import { SpragError } from "@sprag/core";
+
+const imported = { invokeFunctionTool, prepareFunctionToolInput, setFunctionToolPreparedInput };
 
 type Sdk = typeof imported;
 type Parsed = NonNullable<ReturnType<Sdk["prepareFunctionToolInput"]>>;
-type Details = Parameters<FunctionTool["invoke"]>[2];
+type Invoke = FunctionTool["invoke"];
+type Details = Parameters<Invoke>[2];
 
 /** How a tool ended. It has both fields where its `errorFunction` made an output of an error. */
 export interface Ending {
@@ -23,6 +27,11 @@ export interface Ending {
 export function twoStepsOf(tool: FunctionTool): {
   parse(input: string): Parsed;
   invoke(parsed: Parsed, runContext: RunContext, details: Details): Promise<Ending>;
+  /**
+   * Puts the tool's time limit around the function that calls `invoke`, as the runner does. The tool's own `invoke`
+   * then leaves the limit out, and cannot pass a timeout off as its result.
+   */
+  timed(outer: Invoke): Invoke;
 } {
   const knows = (sdk?: Sdk) =>
     tool?.type === "function" && sdk?.prepareFunctionToolInput(tool, "") !== undefined;
@@ -38,13 +47,18 @@ export function twoStepsOf(tool: FunctionTool): {
       sdk.setFunctionToolPreparedInput(details, parsed);
       return withHiddenError(() => tool.invoke(runContext, parsed.input, details));
     },
+    timed:
+      (invoke) =>
+      (runContext, input, details = {}) =>
+        sdk.invokeFunctionTool({ tool: { ...tool, invoke }, runContext, input, details }),
   };
 }
 
 /** A CommonJS program has made its tools with the SDK's other build, which keeps its own list of them. */
 function required(): Sdk | undefined {
   try {
-    return createRequire(import.meta.url)("@openai/agents-core/utils/internal");
+    const require = createRequire(import.meta.url);
+    return { ...require("@openai/agents-core"), ...require("@openai/agents-core/utils/internal") };
   } catch {
     return undefined;
   }

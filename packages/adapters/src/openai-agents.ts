@@ -8,7 +8,15 @@ import type {
   ToolExecuteArgument,
   ToolInputParameters,
 } from "@openai/agents";
-import { errorText, isObject, jsonFormOf, type Outcome, sha256Hex, toToolResult } from "@sprag/core";
+import {
+  errorText,
+  isObject,
+  jsonFormOf,
+  type Outcome,
+  sha256Hex,
+  toToolResult,
+  usableBlock,
+} from "@sprag/core";
 import { type Call, type Firewall, type Owner, requestFor } from "@sprag/firewall";
 import { type GovernedResult, noticeOf } from "./notice.js";
 import { type Ending, twoStepsOf } from "./openai-agents-invoke.js";
@@ -49,7 +57,7 @@ export function governTool<Host, Parameters extends ToolInputParameters, Result>
 > {
   checkSpec(spec);
   const own = tool as unknown as FunctionTool;
-  const { parse, invoke } = twoStepsOf(own);
+  const { parse, invoke, timed } = twoStepsOf(own);
   const callFor = (
     host: RunContext,
     input: { sent: unknown; args: unknown },
@@ -102,7 +110,7 @@ export function governTool<Host, Parameters extends ToolInputParameters, Result>
       const call = callFor(runContext, { sent, args: result.value }, callId);
       return shouldPause(firewall, call, () => own.needsApproval(runContext, result.value, callId));
     },
-    async invoke(runContext, input, details) {
+    invoke: timed(async (runContext, input, details) => {
       const [outcome, ending] = await outcomeOf(runContext, input, details);
       const { error, ...rest } = toToolResult(outcome);
       // The ledger has the error itself. The model is told only what errorFunction made of it, which a replay lacks.
@@ -118,8 +126,8 @@ export function governTool<Host, Parameters extends ToolInputParameters, Result>
 
       if (!isContent(result)) return told;
       const notice = noticeOf(told);
-      return notice ? [result, { type: "text", text: notice }].flat() : result;
-    },
+      return notice ? [...[result].flat().map(usableBlock), { type: "text", text: notice }] : result;
+    }),
     outputGuardrails: own.outputGuardrails?.map((guardrail) => ({
       ...guardrail,
       async run(data) {

@@ -73,4 +73,4 @@ export type {
 export { pacer, type Runtime, systemRuntime, type TimeLimit, withinTime } from "./runtime.js";
 export { didYouMean, unknownKey } from "./suggest.js";
 export { CLOCK_SLACK_MS, type Duration, durationMs, type Interval, instantMs, stillLasts } from "./time.js";
-export { isErrorResult, isSuccess, type ToolResult, toToolResult } from "./tool-result.js";
+export { isErrorResult, isSuccess, type ToolResult, toToolResult, usableBlock } from "./tool-result.js";

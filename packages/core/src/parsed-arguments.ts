@@ -1,21 +1,13 @@
-import { freezeJson } from "./json.js";
-
-/** Deeper than JSON may be, so that `freezeJson` is the one to refuse it. */
-const MAX_DEPTH = 100;
-
-function isPlain(value: unknown): value is Record<string, unknown> {
-  if (typeof value !== "object" || value === null) return false;
-  const prototype: unknown = Object.getPrototypeOf(value);
-  return prototype === null || Object.getPrototypeOf(prototype) === null;
-}
+import { freezeJson, isObject, isPlain, MAX_JSON_DEPTH } from "./json.js";
 
 /** A copy of nested arrays and plain objects. `change` is given every value first, and its result is what is copied. */
 export function mapDeep(given: unknown, change: (value: unknown) => unknown): unknown {
   const parents = new Set<unknown>();
   function copy(original: unknown): unknown {
-    if (parents.has(original) || parents.size > MAX_DEPTH) return original;
+    // A cycle, or what is nested too deep, is left for `freezeJson` to refuse.
+    if (parents.has(original) || parents.size > MAX_JSON_DEPTH) return original;
     const value = change(original);
-    if (!Array.isArray(value) && !isPlain(value)) return value;
+    if (!Array.isArray(value) && !(isObject(value) && isPlain(value))) return value;
     parents.add(original);
     const copied = Array.isArray(value)
       ? value.map(copy)

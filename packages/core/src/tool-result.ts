@@ -1,7 +1,8 @@
 import { captureJson } from "./capture.js";
 import { SpragError } from "./errors.js";
-import { isObject, type Json } from "./json.js";
+import type { Json } from "./json.js";
 import type { BlockedOutcome, Difference, Next, Outcome, SettledOutcome, SettledStatus } from "./outcome.js";
+import { mapDeep } from "./parsed-arguments.js";
 
 /** An outcome as a model should read it. It holds no digest and no receipt. */
 export interface ToolResult {
@@ -89,14 +90,31 @@ function settledResult({ status, replayed, reply, result, error, differences }: 
   };
 }
 
-/** Whether a tool's result says that it is an error, in MCP's way, which tools of every framework pass on. */
+/**
+ * Whether a tool's result says that it is an error, in MCP's way, which tools of every framework pass on. OpenAI
+ * Agents puts the mark on the list of content.
+ */
 export function isErrorResult(result: unknown): boolean {
-  return isObject(result) && result.isError === true;
+  return Object(result).isError === true;
 }
 
 /** Whether the model is told that its call was carried out. */
 export function isSuccess({ status, isError }: Pick<ToolResult, "status" | "isError">): boolean {
   return status === "verified" || (status === "unverified" && !isError);
+}
+
+/**
+ * A block of content from a stored result, or a text in its place if the ledger could not keep its data. A client or
+ * a model's provider refuses the whole message for one image that is not an image.
+ */
+export function usableBlock<Block>(block: Block): Block | { type: "text"; text: string } {
+  let isCut = false;
+  mapDeep(block, (value) => {
+    // The ledger's note is a whole field, or the data of a data URL.
+    isCut ||= typeof value === "string" && (value === "[too large]" || value.endsWith(",[too large]"));
+    return value;
+  });
+  return isCut ? { type: "text", text: "A part of the result was too large to keep." } : block;
 }
 
 function blockedResult({ reasons, attempts, next }: BlockedOutcome): ToolResult {

@@ -6,6 +6,7 @@ import {
   isSuccess,
   type Outcome,
   toToolResult,
+  usableBlock,
 } from "@sprag/core";
 import type { Reply } from "@sprag/firewall";
 
@@ -59,7 +60,7 @@ export function toMcpResult<Result>(outcome: Outcome<Result>): Result | SpragRes
 
   // `_meta` is for the client's code, so it never goes into the text that the model reads.
   const { content, _meta: ownMeta, ...fields } = outcome.result;
-  const blocks: unknown[] = Array.isArray(content) ? content : [];
+  const blocks: unknown[] = Array.isArray(content) ? content.map(usableBlock) : [];
   const _meta = { ...Object(ownMeta), ...meta };
   if (isSuccess(told) && outcome.reply === "ok" && !told.isError) {
     // Without the notice, a model would count a replay as a second action.
