@@ -4,16 +4,18 @@ import { loadPolicy } from "sprag/policy";
 import { expect, test } from "vitest";
 import { policyFile } from "../policy/files.js";
 
-test("pass compiles to a set, which a later change of the list does not reach", () => {
+test("pass compiles to a table, which a later change of the list does not reach", () => {
   const pass = ["look"];
   const compiled = compilePolicy({ pass }, []);
   pass.push("write");
-  expect(compiled.pass).toEqual(new Set(["look"]));
-  expect(compilePolicy({}, []).pass.size).toBe(0);
+  expect([compiled.pass.has("look"), compiled.pass.has("write")]).toEqual([true, false]);
+  expect(compilePolicy({}, []).pass.has("look")).toBe(false);
 });
 
-test.each([["look"], [["read_*"]], [["a, b"]], [[1]]])("pass: %j is refused", (pass) => {
-  expect(policyProblems({ pass }, [])).toMatchObject([{ message: expect.stringMatching(/list|exact name/) }]);
+test.each([["look"], [["github/"]], [["a b"]], [["a, b"]], [[1]]])("pass: %j is refused", (pass) => {
+  expect(policyProblems({ pass }, [])).toMatchObject([
+    { message: expect.stringMatching(/list|must be a tool/) },
+  ]);
 });
 
 test("a file's policy passes its own tools and its presets', but not one that the file maps", async () => {

@@ -19,7 +19,11 @@ import { scratchFolder } from "../support/stores.js";
 import { connectStdio, told } from "./clients.js";
 
 const setup = { launcher: ["/bin/node", "/lib/sprag/dist/cli.js"], policy: "/p.yaml", store: "/s.db" };
-const PROXY = ["/lib/sprag/dist/cli.js", "proxy", "--policy", "/p.yaml", "--store", "/s.db", "--"];
+const proxy = (name) => [
+  ...`/lib/sprag/dist/cli.js proxy --policy /p.yaml --store /s.db --server`.split(" "),
+  name,
+  "--",
+];
 const files = { command: "npx", args: ["-y", "files", "--key", "sk-arg"], env: { TOKEN: "sk-env" } };
 const clean = JSON.stringify({ theme: "dark", mcpServers: { files, bare: { command: "bare" } } }, null, 2);
 
@@ -54,8 +58,8 @@ test.each([
   expect(file.json()).toEqual({
     theme: "dark",
     mcpServers: {
-      files: { ...files, command: "/bin/node", args: [...PROXY, "npx", ...files.args] },
-      bare: { command: "/bin/node", args: [...PROXY, "bare"] },
+      files: { ...files, command: "/bin/node", args: [...proxy("files"), "npx", ...files.args] },
+      bare: { command: "/bin/node", args: [...proxy("bare"), "bare"] },
     },
   });
   expect(readFileSync(backup, "utf8")).toBe(before);
@@ -73,7 +77,7 @@ test("any command and arguments survive the round trip", async () => {
       const before = JSON.stringify({ mcpServers: { one: { args, command } } }, null, indent);
       writeFileSync(file.path, before);
       await file.install();
-      expect(JSON.parse(file.text()).mcpServers.one.args).toEqual([...PROXY, command, ...args]);
+      expect(JSON.parse(file.text()).mcpServers.one.args).toEqual([...proxy("one"), command, ...args]);
       await file.undo();
       expect(file.text()).toBe(before);
     }),
@@ -92,7 +96,7 @@ test("edits made since survive a new policy and an undo", async () => {
 
   await file.install({ setup: { ...setup, policy: "/new.yaml" }, only: ["files"] });
   expect(file.json().mcpServers.files.args.join(" ")).toBe(
-    "/lib/sprag/dist/cli.js proxy --policy /new.yaml --store /s.db --wait 5 -- npx -y files --key sk-arg --fast",
+    "/lib/sprag/dist/cli.js proxy --policy /new.yaml --store /s.db --wait 5 --server files -- npx -y files --key sk-arg --fast",
   );
   expect(file.json().mcpServers.bare.args).toContain("/p.yaml");
   await file.undo();
@@ -131,6 +135,16 @@ test("finds servers kept under servers, and by project", async () => {
     { did: "wrapped" },
     { did: "wrapped", project: "/app" },
   ]);
+  // They may be two servers, so they share no approval.
+  expect(file.json().servers.files.args.slice(0, 9)).toEqual(proxy("files"));
+  expect(file.json().projects["/app"].mcpServers.files.args.slice(0, 9)).toEqual(proxy("files@/app"));
+});
+
+test("names a server that was wrapped without a name", async () => {
+  const args = [...proxy("a").filter((word) => word !== "--server" && word !== "a"), "x"];
+  const file = config(JSON.stringify({ mcpServers: { a: { command: "/bin/node", args } } }));
+  expect((await file.install()).servers).toMatchObject([{ did: "updated" }]);
+  expect(file.json().mcpServers.a.args).toEqual([...proxy("a"), "x"]);
 });
 
 test("writes through a link, keeps the mode, and leaves only a private backup", async () => {
@@ -185,7 +199,7 @@ describe("the command", { timeout: 60_000 }, () => {
     const store = ["--store", "postgres://me:sk-db@localhost/db", "--signing-key", "key"];
     const { code, output } = await install(file, "--dry-run", ...store);
     expect(output).toContain(
-      `proxy --policy ${file.folder}/sprag.yaml --store postgres://… --signing-key ${file.folder}/key -- npx …`,
+      `proxy --policy ${file.folder}/sprag.yaml --store postgres://… --signing-key ${file.folder}/key --server files -- npx …`,
     );
     expect(output).not.toContain("sk-");
     expect([code, file.text()]).toEqual([0, clean]);

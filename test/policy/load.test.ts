@@ -332,6 +332,6 @@ rules:
 
 test("every YAML sample in the manual passes check", async () => {
   const samples = [...readFileSync("docs/policy-files.md", "utf8").matchAll(/```yaml\n(\w.*?)```/gs)];
-  expect(samples).toHaveLength(3);
+  expect(samples.length).toBeGreaterThan(3);
   for (const [, sample] of samples) expect((await checkPolicy(policyFile(sample))).errors).toEqual([]);
 });

@@ -96,7 +96,7 @@ export async function answerHook<Args>(
     const invocation = { name, args, host: input, callId, place };
     if (event === "PreToolUse")
       return await before(firewall, callOf(firewall, spec, invocation), leaseMs, deadlineMs);
-    if (isPassed(firewall, spec.tool ?? String(name))) return {};
+    if (isPassed(firewall, spec.tool ?? String(name), spec.server)) return {};
 
     const outcome = await after(firewall, spec, invocation);
     const asReported =

@@ -59,7 +59,10 @@ export async function begin<Params>(
   const engine = engineOf(firewall);
   checkOptions("begin", options, { leaseMs: A_POSITIVE });
   checkCall(call);
-  const prepared = prepare(engine, call, { keyless: true, isRead: isPassed(firewall, call.tool) });
+  const prepared = prepare(engine, call, {
+    keyless: true,
+    isRead: isPassed(firewall, call.tool, call.server),
+  });
   return asStep(engine, "claim", prepared, async (valid): Promise<Begun<Params>> => {
     const begun = await runSteps(engine, valid, {
       goal: "claim",
@@ -134,8 +137,8 @@ export async function runWith<Params, Result>(
 }
 
 /** Whether the policy lists a tool under `pass`, so that `begin` claims nothing for it and `finish` is not needed. */
-export function isPassed(firewall: Firewall, tool: string): boolean {
-  return engineOf(firewall).policy.pass.has(tool);
+export function isPassed(firewall: Firewall, tool: string, server?: string): boolean {
+  return engineOf(firewall).policy.pass.has(tool, server);
 }
 
 /** The call that a tool's arguments make, as `governed` builds it. Bad arguments make one that is blocked. */

@@ -13,7 +13,15 @@ export { type PolicyProblem, policyProblems } from "./policy/check.js";
 export { type CompiledPolicy, compilePolicy } from "./policy/compile.js";
 export { ruleInput } from "./policy/rule-input.js";
 export { canMatch, patternsOf } from "./policy/selector.js";
-export { EFFECT_PATTERN, EXACT_NAME, type FunctionShape, POLICY_KEYS, type Shape } from "./policy/shape.js";
+export {
+  EFFECT_PATTERN,
+  EXACT_NAME,
+  type FunctionShape,
+  POLICY_KEYS,
+  type Shape,
+  TOOL_KEY,
+} from "./policy/shape.js";
+export { PassList, readingsOf, ToolTable } from "./policy/tool-keys.js";
 export {
   type Action,
   type Breaker,

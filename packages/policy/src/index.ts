@@ -3,7 +3,7 @@ export { type CheckReport, checkPolicy } from "./check.js";
 export type { CallTool } from "./file/effects.js";
 export type { SafetyRule } from "./file/safety.js";
 export { type Finding, formatFinding } from "./file/source.js";
-
+export type { ToolSurvey } from "./file/survey.js";
 export { importAgentBrake } from "./importers/agentbrake.js";
 export type { Imported } from "./importers/imported.js";
 export { importJoltrin } from "./importers/joltrin.js";

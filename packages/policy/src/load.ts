@@ -14,6 +14,7 @@ import {
 import type { CallTool } from "./file/effects.js";
 import { compileFile, type PolicyFile, toolboxOf } from "./file/policy-file.js";
 import { type Flaw, readSource, refusingMistakes } from "./file/source.js";
+import { surveyTools, type ToolSurvey } from "./file/survey.js";
 import { callFor, traitsOf } from "./toolbox/toolbox.js";
 
 export interface LoadOptions {
@@ -29,15 +30,19 @@ export interface LoadedPolicy {
   readonly policy: Policy;
   /** Present where the file names its owners. */
   readonly owners?: FirewallOptions["owners"];
-  /** The tools that the file lists as reads, for a host that forwards them with no attempt. */
+  /** The keys that the file lists as reads. Ask `isPassed` about a tool, since a key may be a glob or name a server. */
   readonly pass: readonly string[];
+  /** Whether a tool only reads, so that a host may forward it with no attempt. */
+  isPassed(tool: string, server?: string): boolean;
+  /** Which of a server's tools have no mapping, and which are always denied. */
+  survey(tools: readonly string[], server?: string): ToolSurvey;
   /**
    * Why a call of a tool in `pass` must not be forwarded: bad arguments or, outside observe mode, `deny` rules.
    * It is empty for a call that may be. It records nothing.
    */
   checkPass(call: Call): readonly Reason[];
   /** A result's real use by limit, as the tool's `cost` has it, for `attempt.spend`. It throws if an expression fails. */
-  cost(tool: string, result: unknown): Amounts;
+  cost(tool: string, result: unknown, server?: string): Amounts;
   /**
    * The definition of one type: the file's, the host's, or a member of `mcp.*`.
    *
@@ -45,9 +50,9 @@ export interface LoadedPolicy {
    */
   effect(type: string): EffectDefinition<JsonObject, JsonObject>;
   /** A tool's spec, as `governed` takes it. A tool with no mapping is the effect `mcp.<tool>`. */
-  tool<Args = JsonObject>(name: string): ToolSpec<Args>;
+  tool<Args = JsonObject>(name: string, server?: string): ToolSpec<Args>;
   /** The call that a tool's name and arguments make, as `evaluate` takes it. Bad arguments make one that is blocked. */
-  callFor(tool: string, args: unknown, context?: Context): Call;
+  callFor(tool: string, args: unknown, context?: Context, server?: string): Call;
 }
 
 /**
@@ -96,18 +101,21 @@ export async function loadFile(path: string, options: LoadOptions = {}): Promise
   const extras: Omit<LoadedFile, "effects" | "policy"> = {
     file,
     pass: file.pass,
+    isPassed: (tool, server) => file.passed.has(tool, server),
+    survey: (tools, server) => surveyTools(file, tools, server),
     checkPass(call) {
       compiled ??= compilePolicy(file.policy, [...toolbox.effects.map(({ type }) => type), ...BUILT_IN]);
       return refusalsOfRead(compiled, call);
     },
-    cost: (tool, result) => file.mappings.get(tool)?.cost?.(result) ?? {},
+    cost: (tool, result, server) => file.mappings.get(tool, server)?.cost?.(result) ?? {},
     effect: toolbox.effect,
-    tool: (tool) => ({
-      ...traitsOf(file.mappings.get(tool)),
+    tool: (tool, server) => ({
+      ...traitsOf(file.mappings.get(tool, server)),
       tool,
-      effect: (args, context) => callFor(toolbox, tool, args, context).effect,
+      ...(server !== undefined && { server }),
+      effect: (args, context) => callFor(toolbox, tool, args, context, server).effect,
     }),
-    callFor: (tool, args, context) => callFor(toolbox, tool, args, context),
+    callFor: (tool, args, context, server) => callFor(toolbox, tool, args, context, server),
   };
   // On the prototype they stay out of a spread, which openFirewall would refuse for its unknown keys.
   const { owners } = file.data;

@@ -9,4 +9,5 @@ export {
   type LoadedPolicy,
   type LoadOptions,
   loadPolicy,
+  type ToolSurvey,
 } from "@sprag/policy";

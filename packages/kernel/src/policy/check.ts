@@ -12,7 +12,7 @@ import {
 } from "@sprag/core";
 import { runbookProblems } from "./check-runbook.js";
 import { canMatch } from "./selector.js";
-import { EFFECT_PATTERN, EXACT_NAME, type FunctionShape, POLICY_KEYS, type Shape } from "./shape.js";
+import { EFFECT_PATTERN, type FunctionShape, POLICY_KEYS, type Shape, TOOL_KEY } from "./shape.js";
 import type { Policy } from "./types.js";
 
 /** One mistake in a policy. `message` continues a sentence that starts with the path. */
@@ -97,7 +97,7 @@ function problemsIn(
     case "choice":
       return shape.of.includes(value as string) ? [] : misshapen(path, `must be one of ${quoted(shape.of)}.`);
     case "tool":
-      return typeof value === "string" && EXACT_NAME[0].test(value) ? [] : misshapen(path, EXACT_NAME[1]);
+      return typeof value === "string" && TOOL_KEY[0].test(value) ? [] : misshapen(path, TOOL_KEY[1]);
     default: {
       const [describes, holds] = PLAIN[shape.kind];
       return holds(value) ? [] : misshapen(path, `must be ${describes}.`);

@@ -2,6 +2,7 @@ import { durationMs, formatPath, matchesType, SpragError } from "@sprag/core";
 import { policyProblems } from "./check.js";
 import { patternsOf } from "./selector.js";
 import { POLICY_KEYS } from "./shape.js";
+import { PassList } from "./tool-keys.js";
 import type { Action, EffectSelector, Policy, StateSpec, Step } from "./types.js";
 
 export type NamedStep = Step & { readonly name: string };
@@ -31,7 +32,7 @@ export interface CompiledPolicy extends Applicable, Omit<Policy, ByEffect | "pas
   readonly observe: boolean;
   readonly approvalTtlMs: number;
   readonly retryLimit: number;
-  readonly pass: ReadonlySet<string>;
+  readonly pass: PassList;
   readonly states: ReadonlyMap<string, StateSpec>;
   /** Kept per type, so that a decision costs nothing for the rules of other effects. */
   for(type: string): Applicable;
@@ -71,7 +72,7 @@ export function compilePolicy(policy: Policy, declared: readonly string[]): Comp
     observe: policy.mode === "observe",
     approvalTtlMs: durationMs(policy.approvalTtl) ?? DAY_MS,
     retryLimit: policy.retryLimit ?? 3,
-    pass: new Set(policy.pass),
+    pass: new PassList(policy.pass),
     states: new Map(Object.entries(policy.states ?? {})),
     for(type) {
       const known = byType.get(type);

@@ -54,6 +54,11 @@ export const EXACT_NAME = [
   /^[^\s,*]{1,196}$/,
   'must be an exact name, with no space, comma or "*".',
 ] as const;
+/** Clients let a server's name have spaces. */
+export const TOOL_KEY = [
+  /^(?=.{1,400}$)(?:[^\s,][^,]*\/)?[^\s,]*[^\s,/]$/,
+  'must be a tool, "server/tool" or a glob, with no comma, and no space in the tool.',
+] as const;
 
 const name = { kind: "name", required: true } as const;
 const effect = {
@@ -127,7 +132,7 @@ export const POLICY_KEYS: Readonly<Record<string, Shape>> = {
   pass: {
     kind: "list",
     of: { kind: "tool" },
-    description: "Tools that only read. Only deny rules apply to them.",
+    description: "Tools that only read, as tool, server/tool or a glob. Only deny rules apply to them.",
   },
   rules: { kind: "list", of: { kind: "object", keys: RULE } },
   limits: { kind: "list", of: { kind: "object", keys: LIMIT } },

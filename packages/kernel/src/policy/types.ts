@@ -118,7 +118,10 @@ export interface Policy<
   readonly approvalTtl?: Duration;
   /** After this many blocks for one missing state, an agent is told to stop and ask. It is 3 unless set. */
   readonly retryLimit?: number;
-  /** Tools that only read. A host may let them through with no attempt, and only deny rules apply to them. */
+  /**
+   * Tools that only read. A host may let them through with no attempt, and only deny rules apply to them. Each is
+   * `tool`, `server/tool` or a glob, and one that starts with `!` is an exception.
+   */
   readonly pass?: readonly string[];
   readonly rules?: { readonly [Index in keyof Rules]: Rule<Rules[Index]> } | None;
   readonly limits?: { readonly [Index in keyof Limits]: Limit<Limits[Index]> } | None;

@@ -6,6 +6,8 @@ export interface ServerEntry {
   readonly name: string;
   /** The project that it belongs to, in a file that keeps servers by project. */
   readonly project?: string;
+  /** Its name in requests and receipts. Two projects' servers of one name must not share approvals. */
+  readonly server: string;
   readonly node: Node;
   readonly fields: ReadonlyMap<string, Node>;
 }
@@ -53,7 +55,12 @@ export async function findServers(path: string, text: string): Promise<ServerEnt
       entries(fieldsOf(node).get("mcpServers"), project),
     ),
   ];
-  if (servers.length > 0) return servers;
+  const isShared = (name: string) => servers.filter((other) => other.name === name).length > 1;
+  if (servers.length > 0)
+    return servers.map((entry) => {
+      const { name, project } = entry;
+      return { ...entry, server: project !== undefined && isShared(name) ? `${name}@${project}` : name };
+    });
   throw new SpragError(
     "invalid_argument",
     `${path} lists no servers. Name an MCP client's file, with an object "mcpServers" or "servers".`,

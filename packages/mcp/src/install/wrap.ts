@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { isAbsolute } from "node:path";
+import { A_NAME } from "@sprag/core";
 import type { Edit, Node } from "jsonc-parser";
 import type { ServerEntry } from "./servers.js";
 
@@ -28,7 +29,7 @@ export type Change =
 const SPRAG = /(^|[\\/])(sprag(@[^\\/]*|\.cmd)?|cli\.js|bin\.ts)$/;
 
 /** Puts the proxy in front of a server. With no `setup`, takes it away. Only the words that change are edited. */
-export function changeServer(text: string, { fields }: ServerEntry, setup?: ProxySetup): Change {
+export function changeServer(text: string, { fields, server }: ServerEntry, setup?: ProxySetup): Change {
   const skip = (why: string): Change => (setup ? { did: "skipped", why } : { did: "kept", governed: false });
   const [command, args] = [fields.get("command"), fields.get("args")];
   if (["url", "serverUrl", "httpUrl"].some((key) => fields.has(key)))
@@ -55,6 +56,10 @@ export function changeServer(text: string, { fields }: ServerEntry, setup?: Prox
   const before = words.slice(0, wrapped ? own + 1 : 1);
   // Options that someone has added to the proxy since are kept.
   const rest = wrapped ? before.slice(proxy + 5) : ["--", ...before];
+  if (setup && !rest.slice(0, -1).some((word) => /^--server(=|$)/.test(word))) {
+    if (!A_NAME[1](server) || server === "--") return skip(`its name must be ${A_NAME[0]}. Rename it`);
+    rest.unshift("--server", server);
+  }
   if (setup?.signingKey) {
     const old = rest.indexOf("--signing-key");
     rest.splice(Math.max(old, 0), old < 0 ? 0 : 2, "--signing-key", setup.signingKey);

@@ -7,8 +7,14 @@ type Input = RuleInput<unknown>;
 
 /** An expression as a function of what a policy's functions are given. */
 export function policyFunction({ reads, evaluate }: Expression): (input: Input) => unknown {
-  if (!reads.has("actor") && !reads.has("time")) return evaluate;
-  return (input) => evaluate({ ...input, actor: input.actor ?? null, time: new Date(input.now) });
+  if (!reads.has("actor") && !reads.has("server") && !reads.has("time")) return evaluate;
+  return (input) =>
+    evaluate({
+      ...input,
+      actor: input.actor ?? null,
+      server: input.server ?? null,
+      time: new Date(input.now),
+    });
 }
 
 /**

@@ -72,7 +72,7 @@ function vocabulary(variables: Readonly<Record<string, string>>): Vocabulary {
   return { names: Object.keys(variables), environment };
 }
 
-const CALLER = { actor: "dyn", mission: "string", facts: "map", tool: "string" };
+const CALLER = { actor: "dyn", mission: "string", facts: "map", tool: "string", server: "dyn" };
 
 /** For rules, limits, breakers and states. */
 export const OF_POLICY = vocabulary({

@@ -3,7 +3,7 @@ import { BUILT_IN } from "@sprag/builtins";
 import { didYouMean, isObject, SpragError } from "@sprag/core";
 import type { EffectDefinition, EffectFamily } from "@sprag/effects";
 import { checkOwners } from "@sprag/firewall";
-import { type Policy, policyProblems } from "@sprag/kernel";
+import { PassList, type Policy, policyProblems, ToolTable } from "@sprag/kernel";
 import type { AnyEffect, Mapping, Toolbox } from "../toolbox/toolbox.js";
 import { Compiler } from "./compiler.js";
 import { type CallTool, declaredEffect, openFamily } from "./effects.js";
@@ -25,8 +25,11 @@ export interface PolicyFile {
   readonly declared: readonly AnyEffect[];
   /** The types that it marks as `code`. */
   readonly inCode: readonly string[];
-  readonly mappings: ReadonlyMap<string, Mapping>;
+  readonly mappings: ToolTable<Mapping>;
+  /** The keys under `pass`, with those of its presets. */
   readonly pass: readonly string[];
+  /** The tools that those keys pass, once the mapped ones are taken out. */
+  readonly passed: PassList;
   readonly compiler: Pick<Compiler, "expressionAt">;
 }
 
@@ -66,7 +69,7 @@ export function compileFile(source: Source, others: readonly string[] = [], call
 
   const known = { types, declared, limits: (data.limits ?? []).map(({ name }) => name) };
   const tools = Object.entries(data.tools ?? {});
-  const mappings = new Map([
+  const mappings = new ToolTable([
     ...presets.mappings,
     ...tools.map(([tool, spec]) => [tool, mappingOf(tool, spec, known, compiler)] as const),
   ]);
@@ -76,7 +79,21 @@ export function compileFile(source: Source, others: readonly string[] = [], call
   // A tool that the file maps itself is no longer the preset's read.
   const stillPassed = presets.pass.filter((tool) => !Object.hasOwn(data.tools ?? {}, tool));
   const pass = [...new Set([...stillPassed, ...(data.pass ?? [])])];
-  return { source, data, policy: { ...policy, pass }, declared, inCode, mappings, pass, compiler };
+  // A mapped tool is passed only by its own key, or by a more exact one that is no glob.
+  const listed = new Set(pass);
+  const keys = [...pass, ...[...mappings.entries()].flatMap(([key]) => (listed.has(key) ? [] : `!${key}`))];
+  const passed = new PassList(keys);
+  return {
+    source,
+    data,
+    policy: { ...policy, pass: keys },
+    declared,
+    inCode,
+    mappings,
+    pass,
+    passed,
+    compiler,
+  };
 }
 
 function ownerFlaws({ owners, rules = [] }: FileData): Flaw[] {

@@ -6,6 +6,7 @@ import {
   POLICY_KEYS,
   type Policy,
   type Shape,
+  TOOL_KEY,
 } from "@sprag/kernel";
 import { z } from "zod";
 import { presetsSchema } from "./presets.js";
@@ -26,10 +27,11 @@ const duration = z
 
 const pattern = z.string().regex(...EFFECT_PATTERN);
 const exactName = z.string().regex(...EXACT_NAME);
+const toolKey = z.string().regex(...TOOL_KEY);
 
 const PLAIN = {
   name,
-  tool: exactName,
+  tool: toolKey,
   text: z.string(),
   flag: z.boolean(),
   count,
@@ -176,6 +178,7 @@ const mapping = z.strictObject({
 
 const testCall = z.strictObject({
   tool: name.optional(),
+  server: name.optional().describe("The MCP server that the call is made to."),
   args: json.optional(),
   effect: exactName.optional(),
   params: json.optional(),
@@ -217,7 +220,10 @@ export const fileSchema = z
       .record(exactName, z.union([z.enum(["code"]), effectSpec]))
       .optional()
       .describe("By type: a declaration, or `code` for an effect that the host defines."),
-    tools: z.record(exactName, mapping).optional().describe("By tool. One with no mapping is mcp.<tool>."),
+    tools: z
+      .record(toolKey, mapping)
+      .optional()
+      .describe("By tool, server/tool or a glob. A tool with no mapping is mcp.<tool>."),
     safety: z
       .array(z.strictObject({ name, forbidden: name, requires: name }))
       .optional()

@@ -1,5 +1,6 @@
 import { didYouMean } from "@sprag/core";
 import { blueprintOf } from "@sprag/effects";
+import type { ToolTable } from "@sprag/kernel";
 import type { AnyEffect, Mapping } from "../toolbox/toolbox.js";
 import type { FileData, TestCall } from "./schema.js";
 import type { Flaw } from "./source.js";
@@ -7,7 +8,7 @@ import type { Flaw } from "./source.js";
 interface Known {
   readonly types: readonly string[];
   readonly declared: readonly AnyEffect[];
-  readonly mappings: ReadonlyMap<string, Mapping>;
+  readonly mappings: ToolTable<Mapping>;
 }
 
 /** Keys of a test's calls that would be ignored, so that the test would not show what it seems to. */
@@ -17,7 +18,7 @@ export function testFlaws(data: FileData, { types, declared, mappings }: Known):
       const path = ["tests", test, "calls", index];
       if ((call.tool === undefined) === (call.effect === undefined))
         return [{ path, message: "needs either tool, with args, or effect, with params." }];
-      const type = call.effect ?? mappings.get(call.tool ?? "")?.type ?? `mcp.${call.tool}`;
+      const type = call.effect ?? mappings.get(call.tool ?? "", call.server)?.type ?? `mcp.${call.tool}`;
       if (call.effect !== undefined && !types.includes(type) && !type.startsWith("mcp.")) {
         const message = `names the unknown effect "${type}".${didYouMean(type, types)}`;
         return [{ path: [...path, "effect"], message }];

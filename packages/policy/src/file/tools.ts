@@ -14,8 +14,8 @@ interface Known {
   readonly limits: readonly string[];
 }
 
-export function mappingOf(tool: string, spec: MappingSpec, known: Known, compiler: Compiler): Mapping {
-  const path = ["tools", tool];
+export function mappingOf(key: string, spec: MappingSpec, known: Known, compiler: Compiler): Mapping {
+  const path = ["tools", key];
   compiler.flaws.push(...flawsOf(path, spec, known));
   const params = spec.params && compiler.readers([...path, "params"], spec.params, OF_TOOL);
   const cost = spec.cost && compiler.readers<Amounts>([...path, "cost"], spec.cost, OF_RESULT, AN_AMOUNT);
@@ -28,8 +28,8 @@ export function mappingOf(tool: string, spec: MappingSpec, known: Known, compile
   return {
     type: spec.effect,
     direct: !params,
-    paramsOf: (args, { actor = null, mission = "default", facts = {} }) =>
-      params ? params({ args, actor, mission, facts, tool }) : args,
+    paramsOf: (args, { actor = null, mission = "default", facts = {}, tool, server = null }) =>
+      params ? params({ args, actor, mission, facts, tool, server }) : args,
     notApplied: ({ text }) => notApplied({ error: text }) === true,
     ...(cost && { cost: (result) => cost({ result: result ?? null }) }),
     ...(ref && { ref: (result) => ref({ result: result ?? null }) }),

@@ -116,15 +116,15 @@ export class Rerun {
 
   /** The effect that the file now maps the tool to. Secrets were never stored, so those cannot be mapped again. */
   #mapped(
-    { tool, args, effect }: Recorded["call"],
+    { tool, server, args, effect }: Recorded["call"],
     context: Call["context"],
   ): Effect | InvalidEffect | undefined {
-    const type = this.file.mappings.get(tool)?.type;
+    const type = this.file.mappings.get(tool, server)?.type;
     if (type === undefined || effect.secret) return undefined;
     if (this.file.declared.some((declared) => declared.type === type) || type.startsWith("mcp."))
-      return callFor(this.#declared, tool, args, context).effect;
+      return callFor(this.#declared, tool, args, context, server).effect;
     if (type === effect.type) return undefined;
     this.rehearsal.standIns.scene = { targets: effect.targets };
-    return callFor(this.rehearsal.toolbox, tool, args, context).effect;
+    return callFor(this.rehearsal.toolbox, tool, args, context, server).effect;
   }
 }

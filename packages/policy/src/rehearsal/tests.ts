@@ -92,11 +92,11 @@ async function make(rehearsal: Rehearsal, step: TestCall, scope: string): Promis
 }
 
 function callOf({ toolbox }: Rehearsal, step: TestCall, scope: string): Call {
-  const { tool, args, effect: type = "", params = {}, mission, actor, facts } = step;
+  const { tool, server, args, effect: type = "", params = {}, mission, actor, facts } = step;
   const context = { scope, mission, actor, facts };
-  if (tool !== undefined) return callFor(toolbox, tool, args, context);
+  if (tool !== undefined) return callFor(toolbox, tool, args, context, server);
   const effect = toolbox.effect(type)(params as JsonObject);
-  return { tool: type.replace(/^mcp\./, ""), args: params, effect, context };
+  return { tool: type.replace(/^mcp\./, ""), server, args: params, effect, context };
 }
 
 function shortfall({ expect, by }: TestCall, { answer, reasons, allowedBy }: Ruling): string | undefined {

@@ -1,6 +1,7 @@
 import { errorText, FieldError, freezeJson, isObject, type JsonObject } from "@sprag/core";
 import { type Amounts, blueprintOf, type EffectDefinition, invalidEffect, problemFrom } from "@sprag/effects";
 import type { Call, Context, Reply, ToolTraits } from "@sprag/firewall";
+import type { ToolTable } from "@sprag/kernel";
 
 /** An effect whose params are known only at run time. */
 export type AnyEffect = EffectDefinition<JsonObject, JsonObject>;
@@ -10,7 +11,7 @@ export interface Mapping {
   readonly type: string;
   /** Whether the arguments are the params, under the same names. */
   readonly direct: boolean;
-  paramsOf(args: unknown, context: Context): unknown;
+  paramsOf(args: unknown, caller: Context & Pick<Call, "tool" | "server">): unknown;
   /** Whether an error reply means that nothing happened. `text` is the error's. It may throw. */
   notApplied?(reply: Reply & { readonly text: string }): boolean;
   /** Real use by limit, for `attempt.spend`. It throws if an expression fails on this result. */
@@ -42,28 +43,34 @@ function errorIn(reply: Reply): string | undefined {
 
 /** What builds calls from tools' names. */
 export interface Toolbox {
-  readonly mappings: ReadonlyMap<string, Mapping>;
+  readonly mappings: ToolTable<Mapping>;
   /** @throws SpragError `invalid_definition` for a type that it does not have. */
   effect(type: string): AnyEffect;
 }
 
 /** Never throws: bad arguments give a call with an invalid effect, which the firewall blocks and records. */
-export function callFor(toolbox: Toolbox, tool: string, given: unknown, context: Context = {}): Call {
-  const mapping = toolbox.mappings.get(tool);
+export function callFor(
+  toolbox: Toolbox,
+  tool: string,
+  given: unknown,
+  context: Context = {},
+  server?: string,
+): Call {
+  const mapping = toolbox.mappings.get(tool, server);
   const type = mapping?.type ?? `mcp.${tool}`;
   let hasSecrets = false;
   try {
     const definition = toolbox.effect(type);
     hasSecrets = Boolean(blueprintOf(definition)?.secret?.length);
     const args = freezeJson(given ?? {});
-    const params = mapping ? mapping.paramsOf(args, context) : args;
-    return { ...traitsOf(mapping), tool, args, context, effect: definition(params as JsonObject) };
+    const params = mapping ? mapping.paramsOf(args, { tool, server, ...context }) : args;
+    return { ...traitsOf(mapping), tool, server, args, context, effect: definition(params as JsonObject) };
   } catch (error) {
     // An expression's error may quote the value that it failed on.
     const problem =
       hasSecrets && error instanceof FieldError
         ? { field: error.field, message: `${error.field} is not valid` }
         : problemFrom(error, hasSecrets);
-    return { tool, args: null, context, effect: invalidEffect(type, [problem]) };
+    return { tool, server, args: null, context, effect: invalidEffect(type, [problem]) };
   }
 }

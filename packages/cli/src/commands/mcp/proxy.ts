@@ -38,6 +38,7 @@ export function addProxyCommand(program: Command): void {
     )
     .addOption(new Option("--scope <name>", "the tenant").env("SPRAG_SCOPE").default("default"))
     .option("--mission <name>", "the piece of work in which denials hold", parseName, "default")
+    .option("--server <name>", "the server's name, in requests, receipts and the policy's keys", parseName)
     .option("--actor <name>", "who is calling, for rules and receipts", parseName)
     .option(
       "--wait <seconds>",
