@@ -21,7 +21,7 @@ export {
   type Shape,
   TOOL_KEY,
 } from "./policy/shape.js";
-export { PassList, readingsOf, ToolTable } from "./policy/tool-keys.js";
+export { PassList, ToolTable, toolPatternsOf } from "./policy/tool-keys.js";
 export {
   type Action,
   type Breaker,

@@ -1,5 +1,6 @@
+import { readSources } from "./file/baseline.js";
 import { compileFile } from "./file/policy-file.js";
-import { type Finding, Mistakes, readSource } from "./file/source.js";
+import { type Finding, Mistakes } from "./file/source.js";
 import { notesOf, warningsOf } from "./file/warnings.js";
 
 export interface CheckReport {
@@ -14,7 +15,7 @@ export interface CheckReport {
 /** @throws SpragError `invalid_policy` if the file cannot be read at all. */
 export async function checkPolicy(path: string): Promise<CheckReport> {
   try {
-    const file = compileFile(await readSource(path));
+    const file = compileFile(await readSources(path));
     const warnings = warningsOf(file).map((flaw) => file.source.locate(flaw));
     const notes = notesOf(file).map((flaw) => file.source.locate(flaw));
     return {

@@ -1,5 +1,6 @@
 export { cel } from "./cel/cel.js";
 export { type CheckReport, checkPolicy } from "./check.js";
+export { layersOf } from "./file/compiled.js";
 export type { CallTool } from "./file/effects.js";
 export type { SafetyRule } from "./file/safety.js";
 export { type Finding, formatFinding } from "./file/source.js";

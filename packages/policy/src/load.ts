@@ -1,3 +1,4 @@
+import { resolve } from "node:path";
 import { BUILT_IN } from "@sprag/builtins";
 import { type JsonObject, type Reason, SpragError, unknownKey } from "@sprag/core";
 import {
@@ -18,9 +19,11 @@ import {
   refuseInvalid,
   ruleInput,
 } from "@sprag/kernel";
+import { readSources } from "./file/baseline.js";
+import { layersOf, type PolicyFile } from "./file/compiled.js";
 import type { CallTool } from "./file/effects.js";
-import { compileFile, type PolicyFile, toolboxOf } from "./file/policy-file.js";
-import { type Flaw, readSource, refusingMistakes } from "./file/source.js";
+import { compileFile, toolboxOf } from "./file/policy-file.js";
+import { type Flaw, refusingMistakes } from "./file/source.js";
 import { surveyTools, type ToolSurvey } from "./file/survey.js";
 import { callFor, traitsOf } from "./toolbox/toolbox.js";
 
@@ -37,6 +40,8 @@ export interface LoadedPolicy {
   readonly policy: Policy;
   /** Present where the file names its owners. */
   readonly owners?: FirewallOptions["owners"];
+  /** The absolute paths of the file and of each baseline that it extends. No tool should be able to change them. */
+  readonly files: readonly string[];
   /** The keys that the file lists as reads. Ask `isPassed` about a tool, since a key may be a glob or name a server. */
   readonly pass: readonly string[];
   /** Whether a tool only reads, so that a host may forward it with no attempt. */
@@ -86,20 +91,11 @@ export async function loadFile(path: string, options: LoadOptions = {}): Promise
   const fromHost = hostEffects(path, options);
   const types = fromHost.map(({ type }) => type);
   const file = await refusingMistakes(async () => {
-    const compiled = compileFile(await readSource(path), types, options?.callTool);
-    const flaw = (type: string, message: string): Flaw => ({ path: ["effects", type], message });
-    const flaws = [
-      ...compiled.inCode
-        .filter((type) => !types.includes(type))
-        .map((type) => flaw(type, "is marked `code`. Pass its definition: loadPolicy(path, { effects }).")),
-      ...compiled.declared
-        .filter(({ type }) => types.includes(type))
-        .map(({ type }) => flaw(type, "is defined in code too. Give it the value `code` here.")),
-      ...Object.entries(compiled.data.effects ?? {})
-        .filter(([, spec]) => spec !== "code" && spec.read && !options?.callTool)
-        .map(([type]) => flaw(type, "reads through a tool. Pass the means: loadPolicy(path, { callTool }).")),
-    ];
-    if (flaws.length > 0) throw compiled.source.mistakes(flaws);
+    const compiled = compileFile(await readSources(path), types, options?.callTool);
+    for (const layer of layersOf(compiled)) {
+      const flaws = hostFlaws(layer, types, options?.callTool !== undefined);
+      if (flaws.length > 0) throw layer.source.mistakes(flaws);
+    }
     return compiled;
   });
 
@@ -107,6 +103,7 @@ export async function loadFile(path: string, options: LoadOptions = {}): Promise
   let compiled: CompiledPolicy | undefined;
   const extras: Omit<LoadedFile, "effects" | "policy"> = {
     file,
+    files: layersOf(file).map(({ source }) => resolve(source.file)),
     pass: file.pass,
     isPassed: (tool, server) => file.passed.has(tool, server),
     survey: (tools, server) => surveyTools(file, tools, server),
@@ -125,12 +122,33 @@ export async function loadFile(path: string, options: LoadOptions = {}): Promise
     callFor: (tool, args, context, server) => callFor(toolbox, tool, args, context, server),
   };
   // On the prototype they stay out of a spread, which openFirewall would refuse for its unknown keys.
-  const { owners } = file.data;
+  const { owners } = file;
   return Object.assign(
     Object.create(extras),
     { effects: toolbox.effects, policy: file.policy },
     owners && { owners },
   );
+}
+
+/** Where one file and its host disagree on who defines an effect, or the host cannot make a read. */
+function hostFlaws(
+  { data, declared, baseline }: PolicyFile,
+  types: readonly string[],
+  canCall: boolean,
+): Flaw[] {
+  const flaw = (type: string, message: string): Flaw => ({ path: ["effects", type], message });
+  const specs = Object.entries(data.effects ?? {});
+  return [
+    ...specs
+      .filter(([type, spec]) => spec === "code" && !types.includes(type))
+      .map(([type]) => flaw(type, "is marked `code`. Pass its definition: loadPolicy(path, { effects }).")),
+    ...declared
+      .filter((effect) => types.includes(effect.type) && !baseline?.declared.includes(effect))
+      .map(({ type }) => flaw(type, "is defined in code too. Give it the value `code` here.")),
+    ...specs
+      .filter(([, spec]) => spec !== "code" && spec.read && !canCall)
+      .map(([type]) => flaw(type, "reads through a tool. Pass the means: loadPolicy(path, { callTool }).")),
+  ];
 }
 
 function refusalsOfRead(

@@ -25,7 +25,7 @@ export const rules: Check<never> = {
     for (const { rules: tried, input, needsAllowing, reading } of subjects) {
       const found = matching(tried, input, faults);
       for (const rule of found) if (!matched.has(rule)) matched.set(rule, reading);
-      unmatched ||= needsAllowing && found.length === 0;
+      unmatched ||= needsAllowing && found.every(({ onlyNarrows }) => onlyNarrows);
       // One reading's faults say what is wrong. A folder's would say it thousands of times.
       if (faults.length > 0) break;
     }

@@ -81,6 +81,7 @@ const RULE: KeysOf<Rule> = {
   action: { ...action, required: true, description: "deny beats ask, and ask beats allow, in any order." },
   message: { kind: "text", description: "Shown to the model or the owner." },
   quorum: { kind: "positive", description: "With ask: how many different owners must approve." },
+  onlyNarrows: { kind: "flag", description: "The default still applies where only such rules match." },
 };
 
 const LIMIT: KeysOf<Limit> = {

@@ -10,7 +10,7 @@ const isGlob = (pattern: string) => pattern.includes("*");
 const lettersIn = (pattern = "") => pattern.replaceAll("*", "").length;
 
 /** The ways to read a key. The names of servers and of tools may both hold a slash, so there can be several. */
-export function readingsOf(key: string): ToolPattern[] {
+export function toolPatternsOf(key: string): ToolPattern[] {
   const split = [...key.matchAll(/\//g)].map(({ index }) => ({
     server: key.slice(0, index),
     tool: key.slice(index + 1),
@@ -42,7 +42,7 @@ export class ToolTable<Value> {
     this.#byKey = new Map(entries);
     const ranked = [...this.#byKey]
       .flatMap(([key, value]) =>
-        readingsOf(key).map((one) => ({ ...one, key, value, exactness: exactnessOf(one) })),
+        toolPatternsOf(key).map((one) => ({ ...one, key, value, exactness: exactnessOf(one) })),
       )
       .sort((left, right) => right.exactness - left.exactness);
     for (const entry of ranked) {
@@ -67,6 +67,10 @@ export class ToolTable<Value> {
 
   entries(): Iterable<[key: string, value: Value]> {
     return this.#byKey.entries();
+  }
+
+  keys(): Iterable<string> {
+    return this.#byKey.keys();
   }
 
   values(): Iterable<Value> {

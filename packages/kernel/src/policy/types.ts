@@ -49,6 +49,8 @@ export interface Rule<Selector = EffectSelector> {
   readonly message?: string;
   /** With `ask`: how many different owners must approve. It is 1 unless set. Above 1, no grant will do. */
   readonly quorum?: number;
+  /** The policy's default still applies where only such rules match. So under `default: "deny"`, it opens nothing. */
+  readonly onlyNarrows?: boolean;
 }
 
 /** A budget. The claim reserves from it, so it holds under any concurrency. */

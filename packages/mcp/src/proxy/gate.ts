@@ -69,7 +69,7 @@ export class Gate {
         return tools.read(tool, args);
       },
     });
-    const ownFiles = new OwnFiles(store, [policy, ...keepOut]);
+    const ownFiles = new OwnFiles(store, [...loaded.files, ...keepOut]);
     return new Gate(
       options,
       loaded,

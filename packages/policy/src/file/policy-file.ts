@@ -3,99 +3,117 @@ import { BUILT_IN } from "@sprag/builtins";
 import { didYouMean, isObject, SpragError } from "@sprag/core";
 import type { EffectDefinition, EffectFamily } from "@sprag/effects";
 import { checkOwners } from "@sprag/firewall";
-import { PassList, type Policy, policyProblems, ToolTable } from "@sprag/kernel";
-import type { AnyEffect, Mapping, Toolbox } from "../toolbox/toolbox.js";
+import { PassList, policyProblems, ToolTable } from "@sprag/kernel";
+import type { Preset } from "../presets/preset.js";
+import type { AnyEffect, Toolbox } from "../toolbox/toolbox.js";
+import type { Sources } from "./baseline.js";
+import type { PolicyFile } from "./compiled.js";
 import { Compiler } from "./compiler.js";
 import { type CallTool, declaredEffect, openFamily } from "./effects.js";
+import { looseningFlaws, narrowed, onTopOf } from "./narrowing.js";
 import { readAbsentFlagsAsFalse } from "./optional-params.js";
 import { policyOf } from "./policy.js";
 import { presetsOf } from "./presets.js";
+import { type Remapping, remappingFlaws } from "./remapping.js";
 import { safetyFlaws, withSafety } from "./safety.js";
 import { type FileData, fileSchema } from "./schema.js";
 import { parseShape } from "./shape.js";
-import type { Flaw, Source } from "./source.js";
+import type { Flaw } from "./source.js";
 import { testFlaws } from "./test-flaws.js";
 import { mappingOf } from "./tools.js";
 
-/** A policy file in which no mistake was found. */
-export interface PolicyFile {
-  readonly source: Source;
-  readonly data: FileData;
-  readonly policy: Policy;
-  /** The effects that the file declares, and those of its presets. */
-  readonly declared: readonly AnyEffect[];
-  /** The types that it marks as `code`. */
-  readonly inCode: readonly string[];
-  readonly mappings: ToolTable<Mapping>;
-  /** The keys under `pass`, with those of its presets. */
-  readonly pass: readonly string[];
-  /** The tools that those keys pass, once the mapped ones are taken out. */
-  readonly passed: PassList;
-  readonly compiler: Pick<Compiler, "expressionAt">;
-}
-
 /**
- * Checks and compiles a file. `others` are the types that it may name without declaring them.
+ * Checks and compiles a file on top of its baselines. `others` are the types that it may name without declaring them.
  *
  * @throws Mistakes
  */
-export function compileFile(source: Source, others: readonly string[] = [], callTool?: CallTool): PolicyFile {
+export function compileFile(
+  [source, next, ...rest]: Sources,
+  others: readonly string[] = [],
+  callTool?: CallTool,
+): PolicyFile {
+  const baseline = next && compileFile([next, ...rest], others, callTool);
   const given = source.data;
   const { value: data, flaws: misshapen } = parseShape(fileSchema, given);
   const compiler = new Compiler();
   const { flaws } = compiler;
   const around = { compiler, callTool, folder: dirname(resolve(source.file)) };
-  const presets = presetsOf(given.presets, around);
+  const whole = presetsOf(given.presets, around);
   // Without a preset's effects, each rule that names one would seem to be a mistake.
-  if (!presets) throw source.mistakes([...misshapen, ...flaws]);
+  if (!whole || (baseline && !data)) throw source.mistakes([...misshapen, ...flaws]);
+  const presets = baseline ? narrowed(whole) : whole;
 
   const own = isObject(given.effects) ? Object.keys(given.effects) : [];
-  const reserved = [...BUILT_IN, ...presets.effects.map(({ type }) => type)];
-  const types = [...own, ...presets.effects.map(({ type }) => type), ...others];
-  const nameable = [...types, ...BUILT_IN, "mcp.*"];
-  const policy = policyOf({ ...given, ...(data?.steps && { steps: withSafety(data) }) }, compiler);
+  const inherited = [...typesOf(baseline?.declared), ...(baseline?.inCode ?? [])];
+  const types = [...own, ...typesOf(presets.effects), ...inherited, ...others];
+  let policy = policyOf({ ...given, ...(data?.steps && { steps: withSafety(data) }) }, compiler);
+  if (baseline && data) {
+    const loosening = [
+      ...looseningFlaws(data, baseline, others),
+      ...remappingFlaws(remappings(data, presets), baseline),
+    ];
+    if (typesOf(presets.effects).some((type) => inherited.includes(type)))
+      loosening.unshift({
+        path: ["presets"],
+        message: "has effects that the baseline has already. Remove it here.",
+      });
+    if (loosening.length > 0) throw source.mistakes([...flaws, ...loosening]);
+    policy = onTopOf(baseline.policy, policy, data);
+  }
   // Where the schema has refused the file, it has said what is misshapen, in words that suit a file.
-  const problems = policyProblems(policy, nameable).filter((problem) => data || !problem.misshapen);
+  const problems = policyProblems(policy, [...types, ...BUILT_IN, "mcp.*"]).filter(
+    (problem) => data || !problem.misshapen,
+  );
   flaws.push(...misshapen, ...problems.map(adviseOnCode));
   if (!data) throw source.mistakes(flaws);
 
   const specs = Object.entries(data.effects ?? {});
-  const inCode = specs.flatMap(([type, spec]) => (spec === "code" ? type : []));
+  const inCode = [
+    ...(baseline?.inCode ?? []),
+    ...specs.flatMap(([type, spec]) => (spec === "code" ? type : [])),
+  ];
   const declared = [
+    ...(baseline?.declared ?? []),
     ...presets.effects,
     ...specs.flatMap(([type, spec]) => (spec === "code" ? [] : (declaredEffect(type, spec, around) ?? []))),
   ];
+  const reserved = [...BUILT_IN, ...typesOf(presets.effects), ...inherited];
   for (const type of own.filter((name) => reserved.includes(name)))
     flaws.push({ path: ["effects", type], message: "exists already. Name it without declaring it." });
 
   const known = { types, declared, limits: (data.limits ?? []).map(({ name }) => name) };
   const tools = Object.entries(data.tools ?? {});
   const mappings = new ToolTable([
+    ...(baseline?.mappings.entries() ?? []),
     ...presets.mappings,
-    ...tools.map(([tool, spec]) => [tool, mappingOf(tool, spec, known, compiler)] as const),
+    ...tools.map(([key, spec]) => [key, mappingOf(key, spec, known, compiler)] as const),
   ]);
-  flaws.push(...ownerFlaws(data), ...safetyFlaws(data), ...testFlaws(data, { types, declared, mappings }));
+  const owners = data.owners ?? baseline?.owners;
+  flaws.push(
+    ...ownerFlaws({ ...data, owners }),
+    ...safetyFlaws(data, policy.states),
+    ...testFlaws(data, { types, declared, mappings }),
+  );
   if (flaws.length > 0) throw source.mistakes(flaws);
 
+  readAbsentFlagsAsFalse(data.rules ?? [], { declared, inCode }, compiler);
   // A tool that the file maps itself is no longer the preset's read.
   const stillPassed = presets.pass.filter((tool) => !Object.hasOwn(data.tools ?? {}, tool));
-  const pass = [...new Set([...stillPassed, ...(data.pass ?? [])])];
-  readAbsentFlagsAsFalse(data.rules ?? [], { declared, inCode }, compiler);
+  const listed = new Set(baseline?.pass ?? [...stillPassed, ...(data.pass ?? [])]);
   // A mapped tool is passed only by its own key, or by a more exact one that is no glob.
-  const listed = new Set(pass);
-  const keys = [...pass, ...[...mappings.entries()].flatMap(([key]) => (listed.has(key) ? [] : `!${key}`))];
-  const passed = new PassList(keys);
-  return {
-    source,
-    data,
-    policy: { ...policy, pass: keys },
-    declared,
-    inCode,
-    mappings,
-    pass,
-    passed,
-    compiler,
-  };
+  const exceptions = [...mappings.keys()].flatMap((key) => (listed.has(key) ? [] : `!${key}`));
+  policy = { ...policy, pass: [...listed, ...exceptions] };
+  const [pass, passed] = [[...listed], new PassList(policy.pass)];
+  return { source, data, compiler, baseline, policy, owners, declared, inCode, mappings, pass, passed };
+}
+
+const typesOf = (effects: readonly AnyEffect[] = []) => effects.map(({ type }) => type);
+
+function remappings({ tools = {} }: FileData, presets: Preset): Remapping[] {
+  return [
+    ...[...presets.mappings].map(([key, { type }]): Remapping => [["presets"], key, type]),
+    ...Object.entries(tools).map(([key, { effect }]): Remapping => [["tools", key], key, effect]),
+  ];
 }
 
 function ownerFlaws({ owners, rules = [] }: FileData): Flaw[] {

@@ -1,4 +1,5 @@
 import { didYouMean } from "@sprag/core";
+import type { Step } from "@sprag/kernel";
 import type { FileData } from "./schema.js";
 import type { Flaw } from "./source.js";
 
@@ -14,7 +15,11 @@ export function withSafety({
   steps = [],
   safety = [],
   states = {},
-}: FileData): NonNullable<FileData["steps"]> {
+}: {
+  readonly steps?: readonly Step[];
+  readonly safety?: readonly SafetyRule[];
+  readonly states?: object;
+}): Step[] {
   return steps.map((step) => {
     const guards = safety
       .filter(
@@ -27,7 +32,7 @@ export function withSafety({
   });
 }
 
-export function safetyFlaws({ safety = [], states = {} }: FileData): Flaw[] {
+export function safetyFlaws({ safety = [] }: FileData, states: object = {}): Flaw[] {
   return safety.flatMap((rule, index) =>
     (["forbidden", "requires"] as const)
       .filter((key) => !Object.hasOwn(states, rule[key]))

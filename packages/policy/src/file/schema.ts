@@ -218,6 +218,7 @@ const test = z.strictObject({
 export const fileSchema = z
   .strictObject({
     $schema: z.string().optional(),
+    extends: name.optional().describe("A baseline that this file cannot loosen, relative to this file."),
     ...policySchemas,
     owners: z
       .record(name, z.union([publicKey, z.array(publicKey).min(1)]))

@@ -1,5 +1,5 @@
 import { listOf, matchesType } from "@sprag/core";
-import type { PolicyFile } from "./policy-file.js";
+import { layersOf, type PolicyFile } from "./compiled.js";
 
 /** What a policy makes of a server's tools before any is called. */
 export interface ToolSurvey {
@@ -20,7 +20,8 @@ export function surveyTools(file: PolicyFile, tools: readonly string[], server?:
 /** It finds the plain cases, and never claims one wrongly. */
 function isAlwaysDenied(file: PolicyFile, tool: string, server: string | undefined): boolean {
   if (file.policy.mode === "observe") return false;
-  const rules = rulesFor(file, file.mappings.get(tool, server)?.type ?? `mcp.${tool}`, tool, server);
+  const type = file.mappings.get(tool, server)?.type ?? `mcp.${tool}`;
+  const rules = layersOf(file).flatMap((layer) => rulesFor(layer, type, tool, server));
   if (rules.some(({ action, matches }) => action === "deny" && matches === true)) return true;
   if (file.policy.default !== "deny" || file.passed.has(tool, server)) return false;
   return rules.every(({ action, matches }) => action === "deny" || matches === false);

@@ -1,14 +1,13 @@
 import { didYouMean, type JsonPath, listOf, matchesType } from "@sprag/core";
 import { blueprintOf } from "@sprag/effects";
 import { nodesOf } from "../cel/expression.js";
+import type { PolicyFile } from "./compiled.js";
 import { paramsOf } from "./effects.js";
 import { isNeverTrue, pathOf } from "./never.js";
 import { unguardedParams } from "./optional-params.js";
-import type { PolicyFile } from "./policy-file.js";
+import { STRENGTH } from "./remapping.js";
 import { type Known, type Selecting, selected } from "./selection.js";
 import type { Flaw } from "./source.js";
-
-const STRENGTH = { allow: 0, ask: 1, deny: 2 };
 
 /** What is valid, and cannot do what it seems to. */
 export function warningsOf(file: PolicyFile): Flaw[] {

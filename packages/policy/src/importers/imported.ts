@@ -49,6 +49,6 @@ export function imported(
   const comments = [`Imported from ${program}.`, ...notes.map((note) => `Note: ${note}`)];
   document.commentBefore = comments.map((line) => ` ${escaped(line)}`).join("\n");
   const yaml = document.toString({ lineWidth: 0, flowCollectionPadding: false });
-  compileFile(new Source(`${from.file} (as imported)`, yaml));
+  compileFile([new Source(`${from.file} (as imported)`, yaml)]);
   return { yaml, notes };
 }

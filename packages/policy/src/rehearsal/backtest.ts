@@ -1,8 +1,9 @@
 import type { Effect, HistoryEvent, Reason } from "@sprag/core";
 import { blueprintOf } from "@sprag/effects";
 import type { Firewall } from "@sprag/firewall";
+import { readSources } from "../file/baseline.js";
 import { compileFile } from "../file/policy-file.js";
-import { readSource, refusingMistakes } from "../file/source.js";
+import { refusingMistakes } from "../file/source.js";
 import { type Recorded, recordedIn, survey } from "./recorded.js";
 import { Rehearsal } from "./rehearsal.js";
 import { Rerun } from "./rerun.js";
@@ -47,9 +48,9 @@ export async function backtest(
   recording: Firewall,
   { scopes, onProgress }: BacktestOptions,
 ): Promise<Backtest> {
-  const source = await refusingMistakes(() => readSource(path));
+  const sources = await refusingMistakes(() => readSources(path));
   const { events, ends, types, lost } = await survey(historyOf(recording, scopes));
-  const file = await refusingMistakes(async () => compileFile(source, [...types.keys()]));
+  const file = await refusingMistakes(async () => compileFile(sources, [...types.keys()]));
   const allTypes = new Set([...types.keys(), ...file.inCode, ...file.declared.map(({ type }) => type)]);
   const changes: Change[] = [];
   let [decisions, skipped, done] = [0, 0, 0];

@@ -11,7 +11,8 @@ import {
   type Owner,
   owner,
 } from "@sprag/firewall";
-import { type PolicyFile, toolboxOf } from "../file/policy-file.js";
+import type { PolicyFile } from "../file/compiled.js";
+import { toolboxOf } from "../file/policy-file.js";
 import type { AnyEffect, Toolbox } from "../toolbox/toolbox.js";
 import { type Ending, StandIns } from "./stand-ins.js";
 

@@ -1,7 +1,8 @@
 import type { Effect, HistoryEvent, InvalidEffect, Reason, Settlement } from "@sprag/core";
 import { blueprintOf } from "@sprag/effects";
 import type { Call, Handoff } from "@sprag/firewall";
-import { type PolicyFile, toolboxOf } from "../file/policy-file.js";
+import type { PolicyFile } from "../file/compiled.js";
+import { toolboxOf } from "../file/policy-file.js";
 import { callFor, type Toolbox } from "../toolbox/toolbox.js";
 import { isByPolicy, type Recorded } from "./recorded.js";
 import type { Rehearsal, Ruling } from "./rehearsal.js";

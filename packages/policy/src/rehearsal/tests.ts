@@ -1,8 +1,10 @@
 import { durationMs, instantMs, type Json, type JsonObject, listOf, SpragError } from "@sprag/core";
 import type { Call } from "@sprag/firewall";
-import { compileFile, type PolicyFile } from "../file/policy-file.js";
+import { readSources } from "../file/baseline.js";
+import type { PolicyFile } from "../file/compiled.js";
+import { compileFile } from "../file/policy-file.js";
 import type { TestCall } from "../file/schema.js";
-import { type Finding, readSource, refusingMistakes } from "../file/source.js";
+import { type Finding, refusingMistakes } from "../file/source.js";
 import { callFor } from "../toolbox/toolbox.js";
 import { Rehearsal, type Ruling } from "./rehearsal.js";
 import type { Ending } from "./stand-ins.js";
@@ -29,7 +31,7 @@ const ENDINGS: Readonly<Record<NonNullable<TestCall["outcome"]>, Ending>> = {
  * @throws SpragError `invalid_policy`, also for a file that has no tests.
  */
 export async function testPolicy(path: string): Promise<TestResult[]> {
-  const file = await refusingMistakes(async () => compileFile(await readSource(path)));
+  const file = await refusingMistakes(async () => compileFile(await readSources(path)));
   const { tests = [] } = file.data;
   if (tests.length === 0) {
     throw new SpragError(

@@ -1,6 +1,6 @@
 import { type Effect, SpragError } from "@sprag/core";
 import { type CompiledPolicy, compilePolicy, patternsOf, type Step } from "@sprag/kernel";
-import type { LoadedFile, SafetyRule } from "@sprag/policy";
+import { type LoadedFile, layersOf, type SafetyRule } from "@sprag/policy";
 
 /** One step. `name` and the states are the policy's own, and `id` is what an agent calls it. */
 export interface RunbookStep {
@@ -38,7 +38,8 @@ const refuse = (problem: string) =>
 export function runbookOf(loaded: LoadedFile): Runbook {
   const types = loaded.effects.map(({ type }) => type);
   const compiled = compilePolicy(loaded.policy, types);
-  const { steps: written = [], safety = [] } = loaded.file.data;
+  const written = layersOf(loaded.file).flatMap(({ data }) => data.steps ?? []);
+  const safety = layersOf(loaded.file).flatMap(({ data }) => data.safety ?? []);
   const all = compiled.steps.map((step, index) => stepOf(loaded, step, written[index]));
   if (all.length === 0) throw refuse("It has no steps. Add some, or make it with sprag import joltrin.");
   const twice = all.find(({ effect }) => compiled.for(effect.type).steps.length > 1);
