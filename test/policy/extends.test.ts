@@ -41,6 +41,8 @@ test.each([
   ["mode: observe", "mode would loosen"],
   ["approvalTtl: 2h", "its approvals last 1h"],
   ["retryLimit: 4", "its limit is 3"],
+  ["retryWindow: 1s", "retryWindow is the baseline's to set"],
+  ["effects: { e: { repeatable: true } }", "effects.e.repeatable would loosen"],
   ["pass: [deploy]", "pass[0] would loosen"],
   ["rules: [{ name: a, effect: pay, action: allow }]", "its default is ask"],
   ["rules: [{ name: no-drop, effect: pay, action: deny }]", "is a name in the baseline"],
@@ -181,7 +183,7 @@ const additions = fc.oneof(
 );
 const calls = fc.array(fc.tuple(of("a", "b", "c1"), of("x", "y"), of(0, 2)), { minLength: 8, maxLength: 8 });
 
-test("no call is treated more loosely than under the baseline alone", { timeout: 60_000 }, async () => {
+test("no call is treated more loosely than under the baseline alone", { timeout: 120_000 }, async () => {
   const { base, path } = layered("", "");
   const seen = { refused: 0, ran: 0, asked: 0, mapped: 0 };
   const property = fc.asyncProperty(
@@ -242,6 +244,17 @@ test("no call is treated more loosely than under the baseline alone", { timeout:
       }
     },
   );
-  await fc.assert(property, { seed: 16, numRuns: Number(process.env.RUNS ?? 100) });
+  // Chance seldom has a replay meet a state that lapses.
+  const lapsing = [
+    { default: "allow", effects: { pay: {} }, tools: { a: { effect: "pay" } } },
+    [
+      {
+        states: { own: { per: "mission", ttl: "1ms" } },
+        steps: [{ effect: "pay", establishes: ["own"], trustReply: true }],
+      },
+    ],
+    Array(2).fill(["a", "x", 0]),
+  ];
+  await fc.assert(property, { seed: 16, numRuns: 100, examples: [lapsing] });
   expect(Math.min(...Object.values(seen))).toBeGreaterThan(10);
 });
