@@ -19,6 +19,7 @@ import { addInitCommand } from "./commands/policy/init.js";
 import { addPortfolioCommand } from "./commands/portfolio.js";
 import { addReceiptCommands } from "./commands/receipts.js";
 import { addRequestCommands } from "./commands/requests.js";
+import { addReviewCommand } from "./commands/review.js";
 import { addArchiveCommands } from "./commands/runs/archive.js";
 import { addExecuteCommand, addRepairCommands } from "./commands/runs/execute.js";
 import { addStatsCommand } from "./commands/stats.js";
@@ -54,6 +55,7 @@ export function createProgram(): Command {
   program.commandsGroup("Answer as an owner:");
   addConsoleCommand(program);
   addRequestCommands(program);
+  addReviewCommand(program);
   addDenialCommands(program);
   addGrantCommands(program);
   addUnresolvedCommands(program);

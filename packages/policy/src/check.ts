@@ -1,7 +1,9 @@
 import { readSources } from "./file/baseline.js";
 import { compileFile } from "./file/policy-file.js";
-import { type Finding, Mistakes } from "./file/source.js";
+import { type Finding, Mistakes, refusingMistakes } from "./file/source.js";
+import { surveyTools } from "./file/survey.js";
 import { notesOf, warningsOf } from "./file/warnings.js";
+import type { LoadedPolicy } from "./load.js";
 
 export interface CheckReport {
   /** Any of these stops the file from loading. */
@@ -27,4 +29,10 @@ export async function checkPolicy(path: string): Promise<CheckReport> {
     if (error instanceof Mistakes) return { errors: error.findings, warnings: [] };
     throw error;
   }
+}
+
+/** What can be known of a file without its host's effects. @throws SpragError `invalid_policy` */
+export async function inspectPolicy(path: string): Promise<Pick<LoadedPolicy, "survey">> {
+  const file = await refusingMistakes(async () => compileFile(await readSources(path)));
+  return { survey: (tools, server) => surveyTools(file, tools, server) };
 }

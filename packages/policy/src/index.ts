@@ -1,5 +1,5 @@
 export { cel } from "./cel/cel.js";
-export { type CheckReport, checkPolicy } from "./check.js";
+export { type CheckReport, checkPolicy, inspectPolicy } from "./check.js";
 export { layersOf } from "./file/compiled.js";
 export type { CallTool } from "./file/effects.js";
 export type { SafetyRule } from "./file/safety.js";
@@ -8,6 +8,7 @@ export type { ToolSurvey } from "./file/survey.js";
 export { importAgentBrake } from "./importers/agentbrake.js";
 export type { Imported } from "./importers/imported.js";
 export { importJoltrin } from "./importers/joltrin.js";
+export { draftPolicy, type ListedServer, type Treatment } from "./importers/servers.js";
 export { type LoadedFile, type LoadedPolicy, type LoadOptions, loadFile, loadPolicy } from "./load.js";
 export { type Backtest, backtest, type Change } from "./rehearsal/backtest.js";
 export { type TestResult, testPolicy } from "./rehearsal/tests.js";

@@ -3,6 +3,7 @@ import type { DenyOptions } from "@sprag/firewall";
 import type { Command } from "commander";
 import { asOwner, type OwnerOptions, withOwnerOptions } from "../input/owner.js";
 import { parseConstraints } from "../input/parse.js";
+import { completed } from "../input/request.js";
 import { withStoreOptions } from "../input/store.js";
 import { followUp } from "../output/follow-up.js";
 import { callRows, card, countText, effectText, examples, type Row, timeText } from "../output/layout.js";
@@ -15,22 +16,33 @@ function approvalsText({ quorum, approvals }: ApprovalRequest): string {
   return `${approvals.length} of ${quorum} owners${names && `: ${names}`}`;
 }
 
-function afterApproval(request: ApprovalRequest): string {
+export function afterApproval(request: ApprovalRequest): string {
   const { status, quorum, approvals } = request;
   if (status === "spent") return "This approval has been used already, and nothing more will run.";
   if (status === "approved") return "It runs when the agent makes the call again.";
   return `It has ${approvalsText(request)}. It waits for ${countText(quorum - approvals.length, "more owner")}.`;
 }
 
-function describeRequest(command: Command, request: ApprovalRequest): string[] {
-  const { id, digest, reasons, earlier, requestedAt } = request;
-  return card(`Request ${id}, asked at ${timeText(requestedAt)}`, [
+export function requestHeading({ id, requestedAt }: ApprovalRequest): string {
+  return `Request ${id}, asked at ${timeText(requestedAt)}`;
+}
+
+export function requestRows(request: ApprovalRequest): Row[] {
+  const { reasons, earlier } = request;
+  return [
     ...callRows(request),
     ...reasons.map(({ message }): Row => ["why", message]),
     ...earlier.map(
       ({ attemptId, status, at }): Row => ["earlier", `${attemptId}, ${status}, ${timeText(at)}`],
     ),
     ["quorum", request.quorum > 1 ? approvalsText(request) : undefined],
+  ];
+}
+
+function describeRequest(command: Command, request: ApprovalRequest): string[] {
+  const { id, digest } = request;
+  return card(requestHeading(request), [
+    ...requestRows(request),
     ["approve", followUp(command, "approve", id, "--digest", digest)],
     ["deny", followUp(command, "deny", id, "--digest", digest, "--reason", "Not approved.")],
   ]);
@@ -46,15 +58,21 @@ export function addRequestCommands(program: Command): void {
   const approve = program
     .command("approve <id>")
     .description("let one attempt of a request run")
-    .requiredOption("--digest <digest>", "the digest that `sprag pending` showed");
+    .requiredOption(
+      "--digest <digest>",
+      "the digest that `sprag pending` showed, or its first 12 characters",
+    );
   withOwnerOptions(approve)
     .addHelpText("after", examples("approve ID --digest DIGEST --as ana"))
     .action(async (id: string, options: OwnerOptions & { readonly digest: string }) => {
-      const request = await asOwner(options, (owner) => owner.approve(id, { digest: options.digest }));
+      const request = await asOwner(options, async (owner, { firewall }) => {
+        const named = await completed(firewall, options.scope, { id, digest: options.digest });
+        return owner.approve(named.id, { digest: named.digest });
+      });
       printResult(
         options.json,
         request,
-        `Approved ${id}: ${effectText(request.effect)}`,
+        `Approved ${request.id}: ${effectText(request.effect)}`,
         afterApproval(request),
       );
     });
@@ -62,7 +80,7 @@ export function addRequestCommands(program: Command): void {
   const deny = program
     .command("deny <id>")
     .description("refuse a request's effect, however it is reworded")
-    .requiredOption("--digest <digest>", "the digest that `sprag pending` showed")
+    .requiredOption("--digest <digest>", "the digest that `sprag pending` showed, or its first 12 characters")
     .requiredOption("--reason <text>", "why; the agent reads this")
     .option("--cover <target|json>", "also deny all effects on its target, or all params that fit", (text) =>
       text === "target" ? text : parseConstraints(text),
@@ -78,7 +96,10 @@ export function addRequestCommands(program: Command): void {
     )
     .action(async (id: string, options: OwnerOptions & DenyOptions) => {
       const { digest, reason, cover, everywhere } = options;
-      const denial = await asOwner(options, (owner) => owner.deny(id, { digest, reason, cover, everywhere }));
+      const denial = await asOwner(options, async (owner, { firewall }) => {
+        const named = await completed(firewall, options.scope, { id, digest });
+        return owner.deny(named.id, { digest: named.digest, reason, cover, everywhere });
+      });
       printResult(options.json, denial, ...describeDenial(deny, denial));
     });
 }

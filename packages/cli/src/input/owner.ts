@@ -13,19 +13,23 @@ export interface OwnerOptions extends StoreOptions {
 }
 
 /** Adds the store's options, `--as` and `--key`. */
-export function withOwnerOptions(command: Command): Command {
-  return withStoreOptions(command)
+export function withOwnerOptions(command: Command, { json = true } = {}): Command {
+  return withStoreOptions(command, { json })
     .option("--as <name>", "the owner to record (default: the key's owner, or your user name)")
     .option("--key <file>", "your private key, where the ledger's owners sign");
 }
 
 /** Takes an action that is recorded under an owner's name. */
-export async function asOwner<T>(options: OwnerOptions, act: (owner: Owner) => Promise<T>): Promise<T> {
+export async function asOwner<T>(
+  options: OwnerOptions,
+  act: (owner: Owner, about: { name: string; firewall: Firewall }) => Promise<T>,
+): Promise<T> {
   const { store, scope } = options;
   const key = options.key === undefined ? undefined : await readPrivateKey(options.key);
-  return withFirewall(store, async (firewall) =>
-    act(owner(firewall, await ownerName(firewall, options, key), { scope, key })),
-  );
+  return withFirewall(store, async (firewall) => {
+    const name = await ownerName(firewall, options, key);
+    return act(owner(firewall, name, { scope, key }), { name, firewall });
+  });
 }
 
 /** The name in `--as`, or else the key's owner, or else the system's user. */

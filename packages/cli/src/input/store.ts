@@ -11,11 +11,11 @@ export interface StoreOptions {
 }
 
 /** Adds `--store`, `--scope` and `--json`. */
-export function withStoreOptions(command: Command): Command {
-  return command
+export function withStoreOptions(command: Command, { json = true } = {}): Command {
+  command
     .addOption(storeOption())
-    .addOption(new Option("--scope <name>", "the tenant").env("SPRAG_SCOPE").default("default"))
-    .option("--json", "print JSON");
+    .addOption(new Option("--scope <name>", "the tenant").env("SPRAG_SCOPE").default("default"));
+  return json ? command.option("--json", "print JSON") : command;
 }
 
 /** Opens a ledger that exists, with no effects and no policy. A mistyped path never creates one. */

@@ -5,6 +5,11 @@ function quoted(word: string): string {
   return /^[\w@%+:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 }
 
+/** A `sprag` command, quoted for a shell. */
+export function commandLine(...words: readonly string[]): string {
+  return ["sprag", ...words].map(quoted).join(" ");
+}
+
 /** Output is pasted into chats and kept in logs. */
 function withoutPassword(store: string): string {
   return store.replace(/^(\w+:\/\/[^:/]*):[^/]*@/, "$1@").replace(/([?&]\w*password=)[^&]*/gi, "$1");
@@ -16,5 +21,5 @@ export function followUp(command: Command, ...words: readonly string[]): string 
   const repeated = Object.entries({ store: withoutPassword(store), scope })
     .filter(([name]) => command.getOptionValueSource(name) === "cli")
     .flatMap(([name, value]) => [`--${name}`, value]);
-  return ["sprag", ...words, ...repeated].map(quoted).join(" ");
+  return commandLine(...words, ...repeated);
 }

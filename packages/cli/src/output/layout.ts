@@ -50,6 +50,7 @@ export function callRows(call: CallRecord & { before?: unknown; expected?: unkno
     ["effect", effectText(call.effect)],
     ["target", call.effect.targets.join(", ")],
     ["call", `${call.tool} ${JSON.stringify(call.args)}`],
+    ["server", call.server],
     ["mission", call.mission],
     ["actor", call.actor],
     ["draws on", call.obligation],

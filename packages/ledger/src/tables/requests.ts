@@ -17,6 +17,7 @@ const selectScope = statement((db, p: In<{ id: string }>) =>
 const selectOne = rows.selecting(["id"], (query) => query.select("body"));
 const selectOpen = rows.selecting(["mission", "fingerprint"], (query) => query.select("body").where(IS_OPEN));
 const selectByStatus = rows.selecting(["status"], (query) => query.select("body").orderBy("seq"));
+const selectDigests = digests.selecting(["request_id"], (query) => query.select("digest"));
 const upsert = rows.upserting((conflict) => conflict.doUpdateSet(asInserted("status", "body")));
 
 const parse = ({ body }: { body: string }) => stored<ApprovalRequest>(body);
@@ -45,6 +46,11 @@ export async function withStatus(
   status: "pending" | "approved",
 ): Promise<ApprovalRequest[]> {
   return (await selectByStatus(tx, { status })).map(parse);
+}
+
+/** Every digest that a request has had. */
+export async function digestsOf(tx: Transaction, id: string): Promise<string[]> {
+  return (await selectDigests(tx, { request_id: id })).map(({ digest }) => digest);
 }
 
 export async function hasHadDigest(tx: Transaction, id: string, digest: string): Promise<boolean> {

@@ -17,7 +17,7 @@ export async function readConfig(given: string): Promise<ConfigFile> {
   try {
     const path = await realpath(given);
     const found = await stat(path);
-    if (!found.isFile()) throw new Error("It is not a file. Name the client's JSON file.");
+    if (!found.isFile()) throw new Error("It is not a file. Name the client's settings file.");
     if (found.size > MAX_MIB * 2 ** 20) throw new Error(`It is larger than ${MAX_MIB} MiB.`);
     const text = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(await readFile(path));
     return { path, text };

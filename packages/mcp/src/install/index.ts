@@ -1,16 +1,32 @@
-import { didYouMean, SpragError } from "@sprag/core";
 import { readConfig, replaceConfig } from "./config-file.js";
-import { findServers } from "./servers.js";
-import { type Change, changeServer, type ProxySetup } from "./wrap.js";
+import { applyEdits } from "./edits.js";
+import { type Listing, listTools } from "./list-tools.js";
+import { findServers, parseConfig } from "./servers.js";
+import { type Change, type ProxySetup, unwrap, wrap } from "./wrap.js";
 
-export type { ProxySetup };
-export type ServerChange = Change & { readonly name: string; readonly project?: string };
+export type { Listing, ProxySetup };
+
+export type ServerChange = Change & {
+  readonly name: string;
+  readonly project?: string;
+  /** The client does not start it. */
+  readonly isOff: boolean;
+  /** Present where its tools were asked for. */
+  readonly listing?: Listing;
+};
 
 /** What would change in a client's file. Nothing has been written yet. */
 export interface InstallPlan {
   readonly servers: readonly ServerChange[];
   /** Writes the change, and returns the backup's path. It is absent when nothing would change. */
   readonly apply?: () => Promise<string>;
+}
+
+interface InstallOptions {
+  readonly setup?: ProxySetup;
+  readonly only?: readonly string[];
+  /** Asks each server that ends up behind this proxy for its tools, and waits this long for each. */
+  readonly listWithinMs?: number;
 }
 
 /**
@@ -21,22 +37,41 @@ export interface InstallPlan {
  */
 export async function planInstall(
   path: string,
-  { setup, only }: { readonly setup?: ProxySetup; readonly only?: readonly string[] },
+  { setup, only, listWithinMs }: InstallOptions,
 ): Promise<InstallPlan> {
-  const { applyEdits } = await import("jsonc-parser");
   const file = await readConfig(path);
-  const entries = await findServers(path, file.text);
-  const names = entries.map(({ name }) => name);
-  const unknown = only?.find((name) => !names.includes(name));
-  if (unknown !== undefined) {
-    const advice = didYouMean(unknown, names) || ` It has: ${names.join(", ")}.`;
-    throw new SpragError("invalid_argument", `${path} has no server "${unknown}".${advice}`);
-  }
+  const tree = await parseConfig(path, file.text);
+  const planned = findServers(path, tree, only).map((entry) => ({
+    entry,
+    change: setup ? wrap(tree, entry, setup) : unwrap(tree, entry),
+  }));
+  const asked = planned.flatMap(({ entry, change }) =>
+    entry.isOff || change.did === "skipped" || "byHand" in change ? [] : entry,
+  );
+  const listings = setup && listWithinMs ? await listTools(path, asked, listWithinMs) : [];
 
-  const servers = entries
-    .filter(({ name }) => only?.includes(name) ?? true)
-    .map((entry) => ({ name: entry.name, project: entry.project, ...changeServer(file.text, entry, setup) }));
+  const servers = planned.map(({ entry, change }): ServerChange => {
+    const { name, project, isOff } = entry;
+    const listing = listings[asked.indexOf(entry)];
+    // To wrap it would cut the client off from a server that works.
+    if (change.did === "wrapped" && listing?.unusable)
+      return { name, project, isOff, did: "skipped", why: listing.unusable };
+    return { name, project, isOff, listing, ...change };
+  });
   const edits = servers.flatMap((server) => ("edits" in server ? server.edits : []));
   if (edits.length === 0) return { servers };
-  return { servers, apply: () => replaceConfig(file, applyEdits(file.text, edits)) };
+  const text = applyEdits(file.text, edits);
+  // A file that its client could not read is never written.
+  findServers(path, await parseConfig(path, text));
+  return { servers, apply: () => replaceConfig(file, text) };
+}
+
+/**
+ * The tools of each server in an MCP client's file. It starts the servers, and calls none of their tools.
+ *
+ * @throws SpragError `invalid_argument` for a file that cannot be understood.
+ */
+export async function listServers(path: string, timeoutMs: number): Promise<Listing[]> {
+  const { text } = await readConfig(path);
+  return listTools(path, findServers(path, await parseConfig(path, text)), timeoutMs);
 }

@@ -1,68 +1,95 @@
-import { SpragError } from "@sprag/core";
-import type { Node, ParseError } from "jsonc-parser";
+import { didYouMean, SpragError } from "@sprag/core";
+import { parseJson } from "./json.js";
+import { parseToml } from "./toml.js";
+import { type Field, NO_FIELDS, type Tree, type Value } from "./tree.js";
 
-/** One entry of a client's list of servers, with its place in the text. */
+/** Whose form an entry has. Claude's is also that of Cursor, VS Code and most others. */
+export type Client = "claude" | "codex" | "opencode" | "zed";
+
+/** One entry of a client's list of servers. */
 export interface ServerEntry {
   readonly name: string;
   /** The project that it belongs to, in a file that keeps servers by project. */
   readonly project?: string;
   /** Its name in requests and receipts. Two projects' servers of one name must not share approvals. */
   readonly server: string;
-  readonly node: Node;
-  readonly fields: ReadonlyMap<string, Node>;
+  readonly client: Client;
+  readonly fields: ReadonlyMap<string, Field>;
+  /** The client does not start it. */
+  readonly isOff: boolean;
+}
+
+/** The key under which a client keeps a server's environment. */
+export const envKeyOf = (client: Client) => (client === "opencode" ? "environment" : "env");
+
+/** Reads TOML if the file's name says so, and otherwise JSON. @throws SpragError `invalid_argument` */
+export async function parseConfig(path: string, text: string): Promise<Tree> {
+  const syntax = /\.toml$/i.test(path) ? "toml" : "json";
+  // A space in place of the byte order mark keeps every offset.
+  const root = await (syntax === "toml" ? parseToml : parseJson)(path, text.replace(/^\uFEFF/, " "));
+  return { text, root, syntax };
 }
 
 /**
- * The servers under `mcpServers`, `servers` and `projects.*.mcpServers`. Comments and trailing commas are allowed.
- * A mistake is named by its place and never quoted, because the file may hold keys.
+ * A file's servers, or those named in `only`.
  *
- * @throws SpragError `invalid_argument`
+ * @throws SpragError `invalid_argument` for a file with none, or a name in `only` that it lacks.
  */
-export async function findServers(path: string, text: string): Promise<ServerEntry[]> {
-  // Loaded here, because its build breaks under bundlers, and a server that imports sprag/mcp has no use for it.
-  const { parseTree, printParseErrorCode } = await import("jsonc-parser");
-
-  function mistake(offset: number, problem: string): SpragError {
-    const lines = text.slice(0, offset).split(/\r\n?|\n/);
-    const place = `${path}:${lines.length}:${(lines.at(-1) ?? "").length + 1}`;
-    return new SpragError("invalid_argument", `${place}: ${problem}`);
-  }
-
-  function fieldsOf(node: Node | undefined): Map<string, Node> {
-    const fields = new Map<string, Node>();
-    for (const { offset, children: [key, value] = [] } of (node?.type === "object" && node.children) || []) {
-      // Clients differ on which of the two counts, so the one that runs could be the one left unwrapped.
-      if (fields.has(key?.value))
-        throw mistake(offset, `The key ${JSON.stringify(key?.value)} appears twice. Remove one.`);
-      if (value) fields.set(key?.value, value);
-    }
-    return fields;
-  }
-
-  const errors: ParseError[] = [];
-  // A space in place of the byte order mark keeps every offset.
-  const root = parseTree(text.replace(/^\uFEFF/, " "), errors, { allowTrailingComma: true });
-  const [first] = errors;
-  if (first) throw mistake(first.offset, `This is not valid JSON (${printParseErrorCode(first.error)}).`);
-
-  const entries = (list: Node | undefined, project?: string) =>
-    [...fieldsOf(list)].map(([name, node]) => ({ name, project, node, fields: fieldsOf(node) }));
-  const top = fieldsOf(root);
-  const servers = [
-    ...entries(top.get("mcpServers")),
-    ...entries(top.get("servers")),
-    ...[...fieldsOf(top.get("projects"))].flatMap(([project, node]) =>
-      entries(fieldsOf(node).get("mcpServers"), project),
+export function findServers(path: string, { root }: Tree, only?: readonly string[]): ServerEntry[] {
+  const entries = (client: Client, list: Value | undefined, project?: string) =>
+    [...(list?.fields() ?? NO_FIELDS)].map(([name, node]) => ({
+      name,
+      project,
+      client,
+      fields: fieldsOf(node),
+    }));
+  const top = root.fields();
+  // OpenCode 1 keeps its servers under `mcp`, and OpenCode 2 under `mcp.servers`, as VS Code's settings do.
+  const nested = top.get("mcp")?.fields().get("servers");
+  const isNested = nested !== undefined && typeof nested.fields().get("type")?.value !== "string";
+  const found = [
+    ...entries("claude", top.get("mcpServers")),
+    ...entries("claude", top.get("servers")),
+    ...[...(top.get("projects")?.fields() ?? NO_FIELDS)].flatMap(([project, node]) =>
+      entries("claude", node.fields().get("mcpServers"), project),
+    ),
+    ...entries("codex", top.get("mcp_servers")),
+    ...entries("zed", top.get("context_servers")),
+    ...entries("opencode", top.get("mcp")).filter(({ fields }) => !isNested || isOpenCode(fields)),
+    ...entries("claude", isNested ? nested : undefined).map((entry) =>
+      isOpenCode(entry.fields) ? { ...entry, client: "opencode" as const } : entry,
     ),
   ];
-  const isShared = (name: string) => servers.filter((other) => other.name === name).length > 1;
-  if (servers.length > 0)
-    return servers.map((entry) => {
-      const { name, project } = entry;
-      return { ...entry, server: project !== undefined && isShared(name) ? `${name}@${project}` : name };
+  if (found.length === 0) {
+    throw new SpragError(
+      "invalid_argument",
+      `${path} lists no servers. Name an MCP client's file, with "mcpServers", "servers", "mcp_servers", "context_servers" or "mcp".`,
+    );
+  }
+  const names = found.map(({ name }) => name);
+  const unknown = only?.find((name) => !names.includes(name));
+  if (unknown !== undefined) {
+    const advice = didYouMean(unknown, names) || ` It has: ${names.join(", ")}.`;
+    throw new SpragError("invalid_argument", `${path} has no server "${unknown}".${advice}`);
+  }
+  return found
+    .filter(({ name }) => only?.includes(name) ?? true)
+    .map((entry) => {
+      const { name, project, fields } = entry;
+      const isShared = project !== undefined && names.indexOf(name) !== names.lastIndexOf(name);
+      const isOff = fields.get("enabled")?.value === false || fields.get("disabled")?.value === true;
+      return { ...entry, isOff, server: isShared ? `${name}@${project}` : name };
     });
-  throw new SpragError(
-    "invalid_argument",
-    `${path} lists no servers. Name an MCP client's file, with an object "mcpServers" or "servers".`,
-  );
+}
+
+function isOpenCode(fields: ReadonlyMap<string, Field>): boolean {
+  return ["local", "remote"].includes(String(fields.get("type")?.value));
+}
+
+/** Earlier versions of Zed nest the program, as `path`, and its `args` and `env` under `command`. */
+function fieldsOf(node: Value): ReadonlyMap<string, Field> {
+  const fields = node.fields();
+  const nested = fields.get("command")?.fields() ?? NO_FIELDS;
+  const path = nested.get("path");
+  return path ? new Map([...fields, ...nested, ["command", path]]) : fields;
 }

@@ -1,8 +1,10 @@
 import { existsSync } from "node:fs";
-import { isAbsolute } from "node:path";
 import { A_NAME } from "@sprag/core";
-import type { Edit, Node } from "jsonc-parser";
+import { URL_KEYS, unwrapUrl, wrapUrl } from "./by-url.js";
+import { type CommandLine, commandLineOf, proxyOption } from "./command-line.js";
+import { addBeside, type Edit, quoted, replace, replaceLeading, wasAdded, written } from "./edits.js";
 import type { ServerEntry } from "./servers.js";
+import type { Tree, Value } from "./tree.js";
 
 /** How a client is to start the proxy. Every path is absolute. */
 export interface ProxySetup {
@@ -16,93 +18,86 @@ export interface ProxySetup {
 /** What happens to one server. */
 export type Change =
   | { readonly did: "skipped"; readonly why: string }
-  | { readonly did: "kept"; readonly governed: boolean }
+  | { readonly did: "kept"; readonly governed: boolean; readonly byHand?: true }
   | {
       readonly did: "wrapped" | "updated" | "unwrapped";
-      /** The start of its command line. Its own arguments follow, and are left out: they may hold keys. */
+      /** The start of its command line. Its own arguments or its URL follow, and are left out: they may hold keys. */
       readonly before: readonly string[];
       readonly after: readonly string[];
       readonly edits: readonly Edit[];
     };
 
-/** The `sprag` command by name, as in `npx sprag@1`, or the file that it starts from, built or as source. */
-const SPRAG = /(^|[\\/])(sprag(@[^\\/]*|\.cmd)?|cli\.js|bin\.ts)$/;
+const skipped = (why: string): Change => ({ did: "skipped", why });
 
-/** Puts the proxy in front of a server. With no `setup`, takes it away. Only the words that change are edited. */
-export function changeServer(text: string, { fields, server }: ServerEntry, setup?: ProxySetup): Change {
-  const skip = (why: string): Change => (setup ? { did: "skipped", why } : { did: "kept", governed: false });
-  const [command, args] = [fields.get("command"), fields.get("args")];
-  if (["url", "serverUrl", "httpUrl"].some((key) => fields.has(key)))
-    return skip("it is reached by URL, so there is no command to wrap. Run sprag proxy over HTTP for it");
-  if (command?.type !== "string" || command.value === "") return skip('it has no "command" string');
-  const items = args?.children ?? [];
-  if (args && (args.type !== "array" || items.some(({ type }) => type !== "string")))
-    return skip('its "args" is not a list of strings');
+/** Puts the proxy in front of a server, or brings its paths up to date. Only the words that change are edited. */
+export function wrap(tree: Tree, entry: ServerEntry, setup: ProxySetup): Change {
+  const { server, fields } = entry;
+  if (!A_NAME[1](server) || ["--", "--url"].includes(server))
+    return skipped(`its name must be ${A_NAME[0]}. Rename it`);
+  if (URL_KEYS.some((key) => fields.has(key))) {
+    const made = wrapUrl(tree, entry, proxyWords(setup, ["--server", server]));
+    return typeof made === "string"
+      ? skipped(made)
+      : { did: "wrapped", before: ["url"], after: made.words, edits: made.edits };
+  }
+  const line = commandLineOf(entry);
+  if (typeof line === "string") return skipped(line);
+  const { words, list, proxy } = line;
+  const [program = ""] = words;
+  if (proxy && !proxy.isInstalled) return { did: "kept", governed: true, byHand: true };
+  if (!list && /\s/.test(program) && !existsSync(program))
+    return skipped('its "command" is a whole command line. Move the arguments to "args"');
 
-  const words: string[] = [command, ...items].map(({ value }) => value);
-  const proxy = words.indexOf("proxy");
-  const own = words.indexOf("--", proxy) + 1;
-  const [previous = "", , policyFlag, , storeFlag] = proxy > 0 ? words.slice(proxy - 1) : [];
-  const proxied = SPRAG.test(previous) && words.slice(proxy).some((word) => word.startsWith("--policy"));
-  const asInstalled =
-    proxy > 1 && isAbsolute(previous) && policyFlag === "--policy" && storeFlag === "--store";
-  const wrapped = proxied && asInstalled && own > proxy + 5 && own < words.length;
-  // Someone set this proxy up by hand, and it stays theirs.
-  if (proxied && !wrapped) return { did: "kept", governed: true };
-  if (!wrapped && !setup) return { did: "kept", governed: false };
-  if (!wrapped && !args && /\s/.test(command.value) && !existsSync(command.value))
-    return skip('its "command" is a whole command line. Move the arguments to "args"');
-
-  const before = words.slice(0, wrapped ? own + 1 : 1);
+  const old = words.slice(0, proxy?.own ?? 0);
   // Options that someone has added to the proxy since are kept.
-  const rest = wrapped ? before.slice(proxy + 5) : ["--", ...before];
-  if (setup && !rest.slice(0, -1).some((word) => /^--server(=|$)/.test(word))) {
-    if (!A_NAME[1](server) || server === "--") return skip(`its name must be ${A_NAME[0]}. Rename it`);
-    rest.unshift("--server", server);
-  }
-  if (setup?.signingKey) {
-    const old = rest.indexOf("--signing-key");
-    rest.splice(Math.max(old, 0), old < 0 ? 0 : 2, "--signing-key", setup.signingKey);
-  }
-  const after = setup
-    ? [...setup.launcher, "proxy", "--policy", setup.policy, "--store", setup.store, ...rest]
-    : before.slice(-1);
-  if (JSON.stringify(after) === JSON.stringify(before)) return { did: "kept", governed: true };
-
-  const edits = [
-    { offset: command.offset, length: command.length, content: JSON.stringify(after[0]) },
-    leadingArgs(text, command, args, before.length - 1, after.slice(1)),
-  ];
-  return { did: !setup ? "unwrapped" : wrapped ? "updated" : "wrapped", before, after, edits };
+  const options = proxy ? old.slice(proxy.at + 5) : ["--"];
+  const named = proxyOption(line, "--server") === undefined ? ["--server", server] : [];
+  const head = proxyWords(setup, [...named, ...options]);
+  if (JSON.stringify(head) === JSON.stringify(old)) return { did: "kept", governed: true };
+  const own = proxy?.isRemote ? [] : words.slice(old.length, old.length + 1);
+  const edits = replaceHead(tree, entry, line, head);
+  return { did: proxy ? "updated" : "wrapped", before: [...old, ...own], after: [...head, ...own], edits };
 }
 
-const ADDED_ARGS = ', "args": ';
-const endOf = (node: Node) => node.offset + node.length;
+/** Takes away a proxy that `wrap` put there. */
+export function unwrap(tree: Tree, entry: ServerEntry): Change {
+  const line = commandLineOf(entry);
+  if (typeof line === "string" || !line.proxy) return { did: "kept", governed: false };
+  const { own, isRemote, isInstalled } = line.proxy;
+  if (!isInstalled) return { did: "kept", governed: true, byHand: true };
+  const before = line.words.slice(0, isRemote ? own : own + 1);
+  const edits = isRemote
+    ? unwrapUrl(tree, entry, line, line.values[own] as Value)
+    : replaceHead(tree, entry, line, []);
+  if (typeof edits === "string") return skipped(edits);
+  return { did: "unwrapped", before, after: isRemote ? ["url"] : before.slice(-1), edits };
+}
 
-/** Replaces the first `count` arguments with `words`, so that doing the reverse gives the same text back. */
-function leadingArgs(
-  text: string,
-  command: Node,
-  args: Node | undefined,
-  count: number,
-  words: string[],
-): Edit {
-  const span = (offset: number, end: number, content: string) => ({ offset, length: end - offset, content });
-  const list = words.map((word) => JSON.stringify(word)).join(", ");
-  if (!args) return span(endOf(command), endOf(command), `${ADDED_ARGS}[${list}]`);
-
-  const items = args.children ?? [];
-  const [first, last, next] = [items[0], items[count - 1], items[count]];
-  if (!first) return span(args.offset + 1, args.offset + 1, list);
-  if (!last) {
-    const head = text.slice(args.offset + 1, first.offset);
-    return span(first.offset, first.offset, `${list},${head.slice(head.trimEnd().length) || " "}`);
+function proxyWords({ launcher, policy, store, signingKey }: ProxySetup, given: readonly string[]): string[] {
+  const options = [...given];
+  if (signingKey) {
+    const old = options.indexOf("--signing-key");
+    options.splice(Math.max(old, 0), old < 0 ? 0 : 2, "--signing-key", signingKey);
   }
-  if (list) return span(first.offset, endOf(last), list);
-  if (!next && text.slice(endOf(command), args.offset) === ADDED_ARGS)
-    return span(endOf(command), endOf(args), "");
-  // The comma goes with the proxy's words. A comment beside it stays.
-  const gap = text.slice(endOf(last), next?.offset ?? endOf(args) - 1);
-  const kept = gap.replace(/(\/\/.*|\/\*[\s\S]*?\*\/)|,/g, "$1");
-  return span(first.offset, endOf(last) + gap.length, next ? kept.trimStart() : kept);
+  return [...launcher, "proxy", "--policy", policy, "--store", store, ...options];
+}
+
+/** Puts `head` in place of whatever comes before the server's own program or URL. */
+function replaceHead(
+  tree: Tree,
+  { client }: ServerEntry,
+  line: CommandLine,
+  head: readonly string[],
+): Edit[] {
+  const { program, list, values, proxy } = line;
+  const count = proxy?.own ?? 0;
+  if (!program) return [replaceLeading(tree, list as Value, count, head.map(quoted))];
+  const [first, ...args] = [...head.map(quoted), written(tree, values[count] as Value)];
+  const edit = replace(program, first as string);
+  if (!list) return [edit, addBeside(program, "args", `[${args.join(", ")}]`)];
+  // Zed needs `args` even when it is empty.
+  const isSpare = args.length === 0 && values.length === count + 1 && client !== "zed";
+  if (isSpare && wasAdded(tree, program, "args", list))
+    return [edit, replace({ start: program.end, end: list.end }, "")];
+  return [edit, replaceLeading(tree, list, count, args)];
 }

@@ -10,14 +10,28 @@ const GRACE_MS = 800;
 const CANNOT_START = 127;
 const HAS_GROUPS = process.platform !== "win32";
 
+/** Where a server starts, if not as the proxy itself did. */
+interface Place {
+  readonly env?: Readonly<Record<string, string>>;
+  readonly cwd?: string;
+  readonly stderr?: "ignore";
+}
+
 /** A server that is started as a child process, and speaks on its standard input and output. */
-export function childServer(command: string, args: readonly string[]): Connect {
+export function childServer(command: string, args: readonly string[], place: Place = {}): Connect {
   // The server is not told where the ledger is, nor the proxy's tokens and keys.
-  const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith("SPRAG_")));
+  const env = Object.fromEntries(
+    Object.entries({ ...process.env, ...place.env }).filter(([name]) => !name.startsWith("SPRAG_")),
+  );
 
   return (events) => {
     // In a group of its own, so that a server behind a launcher such as npx ends too.
-    const child = spawn(command, args, { env, stdio: ["pipe", "pipe", "inherit"], detached: HAS_GROUPS });
+    const child = spawn(command, args, {
+      env,
+      cwd: place.cwd,
+      stdio: ["pipe", "pipe", place.stderr ?? "inherit"],
+      detached: HAS_GROUPS,
+    });
     const timers: NodeJS.Timeout[] = [];
     let failure: End | undefined;
 

@@ -9,6 +9,7 @@ import { readPrivateKey } from "../../input/key-files.js";
 import { EXIT } from "../../output/exit.js";
 import { examples } from "../../output/layout.js";
 import { print, warn } from "../../output/terminal.js";
+import { coverageOf, describeCoverage, endingServers, timeoutOption } from "./listing.js";
 
 interface InstallOptions {
   readonly config: string;
@@ -18,14 +19,13 @@ interface InstallOptions {
   readonly server?: readonly string[];
   readonly undo?: boolean;
   readonly dryRun?: boolean;
+  readonly list: boolean;
+  readonly timeout: number;
 }
 
 const DATABASE_URL = /\b(postgres(?:ql)?:\/\/).*/is;
 
-/** A policy or a store that the proxy could not open would stop every server, in a client that hides why. */
 async function setupFor({ policy, store, signingKey }: InstallOptions): Promise<ProxySetup> {
-  const { loadPolicy } = await import("@sprag/policy");
-  await loadPolicy(policy, { callTool: () => Promise.reject(new Error("No server is running.")) });
   const isUrl = DATABASE_URL.test(store);
   if (signingKey !== undefined) await readPrivateKey(signingKey);
   else if (isUrl) throw new SpragError("invalid_argument", "A PostgreSQL store needs --signing-key.");
@@ -48,9 +48,9 @@ async function setupFor({ policy, store, signingKey }: InstallOptions): Promise<
   };
 }
 
-function describe(server: ServerChange): string[] {
+function describe(server: ServerChange, undo?: boolean): string[] {
   const name = server.project ? `${server.name} (in ${server.project})` : server.name;
-  if (server.did === "skipped") return [`${name}: NOT GOVERNED: ${server.why}.`];
+  if (server.did === "skipped") return [`${name}: ${undo ? "NOT UNDONE" : "NOT GOVERNED"}: ${server.why}.`];
   if (server.did === "kept")
     return [`${name}: unchanged, ${server.governed ? "behind" : "not behind"} the proxy`];
   // A database's URL may hold its password.
@@ -64,27 +64,57 @@ export function addInstallCommand(program: Command): void {
     .command("install")
     .summary("put the proxy in front of an MCP client's servers")
     .description(
-      "Edits an MCP client's file so that it starts each server through sprag proxy. It shows the change and keeps a backup. It exits 1 if no server ends up behind the proxy.",
+      "Edits an MCP client's file so that it starts each server through sprag proxy. It shows the change and keeps a backup. It starts each server once, to say which tools have no mapping. It exits 1 if a server is left ungoverned.",
     )
-    .requiredOption("--config <file>", "the client's JSON file, with mcpServers")
+    .requiredOption(
+      "--config <file>",
+      "the client's file, such as .mcp.json, config.toml, opencode.json or settings.json",
+    )
     .option("--policy <file>", "the policy file", "sprag.yaml")
     .addOption(storeOption())
     .option("--signing-key <file>", "a private JWK; PostgreSQL needs one")
     .option("--server <names...>", "only these servers")
     .option("--undo", "take the proxy away, and keep other edits")
-    .option("--dry-run", "show the change, and write nothing")
+    .option("--dry-run", "show the change, and write and start nothing")
+    .option("--no-list", "do not start the servers to list their tools")
+    .addOption(timeoutOption())
     .addHelpText(
       "after",
       examples("install --config .mcp.json --policy sprag.yaml", "install --config .mcp.json --undo"),
     )
-    .action(async (options: InstallOptions) => {
-      const { planInstall } = await import("@sprag/mcp");
-      const setup = options.undo ? undefined : await setupFor(options);
-      const { servers, apply } = await planInstall(options.config, { setup, only: options.server });
-      const backup = options.dryRun ? undefined : await apply?.();
-      print(...servers.flatMap(describe));
-      if (backup) print(`Wrote ${options.config}. Restart the client. The file as it was is in ${backup}`);
-      else print(apply ? "This was a dry run. Nothing was written." : "Nothing to change.");
-      if (servers.every(({ did }) => did === "skipped")) process.exitCode = EXIT.refused;
-    });
+    .action(install);
+}
+
+async function install(options: InstallOptions): Promise<void> {
+  const { config, undo, dryRun } = options;
+  const [{ planInstall }, { loadPolicy }] = await Promise.all([
+    import("@sprag/mcp"),
+    import("@sprag/policy"),
+  ]);
+  // A policy or a store that the proxy could not open would stop every server, in a client that hides why.
+  const callTool = () => Promise.reject(new Error("No server is running."));
+  const policy = undo ? undefined : await loadPolicy(options.policy, { callTool });
+  const setup = undo ? undefined : await setupFor(options);
+  const listWithinMs = options.list && !dryRun ? options.timeout * 1000 : undefined;
+  const { servers, apply } = await endingServers(() =>
+    planInstall(config, { setup, only: options.server, listWithinMs }),
+  );
+  const backup = dryRun ? undefined : await apply?.();
+
+  print(...servers.flatMap((server) => describe(server, undo)));
+  if (policy)
+    print(
+      ...describeCoverage(servers.flatMap(({ listing }) => (listing ? coverageOf(policy, listing) : []))),
+    );
+  if (backup) print(`Wrote ${config}. Restart the client. The file as it was is in ${backup}`);
+  else print(apply ? "This was a dry run. Nothing was written." : "Nothing to change.");
+  const left = servers.filter(({ did, isOff }) => did === "skipped" && (undo || !isOff));
+  if (left.length === 0) return;
+  process.exitCode = EXIT.refused;
+  const names = left.map(({ name }) => name).join(", ");
+  warn(
+    undo
+      ? `sprag: Still behind the proxy: ${names}.`
+      : `sprag: Not governed: ${names}. To leave a server so on purpose, name the others with --server.`,
+  );
 }

@@ -13,6 +13,7 @@ interface ProxyOptions {
   readonly actor?: string;
   readonly wait: number;
   readonly url?: URL;
+  readonly tokenEnv: string | false;
   readonly listen?: { readonly host: string; readonly port: number };
   readonly allowHost?: readonly string[];
   readonly signingKey?: string;
@@ -47,6 +48,8 @@ export function addProxyCommand(program: Command): void {
       0,
     )
     .option("--url <url>", "a Streamable HTTP server, in place of a command", parseUrl)
+    .option("--token-env <name>", "the variable that holds the bearer token for --url", "SPRAG_SERVER_TOKEN")
+    .option("--no-token-env", "send no token to --url")
     .option("--listen <[host:]port>", "serve Streamable HTTP, in place of stdio", parseAddress)
     .option("--allow-host <name...>", "other names by which HTTP clients address the proxy")
     .option("--signing-key <file>", "a private JWK; PostgreSQL needs one")
@@ -65,7 +68,7 @@ async function proxy([command, ...args]: readonly string[], options: ProxyOption
   const { policy, store, scope, mission, actor, url, listen, signingKey } = options;
   const { Gate, childServer, remoteServer, serveHttp, serveStreams } = await import("@sprag/mcp");
   const connect = url
-    ? remoteServer(url, process.env.SPRAG_SERVER_TOKEN)
+    ? remoteServer(url, options.tokenEnv ? process.env[options.tokenEnv] : undefined)
     : command && childServer(command, args);
   if (!connect || (url && command))
     throw new SpragError(

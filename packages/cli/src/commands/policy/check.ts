@@ -2,22 +2,42 @@ import type { Command } from "commander";
 import { EXIT } from "../../output/exit.js";
 import { countText, examples } from "../../output/layout.js";
 import { printAll, printJson } from "../../output/terminal.js";
+import { type Coverage, coverageOf, describeCoverage, endingServers, timeoutOption } from "../mcp/listing.js";
 
 interface Flags {
   readonly json?: boolean;
 }
 
-async function check(file: string, { json }: Flags): Promise<void> {
+interface CheckFlags extends Flags {
+  readonly from?: string;
+  readonly timeout: number;
+}
+
+async function coverage(file: string, from: string, timeoutMs: number): Promise<Coverage[]> {
+  const [{ inspectPolicy }, { listServers }] = await Promise.all([
+    import("@sprag/policy"),
+    import("@sprag/mcp"),
+  ]);
+  const policy = await inspectPolicy(file);
+  return (await endingServers(() => listServers(from, timeoutMs))).map((listing) =>
+    coverageOf(policy, listing),
+  );
+}
+
+async function check(file: string, { json, from, timeout }: CheckFlags): Promise<void> {
   const { checkPolicy, formatFinding } = await import("@sprag/policy");
   const report = await checkPolicy(file);
   const { errors, warnings, notes = [] } = report;
   if (errors.length > 0) process.exitCode = EXIT.refused;
-  if (json) return printJson(report);
+  const servers =
+    from !== undefined && errors.length === 0 ? await coverage(file, from, timeout * 1000) : undefined;
+  if (json) return printJson({ ...report, servers });
   const doubts = warnings.length > 0 ? `, with ${countText(warnings.length, "warning")}` : "";
   await printAll([
     ...errors.map((error) => formatFinding({ ...error, message: `error: ${error.message}` })),
     ...warnings.map((warning) => formatFinding({ ...warning, message: `warning: ${warning.message}` })),
     ...notes.map((note) => formatFinding({ ...note, message: `note: ${note.message}` })),
+    ...describeCoverage(servers ?? []),
     errors.length > 0 ? `${file} has ${countText(errors.length, "mistake")}.` : `${file} is valid${doubts}.`,
   ]);
 }
@@ -42,9 +62,11 @@ export function addCheckCommands(program: Command): void {
     .command("check")
     .description("find a policy file's mistakes, and warn of rules that can never match")
     .argument("<file>", "a YAML or JSON policy")
+    .option("--from <config>", "an MCP client's file: start its servers, and say which tools have no mapping")
+    .addOption(timeoutOption())
     .option("--json", "print JSON")
     .addHelpText("after", "\nIt exits 1 on a mistake, and 0 with only warnings.")
-    .addHelpText("after", examples("check sprag.yaml"))
+    .addHelpText("after", examples("check sprag.yaml", "check sprag.yaml --from .mcp.json"))
     .action(check);
 
   program

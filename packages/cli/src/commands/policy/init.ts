@@ -1,8 +1,13 @@
+import { existsSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
-import { errorText, SpragError } from "@sprag/core";
+import { clip, errorText, SpragError } from "@sprag/core";
+import type { Treatment } from "@sprag/policy";
 import type { Command } from "commander";
-import { examples } from "../../output/layout.js";
-import { print } from "../../output/terminal.js";
+import { EXIT } from "../../output/exit.js";
+import { commandLine } from "../../output/follow-up.js";
+import { countText, examples, table } from "../../output/layout.js";
+import { print, warn } from "../../output/terminal.js";
+import { endingServers, timeoutOption } from "../mcp/listing.js";
 
 const STARTER = `# yaml-language-server: $schema=./node_modules/sprag/dist/policy.schema.json
 
@@ -61,18 +66,63 @@ tests:
       - { tool: delete_order, args: { orderId: A1 }, expect: block, by: no-deleting }
 `;
 
+const EXISTS = "It exists already. Name another file.";
+
+const TREATMENTS: Readonly<Record<Treatment, string>> = {
+  preset: "filesystem preset",
+  read: "passes: it only reads",
+  destructive: "asks: it may destroy",
+  additive: "asks: it adds",
+  odd: "asks: no key can name it",
+};
+
+async function write(file: string, text: string): Promise<void> {
+  await writeFile(file, text, { flag: "wx" }).catch((cause: NodeJS.ErrnoException) => {
+    const problem = cause.code === "EEXIST" ? EXISTS : errorText(cause);
+    throw new SpragError("invalid_argument", `${file} was not written. ${problem}`, { cause });
+  });
+}
+
+async function draftFrom(config: string, file: string, timeoutMs: number): Promise<void> {
+  // Servers can take long to start, so this is said first.
+  if (existsSync(file)) throw new SpragError("invalid_argument", `${file} was not written. ${EXISTS}`);
+  const [{ listServers }, { draftPolicy }] = await Promise.all([
+    import("@sprag/mcp"),
+    import("@sprag/policy"),
+  ]);
+  const { yaml, servers } = await draftPolicy(
+    await endingServers(() => listServers(config, timeoutMs)),
+    file,
+  );
+  for (const { server, tools, failure } of servers) {
+    if (failure !== undefined) print(`${server}: its tools were not listed, so each will ask. ${failure}`);
+    else print(`${server}: ${countText(tools.length, "tool")}`);
+    print(...table(tools.map(({ name, treatment }) => [`  ${clip(name, 130)}`, TREATMENTS[treatment]])));
+  }
+  if (servers.every(({ failure }) => failure !== undefined)) {
+    process.exitCode = EXIT.refused;
+    return warn(
+      `sprag: No server listed its tools, so ${file} was not written. Try a server's command by hand, or a longer --timeout.`,
+    );
+  }
+  await write(file, yaml);
+  print(
+    `Wrote ${file}. Read it, and then run: ${commandLine("install", "--config", config, "--policy", file)}`,
+  );
+}
+
 /** Adds `init`. */
 export function addInitCommand(program: Command): void {
   program
     .command("init")
-    .description("write a commented starter policy")
+    .description("write a commented starter policy, or draft one for an MCP client's servers")
     .argument("[file]", "where to write it", "sprag.yaml")
-    .addHelpText("after", examples("init", "init refunds.yaml"))
-    .action(async (file: string) => {
-      await writeFile(file, STARTER, { flag: "wx" }).catch((cause: NodeJS.ErrnoException) => {
-        const problem = cause.code === "EEXIST" ? "It exists already. Name another file." : errorText(cause);
-        throw new SpragError("invalid_argument", `${file} was not written. ${problem}`, { cause });
-      });
+    .option("--from <config>", "an MCP client's file: start its servers, and draft a policy for their tools")
+    .addOption(timeoutOption())
+    .addHelpText("after", examples("init", "init refunds.yaml", "init --from .mcp.json"))
+    .action(async (file: string, { from, timeout }: { from?: string; timeout: number }) => {
+      if (from !== undefined) return draftFrom(from, file, timeout * 1000);
+      await write(file, STARTER);
       print(`Wrote ${file}. Edit it, and then run sprag check and sprag test on it.`);
     });
 }

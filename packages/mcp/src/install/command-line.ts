@@ -1,0 +1,69 @@
+import { isAbsolute } from "node:path";
+import type { ServerEntry } from "./servers.js";
+import { type Field, stringOf, type Value } from "./tree.js";
+
+/** The command line of a server's entry. */
+export interface CommandLine {
+  /** Absent where the program is the first item of `list`, as in OpenCode. */
+  readonly program?: Field;
+  readonly list?: Field;
+  readonly values: readonly Value[];
+  readonly words: readonly string[];
+  readonly proxy?: ProxyWords;
+}
+
+/** Where the proxy's words are, in a line that starts it. */
+interface ProxyWords {
+  /** The index of the word `proxy`. */
+  readonly at: number;
+  /** The index of the server's own program or URL. The word before it is `--` or `--url`. */
+  readonly own: number;
+  readonly isRemote: boolean;
+  /** It is as `install` writes it. Any other was set up by hand, and stays its author's. */
+  readonly isInstalled: boolean;
+}
+
+/** The `sprag` command by name, as in `npx sprag@1`, or the file that it starts from, built or as source. */
+const SPRAG = /(^|[\\/])(sprag(@[^\\/]*|\.cmd|\.mjs)?|cli\.js|bin\.ts)$/;
+
+/** An entry's command line, or why it has none. */
+export function commandLineOf({ fields, client }: ServerEntry): CommandLine | string {
+  const command = fields.get("command");
+  if (!command && client === "zed")
+    return "an extension starts it. Replace it with an entry that has its command";
+  const [program, list] = client === "opencode" ? [undefined, command] : [command, fields.get("args")];
+  const values = [...(program ? [program] : []), ...(list?.items ?? [])];
+  if (client === "opencode" ? !stringOf(values[0]) : !stringOf(program))
+    return `it has no "command" ${client === "opencode" ? "list" : "string"}`;
+  const words = values.flatMap((value) => stringOf(value) ?? []);
+  if (words.length < values.length || (list && !list.items))
+    return `its "${program ? "args" : "command"}" is not a list of strings`;
+  return { program, list, values, words, proxy: proxyIn(words) };
+}
+
+function proxyIn(words: readonly string[]): ProxyWords | undefined {
+  const at = words.indexOf("proxy");
+  const [script = "", , policyFlag, , storeFlag] = at > 0 ? words.slice(at - 1) : [];
+  if (!SPRAG.test(script) || !words.slice(at).some((word) => word.startsWith("--policy"))) return undefined;
+  const isRemote = !words.includes("--", at);
+  const own = words.indexOf(isRemote ? "--url" : "--", at) + 1;
+  const namesToken = words[own - 2] === "--no-token-env" || words[own - 3] === "--token-env";
+  const isInstalled =
+    at > 1 &&
+    isAbsolute(script) &&
+    policyFlag === "--policy" &&
+    storeFlag === "--store" &&
+    own > at + 5 &&
+    own < words.length &&
+    (!isRemote || namesToken);
+  return { at, own, isRemote, isInstalled };
+}
+
+/** The value that a line gives one of the proxy's options. */
+export function proxyOption({ words, proxy }: CommandLine, flag: string): string | undefined {
+  const options = proxy ? words.slice(proxy.at, proxy.isRemote ? undefined : proxy.own) : [];
+  const at = options.indexOf(flag);
+  return at < 0
+    ? options.find((word) => word.startsWith(`${flag}=`))?.slice(flag.length + 1)
+    : options[at + 1];
+}

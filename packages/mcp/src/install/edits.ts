@@ -1,0 +1,64 @@
+import type { Field, Span, Tree, Value } from "./tree.js";
+
+/** Text to put in place of a span. */
+export interface Edit extends Span {
+  readonly text: string;
+}
+
+export const replace = ({ start, end }: Span, text: string): Edit => ({ start, end, text });
+const insert = (at: number, text: string): Edit => ({ start: at, end: at, text });
+
+/** A string in JSON, which TOML reads alike. */
+export const quoted = (word: string) => JSON.stringify(word).replaceAll("\x7f", "\\u007f");
+
+/** A value as it is written, so that moving it and moving it back changes nothing. */
+export const written = ({ text }: Tree, { start, end }: Span) => text.slice(start, end);
+
+export function rename({ syntax }: Tree, field: Field, name: string): Edit {
+  return replace(field.key, syntax === "json" ? quoted(name) : name);
+}
+
+export function addBeside(field: Field, name: string, value: string): Edit {
+  return insert(field.end, field.beside(name) + value);
+}
+
+/** Whether `field` is where, and as, `addBeside` put it. */
+export function wasAdded({ text }: Tree, anchor: Field, name: string, field: Field): boolean {
+  return text.slice(anchor.end, field.start) === anchor.beside(name);
+}
+
+/** Takes a key and its value out, with the comma that goes with them. */
+export function remove({ text }: Tree, { from, end }: Field): Edit {
+  const after = /^\s*,\s*/.exec(text.slice(end))?.[0];
+  if (after) return replace({ start: from, end: end + after.length }, "");
+  const before = text.slice(0, from).trimEnd();
+  const lastLine = before.slice(before.lastIndexOf("\n") + 1);
+  // A comma that ends a comment is no part of the syntax.
+  const hasComma = before.endsWith(",") && !/^\s*(#|\/\/)/.test(lastLine);
+  return replace({ start: hasComma ? before.length - 1 : from, end }, "");
+}
+
+const COMMENT_OR_COMMA = /(\/\/.*|#.*|\/\*[\s\S]*?\*\/)|,/g;
+
+/** Replaces a list's first `count` items with `words`, so that doing the reverse gives the same text back. */
+export function replaceLeading({ text }: Tree, list: Value, count: number, words: readonly string[]): Edit {
+  const { items = [] } = list;
+  const [first, last, next] = [items[0], items[count - 1], items[count]];
+  const joined = words.join(", ");
+  if (!first) return insert(list.start + 1, joined);
+  if (!last) {
+    const head = text.slice(list.start + 1, first.start);
+    return insert(first.start, `${joined},${head.slice(head.trimEnd().length) || " "}`);
+  }
+  if (joined) return replace({ start: first.start, end: last.end }, joined);
+  // The comma goes with the proxy's words. A comment beside it stays.
+  const end = next?.start ?? list.end - 1;
+  const kept = text.slice(last.end, end).replace(COMMENT_OR_COMMA, "$1");
+  return replace({ start: first.start, end }, next ? kept.trimStart() : kept);
+}
+
+export function applyEdits(text: string, edits: readonly Edit[]): string {
+  const sorted = edits.toSorted((left, right) => left.start - right.start);
+  const parts = sorted.map((edit, index) => text.slice(sorted[index - 1]?.end ?? 0, edit.start) + edit.text);
+  return parts.join("") + text.slice(sorted.at(-1)?.end ?? 0);
+}
