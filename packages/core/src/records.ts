@@ -51,6 +51,8 @@ export type Authority =
       readonly digest: string;
     }
   | { readonly kind: "grant"; readonly grantId: string; readonly owner: string }
+  /** The policy asked, and the question was left to the host's own prompt. It does not say that anybody agreed. */
+  | { readonly kind: "host" }
   | { readonly kind: "observe" };
 
 /** One owner's "yes" to a request. */
@@ -163,6 +165,8 @@ export interface Claim extends CallRecord, Outlook {
   /** Whether the expectation held before the tool ran, so that a matching read proves nothing. */
   readonly alreadyTrue: boolean;
   readonly holdings: Holdings;
+  /** It was claimed by `begin`, so its host may have stopped the tool before it ran. @internal */
+  readonly handedOff?: true;
   /** In observe mode: what the policy would have blocked or asked about. */
   readonly wouldHaveStopped?: readonly Reason[];
 }

@@ -3,9 +3,11 @@ import {
   A_POSITIVE,
   ANYTHING,
   type ApprovalRequest,
+  type Authority,
   checkOptions,
   type JsonObject,
   type Outcome,
+  type Requirement,
   SpragError,
   sameJson,
 } from "@sprag/core";
@@ -35,10 +37,22 @@ export type Begun<Params = JsonObject> =
       readonly handoff: Handoff;
       readonly attemptId: string;
       readonly params: Params;
+      /** What lets it run. With `host`, the host must prompt its user first. With `answer`, an owner approved this call. */
+      readonly authority: Authority;
     }
   | { readonly status: "passed" }
   | Outcome;
 
+/** What a host offers to do for a call. */
+export interface HostOptions {
+  /**
+   * The host can prompt its own user. A call that only a rule's or the default's `ask` holds back, with no quorum or
+   * signed owners, is then claimed on the authority `host`, and makes no request.
+   */
+  readonly ask?: "host";
+}
+
+const AN_ASKER: Requirement = ['"host"', (value) => value === "host"];
 const DEFAULT_LEASE_MS = 600_000;
 
 /**
@@ -54,12 +68,17 @@ const DEFAULT_LEASE_MS = 600_000;
 export async function begin<Params>(
   firewall: Firewall,
   call: Call<Params>,
-  options: { readonly leaseMs?: number } = {},
+  options: HostOptions & { readonly leaseMs?: number } = {},
 ): Promise<Begun<Params>> {
   const engine = engineOf(firewall);
-  checkOptions("begin", options, { leaseMs: A_POSITIVE });
+  checkOptions("begin", options, { leaseMs: A_POSITIVE, ask: AN_ASKER });
   checkCall(call);
-  const prepared = prepare(engine, call, { keyless: true, isRead: isPassed(firewall, call.tool) });
+  const prepared = prepare(engine, call, {
+    keyless: true,
+    handedOff: true,
+    ask: options.ask,
+    isRead: isPassed(firewall, call.tool),
+  });
   return asStep(engine, "claim", prepared, async (valid): Promise<Begun<Params>> => {
     const begun = await runSteps(engine, valid, {
       goal: "claim",
@@ -71,6 +90,7 @@ export async function begin<Params>(
       handoff: handoffOf(valid, begun),
       attemptId: begun.attempt.id,
       params: valid.params as Params,
+      authority: { ...begun.attempt.claim.authority },
     };
   });
 }
@@ -103,12 +123,14 @@ export async function finish(
  *
  * @throws SpragError on misuse, or when the store cannot be reached. After the claim it has `attemptId` and `mayHaveApplied`.
  */
-export function run<Params, Result>(
+export async function run<Params, Result>(
   firewall: Firewall,
   call: Call<Params>,
   tool: (attempt: Attempt<Params>) => Result,
+  options: HostOptions = {},
 ): Promise<Outcome<Awaited<Result>>> {
-  return runWith(firewall, call, tool, {});
+  checkOptions("run", options, { ask: AN_ASKER });
+  return runWith(firewall, call, tool, options);
 }
 
 /** `run`, with what only Sprag's own hosts know of a call. A local effect has no tool. */

@@ -20,7 +20,17 @@ export { type Firewall, type MissionFilter, openFirewallWith, type ScopeFilter }
 export { type GovernedDecorator, type GovernedTool, governed, type MethodSpec } from "./governed.js";
 export { charged } from "./holds/amounts.js";
 export type { Hold } from "./holds/hold.js";
-export { type Begun, begin, buildCall, finish, isPassed, requestFor, run, runWith } from "./host.js";
+export {
+  type Begun,
+  begin,
+  buildCall,
+  finish,
+  type HostOptions,
+  isPassed,
+  requestFor,
+  run,
+  runWith,
+} from "./host.js";
 export { type Owner, type OwnerOptions, owner, type Resolution } from "./owner.js";
 export { type OwnerRecords, usableGrant } from "./owners/records.js";
 export { checkOwners, type OwnerKeys } from "./owners/roster.js";

@@ -18,6 +18,7 @@ import { waiting } from "./checks/waiting.js";
 import type { Facts, Needs, PriorAttempts } from "./facts/facts.js";
 import type { Inquiry } from "./facts/inquiry.js";
 import type { Refusal } from "./facts/refusal.js";
+import { hostFor } from "./host-prompt.js";
 import { attemptToResend, identify } from "./identity.js";
 
 /** Every check, in order. The first to block has the last word, so no owner is asked about what is blocked anyway. */
@@ -68,6 +69,7 @@ export function needsOf(inquiry: Inquiry, prior: PriorAttempts): { needs: Partia
   const needs = isRead
     ? {}
     : { requests: true as const, grants: true as const, claimedAuthority: attemptToResend(inquiry, prior) };
+  if (inquiry.ask === "host" && !isRead) Object.assign(needs, { signedOwners: true });
   for (const check of CHECKS) {
     if (check.appliesTo.some((mode) => (mode === "read") === Boolean(isRead)))
       Object.assign(needs, check.needs?.(inquiry, faults));
@@ -117,7 +119,7 @@ function runChecks(inquiry: Inquiry, facts: Facts, mode: Mode): Findings {
   return found;
 }
 
-/** Nothing blocks a new call. It runs on an owner's answer, a grant or a rule, in that order, or it waits. */
+/** Nothing blocks a new call. It runs on an owner's answer, a grant, a rule or its host's prompt, in that order, or it waits. */
 function seekAuthority(inquiry: Inquiry, facts: Facts, found: Findings): Verdict {
   const { policyAsks, ledgerAsks, observed, allow, holdings } = found;
   const questions = [...policyAsks, ...ledgerAsks];
@@ -132,6 +134,8 @@ function seekAuthority(inquiry: Inquiry, facts: Facts, found: Findings): Verdict
   }
   const enough = wearingDown(inquiry, facts);
   if (enough) return { action: "block", decision: "REJECT", reasons: [enough] };
+  const host = hostFor(inquiry, facts, questions);
+  if (host) return { action: "run", authority: host, holdings, wouldHaveStopped: [] };
   return {
     action: "ask",
     reasons: reasonsOf(questions),

@@ -3,6 +3,7 @@ import type { Mode } from "./checks/check.js";
 import type { EarlierAttempt, Facts, PriorAttempts } from "./facts/facts.js";
 import type { Inquiry } from "./facts/inquiry.js";
 import { didEstablish, includes, unspentStates } from "./facts/states.js";
+import { asksAfterNoReply } from "./host-prompt.js";
 
 /** A call is checked in one of the modes, unless the operation that it names decides it. */
 export type Identity =
@@ -25,7 +26,8 @@ export function identify(inquiry: Inquiry, facts: Facts): Identity {
   if (!earlier) return { is: "new" };
 
   const { attempt } = earlier;
-  if (attempt.status === "unknown") return { is: "replay", attempt };
+  if (attempt.status === "unknown")
+    return asksAfterNoReply(attempt, onRepeat) ? { is: "new" } : { is: "replay", attempt };
   if (onRepeat === "run") return { is: "new" };
   if (attempt.status === "running") return { is: "replay", attempt };
   if (onRepeat === "replay" && hasLapsed(inquiry, facts, attempt)) return { is: "new" };

@@ -10,6 +10,7 @@ export {
   type FinishOptions,
   finish,
   type Handoff,
+  type HostOptions,
   isPassed,
   run,
 } from "@sprag/firewall";

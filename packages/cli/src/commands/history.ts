@@ -26,6 +26,8 @@ function authorityText(authority: Authority): string {
       return `${authority.owner}'s grant`;
     case "default":
       return "the policy's default";
+    case "host":
+      return "the host's own prompt";
     case "observe":
       return "observe mode";
   }

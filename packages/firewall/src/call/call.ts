@@ -1,4 +1,4 @@
-import type { Classification, Effect, InvalidEffect, JsonObject, OnRepeat } from "@sprag/core";
+import type { Authority, Classification, Effect, InvalidEffect, JsonObject, OnRepeat } from "@sprag/core";
 import type { Amounts } from "@sprag/effects";
 import type { Context, FullContext } from "./context.js";
 
@@ -49,6 +49,8 @@ export interface Attempt<Params = JsonObject> {
   readonly fence: number;
   /** The parsed params that were evaluated and approved. Act on these. */
   readonly params: Params;
+  /** What lets it run. With `host`, prompt the user first, and throw `NotApplied` unless the answer is yes. */
+  readonly authority: Authority;
   /** Aborts with the context's signal, and when this worker loses the attempt. */
   readonly signal: AbortSignal;
   /** A short-lived JWS that lets a target check, with `verifyPermit`, that this effect was claimed. */

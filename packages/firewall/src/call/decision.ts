@@ -47,6 +47,7 @@ const LOADERS: {
   [Name in Kind]: (source: Source, need: Needs[Name]) => Loaded[Name] | Promise<Loaded[Name]>;
 } = {
   policyVersion: ({ tx }) => tx.highestPolicyVersion,
+  signedOwners: ({ owners }) => owners.keys !== undefined,
   missionClosed: ({ owners, call }) => owners.isClosed(call.mission),
   denials: ({ owners, call }, keys) => owners.denialsUnder(call.mission, keys),
   grants: ({ owners, call }) => owners.grantsFor(call),
@@ -116,6 +117,7 @@ export function inquiryOf(
     onRepeat: call.onRepeat,
     scrub: call.scrubber.text,
     isRead: call.isRead,
+    ask: call.ask,
     idempotentForMs: call.keyless ? undefined : blueprint.idempotent?.forMs,
     readError: read.readError,
     expectError: read.expectError,

@@ -27,6 +27,7 @@ export async function dispatch(
     idempotencyKey: attempt.id,
     fence: attempt.fence,
     params,
+    authority: Object.freeze({ ...attempt.claim.authority }),
     // It is made on first use, because a combined signal is costly and most tools never look at it.
     get signal() {
       signal ??= context.signal ? AbortSignal.any([context.signal, lease.signal]) : lease.signal;

@@ -48,6 +48,10 @@ export interface CallOptions {
   readonly keyless?: boolean;
   /** The tool only reads, and will be let through with no attempt. */
   readonly isRead?: boolean;
+  /** The host will prompt its own user, if the call is claimed on the authority `host`. */
+  readonly ask?: "host";
+  /** Its host runs the tool, and may never report on it. */
+  readonly handedOff?: true;
 }
 
 /** A call that is known to be valid. */

@@ -173,6 +173,7 @@ export async function recordClaim(
     readsBack: read.readsBack,
     alreadyTrue: read.alreadyTrue,
     holdings,
+    ...(call.handedOff && { handedOff: true }),
     ...(wouldHaveStopped.length > 0 && { wouldHaveStopped: safeReasons(call, wouldHaveStopped) }),
   };
   const attempt = await attempts.claim(tx, claim, worker, tx.now + leaseMs);

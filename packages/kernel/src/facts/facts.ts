@@ -5,6 +5,8 @@ import type { DenialKeys } from "./denial-index.js";
 interface Kinds {
   /** The highest policy version that the ledger has seen. */
   policyVersion: { need: true; fact: number };
+  /** Whether the ledger's owners sign their answers. */
+  signedOwners: { need: true; fact: boolean };
   missionClosed: { need: true; fact: boolean };
   /** The standing denials that are filed under some keys. */
   denials: { need: DenialKeys; fact: readonly Denial[] };

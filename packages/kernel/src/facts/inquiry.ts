@@ -15,6 +15,8 @@ export interface Inquiry {
   readonly scrub?: (text: string) => string;
   /** The tool only reads, and its host will let it through with no attempt. */
   readonly isRead?: boolean;
+  /** The host can prompt its own user before the tool runs. */
+  readonly ask?: "host";
   /** How long the target honours an idempotency key. */
   readonly idempotentForMs?: number;
   /** Why the target could not be read. Rules then have no state to look at. */

@@ -4,7 +4,7 @@ import type { CallRecord, HistoryEvent, Outlook, Reason } from "@sprag/core";
 /** A decision on one call, as history has it. */
 export interface Recorded {
   readonly call: CallRecord & Outlook;
-  /** An approved call counts as `ask`. */
+  /** A call that an owner approved, or that was left to its host's prompt, counts as `ask`. */
   readonly answer: "allow" | "ask" | "block";
   readonly reasons: readonly Reason[];
   /** Set where it ran. */
@@ -36,7 +36,7 @@ function decisionIn(event: HistoryEvent): Recorded | "skipped" | undefined {
   if (event.type === "requested")
     return { call: event.request, answer: "ask", reasons: event.request.reasons };
   if (event.type === "claimed") {
-    const answer = event.authority.kind === "answer" ? "ask" : "allow";
+    const answer = ["answer", "host"].includes(event.authority.kind) ? "ask" : "allow";
     return { call: event, answer, reasons: [], attemptId: event.attemptId };
   }
   if (event.type !== "blocked") return undefined;

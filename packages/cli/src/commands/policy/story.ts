@@ -36,6 +36,8 @@ function authorityOf(authority: Authority): string {
       return `${authority.owners?.join(" and ") ?? authority.owner} had approved exactly this call`;
     case "grant":
       return `${authority.owner}'s standing grant ${authority.grantId} covered it`;
+    case "host":
+      return "the policy asked, and the question was left to the host's own prompt, so no owner approved it";
     case "observe":
       return "the policy only observes";
   }

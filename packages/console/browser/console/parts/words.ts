@@ -101,6 +101,8 @@ export function authorityText(authority: Authority): string {
       return `Allowed by a grant from ${authority.owner}`;
     case "default":
       return "Allowed by default";
+    case "host":
+      return "Left to the host’s own prompt, with no owner’s approval";
     case "observe":
       return "Let through in observe mode";
     case "none":
