@@ -47,6 +47,7 @@ const LOADERS: {
   [Name in Kind]: (source: Source, need: Needs[Name]) => Loaded[Name] | Promise<Loaded[Name]>;
 } = {
   policyVersion: ({ tx }) => tx.highestPolicyVersion,
+  signedOwners: ({ owners }) => owners.keys !== undefined,
   missionClosed: ({ owners, call }) => owners.isClosed(call.mission),
   denials: ({ owners, call }, keys) => owners.denialsUnder(call.mission, keys),
   grants: ({ owners, call }) => owners.grantsFor(call),
@@ -118,6 +119,7 @@ export function inquiryOf(
     scrub: call.scrubber.text,
     isRead: call.isRead,
     exactKey: call.exactKey,
+    ask: call.ask,
     idempotentForMs: call.keyless ? undefined : blueprint.idempotent?.forMs,
     readError: read.readError,
     expectError: read.expectError,

@@ -19,6 +19,8 @@ export interface Inquiry {
   readonly isRead?: boolean;
   /** Its key is exact, so it is never a retry of an `unknown` attempt under another. */
   readonly exactKey?: boolean;
+  /** The host can prompt its own user before the tool runs. */
+  readonly ask?: "host";
   /** How long the target honours an idempotency key. */
   readonly idempotentForMs?: number;
   /** Why the target could not be read. Rules then have no state to look at. */
