@@ -1,6 +1,8 @@
-import { spawn } from "node:child_process";
+import type { ChildProcessByStdio } from "node:child_process";
 import { constants } from "node:os";
+import type { Readable, Writable } from "node:stream";
 import { NotApplied } from "@sprag/core";
+import spawn from "cross-spawn";
 import { Lines } from "./lines.js";
 import { isRequest } from "./message.js";
 import { type Connect, type End, MAX_SERVER_BYTES, receiveText, SERVER_TOO_LONG } from "./upstream.js";
@@ -16,8 +18,14 @@ export function childServer(command: string, args: readonly string[]): Connect {
   const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith("SPRAG_")));
 
   return (events) => {
-    // In a group of its own, so that a server behind a launcher such as npx ends too.
-    const child = spawn(command, args, { env, stdio: ["pipe", "pipe", "inherit"], detached: HAS_GROUPS });
+    // On Windows, npx is a batch file, which Node's own spawn cannot start.
+    const child = spawn(command, args, {
+      env,
+      stdio: ["pipe", "pipe", "inherit"],
+      // In a group of its own, so that a server behind a launcher such as npx ends too.
+      detached: HAS_GROUPS,
+      windowsHide: true,
+    }) as ChildProcessByStdio<Writable, Readable, null>;
     const timers: NodeJS.Timeout[] = [];
     let failure: End | undefined;
 
@@ -34,7 +42,7 @@ export function childServer(command: string, args: readonly string[]): Connect {
 
     const lines = new Lines(MAX_SERVER_BYTES, {
       line: (bytes) => receiveText(events, bytes.toString()),
-      tooLong: () => events.lose(new Error(SERVER_TOO_LONG)),
+      tooLong: ({ responseId }) => events.lose(new Error(SERVER_TOO_LONG), responseId),
     });
     child.stdout.on("data", (chunk) => lines.push(chunk)).on("end", () => lines.end());
     child.stdin.on("error", (error) => events.lose(new Error(`The server takes no input: ${error.message}`)));

@@ -1,38 +1,45 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import { openFirewall } from "@sprag/builtins";
 import {
-  type Classification,
   digestOf,
   type Effect,
   errorText,
+  FieldError,
   type InvalidEffect,
-  isObject,
   type JsonObject,
   NotApplied,
   type Outcome,
 } from "@sprag/core";
-import { invalidEffect, readingsOf } from "@sprag/effects";
+import { invalidEffect, problemFrom, readingsOf } from "@sprag/effects";
 import {
   type Attempt,
+  type Begun,
   begin,
   buildCall,
   type Call,
   type Context,
   type Firewall,
   type FirewallOptions,
+  type HostOptions,
   isPassed,
   type Reply,
   runWith,
 } from "@sprag/firewall";
 import { type LoadedFile, loadFile } from "@sprag/policy";
 import type { Fields } from "./message.js";
-import { OwnFiles } from "./own-files.js";
-import { isComplete, ServerError, Unfinished } from "./results.js";
+import { OWN_FILE, OwnFiles } from "./own-files.js";
+import { type Prompt, promptFor, requireConsent, Unanswered } from "./prompt.js";
+import { isAnswer, usualMeaning } from "./replies.js";
+import { fileIn, RESOURCE_READ } from "./resources.js";
+import { nameOf, type ServerIdentity } from "./server-name.js";
 
-export interface GateOptions extends Pick<FirewallOptions, "signingKey" | "secretKey"> {
+const FILE_READ = "file.read";
+
+export interface GateOptions extends HostOptions, Pick<FirewallOptions, "signingKey" | "secretKey"> {
   /** The path of the policy file. */
   readonly policy: string;
   readonly store: string;
+  readonly server?: ServerIdentity;
   readonly context: { readonly scope: string; readonly mission: string; readonly actor?: string };
   /** Files besides the store and the policy that no tool may reach. */
   readonly keepOut?: readonly string[];
@@ -40,24 +47,36 @@ export interface GateOptions extends Pick<FirewallOptions, "signingKey" | "secre
   log(line: string): void;
 }
 
-/** The server, as one governed call uses it. */
+/** The client and the server, as one governed call uses them. */
 export interface Tools {
+  /** Whether the client can put a question to its user. */
+  readonly canPrompt: boolean;
+  /** The user's answer, if one comes. */
+  prompt(question: Prompt): Promise<unknown>;
   /** Sends the client's call on, with these arguments. */
   run(args: Fields): Promise<Fields>;
   /** Calls another tool, for a read-back. */
   read(tool: string, args: JsonObject): Promise<Fields>;
 }
 
+type ToolUse = { readonly tool: string; readonly args: Fields };
+
 /** The policy is loaded once for every connection, and a read-back must go through the caller's own. */
 const caller = new AsyncLocalStorage<Tools>();
 
 /** Decides tool calls by a policy file and a ledger. It knows nothing of transports. */
 export class Gate {
+  /** The tools that the log has named. */
+  readonly #reported = new Set<string>();
+  /** The fingerprints of effects whose prompt got no answer. Each goes to an owner next. */
+  readonly #unanswered = new Set<string>();
+
   private constructor(
     private readonly options: GateOptions,
     private readonly loaded: LoadedFile,
     private readonly firewall: Firewall,
     private readonly ownFiles: OwnFiles,
+    private readonly server: string | undefined,
   ) {}
 
   static async open(options: GateOptions): Promise<Gate> {
@@ -70,17 +89,41 @@ export class Gate {
       },
     });
     const ownFiles = new OwnFiles(store, [policy, ...keepOut]);
-    return new Gate(
-      options,
-      loaded,
-      await openFirewall({ store, signingKey, secretKey, ...loaded }),
-      ownFiles,
-    );
+    const firewall = await openFirewall({ store, signingKey, secretKey, ...loaded });
+    try {
+      const server = options.server && (await nameOf(options.server, firewall));
+      return new Gate(options, loaded, firewall, ownFiles, server);
+    } catch (error) {
+      await firewall.close();
+      throw error;
+    }
+  }
+
+  /** Gives those of a server's tools that are always denied. The log names them, and those with no mapping, once. */
+  survey(tools: readonly string[]): ReadonlySet<string> {
+    const { unmapped, denied } = this.loaded.survey(tools, this.server);
+    const report = (names: readonly string[], sentence: string) => {
+      const fresh = names.filter((name) => !this.#reported.has(name));
+      for (const name of fresh) this.#reported.add(name);
+      if (fresh.length > 0) this.options.log(`${sentence}: ${fresh.join(", ")}.`);
+    };
+    report(unmapped, "These tools have no mapping in the policy, so a denial cannot follow them as far");
+    report(denied, "These tools are always denied, so the client is not shown them");
+    return new Set(denied);
+  }
+
+  /** Whether one call would have to wait for the other. */
+  overlap(...uses: [ToolUse, ToolUse]): boolean {
+    const [first = [], second = []] = uses.map(({ tool, args }) => {
+      const { effect } = this.#callFor(tool, args);
+      return effect.problems ? [] : [effect.fingerprint, ...effect.targets];
+    });
+    return first.some((name) => second.includes(name));
   }
 
   /** Whether the policy lists a tool under `pass`, so that its calls are for `read` and not for `govern`. */
   isRead(tool: string): boolean {
-    return isPassed(this.firewall, tool);
+    return isPassed(this.firewall, tool, this.server);
   }
 
   /** The arguments to forward, or the outcome of a read that is refused. One that passes touches no ledger. */
@@ -91,7 +134,26 @@ export class Gate {
     return { forward: this.#withCheckedPaths(tool, args, call.effect as Effect) };
   }
 
-  govern(
+  /**
+   * Calls `read` with the URI that was checked, or gives the outcome that stands in the way. It is a passed read, but
+   * under `default: deny` only if `pass` says so. `read` says whether it succeeded.
+   */
+  async readResource(given: string, read: (uri: string) => Promise<boolean>): Promise<Outcome | undefined> {
+    const { call, uri } = this.#callForResource(given);
+    const isRead = this.loaded.policy.default !== "deny" || this.isRead(RESOURCE_READ);
+    let wasRead = false;
+    const tool = () => {
+      wasRead = true;
+      return read(uri);
+    };
+    const classify = ({ result }: Reply) => (result ? "ok" : "ended");
+    const traits = { classify, onRepeat: "run", ref: undefined } as const;
+    const outcome = await runWith(this.firewall, { ...call, ...traits }, tool, { keyless: true, isRead });
+    if ((outcome as Begun).status === "passed") await tool();
+    return wasRead ? undefined : outcome;
+  }
+
+  async govern(
     tool: string,
     given: Fields,
     tools: Tools,
@@ -102,13 +164,16 @@ export class Gate {
     const context = { ...this.options.context, ...wait };
     const call = buildCall<Fields, JsonObject>(
       this.firewall,
-      { tool, effect: () => effect, classify, ref },
+      { tool, server: this.server, effect: () => effect, classify, ref },
       given,
       context,
     );
     const args = call.args as Fields;
     const checked = reachOf(effect);
+    const question = tools.canPrompt ? this.#promptFor(tool, args, call.effect) : undefined;
     const forward = async (attempt: Attempt) => {
+      if (question && attempt.authority.kind === "host")
+        await this.#confirm(tools, question, effect as Effect);
       // While the call waited for an owner or its turn, a folder on its path may have become a link, or gained a file.
       if (effect.problems || (checked && reachOf(this.#callFor(tool, args).effect) !== checked))
         throw new NotApplied(
@@ -116,7 +181,7 @@ export class Gate {
         );
       const result = await tools.run(this.#withCheckedPaths(tool, args, effect));
       try {
-        attempt.spend(this.loaded.cost(tool, result));
+        attempt.spend(this.loaded.cost(tool, result, this.server));
       } catch (error) {
         this.options.log(
           `The cost of ${tool} cannot be worked out, so its reservation stands: ${errorText(error)}`,
@@ -124,27 +189,63 @@ export class Gate {
       }
       return result;
     };
-    return caller.run(tools, () => runWith(this.firewall, call, forward, { keyless: true }));
+    const options = { keyless: true, ask: question && this.options.ask };
+    const outcome = await caller.run(tools, () => runWith(this.firewall, call, forward, options));
+    // From here on, the request in the ledger keeps the call from the prompt.
+    if (outcome.status === "pending") this.#unanswered.delete(outcome.request.effect.fingerprint);
+    return outcome;
   }
 
   close(): Promise<void> {
     return this.firewall.close();
   }
 
+  /** What the user would be asked, if this call is one that may be left to them. */
+  #promptFor(tool: string, args: Fields, effect: Effect | InvalidEffect): Prompt | undefined {
+    if (!this.options.ask || effect.problems || this.#unanswered.has(effect.fingerprint)) return undefined;
+    return promptFor(this.server, tool, this.#withCheckedPaths(tool, args, effect));
+  }
+
+  /** @throws NotApplied unless the user says yes. */
+  async #confirm(tools: Tools, question: Prompt, { fingerprint }: Effect): Promise<void> {
+    const answer = await tools.prompt(question);
+    try {
+      requireConsent(answer);
+    } catch (error) {
+      if (error instanceof Unanswered) this.#unanswered.add(fingerprint);
+      throw error;
+    }
+  }
+
   /** A server may resolve a relative path, `..` or a link in its own way, so it is given the paths that were checked. */
   #withCheckedPaths(tool: string, args: Fields, { params, extents }: Effect): Fields {
-    if (!extents || !this.loaded.file.mappings.get(tool)?.direct) return args;
+    if (!extents || !this.loaded.file.mappings.get(tool, this.server)?.direct) return args;
     const names = extents.flatMap(({ at, kind }) => (kind === "path" ? String(at[0]) : []));
     return { ...args, ...Object.fromEntries(names.map((name) => [name, params[name]])) };
   }
 
   #callFor(tool: string, args: Fields): Call {
-    const call = this.loaded.callFor(tool, args, this.options.context);
+    const call = this.loaded.callFor(tool, args, this.options.context, this.server);
     const { effect } = call;
     if (effect.problems) return call;
     const changes = !this.isRead(tool) && effect.type !== "file.mkdir";
     const problem = this.ownFiles.problemWith(effect, changes);
     return problem ? { ...call, effect: invalidEffect(effect.type, [problem]) } : call;
+  }
+
+  /** A `file:` URI is a `file.read`, where the policy has that effect. */
+  #callForResource(uri: string): { readonly call: Call; readonly uri: string } {
+    const call = this.#callFor(RESOURCE_READ, { uri });
+    try {
+      const file = fileIn(uri);
+      if (!file) return { call, uri };
+      if (this.ownFiles.has(file.path)) throw new FieldError(["uri"], `is ${OWN_FILE}`);
+      const isDeclared = this.loaded.effects.some(({ type }) => type === FILE_READ);
+      const effect = isDeclared ? this.loaded.effect(FILE_READ)({ path: file.path }) : call.effect;
+      return { call: { ...call, effect }, uri: file.uri };
+    } catch (error) {
+      return { call: { ...call, effect: invalidEffect(FILE_READ, [problemFrom(error, false)]) }, uri };
+    }
   }
 }
 
@@ -153,14 +254,4 @@ function reachOf(effect: Effect | InvalidEffect): string | undefined {
   if (effect.problems || !effect.extents) return undefined;
   const readings = readingsOf(effect).readings?.map((reading) => reading.effect.params);
   return digestOf([effect.fingerprint, readings ?? null]);
-}
-
-/** Only the server's own word can mean `not_applied`. A cancellation or a lost connection proves nothing. */
-const isAnswer = (reply: Reply) => !("error" in reply) || reply.error instanceof ServerError;
-
-function usualMeaning({ result, error }: Reply): Classification | undefined {
-  if (!isObject(result))
-    return error instanceof ServerError || error instanceof Unfinished ? "ended" : undefined;
-  if (!isComplete(result)) return "error";
-  return result.isError === true ? "ended" : "ok";
 }

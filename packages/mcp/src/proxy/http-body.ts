@@ -1,43 +1,22 @@
 import type { IncomingMessage } from "node:http";
-import { Lines } from "./lines.js";
+import { Outline } from "./outline.js";
 
 export function mediaTypeOf({ headers }: IncomingMessage): string | undefined {
   return headers["content-type"]?.split(";")[0]?.trim().toLowerCase();
 }
 
-/** A whole body, or `undefined` as soon as it passes the limit. The rest is then read and thrown away. */
-export function readBody(stream: IncomingMessage, maxBytes: number): Promise<Buffer | undefined> {
+/** A whole body, or only the outline of one that passes the limit. The rest of that is read and thrown away. */
+export function readBody(stream: IncomingMessage, maxBytes: number): Promise<Buffer | Outline> {
   return new Promise((resolve, reject) => {
     const chunks: Buffer[] = [];
     let bytes = 0;
+    let outline: Outline | undefined;
     stream.on("data", (chunk: Buffer) => {
       bytes += chunk.length;
-      if (bytes <= maxBytes) chunks.push(chunk);
-      else resolve(undefined);
+      if (bytes > maxBytes) outline ??= new Outline(chunks.splice(0));
+      (outline ?? chunks).push(chunk);
+      if (outline?.isOver) resolve(outline);
     });
-    stream.on("end", () => resolve(Buffer.concat(chunks))).on("error", reject);
+    stream.on("end", () => resolve(outline ?? Buffer.concat(chunks))).on("error", reject);
   });
-}
-
-/** Gives the data of each server-sent event. It rejects if one passes the limit, or the stream is cut. */
-export async function readEvents(
-  stream: IncomingMessage,
-  maxBytes: number,
-  onData: (data: string) => void,
-): Promise<void> {
-  let data = "";
-  const tooLong = () => stream.destroy(new Error(`an event passes the limit of ${maxBytes} bytes`));
-  const lines = new Lines(maxBytes, {
-    tooLong,
-    line(bytes) {
-      const line = bytes.toString();
-      if (line.startsWith("data:")) data += `${line.slice("data:".length)}\n`;
-      if (data.length > maxBytes) tooLong();
-      else if (line === "" || line === "\r") {
-        onData(data);
-        data = "";
-      }
-    },
-  });
-  for await (const chunk of stream) lines.push(chunk);
 }

@@ -1,20 +1,19 @@
 import { once } from "node:events";
-import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
+import { createServer, type IncomingHttpHeaders, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
+import { classifyInboundRequest } from "@modelcontextprotocol/server";
 import { errorText, SpragError } from "@sprag/core";
-import { mirroredHeaders } from "./headers.js";
 import { type Access, checkAccess, objectionTo } from "./http-access.js";
 import { mediaTypeOf, readBody } from "./http-body.js";
 import { sendJson } from "./http-reply.js";
-import { inspect, MAX_CLIENT_BYTES, TOO_LONG } from "./inspect.js";
-import { errorReply, INVALID_REQUEST, type Packet, revisionOf } from "./message.js";
+import { inspect, MAX_CLIENT_BYTES, tooLong } from "./inspect.js";
+import { compose, errorReply, INVALID_REQUEST, isRequest, type Packet, revisionOf } from "./message.js";
 import type { RelayOptions } from "./relay.js";
 import { Session } from "./session.js";
 import { StatelessClients } from "./stateless.js";
 
 const PATH = "/mcp";
 const MAX_SESSIONS = 32;
-const HEADER_MISMATCH = -32020;
 
 export interface Listener {
   readonly url: string;
@@ -85,12 +84,14 @@ class Endpoint {
     if (mediaTypeOf(request) !== "application/json") return refuse(response, 415, "Send application/json.");
 
     const body = await readBody(request, MAX_CLIENT_BYTES);
-    if (!body) return sendJson(response, 413, TOO_LONG);
+    if (!Buffer.isBuffer(body)) return sendJson(response, 413, tooLong(body));
     const inspected = inspect(body);
     if ("refusal" in inspected) return sendJson(response, 400, inspected.refusal);
+    const misfit = misfitOf(inspected, headers);
+    if (misfit) return sendJson(response, ...misfit);
     if (this.#closing) return refuse(response, 503, "The proxy is stopping.");
     if (session) return session.post(inspected, response);
-    if (revisionOf(inspected.message)) return this.#postStateless(inspected, request, response);
+    if (revisionOf(inspected.message)) return this.#postStateless(inspected, response);
     if (inspected.message.method === "initialize") return this.#startSession(inspected, response);
     return refuse(response, 400, "Send the Mcp-Session-Id that initialize gave.");
   }
@@ -117,17 +118,7 @@ class Endpoint {
     session.post(packet, response.setHeader("mcp-session-id", id));
   }
 
-  #postStateless(packet: Packet, { headers }: IncomingMessage, response: ServerResponse): void {
-    // A gateway in front may have judged the request by its headers.
-    const [wrong] =
-      Object.entries(mirroredHeaders(packet.message)).find(
-        ([name, value]) => (headers[name] ?? value) !== value,
-      ) ?? [];
-    if (wrong) {
-      const message = `The header ${wrong} differs from the body, so nothing was forwarded.`;
-      sendJson(response, 400, errorReply(packet.message.id ?? null, HEADER_MISMATCH, message));
-      return;
-    }
+  #postStateless(packet: Packet, response: ServerResponse): void {
     this.#stateless ??= this.#watch(new StatelessClients(this.options), () => {
       this.#stateless = undefined;
     });
@@ -143,6 +134,18 @@ class Endpoint {
     });
     return clients;
   }
+}
+
+/** Why a request fits neither generation of the protocol, by the official SDK's rules. */
+function misfitOf({ message }: Packet, headers: IncomingHttpHeaders): [status: number, Packet] | undefined {
+  const route = classifyInboundRequest({
+    httpMethod: "POST",
+    protocolVersionHeader: headers["mcp-protocol-version"]?.toString(),
+    body: message,
+  });
+  if (route.kind !== "reject") return undefined;
+  const error = { code: route.code, message: route.message, data: route.data };
+  return [route.httpStatus, compose({ id: isRequest(message) ? message.id : null, error })];
 }
 
 function refuse(response: ServerResponse, status: number, message: string): void {

@@ -10,20 +10,32 @@ import {
   PARSE_ERROR,
   type Packet,
 } from "./message.js";
+import { Outline } from "./outline.js";
 
 export const MAX_CLIENT_BYTES = 8 * 1024 * 1024;
-export const TOO_LONG = errorReply(
-  null,
-  INVALID_REQUEST,
-  "The message passes the limit of 8 MiB, and was not forwarded. Send less at once.",
-);
+
+export const tooLong = ({ requestId }: Outline): Packet =>
+  errorReply(
+    requestId,
+    INVALID_REQUEST,
+    "The message passes the limit of 8 MiB, and was not forwarded. Send less at once.",
+  );
+
+/** The methods that the firewall judges, with the params that it reads. The first is a string. */
+const JUDGED = new Map([
+  ["tools/call", ["name", "arguments"]],
+  ["resources/read", ["uri"]],
+]);
 
 const CALL_KEYS = ["jsonrpc", "id", "method", "params"];
 const RESPONSE_KEYS = ["jsonrpc", "id", "result", "error"];
 
 /** A client's message, serialized again so that the server reads the value that was checked; or its refusal. */
 export function inspect(bytes: Buffer): Packet | { readonly refusal: Packet } {
-  if (!isUtf8(bytes)) return refuse(undefined, PARSE_ERROR, "is not valid UTF-8.");
+  const refuse = (code: number, problem: string) => ({
+    refusal: errorReply(new Outline([bytes]).requestId, code, `The message ${problem} It was not forwarded.`),
+  });
+  if (!isUtf8(bytes)) return refuse(PARSE_ERROR, "is not valid UTF-8.");
   const given = bytes.toString();
   let value: unknown;
   let text: string;
@@ -31,28 +43,17 @@ export function inspect(bytes: Buffer): Packet | { readonly refusal: Packet } {
     value = JSON.parse(given);
     text = JSON.stringify(value);
   } catch (error) {
-    return refuse(
-      undefined,
-      PARSE_ERROR,
-      error instanceof RangeError ? "is nested too deeply." : "is not JSON.",
-    );
+    return refuse(PARSE_ERROR, error instanceof RangeError ? "is nested too deeply." : "is not JSON.");
   }
-  if (Array.isArray(value))
-    return refuse(undefined, INVALID_REQUEST, "is a batch. Send one message at a time.");
-  if (!isObject(value)) return refuse(undefined, INVALID_REQUEST, "is not an object.");
+  if (Array.isArray(value)) return refuse(INVALID_REQUEST, "is a batch. Send one message at a time.");
+  if (!isObject(value)) return refuse(INVALID_REQUEST, "is not an object.");
 
   // A text that serializes to itself has lost nothing, which spares most messages the scan.
   const flaw = (text === given ? undefined : flawOfText(given)) ?? flawOfShape(value);
-  if (flaw) return refuse(value, INVALID_REQUEST, flaw);
+  if (flaw) return refuse(INVALID_REQUEST, flaw);
   const message = value as unknown as Message;
-  const misfit = message.method === "tools/call" ? flawOfToolCall(message.params ?? {}) : undefined;
-  return misfit ? refuse(value, INVALID_PARAMS, misfit) : { message, text };
-}
-
-function refuse(value: Fields | undefined, code: number, problem: string) {
-  // A response's id is the server's, and the client would take it for one of its own.
-  const id = value?.method !== undefined && isId(value.id) ? value.id : null;
-  return { refusal: errorReply(id, code, `The message ${problem} It was not forwarded.`) };
+  const misfit = flawOfParams(message);
+  return misfit ? refuse(INVALID_PARAMS, misfit) : { message, text };
 }
 
 function flawOfText(text: string): string | undefined {
@@ -74,17 +75,20 @@ function flawOfShape(value: Fields): string | undefined {
   if (typeof method !== "string") return "needs its method to be a string.";
   if (id !== undefined && !isId(id)) return "needs its id to be a string or a whole number.";
   if (params !== undefined && !isObject(params)) return "needs its params to be an object.";
-  if (method === "tools/call")
-    return id === undefined ? "is a tools/call with no id. Give it one." : undefined;
-  return folded(method) === "TOOLS/CALL" ? 'must spell its method "tools/call".' : undefined;
+  if (JUDGED.has(method)) return id === undefined ? `is a ${method} with no id. Give it one.` : undefined;
+  const meant = [...JUDGED.keys()].find((name) => folded(name) === folded(method));
+  return meant && `must spell its method "${meant}".`;
 }
 
-function flawOfToolCall(params: Fields): string | undefined {
-  if (typeof params.name !== "string") return "needs the tool's name, as a string.";
-  if (params.arguments !== undefined && !isObject(params.arguments))
-    return "needs arguments to be an object.";
+function flawOfParams({ method = "", params = {} }: Message): string | undefined {
+  const keys = JUDGED.get(method) ?? [];
+  const [first, second] = keys;
+  if (first === undefined) return undefined;
+  if (typeof params[first] !== "string") return `needs ${first} to be a string.`;
+  if (second && params[second] !== undefined && !isObject(params[second]))
+    return `needs ${second} to be an object.`;
   const twin = Object.keys(params).find(
-    (key) => key !== "name" && key !== "arguments" && ["NAME", "ARGUMENTS"].includes(folded(key)),
+    (key) => !keys.includes(key) && keys.some((name) => folded(name) === folded(key)),
   );
   return twin === undefined ? undefined : `must spell ${JSON.stringify(clip(twin, 100))} in lower case.`;
 }

@@ -1,9 +1,9 @@
 import { NotApplied } from "@sprag/core";
-import { cancellation, type Fields, type Id, isId, type Message, type Packet, packetOf } from "./message.js";
-import { resultOf } from "./results.js";
-import type { Connect, End, Upstream } from "./upstream.js";
+import { cancellation, type Fields, type Id, isId, ownId, type Packet, packetOf } from "./message.js";
+import type { Connect, End, Upstream, UpstreamEvents } from "./upstream.js";
 
 const MAX_ABANDONED = 10_000;
+const OWN_REQUEST_MS = 30_000;
 
 /** Who waits for the reply to one request. */
 export interface Waiter {
@@ -14,27 +14,27 @@ export interface Waiter {
 /** A connection to a server that matches replies to requests. */
 export class Link {
   readonly ended: Promise<End>;
+  /** How many requests the server has made of the client. */
+  serverRequests = 0;
   readonly #upstream: Upstream;
   readonly #waiters = new Map<Id, Waiter>();
   /** A late reply to one of these must not be taken for the reply to a new request. */
   readonly #abandoned = new Set<Id>();
   #end: End | undefined;
 
-  /** `unasked` gets the server's own requests and notifications. */
-  constructor(
-    connect: Connect,
-    unasked: (packet: Packet, related?: Id) => void,
-    log: (line: string) => void,
-  ) {
+  /** `receive` gets only the server's own requests and notifications. */
+  constructor(connect: Connect, { receive, pause, log }: Pick<UpstreamEvents, "receive" | "pause" | "log">) {
     let finish: (end: End) => void;
     this.ended = new Promise((resolve) => {
       finish = resolve;
     });
     this.#upstream = connect({
       log,
+      pause,
       receive: (packet, related) => {
         const { id, method } = packet.message;
-        if (method !== undefined || !isId(id)) return unasked(packet, related);
+        if (method !== undefined && id !== undefined) this.serverRequests++;
+        if (method !== undefined || !isId(id)) return receive(packet, related);
         this.#abandoned.delete(id);
         this.#take(id)?.reply(packet);
       },
@@ -65,13 +65,19 @@ export class Link {
     this.#upstream.send(packet);
   }
 
-  /** The result of a `tools/call`. It rejects with a `ServerError`, or with why no reply will come. */
-  async call(id: Id, params: Fields): Promise<Fields> {
-    const packet = packetOf({ jsonrpc: "2.0", id, method: "tools/call", params });
-    const response = await new Promise<Message>((resolve, fail) =>
-      this.ask(id, packet, { reply: ({ message }) => resolve(message), fail }),
+  /** The response to a request. It rejects with why none will come. */
+  request(id: Id, method: string, params: Fields | undefined): Promise<Packet> {
+    return new Promise((reply, fail) =>
+      this.ask(id, packetOf({ jsonrpc: "2.0", id, method, params }), { reply, fail }),
     );
-    return resultOf(response);
+  }
+
+  /** The same for a request of the proxy's own, which no client can cancel, and so has a time limit. */
+  ownRequest(method: string, params: Fields): Promise<Packet> {
+    const id = ownId();
+    const late = `The server did not answer ${method} within ${OWN_REQUEST_MS / 1000} seconds.`;
+    const timer = setTimeout(() => this.cancel(id, new Error(late)), OWN_REQUEST_MS);
+    return this.request(id, method, params).finally(() => clearTimeout(timer));
   }
 
   /** Tells the server that a request is no longer wanted, if it has that request. */

@@ -6,6 +6,8 @@ import { isPostgresUrl } from "@sprag/ledger";
 /** What SQLite and the firewall keep beside a store. */
 const COMPANIONS = ["", "-wal", "-shm", "-journal", ".key"];
 
+export const OWN_FILE = "a file of the firewall's own, which no tool may reach.";
+
 /** The files that decide what an agent may do, and which it must therefore not reach. */
 export class OwnFiles {
   readonly #files: readonly string[];
@@ -23,19 +25,23 @@ export class OwnFiles {
     this.#folders = new Set([...ways, ...[...ways, ...named.map(real)].flatMap(foldersAbove)]);
   }
 
+  has(path: string): boolean {
+    const reached = real(path).toLowerCase();
+    return this.#files.some((file) => isWithinPath(reached, file));
+  }
+
   /** Why an effect is refused, if one of its paths is such a file or, when it `changes` it, a folder above one. */
   problemWith({ params, extents = [] }: Effect, changes: boolean): Problem | undefined {
     for (const { at, kind } of extents) {
       const named = valueAt(params, at);
       if (kind !== "path" || typeof named !== "string") continue;
       // The path of a move or a delete may still end in a link.
-      const path = real(named);
-      const own = this.#files.some((file) => isWithinPath(path.toLowerCase(), file));
-      if (!own && !(changes && this.#folders.has(path))) continue;
+      const own = this.has(named);
+      if (!own && !(changes && this.#folders.has(real(named)))) continue;
       const name = formatPath(at);
       return {
         field: name,
-        message: `${name} ${own ? "is" : "holds"} a file of the firewall's own, which no tool may reach.`,
+        message: `${name} ${own ? "is" : "holds"} ${OWN_FILE}`,
       };
     }
     return undefined;

@@ -1,21 +1,40 @@
 import type { ServerResponse } from "node:http";
-import { openEvents, sendEvent } from "./http-reply.js";
+import { InputSchemas, mirroredHeaders, wrongHeader } from "./headers.js";
+import { KEEP_ALIVE_MS, openEvents, sendJson, writeEvent } from "./http-reply.js";
+import { type JsonText, membersOf } from "./json-text.js";
 import {
   cancellation,
+  compose,
   ENVELOPE,
+  errorReply,
   type Fields,
+  HEADER_MISMATCH,
   type Id,
+  INVALID_REQUEST,
   isRequest,
-  type Message,
+  METHOD_NOT_FOUND,
+  MISSING_CAPABILITY,
   metaOf,
+  PARSE_ERROR,
   type Packet,
   PROGRESS,
   packetOf,
   type Request,
+  UNSUPPORTED_VERSION,
 } from "./message.js";
 import { Relay, type RelayOptions } from "./relay.js";
 
 const SUBSCRIPTION = `${ENVELOPE}subscriptionId`;
+
+/** The errors that have an HTTP status of their own. */
+const STATUSES = new Map<unknown, number>([
+  [PARSE_ERROR, 400],
+  [INVALID_REQUEST, 400],
+  [METHOD_NOT_FOUND, 404],
+  [HEADER_MISMATCH, 400],
+  [MISSING_CAPABILITY, 400],
+  [UNSUPPORTED_VERSION, 400],
+]);
 
 /**
  * The HTTP clients of revision 2026-07-28, which have no sessions and share one server. Their ids and progress
@@ -24,6 +43,7 @@ const SUBSCRIPTION = `${ENVELOPE}subscriptionId`;
 export class StatelessClients {
   readonly relay: Relay;
   readonly #exchanges = new Map<unknown, { readonly request: Request; readonly response: ServerResponse }>();
+  readonly #schemas = new InputSchemas();
   #serial = 0;
 
   constructor(options: RelayOptions) {
@@ -36,15 +56,29 @@ export class StatelessClients {
       response.writeHead(202).end();
       return;
     }
+    // A gateway in front may have judged the request by its headers.
+    const expected = { ...mirroredHeaders(request), ...this.#schemas.headersFor(request) };
+    const wrong = wrongHeader(expected, response.req.headers);
+    if (wrong) {
+      const message = `The header ${wrong} is missing or differs from the body, so nothing was forwarded.`;
+      sendJson(response, 400, errorReply(request.id, HEADER_MISMATCH, message));
+      return;
+    }
     const id = ++this.#serial;
+    const _meta = metaOf(request.params);
+    const params =
+      "progressToken" in _meta
+        ? { ...request.params, _meta: { ..._meta, progressToken: id } }
+        : request.params;
+    const packet = packetOf({ ...request, id, params });
     this.#exchanges.set(id, { request, response });
+    // The status depends on the reply, so the stream opens only when it must.
+    const timer = setTimeout(openEvents, KEEP_ALIVE_MS, response).unref();
     response.on("close", () => {
+      clearTimeout(timer);
       if (this.#exchanges.delete(id)) this.relay.fromClient(cancellation(id));
     });
-    openEvents(response);
-    const refusal = this.relay.fromClient(
-      packetOf({ ...request, id, params: replacing(request.params, "progressToken", id) }),
-    );
+    const refusal = this.relay.fromClient(packet);
     if (refusal) this.#deliver(refusal, id);
   }
 
@@ -56,8 +90,8 @@ export class StatelessClients {
     return working.length === 1 ? working[0]?.[0] : undefined;
   }
 
-  #deliver({ message }: Packet, related: Id | undefined): void {
-    const { method, params, result } = message;
+  #deliver(packet: Packet, related: Id | undefined): void {
+    const { method, params, result, error } = packet.message;
     const serial =
       related ??
       metaOf(params)[SUBSCRIPTION] ??
@@ -67,24 +101,31 @@ export class StatelessClients {
     const exchange = this.#exchanges.get(serial);
     if (!exchange) return;
     const { request, response } = exchange;
-    const own: Message =
-      method === undefined
-        ? { ...message, id: request.id, result: replacing(result, SUBSCRIPTION, request.id) }
-        : {
-            ...message,
-            params: {
-              ...replacing(params, SUBSCRIPTION, request.id),
-              ...(method === PROGRESS && { progressToken: metaOf(request.params).progressToken }),
-              ...(params?.requestId === serial && { requestId: request.id }),
-            },
-          };
-    if (method === undefined) this.#exchanges.delete(serial);
-    sendEvent(response, packetOf(own));
+    const members = membersOf(packet);
+    if (method !== undefined) {
+      const own = {
+        ...subscribedAs(request.id, members.params),
+        ...(method === PROGRESS && { progressToken: metaOf(request.params).progressToken }),
+        ...(params?.requestId === serial && { requestId: request.id }),
+      };
+      writeEvent(response, compose({ ...members, params: own }).text);
+      return;
+    }
+    this.#exchanges.delete(serial);
+    this.#schemas.note(request, result);
+    const own = SUBSCRIPTION in metaOf(result) ? subscribedAs(request.id, members.result) : members.result;
+    const reply = compose({ ...members, id: request.id, result: own });
+    if (!response.headersSent) sendJson(response, STATUSES.get(error?.code) ?? 200, reply);
+    else {
+      writeEvent(response, reply.text);
+      response.end();
+    }
   }
 }
 
-/** Changes one key of `_meta`, if it is there. */
-function replacing(fields: Fields | undefined, key: string, value: Id): Fields | undefined {
-  const meta = metaOf(fields);
-  return key in meta ? { ...fields, _meta: { ...meta, [key]: value } } : fields;
+/** The members of `params` or a `result`, with the client's own id for the subscription that they name. */
+function subscribedAs(id: Id, json: JsonText | undefined): Fields {
+  const members = membersOf(json);
+  const meta = membersOf(members._meta);
+  return SUBSCRIPTION in meta ? { ...members, _meta: { ...meta, [SUBSCRIPTION]: id } } : members;
 }

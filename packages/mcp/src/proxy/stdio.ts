@@ -1,6 +1,6 @@
 import type { Readable, Writable } from "node:stream";
 import { setTimeout } from "node:timers/promises";
-import { inspect, MAX_CLIENT_BYTES, TOO_LONG } from "./inspect.js";
+import { inspect, MAX_CLIENT_BYTES, tooLong } from "./inspect.js";
 import { Lines } from "./lines.js";
 import type { Packet } from "./message.js";
 import { Relay, type RelayOptions } from "./relay.js";
@@ -25,7 +25,7 @@ export async function serveStreams(
   };
   const relay = new Relay(options, write);
   const lines = new Lines(MAX_CLIENT_BYTES, {
-    tooLong: () => write(TOO_LONG),
+    tooLong: (outline) => write(tooLong(outline)),
     line(bytes) {
       if (bytes.length === 0 || (bytes.length === 1 && bytes[0] === 0x0d)) return;
       const inspected = inspect(bytes);

@@ -14,8 +14,10 @@ export interface End {
 export interface UpstreamEvents {
   /** `related` is the request on whose stream the message came, where the transport has streams. */
   receive(packet: Packet, related?: Id): void;
-  /** No reply will come to this request or, with no id, to any now in flight. `NotApplied` says it was never sent. */
+  /** No reply will come to this request or, with no id, to any now in flight. `NotApplied` says it was never taken. */
   lose(error: Error, id?: Id): void;
+  /** The server has closed this request's connection, and will be polled for the rest. */
+  pause(id: Id): void;
   end(end: End): void;
   log(line: string): void;
 }
@@ -30,12 +32,12 @@ export interface Upstream {
 export type Connect = (events: UpstreamEvents) => Upstream;
 
 /** Passes on what a server wrote if it is a message. Anything else goes to the log, and never to the client. */
-export function receiveText(events: UpstreamEvents, given: string, related?: Id): void {
+export function receiveText(events: UpstreamEvents, given: string): void {
   const text = given.trim();
   if (text === "") return;
   const message = messageIn(text);
   // JSON has line breaks only between its tokens.
-  if (message) events.receive({ message, text: text.replace(/[\r\n]/g, " ") }, related);
+  if (message) events.receive({ message, text: text.replace(/[\r\n]/g, " ") });
   else events.log(`The server wrote something that is not a JSON-RPC message: ${clip(text, 500)}`);
 }
 

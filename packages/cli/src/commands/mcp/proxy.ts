@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { SpragError } from "@sprag/core";
+import { A_NAME, SpragError } from "@sprag/core";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { readPrivateKey } from "../../input/key-files.js";
 import { examples } from "../../output/layout.js";
@@ -11,6 +11,8 @@ interface ProxyOptions {
   readonly scope: string;
   readonly mission: string;
   readonly actor?: string;
+  readonly server?: string;
+  readonly ask?: "host";
   readonly wait: number;
   readonly url?: URL;
   readonly listen?: { readonly host: string; readonly port: number };
@@ -46,6 +48,12 @@ export function addProxyCommand(program: Command): void {
       parseSeconds,
       0,
     )
+    .addOption(
+      new Option(
+        "--ask <who>",
+        "ask the client's own user in place of an owner, where a rule only asks",
+      ).choices(["host"]),
+    )
     .option("--url <url>", "a Streamable HTTP server, in place of a command", parseUrl)
     .option("--listen <[host:]port>", "serve Streamable HTTP, in place of stdio", parseAddress)
     .option("--allow-host <name...>", "other names by which HTTP clients address the proxy")
@@ -62,7 +70,7 @@ export function addProxyCommand(program: Command): void {
 }
 
 async function proxy([command, ...args]: readonly string[], options: ProxyOptions): Promise<void> {
-  const { policy, store, scope, mission, actor, url, listen, signingKey } = options;
+  const { policy, store, scope, mission, actor, ask, url, listen, signingKey } = options;
   const { Gate, childServer, remoteServer, serveHttp, serveStreams } = await import("@sprag/mcp");
   const connect = url
     ? remoteServer(url, process.env.SPRAG_SERVER_TOKEN)
@@ -77,6 +85,8 @@ async function proxy([command, ...args]: readonly string[], options: ProxyOption
   const gate = await Gate.open({
     policy,
     store,
+    server: options.server ?? url ?? [command as string, ...args],
+    ask,
     context: { scope, mission, actor },
     signingKey: signingKey === undefined ? undefined : await readPrivateKey(signingKey),
     secretKey: process.env.SPRAG_SECRET_KEY,
@@ -106,7 +116,8 @@ async function proxy([command, ...args]: readonly string[], options: ProxyOption
 }
 
 function parseName(text: string): string {
-  if (text === "") throw new InvalidArgumentError("Give a name.");
+  const [description, isName] = A_NAME;
+  if (!isName(text)) throw new InvalidArgumentError(`Give a name: ${description}.`);
   return text;
 }
 

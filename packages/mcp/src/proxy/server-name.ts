@@ -1,0 +1,21 @@
+import { basename } from "node:path";
+import { sha256Hex } from "@sprag/core";
+import { type Firewall, ledgerOf } from "@sprag/firewall";
+
+/** A server's name, or else its URL or its whole command line. */
+export type ServerIdentity = string | URL | readonly [command: string, ...args: string[]];
+
+/**
+ * The name of a server in the ledger. Where none was given, its program's or host's stands in, with a hash that tells
+ * two of them apart. A command line or a URL may hold a password, so the hash is keyed, by the signing key: an Ed25519
+ * signature is always the same, and nobody else can work it out.
+ */
+export async function nameOf(server: ServerIdentity, firewall: Firewall): Promise<string> {
+  if (typeof server === "string") return server;
+  const label = server instanceof URL ? server.hostname : basename(server[0]);
+  const signer = await ledgerOf(firewall).signer();
+  const signature = await signer.sign(Buffer.from(`sprag server name\n${JSON.stringify(server)}`));
+  const hash = sha256Hex(Buffer.from(signature).toString("hex")).slice(0, 16);
+  // A command that is a whole line, by mistake, must not put its arguments in the name.
+  return `${/^[\w.:[\]@+-]{0,100}/.exec(label)?.[0] || "server"}#${hash}`;
+}
