@@ -1,16 +1,7 @@
-import { once } from "node:events";
-import { createServer } from "node:http";
-import { Readable } from "node:stream";
 import * as modern from "@modelcontextprotocol/client";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import { ElicitRequestSchema, ToolListChangedNotificationSchema } from "@modelcontextprotocol/sdk/types.js";
-import {
-  createMcpHandler,
-  isLegacyRequest,
-  WebStandardStreamableHTTPServerTransport,
-} from "@modelcontextprotocol/server";
-import { remoteServer } from "@sprag/mcp";
 import { expect, onTestFinished, test } from "vitest";
 import {
   DESK,
@@ -20,6 +11,7 @@ import {
   overHttp,
   overStreams,
   ownerAt,
+  sdkServer,
   statusOf,
   told,
   workplace,
@@ -44,36 +36,6 @@ rules:
 limits: [{ name: tokens, effect: mcp.search, max: 100, amount: 10 }]
 breakers: [{ name: flaky, effect: mcp.fail, failures: 3, coolDown: 1h }]
 `;
-
-/** The desk over the SDK's own HTTP transports: with sessions for the older generation, and none for the newer. */
-async function deskOverHttp(log) {
-  const handler = createMcpHandler(() => desk(log));
-  const session = new WebStandardStreamableHTTPServerTransport({ sessionIdGenerator: () => "s1" });
-  await desk(log).connect(session);
-  const server = createServer(async (incoming, outgoing) => {
-    const { method, headers } = incoming;
-    if (headers.authorization !== "Bearer for-the-server") return void outgoing.writeHead(401).end();
-    const gone = new AbortController();
-    outgoing.on("close", () => outgoing.writableEnded || gone.abort());
-    const body = method === "POST" ? Readable.toWeb(incoming) : undefined;
-    const request = new Request("http://127.0.0.1/mcp", {
-      method,
-      headers,
-      body,
-      duplex: "half",
-      signal: gone.signal,
-    });
-    const response = await ((await isLegacyRequest(request))
-      ? session.handleRequest(request)
-      : handler.fetch(request));
-    outgoing.writeHead(response.status, Object.fromEntries(response.headers)).flushHeaders();
-    Readable.from(response.body ?? []).pipe(outgoing);
-  });
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  onTestFinished(() => void server.close().closeAllConnections());
-  const url = new URL(`http://127.0.0.1:${server.address().port}/mcp`);
-  return { connect: remoteServer(url, "for-the-server"), announce: () => handler.notify.toolsChanged() };
-}
 
 const capabilities = { elicitation: { form: {} } };
 const yes = () => ({ action: "accept", content: { yes: true } });
@@ -116,7 +78,10 @@ test.each(ways)(
   "the %s client over %s is governed in front of a server over %s",
   async (sdk, front, back) => {
     const place = workplace(POLICY);
-    const server = back === "HTTP" ? await deskOverHttp(place.log) : { connect: node(DESK, place.log) };
+    const server =
+      back === "HTTP"
+        ? await sdkServer(() => desk(place.log), { token: "for-the-server" })
+        : { connect: node(DESK, place.log) };
     const to =
       front === "HTTP"
         ? await overHttp(place, server.connect)
@@ -147,7 +112,7 @@ test.each(ways)(
     expect(await settlements()).toEqual(["unverified", "unverified", "verified", "unverified"]);
 
     await call("announce");
-    server.announce?.();
+    server.notify?.toolsChanged();
     await eventually(() => expect(changes).toBeGreaterThan(0));
 
     const stop = new AbortController();

@@ -1,9 +1,18 @@
 import { once } from "node:events";
-import { createServer, request } from "node:http";
+import { request } from "node:http";
 import { text } from "node:stream/consumers";
-import { remoteServer } from "@sprag/mcp";
-import { expect, onTestFinished, test } from "vitest";
-import { node, overHttp, overStreams, RECORDER, told, toolCall, wire, workplace } from "./harness.js";
+import { expect, test } from "vitest";
+import {
+  envelope,
+  node,
+  overHttp,
+  postStateless,
+  RECORDER,
+  sdkServer,
+  toolCall,
+  workplace,
+} from "./harness.js";
+import { desk } from "./servers/desk.mjs";
 
 const INITIALIZE = { jsonrpc: "2.0", id: 0, method: "initialize" };
 const TOKEN = "0123456789abcdef";
@@ -60,12 +69,7 @@ test("bad requests are never forwarded, and a session ends with its server", asy
   const { send, open, seen } = await start();
   const own = { "mcp-session-id": (await send(INITIALIZE)).session };
   const call = toolCall(1, "pay");
-  const stateless = toolCall(
-    1,
-    "pay",
-    {},
-    { _meta: { "io.modelcontextprotocol/protocolVersion": "2026-07-28" } },
-  );
+  const stateless = toolCall(1, "pay", {}, { _meta: envelope() });
   const [hanging] = await open(toolCall(9, "hang"), own);
   await once(hanging, "data");
   for (const [status, ...args] of [
@@ -73,7 +77,11 @@ test("bad requests are never forwarded, and a session ends with its server", asy
     [400, JSON.stringify(call).replace('"name"', '"name":"a","name"'), own],
     [400, toolCall(9, "pay"), own],
     [400, call],
-    [400, stateless, { "mcp-name": "look" }],
+    [
+      400,
+      stateless,
+      { "mcp-protocol-version": "2026-07-28", "mcp-method": "tools/call", "mcp-name": "look" },
+    ],
     [404, call, { "mcp-session-id": "made-up" }],
     [405, undefined, {}, "GET"],
     [413, " ".repeat(8 * 1024 * 1024 + 1), own],
@@ -90,41 +98,36 @@ test("bad requests are never forwarded, and a session ends with its server", asy
 });
 
 test("with no session, a notice that names no request goes to a client only if it is the only one", async () => {
-  const { send, open } = await start();
-  const _meta = { "io.modelcontextprotocol/protocolVersion": "2026-07-28" };
+  const { url } = await start();
   const line = '{"jsonrpc":"2.0","method":"notifications/message","params":{"data":"working"}}';
-  const say = async () =>
-    (await send({ jsonrpc: "2.0", id: 1, method: "say", params: { line, _meta } })).body;
+  const say = async () => (await postStateless(url, { method: "say", params: { line } })).text();
   expect(await say()).toContain(line);
-  const [hanging] = await open(toolCall(1, "hang", {}, { _meta }));
-  await once(hanging, "data");
+  const hanging = await postStateless(url, toolCall(1, "hang"));
   expect(await say()).not.toContain(line);
+  await hanging.body.cancel();
 });
 
-test("a remote server's silence is unknown, and only a refused connection is failed", async () => {
-  const answers = {
-    cut: (response) => response.destroy(),
-    gateway: (response) => response.writeHead(504).end(),
-    silent: (response) => response.writeHead(200, { "content-type": "text/event-stream" }).end(": bye\n\n"),
-    pretty: (response, id) =>
-      response
-        .writeHead(200, { "content-type": "text/event-stream" })
-        .end(`data: {"jsonrpc": "2.0",\r\ndata: "id": ${id}, "result": {"tools": []}}\r\n\r\n`),
-    forbidden: (response) => response.writeHead(401).end("Who are you?"),
-  };
-  const server = createServer(async (incoming, response) => {
-    const { id, method, params } = JSON.parse(await text(incoming));
-    answers[params?.name ?? method](response.setHeader("connection", "close"), id);
-  });
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  onTestFinished(() => void server.close());
-  const url = new URL(`http://127.0.0.1:${server.address().port}/`);
-  const { ask } = wire(await overStreams(workplace("default: allow"), remoteServer(url)));
-
-  for (const name of ["cut", "gateway", "silent"])
-    expect(told((await ask(toolCall(name, name))).result).status).toBe("unknown");
-  expect((await ask({ id: 1, method: "pretty" })).result).toEqual({ tools: [] });
-  expect((await ask(toolCall(2, "forbidden"))).error.message).toContain("401: Who are you?");
-  await once(server.close(), "close");
-  expect(told((await ask(toolCall(3, "pay"))).result).status).toBe("failed");
+test("an error of revision 2026-07-28 has its HTTP status, and the request's id", async () => {
+  const place = workplace("default: allow");
+  const url = await overHttp(place, (await sdkServer(() => desk(place.log))).connect);
+  await postStateless(url, { method: "tools/list" });
+  const future = { ...envelope(), "io.modelcontextprotocol/protocolVersion": "2999-01-01" };
+  const route = toolCall(1, "route", { region: "north" });
+  for (const [status, code, message, headers] of [
+    [404, -32601, { method: "no/such" }],
+    [400, -32022, { method: "tools/list", params: { _meta: future } }],
+    [400, -32022, toolCall(1, "sum", { a: 1, b: 2 }, { _meta: future })],
+    [400, -32021, toolCall(1, "confirm")],
+    [400, -32602, { method: "tools/list", params: { _meta: {} } }],
+    [400, -32020, { method: "tools/list" }, { "mcp-method": "prompts/list" }],
+    [400, -32020, route],
+    [400, -32020, route, { "mcp-param-region": "south" }],
+    [200, -32602, toolCall(1, "absent")],
+    [200, undefined, route, { "mcp-param-region": `=?base64?${btoa("north")}?=` }],
+  ]) {
+    const response = await postStateless(url, { ...message, id: "mine" }, headers);
+    const { id, error } = await response.json();
+    expect([response.status, error?.code, id], JSON.stringify(message)).toEqual([status, code, "mine"]);
+  }
+  expect(place.seen()).toEqual(["confirm", "route"]);
 });

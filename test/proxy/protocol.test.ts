@@ -62,7 +62,10 @@ test("what cannot be checked gets an error and is never forwarded", async () => 
     [call.replace('"arguments"', '"argumentſ"'), -32602],
     [call.replace('"pay"', '["pay"]'), -32602],
     [JSON.stringify(toolCall(1, "pay", "{}")), -32602],
-    [JSON.stringify(toolCall(1, "pay", { what: "x" }, { task: {} })), -32602],
+    ['{"jsonrpc":"2.0","id":1,"method":"Resources/Read","params":{"uri":"a:b"}}', -32600],
+    ['{"jsonrpc":"2.0","method":"resources/read","params":{"uri":"a:b"}}', -32600],
+    ['{"jsonrpc":"2.0","id":1,"method":"resources/read","params":{"uri":"a:b","URI":"a:c"}}', -32602],
+    ['{"jsonrpc":"2.0","id":1,"method":"resources/read","params":{"uri":["a:b"]}}', -32602],
     [JSON.stringify(toolCall(1, "pay", { what: "x" }, { requestState: "made up" })), -32602],
   ];
   for (const [line, code] of cases) {
