@@ -67,9 +67,8 @@ async function legacy() {
   await client.listTools();
   const { tasks } = client.experimental;
   async function deploy(site) {
-    let last;
-    for await (last of tasks.callToolStream({ name: "deploy", arguments: { site } }));
-    return last.result ?? last.error;
+    for await (const { result, error } of tasks.callToolStream({ name: "deploy", arguments: { site } }))
+      if (result || error) return result ?? error;
   }
   async function finish(count, site) {
     await eventually(() => expect(started).toHaveLength(count));

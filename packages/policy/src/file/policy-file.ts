@@ -12,8 +12,8 @@ import { policyOf } from "./policy.js";
 import { presetsOf } from "./presets.js";
 import { safetyFlaws, withSafety } from "./safety.js";
 import { type FileData, fileSchema } from "./schema.js";
-import { parseShape } from "./shape.js";
-import type { Flaw, Source } from "./source.js";
+import { isUnknownKey, parseShape } from "./shape.js";
+import { type Flaw, readSource, type Source } from "./source.js";
 import { testFlaws } from "./test-flaws.js";
 import { mappingOf } from "./tools.js";
 
@@ -32,6 +32,11 @@ export interface PolicyFile {
   /** The tools that those keys pass, once the mapped ones are taken out. */
   readonly passed: PassList;
   readonly compiler: Pick<Compiler, "expressionAt">;
+}
+
+/** @throws SpragError `invalid_policy` if the file cannot be read, or else Mistakes. */
+export function readPolicySource(path: string): Promise<Source> {
+  return readSource(path, (start) => parseShape(fileSchema, start).flaws.filter(isUnknownKey));
 }
 
 /**
