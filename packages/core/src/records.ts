@@ -152,6 +152,12 @@ export interface Holdings {
   readonly uses?: Readonly<Record<string, number>>;
 }
 
+/** Digests of the names of a definition's params, and of the text of its `check`. @internal */
+export interface DefinitionMark {
+  readonly params: string;
+  readonly check?: string;
+}
+
 /** What is fixed when an attempt is claimed. */
 export interface Claim extends CallRecord, Outlook {
   readonly attemptId: string;
@@ -167,6 +173,12 @@ export interface Claim extends CallRecord, Outlook {
   readonly holdings: Holdings;
   /** It was claimed by `begin`, so its host may have stopped the tool before it ran. @internal */
   readonly handedOff?: true;
+  /** How long each of its leases lasts. @internal */
+  readonly leaseMs?: number;
+  /** Its target was not given the idempotency key. @internal */
+  readonly keyless?: true;
+  /** Tells apart the versions of its effect's definition. @internal */
+  readonly definition?: DefinitionMark;
   /** In observe mode: what the policy would have blocked or asked about. */
   readonly wouldHaveStopped?: readonly Reason[];
 }

@@ -60,7 +60,7 @@ export interface Limit<Selector = EffectSelector> {
   readonly window?: Duration;
   /** Without it, there is one count for the scope. */
   readonly per?: Per<InputFor<Selector>>;
-  /** A non-negative integer. Without it, each call counts 1. */
+  /** A number, 0 or more, which is rounded up. Without it, each call counts 1. */
   readonly amount?: Reader<InputFor<Selector>, number>;
 }
 
@@ -108,7 +108,7 @@ export interface Policy<
   Limits extends readonly unknown[] = Selectors,
   Breakers extends readonly unknown[] = Selectors,
 > {
-  /** Shown in receipts. A worker below the highest version that the ledger has seen is blocked, `stale`. */
+  /** Shown in receipts. Once a call is decided under it, a worker with a lower one is blocked, `stale`. */
   readonly version?: number;
   /** What applies when no rule matches. It is `"ask"` unless set. */
   readonly default?: Action;
