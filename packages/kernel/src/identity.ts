@@ -3,6 +3,7 @@ import type { Mode } from "./checks/check.js";
 import type { EarlierAttempt, Facts, PriorAttempts } from "./facts/facts.js";
 import type { Inquiry } from "./facts/inquiry.js";
 import { didEstablish, includes, unspentStates } from "./facts/states.js";
+import { asksAfterNoReply } from "./host-prompt.js";
 
 /** A call is checked in one of the modes, unless the operation that it names decides it. */
 export type Identity =
@@ -42,7 +43,9 @@ function identifyRepeat(inquiry: Inquiry, facts: Facts, earlier: EarlierAttempt)
   const inDoubt = unlike !== undefined || isWaiting;
   if (attempt.status === "unknown") {
     const isAnother = repeatable || exactKey || call.server !== attempt.claim.server;
-    return isAnother ? { is: "new" } : { is: "replay", attempt, inDoubt };
+    return isAnother || asksAfterNoReply(attempt, onRepeat)
+      ? { is: "new" }
+      : { is: "replay", attempt, inDoubt };
   }
   if (onRepeat === "run") return { is: "new" };
   if (attempt.status === "running") return { is: "replay", attempt, inDoubt };

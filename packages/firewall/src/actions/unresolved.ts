@@ -24,7 +24,12 @@ export async function unresolved(tx: Transaction, owners: OwnerRecords): Promise
     ...open.filter((attempt) => !attempts.isLive(attempt, tx.now)),
   ];
   return stuck.map(
-    ({ id, status, claim: { holdings, readsBack, leaseMs, keyless, definition, ...claim }, settlement }) => ({
+    ({
+      id,
+      status,
+      claim: { holdings, readsBack, leaseMs, keyless, handedOff, definition, ...claim },
+      settlement,
+    }) => ({
       id,
       status: "unknown",
       lost: status === "running",

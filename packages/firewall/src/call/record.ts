@@ -179,6 +179,7 @@ export async function recordClaim(
     readsBack: read.readsBack,
     alreadyTrue: read.alreadyTrue,
     holdings,
+    ...(call.handedOff && { handedOff: true }),
     leaseMs,
     ...(call.keyless && { keyless: true }),
     definition: markOf(call.blueprint),

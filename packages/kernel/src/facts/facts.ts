@@ -14,6 +14,8 @@ import type { DenialKeys } from "./denial-index.js";
 interface Kinds {
   /** The highest policy version that a call has been decided under. */
   policyVersion: { need: true; fact: number };
+  /** Whether the ledger's owners sign their answers. */
+  signedOwners: { need: true; fact: boolean };
   missionClosed: { need: true; fact: boolean };
   /** The standing denials that are filed under some keys, whose constraints some effects meet, or of the very call. */
   denials: { need: DenialKeys & { readonly effects: readonly Effect[] }; fact: readonly FoundDenial[] };
