@@ -1,3 +1,4 @@
+import { listOf } from "@sprag/core";
 import { readSources } from "./file/baseline.js";
 import { compileFile } from "./file/policy-file.js";
 import { type Finding, Mistakes, refusingMistakes } from "./file/source.js";
@@ -31,8 +32,15 @@ export async function checkPolicy(path: string): Promise<CheckReport> {
   }
 }
 
+export interface InspectedPolicy extends Pick<LoadedPolicy, "survey"> {
+  /** The tools that its rules name one by one, as `mcp.<tool>`. */
+  readonly namedTools: readonly string[];
+}
+
 /** What can be known of a file without its host's effects. @throws SpragError `invalid_policy` */
-export async function inspectPolicy(path: string): Promise<Pick<LoadedPolicy, "survey">> {
+export async function inspectPolicy(path: string): Promise<InspectedPolicy> {
   const file = await refusingMistakes(async () => compileFile(await readSources(path)));
-  return { survey: (tools, server) => surveyTools(file, tools, server) };
+  const types = new Set((file.policy.rules ?? []).flatMap(({ effect }) => listOf(effect)));
+  const namedTools = [...types].flatMap((type) => /^mcp\.([^*]+)$/.exec(String(type))?.[1] ?? []);
+  return { namedTools, survey: (tools, server) => surveyTools(file, tools, server) };
 }

@@ -1,16 +1,13 @@
-import { createInterface } from "node:readline";
 import { type ApprovalRequest, SpragError } from "@sprag/core";
 import type { Owner } from "@sprag/firewall";
 import type { Command } from "commander";
 import { asOwner, type OwnerOptions, withOwnerOptions } from "../input/owner.js";
+import { type Ask, openPrompt } from "../input/prompt.js";
 import { EXIT } from "../output/exit.js";
 import { fileDiff } from "../output/file-diff.js";
 import { card, examples } from "../output/layout.js";
 import { print, warn } from "../output/terminal.js";
 import { afterApproval, requestHeading, requestRows } from "./requests.js";
-
-/** Gives the next line that the owner types, or nothing once the input has ended. */
-type Ask = (question: string) => Promise<string | undefined>;
 
 type Ending = "approved" | "denied" | "skipped" | "quit";
 
@@ -30,14 +27,7 @@ async function review(owner: Owner, name: string, scope: string): Promise<void> 
   await owner.check();
   const waiting = await owner.pending();
   if (waiting.length === 0) return print(`No request is waiting in the scope "${scope}".`);
-  const input = createInterface({ input: process.stdin, terminal: false });
-  const lines = input[Symbol.asyncIterator]();
-  const ask: Ask = async (question) => {
-    process.stdout.write(question);
-    const { value } = await lines.next();
-    if (value === undefined || !process.stdin.isTTY) process.stdout.write("\n");
-    return value?.trim();
-  };
+  const { ask, close } = openPrompt();
   const endings: Ending[] = [];
   try {
     for (const [index, { id }] of waiting.entries()) {
@@ -55,7 +45,7 @@ async function review(owner: Owner, name: string, scope: string): Promise<void> 
       print("");
     }
   } finally {
-    input.close();
+    close();
   }
   const count = (wanted: Ending) => endings.filter((ending) => ending === wanted).length;
   print(

@@ -13,7 +13,9 @@ export async function fileDiff({ effect: { type, params }, before }: ApprovalReq
     return edits.flatMap((edit, index) => {
       const { oldText, newText } = Object(edit);
       if (typeof oldText !== "string" || typeof newText !== "string") return [];
-      return [`Edit ${index + 1} of ${edits.length} in ${path}:`, ...hunks(`${oldText}\n`, `${newText}\n`)];
+      // An edit does not say where in the file it falls, so it has no line numbers.
+      const lines = hunks(`${oldText}\n`, `${newText}\n`).map((line) => line.replace(/^ {2}@@.*/, "  @@"));
+      return [`Edit ${index + 1} of ${edits.length} in ${path}:`, ...lines];
     });
   }
   if (type !== "file.write" || typeof content !== "string") return [];

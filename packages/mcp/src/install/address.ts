@@ -1,6 +1,6 @@
 import { basename, dirname, resolve } from "node:path";
 import { headersKeyOf, URL_KEYS } from "./by-url.js";
-import { type CommandLine, commandLineOf, proxyOption } from "./command-line.js";
+import { commandLineOf, headerVariablesOf, proxyOption } from "./command-line.js";
 import { envKeyOf, type ServerEntry } from "./servers.js";
 import { NO_FIELDS, stringOf } from "./tree.js";
 
@@ -48,13 +48,17 @@ export function addressOf(path: string, entry: ServerEntry): Address {
   const words = line.words.slice(line.proxy?.own ?? 0).map(expand);
   if (!line.proxy?.isRemote)
     return { words, env, cwd: resolve(folder, expand(stringOf(fields.get("cwd")) ?? ".")) };
-  const variable = proxyOption(line, "--token-env") ?? "";
-  const token = variable === "" ? env.SPRAG_SERVER_TOKEN : (env[variable] ?? process.env[variable]);
-  return { url: expand(proxyOption(line, "--url") ?? ""), headers: bearer(token) };
+  const setting = (name: string) => env[name] ?? process.env[name];
+  const variable = proxyOption(line, "--token-env");
+  const token = variable === undefined ? env.SPRAG_SERVER_TOKEN : setting(variable);
+  const headers = Object.fromEntries(
+    headerVariablesOf(line).map(([name, key]) => [name, setting(key) ?? ""]),
+  );
+  return { url: expand(proxyOption(line, "--url") ?? ""), headers: { ...headers, ...bearer(token) } };
 }
 
 /** The name that a policy knows a server by: the one that its proxy is given, or else the one that it would be. */
 export function policyNameOf(entry: ServerEntry): string {
-  const line: CommandLine | string = commandLineOf(entry);
+  const line = commandLineOf(entry);
   return (typeof line === "string" ? undefined : proxyOption(line, "--server")) ?? entry.server;
 }

@@ -1,4 +1,4 @@
-import { type CommandLine, proxyOption } from "./command-line.js";
+import { type CommandLine, headerVariablesOf, proxyOption } from "./command-line.js";
 import { addBeside, type Edit, quoted, remove, rename, replace, wasAdded, written } from "./edits.js";
 import { type Client, envKeyOf, type ServerEntry } from "./servers.js";
 import { type Field, NO_FIELDS, stringOf, type Tree, type Value } from "./tree.js";
@@ -7,73 +7,77 @@ export const URL_KEYS = ["url", "serverUrl", "httpUrl"];
 const TOKEN = "SPRAG_SERVER_TOKEN";
 
 /** Keys that mean the same for a command as for a URL. Any other might be part of how the client signs in. */
-const PORTABLE = [
-  ...[
-    "url",
-    "type",
-    "description",
-    "enabled",
-    "disabled",
-    "required",
-    "timeout",
-    "alwaysAllow",
-    "autoApprove",
-  ],
-  ...[
-    "startup_timeout_sec",
-    "startup_timeout_ms",
-    "tool_timeout_sec",
-    "enabled_tools",
-    "disabled_tools",
-    "tools",
-  ],
-];
+const PORTABLE = `url type name description enabled disabled required timeout alwaysAllow autoApprove tools
+  enabled_tools disabled_tools omit_tools_from default_tools_approval_mode supports_parallel_tool_calls
+  startup_readiness startup_timeout_sec startup_timeout_ms tool_timeout_sec tool_input_schema_max_bytes`.split(
+  /\s+/,
+);
 
 export const headersKeyOf = (client: Client) => (client === "codex" ? "http_headers" : "headers");
 const typesOf = (client: Client) =>
   client === "opencode" ? { byUrl: "remote", byCommand: "local" } : { byUrl: "http", byCommand: "stdio" };
 
+/** Why the proxy could not reach an entry's URL as its client does, if it could not. */
+function obstacleIn({ fields, client }: ServerEntry): string | undefined {
+  const [url, type] = [stringOf(fields.get("url")), fields.get("type")];
+  const { byUrl } = typesOf(client);
+  const byHand = "Set up sprag proxy --url for it by hand";
+  if (!url) return `its URL is not a string under "url". ${byHand}`;
+  if (type ? type.value === "sse" : /\/sse\/?(\?|$)/.test(url))
+    return "its URL speaks the older SSE transport. Give it the server's Streamable HTTP URL";
+  if (type && type.value !== byUrl) return `its URL has a "type" other than "${byUrl}". ${byHand}`;
+  const known = [...PORTABLE, headersKeyOf(client), "bearer_token_env_var"];
+  // A setting that is turned off, such as `oauth: false`, asks nothing of the proxy.
+  const [other] = [...fields].find(([key, { value }]) => !known.includes(key) && value !== false) ?? [];
+  if (other !== undefined)
+    return `its "${other}" cannot be carried over. The proxy sends a token and headers, and has no OAuth. ${byHand}`;
+  const headers = [...(fields.get(headersKeyOf(client))?.fields() ?? NO_FIELDS)];
+  const names = headers.map(([name]) => name.toLowerCase());
+  if (fields.has("bearer_token_env_var")) names.push("authorization");
+  if (new Set(names).size < names.length) return "it sets one header twice. Remove one";
+  if (headers.some(([name, header]) => !/^[\w.-]+$/.test(name) || stringOf(header) === undefined))
+    return "each of its headers needs a plain name, and a string as its value";
+  return undefined;
+}
+
 /**
  * Makes the entry of a server that is reached by URL start the proxy, or says why it cannot. `head` is the proxy's
- * line up to its token. A bearer token moves to the environment, and never into the line, which other users can see.
+ * line up to its headers. Those move to the environment, and never into the line, which other users can see.
  */
 export function wrapUrl(
   tree: Tree,
-  { fields, client }: ServerEntry,
+  entry: ServerEntry,
   head: readonly string[],
 ): { words: string[]; edits: Edit[] } | string {
-  const [url, type, headers] = [fields.get("url"), fields.get("type"), fields.get(headersKeyOf(client))];
-  const variable = fields.get("bearer_token_env_var");
-  const { byUrl, byCommand } = typesOf(client);
-  if (!url || !stringOf(url))
-    return `its URL is not a string under "url". Set up sprag proxy --url for it by hand`;
-  if (type ? type.value === "sse" : /\/sse\/?(\?|$)/.test(String(url.value)))
-    return "its URL speaks the older SSE transport. Give it the server's Streamable HTTP URL";
-  if (type && type.value !== byUrl)
-    return `its URL has a "type" other than "${byUrl}". Set up sprag proxy --url for it by hand`;
-  const known = [...PORTABLE, headersKeyOf(client), "bearer_token_env_var"];
-  const other = [...fields.keys()].find((key) => !known.includes(key));
-  if (other !== undefined)
-    return `the proxy cannot reach its URL with "${other}". It sends a bearer token, and has no OAuth`;
-  const [[name, header] = [], ...more] = headers?.fields() ?? NO_FIELDS;
-  const token =
-    name?.toLowerCase() === "authorization" ? /^Bearer (.+)$/is.exec(stringOf(header) ?? "")?.[1] : undefined;
-  if (more.length > 0 || (header && (!token || variable)))
-    return "its URL needs a header other than Authorization: Bearer, which is the only one that the proxy sends";
+  const obstacle = obstacleIn(entry);
+  if (obstacle) return obstacle;
+  const { fields, client } = entry;
+  const [url, type] = [fields.get("url") as Field, fields.get("type")];
+  const [headers, variable] = [fields.get(headersKeyOf(client)), fields.get("bearer_token_env_var")];
+  const words = [...head];
+  const edits = rename(tree, url, "command");
+  let tokenSource = stringOf(variable);
 
+  for (const [index, [name, header]] of [...(headers?.fields() ?? NO_FIELDS)].entries()) {
+    const token = name.toLowerCase() === "authorization" && /^Bearer (.+)$/is.exec(String(header.value))?.[1];
+    const key = token ? TOKEN : `SPRAG_HEADER_${index + 1}`;
+    edits.push(...rename(tree, header, key));
+    if (token) {
+      tokenSource = key;
+      edits.push(replace(header, quoted(token)));
+    } else words.push("--header-env", `${name}=${key}`);
+  }
   // Without --no-token-env, a token that the client's own environment has for one server would go to every other.
-  const source = stringOf(variable) ?? (token && TOKEN);
-  const words = [...head, ...(source ? ["--token-env", source] : ["--no-token-env"]), "--url"];
+  words.push(...(tokenSource ? ["--token-env", tokenSource] : ["--no-token-env"]), "--url");
+
   const [program, ...args] = [...words.map(quoted), written(tree, url)];
-  const edits = [rename(tree, url, "command")];
   if (client === "opencode") edits.push(replace(url, `[${[program, ...args].join(", ")}]`));
   else edits.push(replace(url, program as string), addBeside(url, "args", `[${args.join(", ")}]`));
-  if (type) edits.push(replace(type, quoted(byCommand)));
-  if (headers) edits.push(rename(tree, headers, envKeyOf(client)));
-  if (header && token) edits.push(rename(tree, header, TOKEN), replace(header, quoted(token)));
+  if (type) edits.push(replace(type, quoted(typesOf(client).byCommand)));
+  if (headers) edits.push(...rename(tree, headers, envKeyOf(client)));
   // Codex passes on only the variables that are listed.
   if (variable)
-    edits.push(rename(tree, variable, "env_vars"), replace(variable, `[${written(tree, variable)}]`));
+    edits.push(...rename(tree, variable, "env_vars"), replace(variable, `[${written(tree, variable)}]`));
   return { words, edits };
 }
 
@@ -85,27 +89,34 @@ export function unwrapUrl(
   url: Value,
 ): Edit[] | string {
   const [type, env, variables] = [fields.get("type"), fields.get(envKeyOf(client)), fields.get("env_vars")];
-  const token = env?.fields().get(TOKEN);
   const [variable, ...more] = variables?.items ?? [];
-  const source = proxyOption(line, "--token-env");
+  const tokenSource = proxyOption(line, "--token-env");
+  const headerOf = new Map(headerVariablesOf(line).map(([name, key]) => [key, name]));
+  if (tokenSource) headerOf.set(tokenSource, "Authorization");
+  const settings = [...(env?.fields() ?? NO_FIELDS)];
   // What has been added for the proxy since, such as its secret key, must never become a header.
   if (
-    (env?.fields().size ?? 0) > (token ? 1 : 0) ||
+    settings.some(([key]) => !headerOf.has(key)) ||
     more.length > 0 ||
-    (variables && stringOf(variable) !== source)
+    (variables && stringOf(variable) !== tokenSource)
   )
-    return "its environment has more than its token, and an entry with a URL has none. Remove the rest";
+    return "its environment has more than its headers, and an entry with a URL has none. Remove the rest";
 
   const { program, list } = line as CommandLine & { list: Field };
-  const edits = [rename(tree, program ?? list, "url"), replace(program ?? list, written(tree, url))];
+  const edits = [...rename(tree, program ?? list, "url"), replace(program ?? list, written(tree, url))];
   if (program && wasAdded(tree, program, "args", list))
     edits.push(replace({ start: program.end, end: list.end }, ""));
   else if (program) edits.push(remove(tree, list));
   if (type) edits.push(replace(type, quoted(typesOf(client).byUrl)));
-  if (env) edits.push(rename(tree, env, headersKeyOf(client)));
-  if (token)
-    edits.push(rename(tree, token, "Authorization"), replace(token, quoted(`Bearer ${token.value}`)));
+  if (env) edits.push(...rename(tree, env, headersKeyOf(client)));
+  for (const [key, setting] of settings) {
+    edits.push(...rename(tree, setting, headerOf.get(key) as string));
+    if (key === tokenSource) edits.push(replace(setting, quoted(`Bearer ${setting.value}`)));
+  }
   if (variables && variable)
-    edits.push(rename(tree, variables, "bearer_token_env_var"), replace(variables, written(tree, variable)));
+    edits.push(
+      ...rename(tree, variables, "bearer_token_env_var"),
+      replace(variables, written(tree, variable)),
+    );
   return edits;
 }

@@ -23,8 +23,10 @@ interface ProxyWords {
   readonly isInstalled: boolean;
 }
 
-/** The `sprag` command by name, as in `npx sprag@1`, or the file that it starts from, built or as source. */
-const SPRAG = /(^|[\\/])(sprag(@[^\\/]*|\.cmd|\.mjs)?|cli\.js|bin\.ts)$/;
+/** The `sprag` command by name, as in `npx sprag@1`, or by the path of its package. */
+const SPRAG = /(^|[\\/])sprag(@[^\\/]*|\.cmd|\.mjs|[\\/]dist[\\/]cli\.js)?$/;
+/** Its file in a checkout. Other programs have files of these names, so they count only in a line that `install` wrote. */
+const CHECKOUT = /[\\/](cli\.js|bin\.ts)$/;
 
 /** An entry's command line, or why it has none. */
 export function commandLineOf({ fields, client }: ServerEntry): CommandLine | string {
@@ -44,7 +46,7 @@ export function commandLineOf({ fields, client }: ServerEntry): CommandLine | st
 function proxyIn(words: readonly string[]): ProxyWords | undefined {
   const at = words.indexOf("proxy");
   const [script = "", , policyFlag, , storeFlag] = at > 0 ? words.slice(at - 1) : [];
-  if (!SPRAG.test(script) || !words.slice(at).some((word) => word.startsWith("--policy"))) return undefined;
+  if (!words.slice(at).some((word) => word.startsWith("--policy"))) return undefined;
   const isRemote = !words.includes("--", at);
   const own = words.indexOf(isRemote ? "--url" : "--", at) + 1;
   const namesToken = words[own - 2] === "--no-token-env" || words[own - 3] === "--token-env";
@@ -56,7 +58,16 @@ function proxyIn(words: readonly string[]): ProxyWords | undefined {
     own > at + 5 &&
     own < words.length &&
     (!isRemote || namesToken);
-  return { at, own, isRemote, isInstalled };
+  const isSprag = SPRAG.test(script) || (isInstalled && CHECKOUT.test(script));
+  return isSprag ? { at, own, isRemote, isInstalled } : undefined;
+}
+
+/** Each header that a line has the proxy send, with the variable that holds its value. */
+export function headerVariablesOf({ words }: CommandLine): [header: string, variable: string][] {
+  return words.flatMap((word, index) => {
+    const [header = "", variable = ""] = word.split("=");
+    return words[index - 1] === "--header-env" ? [[header, variable]] : [];
+  });
 }
 
 /** The value that a line gives one of the proxy's options. */

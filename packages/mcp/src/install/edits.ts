@@ -14,8 +14,11 @@ export const quoted = (word: string) => JSON.stringify(word).replaceAll("\x7f", 
 /** A value as it is written, so that moving it and moving it back changes nothing. */
 export const written = ({ text }: Tree, { start, end }: Span) => text.slice(start, end);
 
-export function rename({ syntax }: Tree, field: Field, name: string): Edit {
-  return replace(field.key, syntax === "json" ? quoted(name) : name);
+/** A key that has quotes keeps them. */
+export function rename({ text }: Tree, { keys }: Field, name: string): Edit[] {
+  return keys.map((key) =>
+    replace(key, text[key.start] !== '"' && /^[\w-]+$/.test(name) ? name : quoted(name)),
+  );
 }
 
 export function addBeside(field: Field, name: string, value: string): Edit {

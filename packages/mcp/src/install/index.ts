@@ -1,16 +1,14 @@
 import { readConfig, replaceConfig } from "./config-file.js";
 import { applyEdits } from "./edits.js";
 import { type Listing, listTools } from "./list-tools.js";
-import { findServers, parseConfig } from "./servers.js";
-import { type Change, type ProxySetup, unwrap, wrap } from "./wrap.js";
+import { findServers, parseConfig, type ServerEntry } from "./servers.js";
+import { type Change, keep, type ProxySetup, unwrap, wrap } from "./wrap.js";
 
 export type { Listing, ProxySetup };
 
 export type ServerChange = Change & {
   readonly name: string;
   readonly project?: string;
-  /** The client does not start it. */
-  readonly isOff: boolean;
   /** Present where its tools were asked for. */
   readonly listing?: Listing;
 };
@@ -41,22 +39,23 @@ export async function planInstall(
 ): Promise<InstallPlan> {
   const file = await readConfig(path);
   const tree = await parseConfig(path, file.text);
+  const isNamed = ({ name }: ServerEntry) => only?.includes(name) ?? true;
   const planned = findServers(path, tree, only).map((entry) => ({
     entry,
-    change: setup ? wrap(tree, entry, setup) : unwrap(tree, entry),
+    change: !isNamed(entry) ? keep(entry) : setup ? wrap(tree, entry, setup) : unwrap(tree, entry),
   }));
   const asked = planned.flatMap(({ entry, change }) =>
-    entry.isOff || change.did === "skipped" || "byHand" in change ? [] : entry,
+    !isNamed(entry) || entry.isOff || change.did === "skipped" || "byHand" in change ? [] : entry,
   );
   const listings = setup && listWithinMs ? await listTools(path, asked, listWithinMs) : [];
 
   const servers = planned.map(({ entry, change }): ServerChange => {
-    const { name, project, isOff } = entry;
+    const { name, project } = entry;
     const listing = listings[asked.indexOf(entry)];
     // To wrap it would cut the client off from a server that works.
     if (change.did === "wrapped" && listing?.unusable)
-      return { name, project, isOff, did: "skipped", why: listing.unusable };
-    return { name, project, isOff, listing, ...change };
+      return { name, project, did: "skipped", why: listing.unusable };
+    return { name, project, listing, ...change };
   });
   const edits = servers.flatMap((server) => ("edits" in server ? server.edits : []));
   if (edits.length === 0) return { servers };

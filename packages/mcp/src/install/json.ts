@@ -29,7 +29,7 @@ export async function parseJson(path: string, text: string): Promise<Value> {
       if (key && value)
         fields.set(key.value, {
           ...convert(value),
-          key: spanOf(key),
+          keys: [spanOf(key)],
           from: offset,
           beside: (name) => `, "${name}": `,
         });

@@ -111,6 +111,7 @@ function childTransport(
           receive: ({ message }) => transport.onmessage?.(message as JSONRPCMessage),
           lose: (error) => transport.onerror?.(error),
           log() {},
+          pause() {},
           end({ text }) {
             if (!isOver) died(text);
             isOver = true;

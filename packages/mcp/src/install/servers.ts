@@ -24,18 +24,17 @@ export const envKeyOf = (client: Client) => (client === "opencode" ? "environmen
 
 /** Reads TOML if the file's name says so, and otherwise JSON. @throws SpragError `invalid_argument` */
 export async function parseConfig(path: string, text: string): Promise<Tree> {
-  const syntax = /\.toml$/i.test(path) ? "toml" : "json";
+  const parse = /\.toml$/i.test(path) ? parseToml : parseJson;
   // A space in place of the byte order mark keeps every offset.
-  const root = await (syntax === "toml" ? parseToml : parseJson)(path, text.replace(/^\uFEFF/, " "));
-  return { text, root, syntax };
+  return { text, root: await parse(path, text.replace(/^\uFEFF/, " ")) };
 }
 
 /**
- * A file's servers, or those named in `only`.
+ * A file's servers.
  *
- * @throws SpragError `invalid_argument` for a file with none, or a name in `only` that it lacks.
+ * @throws SpragError `invalid_argument` for a file with none, or a name in `wanted` that it lacks.
  */
-export function findServers(path: string, { root }: Tree, only?: readonly string[]): ServerEntry[] {
+export function findServers(path: string, { root }: Tree, wanted: readonly string[] = []): ServerEntry[] {
   const entries = (client: Client, list: Value | undefined, project?: string) =>
     [...(list?.fields() ?? NO_FIELDS)].map(([name, node]) => ({
       name,
@@ -67,19 +66,17 @@ export function findServers(path: string, { root }: Tree, only?: readonly string
     );
   }
   const names = found.map(({ name }) => name);
-  const unknown = only?.find((name) => !names.includes(name));
+  const unknown = wanted.find((name) => !names.includes(name));
   if (unknown !== undefined) {
     const advice = didYouMean(unknown, names) || ` It has: ${names.join(", ")}.`;
     throw new SpragError("invalid_argument", `${path} has no server "${unknown}".${advice}`);
   }
-  return found
-    .filter(({ name }) => only?.includes(name) ?? true)
-    .map((entry) => {
-      const { name, project, fields } = entry;
-      const isShared = project !== undefined && names.indexOf(name) !== names.lastIndexOf(name);
-      const isOff = fields.get("enabled")?.value === false || fields.get("disabled")?.value === true;
-      return { ...entry, isOff, server: isShared ? `${name}@${project}` : name };
-    });
+  return found.map((entry) => {
+    const { name, project, fields } = entry;
+    const isShared = project !== undefined && names.indexOf(name) !== names.lastIndexOf(name);
+    const isOff = fields.get("enabled")?.value === false || fields.get("disabled")?.value === true;
+    return { ...entry, isOff, server: isShared ? `${name}@${project}` : name };
+  });
 }
 
 function isOpenCode(fields: ReadonlyMap<string, Field>): boolean {

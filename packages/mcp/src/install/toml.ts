@@ -22,9 +22,10 @@ export async function parseToml(path: string, text: string): Promise<Value> {
   function tableAt(above: Table, parts: readonly KeyPart[]): Table {
     return parts.reduce((table, part) => {
       const known = table.get(nameOf(part));
-      if (known) return known.fields() as Table;
       const [made, key] = [new Map<string, Field>(), spanOf(part)];
-      table.set(nameOf(part), { ...key, key, from: key.start, fields: () => made, beside: () => "" });
+      known?.keys.push(key);
+      if (known) return known.fields() as Table;
+      table.set(nameOf(part), { ...key, keys: [key], from: key.start, fields: () => made, beside: () => "" });
       return made;
     }, above);
   }
@@ -37,7 +38,7 @@ export async function parseToml(path: string, text: string): Promise<Value> {
     const beside = (name: string) => `${gap}${text.slice(from, last.range[0])}${name}=`;
     tableAt(table, keys.slice(0, -1)).set(nameOf(last), {
       ...convert(value),
-      key: spanOf(last),
+      keys: [spanOf(last)],
       from,
       beside,
     });

@@ -17,8 +17,8 @@ export interface Value extends Span {
 
 /** A value under a key. */
 export interface Field extends Value {
-  /** The key or, where that is dotted, its last part. */
-  readonly key: Span;
+  /** The key or, where that is dotted, its last part. TOML may name one table on several lines. */
+  readonly keys: Span[];
   /** Where the whole key starts. */
   readonly from: number;
   /** What to write after the value to start a key beside it. */
@@ -29,7 +29,6 @@ export interface Field extends Value {
 export interface Tree {
   readonly text: string;
   readonly root: Value;
-  readonly syntax: "json" | "toml";
 }
 
 export const NO_FIELDS: ReadonlyMap<string, Field> = new Map();

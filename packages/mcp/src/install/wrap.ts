@@ -59,6 +59,12 @@ export function wrap(tree: Tree, entry: ServerEntry, setup: ProxySetup): Change 
   return { did: proxy ? "updated" : "wrapped", before: [...old, ...own], after: [...head, ...own], edits };
 }
 
+/** Says whether a server that is left alone is behind a proxy. */
+export function keep(entry: ServerEntry): Change {
+  const line = commandLineOf(entry);
+  return { did: "kept", governed: typeof line !== "string" && line.proxy !== undefined };
+}
+
 /** Takes away a proxy that `wrap` put there. */
 export function unwrap(tree: Tree, entry: ServerEntry): Change {
   const line = commandLineOf(entry);

@@ -6,9 +6,9 @@ import { RemoteSession } from "./remote-session.js";
 import { type Connect, receiveText, type Upstream, type UpstreamEvents } from "./upstream.js";
 
 /** A server that speaks Streamable HTTP. Redirects are not followed, and a client's own token is never passed on. */
-export function remoteServer(url: URL, token?: string): Connect {
+export function remoteServer(url: URL, token?: string, headers: Headers = {}): Connect {
   const schemas = new InputSchemas();
-  const credentials: Headers = token ? { authorization: `Bearer ${token}` } : {};
+  const credentials: Headers = token ? { ...headers, authorization: `Bearer ${token}` } : headers;
   return (events) => new Remote(url, credentials, schemas, events);
 }
 

@@ -108,7 +108,7 @@ async function install(options: InstallOptions): Promise<void> {
     );
   if (backup) print(`Wrote ${config}. Restart the client. The file as it was is in ${backup}`);
   else print(apply ? "This was a dry run. Nothing was written." : "Nothing to change.");
-  const left = servers.filter(({ did, isOff }) => did === "skipped" && (undo || !isOff));
+  const left = servers.filter(({ did }) => did === "skipped");
   if (left.length === 0) return;
   process.exitCode = EXIT.refused;
   const names = left.map(({ name }) => name).join(", ");

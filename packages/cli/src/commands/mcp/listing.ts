@@ -36,15 +36,8 @@ export function coverageOf(
   policy: Pick<LoadedPolicy, "survey">,
   { server, tools, failure }: Listing,
 ): Coverage {
-  return tools
-    ? {
-        server,
-        ...policy.survey(
-          tools.map(({ name }) => name),
-          server,
-        ),
-      }
-    : { server, failure };
+  const names = tools?.map(({ name }) => name);
+  return names ? { server, ...policy.survey(names, server) } : { server, failure };
 }
 
 /** The lines that tell a person which tools have no mapping, and why that matters. */
@@ -59,6 +52,6 @@ export function describeCoverage(all: readonly Coverage[]): string[] {
   if (!all.some(({ unmapped }) => unmapped?.length)) return lines;
   return [
     ...lines,
-    "A denial of a tool with no mapping does not follow other arguments or other tools. Map it under tools in the policy.",
+    "A tool with no mapping has no target, so a denial cannot follow it as far. Map it under tools in the policy.",
   ];
 }

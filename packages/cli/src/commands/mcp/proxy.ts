@@ -16,6 +16,7 @@ interface ProxyOptions {
   readonly wait: number;
   readonly url?: URL;
   readonly tokenEnv: string | false;
+  readonly headerEnv?: Readonly<Record<string, string>>;
   readonly listen?: { readonly host: string; readonly port: number };
   readonly allowHost?: readonly string[];
   readonly signingKey?: string;
@@ -58,6 +59,7 @@ export function addProxyCommand(program: Command): void {
     .option("--url <url>", "a Streamable HTTP server, in place of a command", parseUrl)
     .option("--token-env <name>", "the variable that holds the bearer token for --url", "SPRAG_SERVER_TOKEN")
     .option("--no-token-env", "send no token to --url")
+    .option("--header-env <header=name>", "send --url this header, with this variable's value", parseHeader)
     .option("--listen <[host:]port>", "serve Streamable HTTP, in place of stdio", parseAddress)
     .option("--allow-host <name...>", "other names by which HTTP clients address the proxy")
     .option("--signing-key <file>", "a private JWK; PostgreSQL needs one")
@@ -76,7 +78,7 @@ async function proxy([command, ...args]: readonly string[], options: ProxyOption
   const { policy, store, scope, mission, actor, ask, url, listen, signingKey } = options;
   const { Gate, childServer, remoteServer, serveHttp, serveStreams } = await import("@sprag/mcp");
   const connect = url
-    ? remoteServer(url, options.tokenEnv ? process.env[options.tokenEnv] : undefined)
+    ? remoteServer(url, options.tokenEnv ? process.env[options.tokenEnv] : undefined, options.headerEnv)
     : command && childServer(command, args);
   if (!connect || (url && command))
     throw new SpragError(
@@ -116,6 +118,15 @@ async function proxy([command, ...args]: readonly string[], options: ProxyOption
   } finally {
     await gate.close();
   }
+}
+
+function parseHeader(text: string, earlier?: Readonly<Record<string, string>>): Record<string, string> {
+  const [, header, name] = /^([\w.-]+)=(\w+)$/.exec(text) ?? [];
+  if (!header || !name)
+    throw new InvalidArgumentError("Give a header and a variable, as in X-Api-Key=API_KEY.");
+  const value = process.env[name];
+  if (value === undefined) throw new InvalidArgumentError(`Set the variable ${name}.`);
+  return { ...earlier, [header.toLowerCase()]: value };
 }
 
 function parseName(text: string): string {

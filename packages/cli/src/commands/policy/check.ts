@@ -13,12 +13,12 @@ interface CheckFlags extends Flags {
   readonly timeout: number;
 }
 
-async function coverage(file: string, from: string, timeoutMs: number): Promise<Coverage[]> {
-  const [{ inspectPolicy }, { listServers }] = await Promise.all([
-    import("@sprag/policy"),
-    import("@sprag/mcp"),
-  ]);
+/** Without a client's file, the only tools that are known are those that the policy itself names. */
+async function coverage(file: string, from: string | undefined, timeoutMs: number): Promise<Coverage[]> {
+  const { inspectPolicy } = await import("@sprag/policy");
   const policy = await inspectPolicy(file);
+  if (from === undefined) return [{ server: file, unmapped: policy.survey(policy.namedTools).unmapped }];
+  const { listServers } = await import("@sprag/mcp");
   return (await endingServers(() => listServers(from, timeoutMs))).map((listing) =>
     coverageOf(policy, listing),
   );
@@ -29,9 +29,8 @@ async function check(file: string, { json, from, timeout }: CheckFlags): Promise
   const report = await checkPolicy(file);
   const { errors, warnings, notes = [] } = report;
   if (errors.length > 0) process.exitCode = EXIT.refused;
-  const servers =
-    from !== undefined && errors.length === 0 ? await coverage(file, from, timeout * 1000) : undefined;
-  if (json) return printJson({ ...report, servers });
+  const servers = errors.length === 0 ? await coverage(file, from, timeout * 1000) : undefined;
+  if (json) return printJson(from === undefined ? report : { ...report, servers });
   const doubts = warnings.length > 0 ? `, with ${countText(warnings.length, "warning")}` : "";
   await printAll([
     ...errors.map((error) => formatFinding({ ...error, message: `error: ${error.message}` })),

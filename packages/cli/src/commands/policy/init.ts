@@ -95,7 +95,8 @@ async function draftFrom(config: string, file: string, timeoutMs: number): Promi
     file,
   );
   for (const { server, tools, failure } of servers) {
-    if (failure !== undefined) print(`${server}: its tools were not listed, so each will ask. ${failure}`);
+    if (failure !== undefined)
+      print(`${server}: its tools were not listed, so the default applies. ${failure}`);
     else print(`${server}: ${countText(tools.length, "tool")}`);
     print(...table(tools.map(({ name, treatment }) => [`  ${clip(name, 130)}`, TREATMENTS[treatment]])));
   }
