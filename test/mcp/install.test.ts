@@ -109,7 +109,7 @@ test("edits made since survive a new policy and an undo", async () => {
 
 test("names what it cannot wrap, and leaves a proxy that was set up by hand", async () => {
   const mcpServers = {
-    remote: { url: "https://example.com/mcp" },
+    remote: { type: "sse", url: "https://example.com/mcp" },
     line: { command: "npx -y files" },
     odd: { command: "x", args: [1] },
     empty: null,
