@@ -60,10 +60,9 @@ test("approve and deny take the start of an id, and 12 characters of a digest", 
 });
 
 test("the start of a digest that the request no longer has approves nothing", async () => {
-  const { at, store, write } = await openFolder();
+  const { store, write } = await openFolder();
   const seen = await write("a");
-  writeFileSync(at("a"), "somebody's work");
-  expect((await write("a")).id).toBe(seen.id);
+  expect((await write("./a")).id).toBe(seen.id);
   const answer = await sprag("approve", seen.id, "--digest", seen.digest.slice(0, 12), "--store", store);
   expect(answer).toEqual(failure(1, "digest_mismatch"));
 });
@@ -76,27 +75,28 @@ test("review shows each change as a diff, and records each answer", async () => 
     await write("b"),
     await ask("edit_file", { path: "c", edits: [{ oldText: "two", newText: "three" }] }),
     await write("d"),
+    await write("e"),
   ];
-  writeFileSync(at("d"), "changed since");
+  for (const name of ["d", "e"]) writeFileSync(at(name), "changed since");
   const { code, stdout } = await shell(
-    `printf 'what\\na\\nd\\nNot there.\\ns\\n' | sprag review --store ${store}`,
+    `printf 'what\\na\\nd\\nNot there.\\ns\\ns\\n' | sprag review --store ${store}`,
   );
   expect(stdout).toContain("  @@ -1,2 +1,2 @@\n   one\n  -two\n  +2\\u001b[2J\n");
   expect(stdout).toContain(`New file ${at("b")}:`);
   expect(stdout).toContain("  -two\n  +three\n");
   expect(stdout).toContain("There is no diff: it has changed since the request");
-  expect([code, stdout.split("\n").at(-2)]).toEqual([0, "1 approved, 1 denied, 2 still waiting."]);
-  expect(await statuses(...requests)).toEqual(["approved", "denied", "pending", "pending"]);
+  expect(stdout).toContain("There is no diff: it has been made since the request");
+  expect([code, stdout.split("\n").at(-2)]).toEqual([0, "1 approved, 1 denied, 3 still waiting."]);
+  expect(await statuses(...requests)).toEqual(["approved", "denied", "pending", "pending", "pending"]);
   expect(await ana.denials()).toMatchObject([{ reason: "Not there." }]);
 });
 
 test("review does not approve a request that changed while it was shown", async () => {
-  const { at, store, write, statuses } = await openFolder();
+  const { store, write, statuses } = await openFolder();
   const request = await write("a");
   const review = reviewing(process.execPath, [BIN, "review", "--store", store]);
   await review.asked(1);
-  writeFileSync(at("a"), "somebody's work");
-  await write("a");
+  await write("./a");
   review.type("a\n");
   expect(await review.ended()).toMatchObject({
     code: 1,

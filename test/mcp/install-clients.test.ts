@@ -198,6 +198,7 @@ test.each([
   ['"headersHelper"', { mcpServers: { a: { type: "http", url, headersHelper: "x" } } }],
   ['"command"', { mcpServers: { a: { url, command: "x" } } }],
   ["twice", { mcpServers: { a: { url, headers: { key: "a", KEY: "b" } } } }],
+  ["no variable", { mcp_servers: { a: { url, bearer_token_env_var: "" } } }],
   ["an extension", { context_servers: { a: { settings: {} } } }],
 ])("says why it cannot wrap a server (%s), and leaves it as it is", async (why, data) => {
   const file = config("client.json", data);

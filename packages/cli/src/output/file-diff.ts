@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { readFile, stat } from "node:fs/promises";
 import { type ApprovalRequest, errorText, isObject, sha256Hex } from "@sprag/core";
 import { structuredPatch } from "diff";
@@ -19,7 +20,7 @@ export async function fileDiff({ effect: { type, params }, before }: ApprovalReq
     });
   }
   if (type !== "file.write" || typeof content !== "string") return [];
-  if (before === null) return [`New file ${path}:`, ...hunks("", content)];
+  if (before === null && !existsSync(path)) return [`New file ${path}:`, ...hunks("", content)];
   try {
     return [`Change to ${path}:`, ...hunks(await textBefore(path, before), content)];
   } catch (error) {
@@ -29,6 +30,7 @@ export async function fileDiff({ effect: { type, params }, before }: ApprovalReq
 
 /** The ledger keeps only a digest of what a file held, so the text comes from disk, and counts only if it has that digest. */
 async function textBefore(path: string, before: unknown): Promise<string> {
+  if (before === null) throw new Error("it has been made since the request.");
   if (!isObject(before) || typeof before.sha256 !== "string")
     throw new Error("the request does not say what it held.");
   const found = await stat(path);

@@ -33,7 +33,9 @@ function obstacleIn({ fields, client }: ServerEntry): string | undefined {
     return `its "${other}" cannot be carried over. The proxy sends a token and headers, and has no OAuth. ${byHand}`;
   const headers = [...(fields.get(headersKeyOf(client))?.fields() ?? NO_FIELDS)];
   const names = headers.map(([name]) => name.toLowerCase());
-  if (fields.has("bearer_token_env_var")) names.push("authorization");
+  const variable = fields.get("bearer_token_env_var");
+  if (variable && !stringOf(variable)) return 'its "bearer_token_env_var" names no variable. Remove it';
+  if (variable) names.push("authorization");
   if (new Set(names).size < names.length) return "it sets one header twice. Remove one";
   if (headers.some(([name, header]) => !/^[\w.-]+$/.test(name) || stringOf(header) === undefined))
     return "each of its headers needs a plain name, and a string as its value";
