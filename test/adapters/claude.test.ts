@@ -35,9 +35,10 @@ describe("the hook as a callback", () => {
     ["PostToolUse", { tool_response: "ok" }, "mismatch"],
     ["PostToolUseFailure", { error: "exit 1" }, "mismatch"],
     ["PostToolUseFailure", { error: "stopped", is_interrupt: true }, "unknown"],
+    ["PostToolUse", { tool_response: { stdout: "", interrupted: true } }, "unknown"],
   ])("%s with %o and no change tells the model %s", async (event, extra, status) => {
     const { fire } = await openHook();
-    expect(decisionOf(await fire("PreToolUse"))).toBe("allow");
+    expect(await fire("PreToolUse")).toEqual({});
     expect(told(await fire(event, extra)).status).toBe(status);
   });
 
@@ -107,8 +108,9 @@ rules:
     const store = join(folder, "sprag.db");
     writeFileSync(join(folder, "sprag.yaml"), policy);
     /** With no input, standard input stays open. */
-    async function hook(input, ...flags) {
+    async function start(input, ...flags) {
       const child = spawn(process.execPath, [
+        "--max-old-space-size=256",
         BIN,
         "hook",
         "--policy",
@@ -118,11 +120,19 @@ rules:
         ...flags,
       ]);
       if (input !== undefined) child.stdin.end(typeof input === "string" ? input : JSON.stringify(input));
-      const [output, [code]] = await Promise.all([text(child.stdout), once(child, "close")]);
+      const [output, errors, [code]] = await Promise.all([
+        text(child.stdout),
+        text(child.stderr),
+        once(child, "close"),
+      ]);
+      return { output, errors, code };
+    }
+    async function hook(input, ...flags) {
+      const { output, code } = await start(input, ...flags);
       expect(code).toBe(0);
       return JSON.parse(output);
     }
-    return { store, hook };
+    return { store, hook, start };
   }
   const push = {
     hook_event_name: "PreToolUse",
@@ -154,6 +164,35 @@ rules:
     const { hook } = setUp();
     const read = (file_path) => hook({ ...push, tool_name: "Read", tool_input: { file_path } });
     expect([await read("notes.md"), decisionOf(await read(".env"))]).toEqual([{}, "deny"]);
+  });
+
+  test("with --ask host it asks in place, and the end of the turn settles what got no reply", async () => {
+    const { hook } = setUp();
+    expect(decisionOf(await hook(push, "--ask", "host"))).toBe("ask");
+    expect(await hook({ hook_event_name: "Stop", session_id: "s1" })).toEqual({});
+    expect(told(await hook({ ...push, tool_use_id: "toolu_2" }, "--ask", "host")).status).toBe("pending");
+  });
+
+  test("an event that it does not know is an error, which stops a tool and nothing else", async () => {
+    const { start } = setUp();
+    const ends = await Promise.all([
+      start({ ...push, hook_event_name: "BeforeTool" }),
+      start({ hook_event_name: "TeammateIdle", session_id: "s1" }),
+    ]);
+    expect(ends).toMatchObject([
+      { code: 2, errors: expect.stringContaining('does not know the event "BeforeTool"') },
+      { code: 1, errors: expect.stringContaining('does not know the event "TeammateIdle"') },
+    ]);
+  });
+
+  test("a large input gets an answer on a small heap, and one past the limits a denial", async () => {
+    const { hook } = setUp();
+    const send = (tool_input) => hook({ ...push, tool_name: "Fill", tool_input });
+    const objects = (count) => ({ list: Array.from({ length: count }, () => ({})) });
+    const reasonFor = async (input) => (await send(input)).hookSpecificOutput.permissionDecisionReason;
+    expect(await send({ ...objects(99_000), text: '\\",[{'.repeat(300_000) })).toEqual({});
+    expect(await reasonFor(objects(1_300_000))).toContain("200,000 values");
+    expect(await reasonFor({ text: "a".repeat(17 * 2 ** 20) })).toContain("16 MiB");
   });
 
   test("denies when its input or its policy is broken", async () => {

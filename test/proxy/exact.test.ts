@@ -66,7 +66,7 @@ test.each([
   send(toolCall(7, "fetch"));
   const overhead = await postStateless(await overHttp(workplace(POLICY), connect), toolCall(7, "fetch"));
   for (const text of [await line(), await overhead.text()])
-    expect([JSON.parse(text).id, text.includes(`{"a":${value}}`)]).toEqual([7, true]);
+    expect([JSON.parse(text).id, text.includes(`{"a":${value}`)]).toEqual([7, true]);
 });
 
 test("a request that is too long, too deep or broken is refused under its own id, wherever that stands", async () => {

@@ -165,5 +165,5 @@ test("told that it is on Windows, the proxy starts npx through the command inter
   execFileSync(process.execPath, ["--import", "tsx", "--input-type=module", "-e", script], {
     cwd: here("../.."),
   });
-  expect(seen().slice(-2)).toEqual(["/c", '"npx ^"server^" ^"a^&b^""']);
+  expect(seen().slice(-2)).toEqual(["/c", `""${join(folder, "npx.cmd")}" "server" "a&b""`]);
 });

@@ -1,29 +1,31 @@
-import { errorText, NotApplied, type Outcome, SpragError, toToolResult } from "@sprag/core";
-import { begin, type Call, type Firewall, finish, isPassed, type Reply } from "@sprag/firewall";
+import { NotApplied, type Outcome, SpragError, toToolResult } from "@sprag/core";
+import {
+  abandon,
+  begin,
+  type Call,
+  type Firewall,
+  finish,
+  type HostOptions,
+  isPassed,
+  type Reply,
+} from "@sprag/firewall";
+import {
+  CALL_EVENTS,
+  canPrompt,
+  decision,
+  END_EVENTS,
+  endsAt,
+  failure,
+  type HookInput,
+  type HookOutput,
+  hasOnlyStarted,
+  note,
+  placeOf,
+  problemWithEvent,
+  serverOf,
+  wasInterrupted,
+} from "./claude-events.js";
 import { type AdapterSpec, callOf, checkSpec, contextOf, type Invocation } from "./spec.js";
-
-/** What Claude gives a hook. The fields after the first two are those of the three tool events. */
-export interface HookInput {
-  readonly hook_event_name: string;
-  readonly session_id: string;
-  readonly tool_name?: string;
-  readonly tool_input?: unknown;
-  readonly tool_use_id?: string;
-  readonly tool_response?: unknown;
-  readonly error?: unknown;
-  readonly is_interrupt?: boolean;
-}
-
-export interface HookOutput {
-  readonly hookSpecificOutput?:
-    | {
-        readonly hookEventName: "PreToolUse";
-        readonly permissionDecision: "allow" | "deny";
-        readonly permissionDecisionReason: string;
-      }
-    | { readonly hookEventName: "PostToolUse"; readonly additionalContext: string }
-    | { readonly hookEventName: "PostToolUseFailure"; readonly additionalContext: string };
-}
 
 export interface HookTiming {
   /** How long the tool may run before its attempt counts as lost. Nothing renews it. It is 10 minutes unless set. */
@@ -32,78 +34,66 @@ export interface HookTiming {
   readonly deadlineMs?: number;
 }
 
+/** With `ask: "host"`, what only a rule or the default asks about is left to Claude's own prompt. */
+export interface HookOptions extends HookTiming, HostOptions {}
+
 export const DEFAULT_DEADLINE_MS = 20_000;
-const DEFAULT_LEASE_MS = 600_000;
+
+const ONLY_STARTED = JSON.stringify({
+  status: "in_progress",
+  message: "It has only started, in the background. Do not report success until you have seen it end.",
+});
 
 /**
- * Governs one of Claude's tools. Register the hook that it returns for `PreToolUse`, `PostToolUse` and
- * `PostToolUseFailure`: the first claims, and the others settle, in any process. It never throws, since Claude runs a
- * tool whose hook fails.
+ * Governs one of Claude's tools. `PreToolUse` claims, and `PostToolUse` or `PostToolUseFailure` settles, in any process.
+ * `Stop` and `SessionEnd` settle the claims that got no reply. It never throws, since Claude runs a tool whose hook fails.
  *
  * @example
- * const matchers = [{ hooks: [governTool(firewall, "mcp__shop__refund", { effect: refund })] }];
- * const hooks = { PreToolUse: matchers, PostToolUse: matchers, PostToolUseFailure: matchers };
+ * const on = [{ hooks: [governTool(firewall, "mcp__shop__refund", { effect: refund })] }];
+ * const hooks = { PreToolUse: on, PostToolUse: on, PostToolUseFailure: on, Stop: on, SessionEnd: on };
  */
 export function governTool<Args>(
   firewall: Firewall,
   name: string,
   spec: AdapterSpec<Args, HookInput>,
-  timing: HookTiming = {},
+  options: HookOptions = {},
 ): (input: HookInput) => Promise<HookOutput> {
   checkSpec(spec);
-  return async (input) => (input.tool_name === name ? answerHook(firewall, spec, input, timing) : {});
-}
-
-export function denial(reason: string): HookOutput {
-  return {
-    hookSpecificOutput: {
-      hookEventName: "PreToolUse",
-      permissionDecision: "deny",
-      permissionDecisionReason: reason,
-    },
-  };
-}
-
-/** The answer when Sprag itself fails. Before a tool it is a denial. After one, the attempt is left to recovery. */
-export function failure(event: string, error: unknown): HookOutput {
-  if (event !== "PostToolUse" && event !== "PostToolUseFailure")
-    return denial(`Sprag could not check this call, so it did not run: ${errorText(error)}`);
-  return {
-    hookSpecificOutput: {
-      hookEventName: event,
-      additionalContext: `Sprag could not record this call: ${errorText(error)}`,
-    },
-  };
+  return async (input) =>
+    CALL_EVENTS.includes(input.hook_event_name) && input.tool_name !== name
+      ? {}
+      : answerHook(firewall, spec, input, options);
 }
 
 export async function answerHook<Args>(
   firewall: Firewall,
-  spec: AdapterSpec<Args, HookInput>,
+  given: AdapterSpec<Args, HookInput>,
   input: HookInput,
-  { leaseMs = DEFAULT_LEASE_MS, deadlineMs = DEFAULT_DEADLINE_MS }: HookTiming,
+  options: HookOptions,
 ): Promise<HookOutput> {
-  const {
-    hook_event_name: event,
-    tool_name: name,
-    tool_input: args,
-    tool_use_id: callId,
-    session_id: place,
-  } = input;
+  const { hook_event_name: event, tool_name: name, tool_input: args, tool_use_id: callId } = input;
+  const problem = problemWithEvent(event);
+  // An unknown event that names a tool may come before that tool.
+  if (problem) return { ...(name !== undefined && decision("deny", problem)), systemMessage: problem };
   try {
-    if (event !== "PreToolUse" && event !== "PostToolUse" && event !== "PostToolUseFailure") return {};
+    const spec = { ...given, server: given.server ?? serverOf(input) };
+    const invocation = { name, args, host: input, callId, place: placeOf(input) };
+    if (END_EVENTS.includes(event)) {
+      const { scope } = contextOf(spec, invocation);
+      await abandon(firewall, (claim) => endsAt(input, placeIn(claim.callId)), { scope });
+      return {};
+    }
     if (!callId)
       throw new SpragError("invalid_argument", "The hook's input has no tool_use_id. Upgrade Claude.");
-    const invocation = { name, args, host: input, callId, place };
-    if (event === "PreToolUse")
-      return await before(firewall, callOf(firewall, spec, invocation), leaseMs, deadlineMs);
+    if (event === "PreToolUse") {
+      const ask = canPrompt(input) ? options.ask : undefined;
+      return await before(firewall, callOf(firewall, spec, invocation), { ...options, ask });
+    }
     if (isPassed(firewall, spec.tool ?? String(name), spec.server)) return {};
+    if (hasOnlyStarted(input)) return note(event, ONLY_STARTED);
 
     const outcome = await after(firewall, spec, invocation);
-    const asReported =
-      event === "PostToolUse" && (outcome.status === "verified" || outcome.status === "unverified");
-    return asReported
-      ? {}
-      : { hookSpecificOutput: { hookEventName: event, additionalContext: modelText(outcome) } };
+    return !outcome || isAsReported(event, outcome) ? {} : note(event, modelText(outcome));
   } catch (error) {
     return failure(event, error);
   }
@@ -111,12 +101,27 @@ export async function answerHook<Args>(
 
 const modelText = (outcome: Outcome) => JSON.stringify(toToolResult(outcome));
 
-/** It never answers `ask`: a person's yes would then run the tool with no claim. */
+/** Whether the model has already been told all that the outcome says. */
+function isAsReported(event: string, outcome: Outcome): boolean {
+  if (event === "PermissionDenied") return outcome.status === "failed";
+  const isDone = outcome.status === "verified" || outcome.status === "unverified";
+  return event === "PostToolUse" && isDone && outcome.reply === "ok";
+}
+
+/** The place that `contextOf` has put in a call's id. Another host's id has none. */
+function placeIn(callId = ""): string {
+  try {
+    const [, place] = JSON.parse(callId);
+    return typeof place === "string" ? place : "";
+  } catch {
+    return "";
+  }
+}
+
 async function before(
   firewall: Firewall,
   call: Call<unknown>,
-  leaseMs: number,
-  deadlineMs: number,
+  { leaseMs, ask, deadlineMs = DEFAULT_DEADLINE_MS }: HookOptions,
 ): Promise<HookOutput> {
   const late = new AbortController();
   const timer = setTimeout(() => late.abort(), deadlineMs);
@@ -126,44 +131,48 @@ async function before(
   const claiming = begin(
     firewall,
     { ...call, context: { ...call.context, signal: late.signal } },
-    { leaseMs },
-  ).then(async (reached) => {
-    if (reached.status !== "claimed" || !late.signal.aborted) return reached;
+    { leaseMs, ask },
+  ).then(async (begun) => {
+    if (begun.status !== "claimed" || !late.signal.aborted) return begun;
     // Claude has been told no already, so this claim is known to be empty.
     const error = new NotApplied("The hook's deadline had passed.");
-    return finish(firewall, reached.handoff, { error }, { classify: () => "not_applied" });
+    return finish(firewall, begun.handoff, { error }, { classify: () => "not_applied" });
   });
-  const reached = await Promise.race([claiming, overdue]).finally(() => clearTimeout(timer));
-  if (!reached)
-    return denial(
-      `Sprag did not decide within ${deadlineMs} ms, so this call did not run. Make it again later.`,
-    );
-  if (reached.status === "passed") return {};
-  if (reached.status !== "claimed") return denial(modelText(reached));
-  // Claude's own prompt is skipped: a "no" there would leave the claim with no tool and no later hook.
-  const permissionDecisionReason = `Sprag has claimed this call as ${reached.attemptId}.`;
-  return {
-    hookSpecificOutput: {
-      hookEventName: "PreToolUse",
-      permissionDecision: "allow",
-      permissionDecisionReason,
-    },
-  };
+  const begun = await Promise.race([claiming, overdue]).finally(() => clearTimeout(timer));
+  if (!begun) {
+    const reason = `Sprag did not decide within ${deadlineMs} ms, so this call did not run. Make it again later.`;
+    return decision("deny", reason);
+  }
+  if (begun.status === "passed") return {};
+  if (begun.status !== "claimed") return decision("deny", modelText(begun));
+
+  const { authority } = begun;
+  if (authority.kind === "host") return decision("ask", "Sprag's policy asks before this call runs.");
+  // `allow` skips Claude's own prompt, which only an owner's yes to this very call may do.
+  return authority.kind === "answer"
+    ? decision("allow", `An owner approved this call, as request ${authority.requestId}.`)
+    : {};
 }
 
 /** The claim is found by the call's id. The tool, or another hook, may have changed what its effect was built from. */
-function after<Args>(
+async function after<Args>(
   firewall: Firewall,
   spec: AdapterSpec<Args, HookInput>,
   invocation: Invocation<HookInput>,
-): Promise<Outcome> {
-  const { hook_event_name, tool_response, error, is_interrupt } = invocation.host;
+): Promise<Outcome | undefined> {
+  const { hook_event_name: event, tool_response, error, reason } = invocation.host;
   const context = contextOf(spec, invocation);
-  const claim = { callId: String(context.callId), scope: context.scope, mission: context.mission };
+  const { scope, mission } = context;
+  const callId = String(context.callId);
+  if (wasInterrupted(invocation.host))
+    return (await abandon(firewall, (claim) => claim.callId === callId, { scope }))[0];
+
+  const claim = { callId, scope, mission };
   const known = { args: invocation.args, context, effect: spec.effect, ref: spec.ref };
-  if (hook_event_name === "PostToolUse")
-    return finish(firewall, claim, { result: tool_response }, { ...known, classify: spec.classify });
-  // A tool that failed has finished. One that was interrupted may have left a request on its way.
-  const classify = (reply: Reply) => spec.classify?.(reply) ?? (is_interrupt ? "error" : "ended");
-  return finish(firewall, claim, { error }, { ...known, classify });
+  if (event === "PermissionDenied")
+    return finish(firewall, claim, { error: new NotApplied(`Claude did not run it: ${reason}`) }, known);
+  const hasFailed = event === "PostToolUseFailure" || Object(tool_response).isError === true;
+  const classify = (reply: Reply) => spec.classify?.(reply) ?? (hasFailed ? "ended" : undefined);
+  const reply = event === "PostToolUse" ? { result: tool_response } : { error };
+  return finish(firewall, claim, reply, { ...known, classify });
 }

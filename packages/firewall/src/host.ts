@@ -1,5 +1,6 @@
 import type { BlockedOutcome } from "@sprag/core";
 import {
+  A_NAME,
   A_POSITIVE,
   ANYTHING,
   type ApprovalRequest,
@@ -13,8 +14,16 @@ import {
 } from "@sprag/core";
 import type { Amounts } from "@sprag/effects";
 import type { Attempt, Call, Reply, ToolSpec } from "./call/call.js";
-import { type Context, fullContext } from "./call/context.js";
-import { type CallRef, type FinishOptions, finishClaim, type Handoff, handoffOf } from "./call/handoff.js";
+import { type Context, DEFAULT_NAME, fullContext } from "./call/context.js";
+import {
+  abandonClaims,
+  type CallRef,
+  type ClaimNames,
+  type FinishOptions,
+  finishClaim,
+  type Handoff,
+  handoffOf,
+} from "./call/handoff.js";
 import {
   type CallOptions,
   callFor,
@@ -112,6 +121,26 @@ export async function finish(
   options: FinishOptions = {},
 ): Promise<Outcome> {
   return finishClaim(engineOf(firewall), claim, ending, options);
+}
+
+/**
+ * Says that no reply will come for the claims of `begin` that `isChosen` picks, as at the end of a turn. Each is read
+ * back now, without waiting for its lease, and is `unknown` unless that read confirms it. It gives their outcomes.
+ *
+ * @example
+ * await abandon(firewall, ({ mission }) => mission === "ticket-7");
+ *
+ * @throws SpragError `invalid_argument` or `store_unavailable`.
+ */
+export async function abandon(
+  firewall: Firewall,
+  isChosen: (claim: ClaimNames) => boolean,
+  options: { readonly scope?: string } = {},
+): Promise<Outcome[]> {
+  if (typeof isChosen !== "function")
+    throw new SpragError("invalid_argument", "abandon needs a function that picks the host's own claims.");
+  checkOptions("abandon", options, { scope: A_NAME });
+  return abandonClaims(engineOf(firewall), options.scope ?? DEFAULT_NAME, isChosen);
 }
 
 /**

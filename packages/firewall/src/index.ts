@@ -4,7 +4,7 @@ export type { OwnersVote } from "./actions/succession.js";
 export type { UnresolvedAttempt } from "./actions/unresolved.js";
 export type { Attempt, Call, Reply, ToolSpec, ToolTraits } from "./call/call.js";
 export { type Context, DEFAULT_NAME, type FullContext, fullContext } from "./call/context.js";
-export type { CallRef, FinishOptions, Handoff } from "./call/handoff.js";
+export type { CallRef, ClaimNames, FinishOptions, Handoff } from "./call/handoff.js";
 export type { Reconciled } from "./call/recover.js";
 export type { Acting, Extensions, LedgerAccess, LocalCheck, LocalEffect } from "./engine/extensions.js";
 export type { FirewallOptions } from "./engine/options.js";
@@ -21,6 +21,7 @@ export { type GovernedDecorator, type GovernedTool, governed, type MethodSpec } 
 export { charged } from "./holds/amounts.js";
 export type { Hold } from "./holds/hold.js";
 export {
+  abandon,
   type Begun,
   begin,
   buildCall,

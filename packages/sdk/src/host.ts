@@ -4,9 +4,11 @@
  * @module sprag/host
  */
 export {
+  abandon,
   type Begun,
   begin,
   type CallRef,
+  type ClaimNames,
   type FinishOptions,
   finish,
   type Handoff,

@@ -1,24 +1,28 @@
-import { text } from "node:stream/consumers";
+import { answerHook, DEFAULT_DEADLINE_MS } from "@sprag/adapters/claude";
 import {
-  answerHook,
-  DEFAULT_DEADLINE_MS,
+  CALL_EVENTS,
   failure,
   type HookInput,
   type HookOutput,
-} from "@sprag/adapters/claude";
+  problemWithEvent,
+  serverOf,
+} from "@sprag/adapters/claude-events";
 import { openFirewall } from "@sprag/builtins";
-import { isObject, SpragError } from "@sprag/core";
+import { SpragError } from "@sprag/core";
 import { type Command, Option } from "commander";
+import { readHookInput } from "../input/hook-input.js";
 import { readPrivateKey } from "../input/key-files.js";
 import { parseWholeNumber } from "../input/parse.js";
+import { EXIT } from "../output/exit.js";
 import { examples } from "../output/layout.js";
-import { visible } from "../output/terminal.js";
+import { visible, warn } from "../output/terminal.js";
 
 interface HookOptions {
   readonly policy: string;
   readonly store: string;
   readonly scope: string;
   readonly mission?: string;
+  readonly ask?: "host";
   readonly lease?: number;
   readonly deadline: number;
   readonly signingKey?: string;
@@ -27,7 +31,10 @@ interface HookOptions {
 export function addHookCommand(program: Command): void {
   program
     .command("hook")
-    .description("govern Claude's tools: run it for PreToolUse, PostToolUse and PostToolUseFailure")
+    .description(
+      "Govern Claude's tools. Register it for PreToolUse, PostToolUse, PostToolUseFailure, Stop and SessionEnd.",
+    )
+    .summary("govern Claude's tools")
     .requiredOption("--policy <file>", "the policy file, which maps tools to effects")
     .addOption(
       new Option("--store <store>", "the ledger: a SQLite file or a postgres:// URL")
@@ -37,6 +44,9 @@ export function addHookCommand(program: Command): void {
     .addOption(new Option("--scope <name>", "the tenant").env("SPRAG_SCOPE").default("default"))
     .option("--signing-key <file>", "a private JWK; PostgreSQL needs one")
     .option("--mission <name>", "the mission (default: Claude's session id)")
+    .addOption(
+      new Option("--ask <who>", "leave it to Claude's own prompt, where a rule only asks").choices(["host"]),
+    )
     .option(
       "--lease <seconds>",
       "how long a tool may run before its attempt counts as lost (default: 600)",
@@ -52,14 +62,14 @@ export function addHookCommand(program: Command): void {
     .action(runHook);
 }
 
-/** Claude runs the tool when a hook crashes or overruns, so every end, however it comes, is an answer and exit code 0. */
+/** Claude runs the tool when a hook crashes or overruns, so every end, however it comes, is an answer. */
 async function runHook(options: HookOptions): Promise<void> {
   let event = "PreToolUse";
   let answered = false;
-  const answer = (output: HookOutput) => {
+  const answer = (output: HookOutput, code: number = EXIT.ok) => {
     if (answered) return;
     answered = true;
-    process.stdout.write(`${visible(JSON.stringify(output))}\n`, () => process.exit(0));
+    process.stdout.write(`${visible(JSON.stringify(output))}\n`, () => process.exit(code));
   };
   const fail = (error: unknown) => answer(failure(event, error));
   process.on("uncaughtException", fail);
@@ -68,27 +78,23 @@ async function runHook(options: HookOptions): Promise<void> {
   setTimeout(() => fail(new Error(`It did not finish within ${options.deadline} s.`)), leftMs());
 
   try {
-    const input: unknown = JSON.parse(await text(process.stdin));
-    if (
-      !isObject(input) ||
-      typeof input.hook_event_name !== "string" ||
-      typeof input.tool_name !== "string"
-    ) {
-      throw new SpragError("invalid_argument", "Standard input is not the JSON of a tool hook.");
-    }
+    const input = await readHookInput(process.stdin);
     event = input.hook_event_name;
-    answer(await respond(options, input as unknown as HookInput, input.tool_name, leftMs));
+    const problem = problemWithEvent(event);
+    if (problem) {
+      warn(problem);
+      // Code 2 stops the tool that an event names. At any other event it could keep Claude from ending its turn.
+      return answer({ systemMessage: problem }, input.tool_name === undefined ? EXIT.refused : EXIT.usage);
+    }
+    if (CALL_EVENTS.includes(event) && typeof input.tool_name !== "string")
+      throw new SpragError("invalid_argument", "The hook's input has no tool_name.");
+    answer(await respond(options, input, leftMs));
   } catch (error) {
     fail(error);
   }
 }
 
-async function respond(
-  options: HookOptions,
-  input: HookInput,
-  tool: string,
-  leftMs: () => number,
-): Promise<HookOutput> {
+async function respond(options: HookOptions, input: HookInput, leftMs: () => number): Promise<HookOutput> {
   const { loadPolicy } = await import("@sprag/policy");
   const loaded = await loadPolicy(options.policy, { callTool: cannotCall });
   const context = { scope: options.scope, mission: options.mission ?? input.session_id };
@@ -100,7 +106,9 @@ async function respond(
   });
   try {
     const leaseMs = options.lease === undefined ? undefined : options.lease * 1000;
-    return await answerHook(firewall, { ...loaded.tool(tool), context }, input, {
+    const spec = { ...loaded.tool(input.tool_name ?? "", serverOf(input)), context };
+    return await answerHook(firewall, spec, input, {
+      ask: options.ask,
       leaseMs,
       deadlineMs: leftMs(),
     });

@@ -4,6 +4,7 @@ import {
   A_POSITIVE,
   ANYTHING,
   type AttemptRecord,
+  type Claim,
   checkOptions,
   FieldError,
   freezeJson,
@@ -20,7 +21,7 @@ import type { Reply, ToolSpec } from "./call.js";
 import type { Claimed } from "./claim.js";
 import { A_KEY, type Context, DEFAULT_NAME, fullContext } from "./context.js";
 import { callFor, prepare, type Subject, type ValidCall } from "./prepare.js";
-import { storedSubject } from "./recover.js";
+import { recover, storedSubject } from "./recover.js";
 import { type AttemptWithReceipt, type Ended, outcomeOf, settle, withReceipt } from "./settle.js";
 
 /** Names a durable claim. It is plain JSON, so another process can finish it. */
@@ -98,6 +99,30 @@ export async function finishClaim(
       { reply, traits, spent: amounts, inputDiffered },
     );
   });
+}
+
+/** What a host can tell its own claims by. */
+export type ClaimNames = Pick<Claim, "attemptId" | "mission" | "tool" | "callId">;
+
+/** Settles, by reading back, the chosen claims that were handed off and have had no reply. */
+export async function abandonClaims(
+  engine: Engine,
+  scope: string,
+  isChosen: (claim: ClaimNames) => boolean,
+): Promise<Outcome[]> {
+  const chosen = (await engine.read(scope, attempts.open)).filter(
+    ({ claim: { handedOff, attemptId, mission, tool, callId }, settlement }) =>
+      handedOff && settlement?.reply === undefined && isChosen({ attemptId, mission, tool, callId }),
+  );
+  return Promise.all(
+    chosen.map(async (attempt) => {
+      await recover(engine, attempt, { isAbandoned: true });
+      const stands = await engine.read(scope, async (tx) =>
+        withReceipt(tx, (await attempts.get(tx, attempt.id)) ?? attempt),
+      );
+      return outcomeOf(engine, { replayed: false, ...stands });
+    }),
+  );
 }
 
 /** `fence` is that of the sending which the host reports on. `begin` never resends, so a call id names the first. */

@@ -8,12 +8,13 @@ import { settleIn } from "./settle.js";
 
 /**
  * Tries to settle an attempt that is `unknown` or whose worker is lost, by reading its target. It never runs
- * the tool. It returns the new status, or `undefined` if nothing changed. `retry` is the call that met it.
+ * the tool. It returns the new status, or `undefined` if nothing changed. `retry` is the call that met it. An attempt
+ * that `isAbandoned` by its own host need not wait for its lease to end.
  */
 export async function recover(
   engine: Engine,
   attempt: AttemptRecord,
-  retry?: ValidCall,
+  { retry, isAbandoned }: { readonly retry?: ValidCall; readonly isAbandoned?: boolean } = {},
 ): Promise<SettledStatus | undefined> {
   const { claim, settlement } = attempt;
   const subject =
@@ -25,7 +26,7 @@ export async function recover(
   return engine.write(claim.scope, async (tx) => {
     // A slow worker may have renewed its lease during the read.
     const current = await attempts.get(tx, attempt.id);
-    if (!current || attempts.isLive(current, tx.now)) return undefined;
+    if (!current || (!isAbandoned && attempts.isLive(current, tx.now))) return undefined;
     const settled = await settleIn(engine, tx, attempt, engine.runtime.id("wrk"), seen);
     return settled?.attempt.settlement?.status;
   });

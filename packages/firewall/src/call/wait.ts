@@ -76,7 +76,7 @@ export class Wait {
       else if (this.#examined.has(stuck.id) && this.isOver) return busy(stuck);
       else {
         this.#examined.add(stuck.id);
-        await recover(engine, stuck, call);
+        await recover(engine, stuck, { retry: call });
       }
     }
   }
