@@ -1,18 +1,29 @@
 import type { BlockedOutcome } from "@sprag/core";
 import {
+  A_NAME,
   A_POSITIVE,
   ANYTHING,
   type ApprovalRequest,
+  type Authority,
   checkOptions,
   type JsonObject,
   type Outcome,
+  type Requirement,
   SpragError,
   sameJson,
 } from "@sprag/core";
 import type { Amounts } from "@sprag/effects";
 import type { Attempt, Call, Reply, ToolSpec } from "./call/call.js";
-import { type Context, fullContext } from "./call/context.js";
-import { type CallRef, type FinishOptions, finishClaim, type Handoff, handoffOf } from "./call/handoff.js";
+import { type Context, DEFAULT_NAME, fullContext } from "./call/context.js";
+import {
+  abandonClaims,
+  type CallRef,
+  type ClaimNames,
+  type FinishOptions,
+  finishClaim,
+  type Handoff,
+  handoffOf,
+} from "./call/handoff.js";
 import {
   type CallOptions,
   callFor,
@@ -35,10 +46,22 @@ export type Begun<Params = JsonObject> =
       readonly handoff: Handoff;
       readonly attemptId: string;
       readonly params: Params;
+      /** What lets it run. With `host`, the host must prompt its user first. With `answer`, an owner approved this call. */
+      readonly authority: Authority;
     }
   | { readonly status: "passed" }
   | Outcome;
 
+/** What a host offers to do for a call. */
+export interface HostOptions {
+  /**
+   * The host can prompt its own user. A call that only a rule's or the default's `ask` holds back, with no quorum or
+   * signed owners, is then claimed on the authority `host`, and makes no request.
+   */
+  readonly ask?: "host";
+}
+
+const AN_ASKER: Requirement = ['"host"', (value) => value === "host"];
 const DEFAULT_LEASE_MS = 600_000;
 
 /**
@@ -54,12 +77,17 @@ const DEFAULT_LEASE_MS = 600_000;
 export async function begin<Params>(
   firewall: Firewall,
   call: Call<Params>,
-  options: { readonly leaseMs?: number } = {},
+  options: HostOptions & { readonly leaseMs?: number } = {},
 ): Promise<Begun<Params>> {
   const engine = engineOf(firewall);
-  checkOptions("begin", options, { leaseMs: A_POSITIVE });
+  checkOptions("begin", options, { leaseMs: A_POSITIVE, ask: AN_ASKER });
   checkCall(call);
-  const prepared = prepare(engine, call, { keyless: true, isRead: isPassed(firewall, call.tool) });
+  const prepared = prepare(engine, call, {
+    keyless: true,
+    handedOff: true,
+    ask: options.ask,
+    isRead: isPassed(firewall, call.tool, call.server),
+  });
   return asStep(engine, "claim", prepared, async (valid): Promise<Begun<Params>> => {
     const begun = await runSteps(engine, valid, {
       goal: "claim",
@@ -71,6 +99,7 @@ export async function begin<Params>(
       handoff: handoffOf(valid, begun),
       attemptId: begun.attempt.id,
       params: valid.params as Params,
+      authority: { ...begun.attempt.claim.authority },
     };
   });
 }
@@ -95,6 +124,26 @@ export async function finish(
 }
 
 /**
+ * Says that no reply will come for the claims of `begin` that `isChosen` picks, as at the end of a turn. Each is read
+ * back now, without waiting for its lease, and is `unknown` unless that read confirms it. It gives their outcomes.
+ *
+ * @example
+ * await abandon(firewall, ({ mission }) => mission === "ticket-7");
+ *
+ * @throws SpragError `invalid_argument` or `store_unavailable`.
+ */
+export async function abandon(
+  firewall: Firewall,
+  isChosen: (claim: ClaimNames) => boolean,
+  options: { readonly scope?: string } = {},
+): Promise<Outcome[]> {
+  if (typeof isChosen !== "function")
+    throw new SpragError("invalid_argument", "abandon needs a function that picks the host's own claims.");
+  checkOptions("abandon", options, { scope: A_NAME });
+  return abandonClaims(engineOf(firewall), options.scope ?? DEFAULT_NAME, isChosen);
+}
+
+/**
  * `begin`, the tool and `finish` in one, for a host that runs the tool itself. The lease is renewed for as long as the
  * tool takes. A tool in the policy's `pass` is governed in full here.
  *
@@ -103,12 +152,14 @@ export async function finish(
  *
  * @throws SpragError on misuse, or when the store cannot be reached. After the claim it has `attemptId` and `mayHaveApplied`.
  */
-export function run<Params, Result>(
+export async function run<Params, Result>(
   firewall: Firewall,
   call: Call<Params>,
   tool: (attempt: Attempt<Params>) => Result,
+  options: HostOptions = {},
 ): Promise<Outcome<Awaited<Result>>> {
-  return runWith(firewall, call, tool, {});
+  checkOptions("run", options, { ask: AN_ASKER });
+  return runWith(firewall, call, tool, options);
 }
 
 /** `run`, with what only Sprag's own hosts know of a call. A local effect has no tool. */
@@ -134,8 +185,8 @@ export async function runWith<Params, Result>(
 }
 
 /** Whether the policy lists a tool under `pass`, so that `begin` claims nothing for it and `finish` is not needed. */
-export function isPassed(firewall: Firewall, tool: string): boolean {
-  return engineOf(firewall).policy.pass.has(tool);
+export function isPassed(firewall: Firewall, tool: string, server?: string): boolean {
+  return engineOf(firewall).policy.pass.has(tool, server);
 }
 
 /** The call that a tool's arguments make, as `governed` builds it. Bad arguments make one that is blocked. */

@@ -1,6 +1,10 @@
-import { compileFile, readPolicySource } from "./file/policy-file.js";
-import { type Finding, Mistakes } from "./file/source.js";
+import { listOf } from "@sprag/core";
+import { readSources } from "./file/baseline.js";
+import { compileFile } from "./file/policy-file.js";
+import { type Finding, Mistakes, refusingMistakes } from "./file/source.js";
+import { surveyTools } from "./file/survey.js";
 import { notesOf, warningsOf } from "./file/warnings.js";
+import type { LoadedPolicy } from "./load.js";
 
 export interface CheckReport {
   /** Any of these stops the file from loading. */
@@ -14,7 +18,7 @@ export interface CheckReport {
 /** @throws SpragError `invalid_policy` if the file cannot be read at all. */
 export async function checkPolicy(path: string): Promise<CheckReport> {
   try {
-    const file = compileFile(await readPolicySource(path));
+    const file = compileFile(await readSources(path));
     const warnings = warningsOf(file).map((flaw) => file.source.locate(flaw));
     const notes = notesOf(file).map((flaw) => file.source.locate(flaw));
     return {
@@ -26,4 +30,17 @@ export async function checkPolicy(path: string): Promise<CheckReport> {
     if (error instanceof Mistakes) return { errors: error.findings, warnings: [] };
     throw error;
   }
+}
+
+export interface InspectedPolicy extends Pick<LoadedPolicy, "survey"> {
+  /** The tools that its rules name one by one, as `mcp.<tool>`. */
+  readonly namedTools: readonly string[];
+}
+
+/** What can be known of a file without its host's effects. @throws SpragError `invalid_policy` */
+export async function inspectPolicy(path: string): Promise<InspectedPolicy> {
+  const file = await refusingMistakes(async () => compileFile(await readSources(path)));
+  const types = new Set((file.policy.rules ?? []).flatMap(({ effect }) => listOf(effect)));
+  const namedTools = [...types].flatMap((type) => /^mcp\.([^*]+)$/.exec(String(type))?.[1] ?? []);
+  return { namedTools, survey: (tools, server) => surveyTools(file, tools, server) };
 }

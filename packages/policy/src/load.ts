@@ -1,3 +1,4 @@
+import { resolve } from "node:path";
 import { BUILT_IN } from "@sprag/builtins";
 import { type JsonObject, type Reason, SpragError, unknownKey } from "@sprag/core";
 import {
@@ -18,9 +19,12 @@ import {
   refuseInvalid,
   ruleInput,
 } from "@sprag/kernel";
+import { readSources } from "./file/baseline.js";
+import { layersOf, type PolicyFile } from "./file/compiled.js";
 import type { CallTool } from "./file/effects.js";
-import { compileFile, type PolicyFile, readPolicySource, toolboxOf } from "./file/policy-file.js";
+import { compileFile, toolboxOf } from "./file/policy-file.js";
 import { type Flaw, refusingMistakes } from "./file/source.js";
+import { surveyTools, type ToolSurvey } from "./file/survey.js";
 import { callFor, traitsOf } from "./toolbox/toolbox.js";
 
 export interface LoadOptions {
@@ -36,15 +40,21 @@ export interface LoadedPolicy {
   readonly policy: Policy;
   /** Present where the file names its owners. */
   readonly owners?: FirewallOptions["owners"];
-  /** The tools that the file lists as reads, for a host that forwards them with no attempt. */
+  /** The absolute paths of the file and of each baseline that it extends. No tool should be able to change them. */
+  readonly files: readonly string[];
+  /** The keys that the file lists as reads. Ask `isPassed` about a tool, since a key may be a glob or name a server. */
   readonly pass: readonly string[];
+  /** Whether a tool only reads, so that a host may forward it with no attempt. */
+  isPassed(tool: string, server?: string): boolean;
+  /** Which of a server's tools have no mapping, and which are always denied. */
+  survey(tools: readonly string[], server?: string): ToolSurvey;
   /**
    * Why a call of a tool in `pass` must not be forwarded: bad arguments or, outside observe mode, `deny` rules.
    * It is empty for a call that may be. It records nothing.
    */
   checkPass(call: Call): readonly Reason[];
   /** A result's real use by limit, as the tool's `cost` has it, for `attempt.spend`. It throws if an expression fails. */
-  cost(tool: string, result: unknown): Amounts;
+  cost(tool: string, result: unknown, server?: string): Amounts;
   /**
    * The definition of one type: the file's, the host's, or a member of `mcp.*`.
    *
@@ -52,9 +62,9 @@ export interface LoadedPolicy {
    */
   effect(type: string): EffectDefinition<JsonObject, JsonObject>;
   /** A tool's spec, as `governed` takes it. A tool with no mapping is the effect `mcp.<tool>`. */
-  tool<Args = JsonObject>(name: string): ToolSpec<Args>;
+  tool<Args = JsonObject>(name: string, server?: string): ToolSpec<Args>;
   /** The call that a tool's name and arguments make, as `evaluate` takes it. Bad arguments make one that is blocked. */
-  callFor(tool: string, args: unknown, context?: Context): Call;
+  callFor(tool: string, args: unknown, context?: Context, server?: string): Call;
 }
 
 /**
@@ -81,20 +91,11 @@ export async function loadFile(path: string, options: LoadOptions = {}): Promise
   const fromHost = hostEffects(path, options);
   const types = fromHost.map(({ type }) => type);
   const file = await refusingMistakes(async () => {
-    const compiled = compileFile(await readPolicySource(path), types, options?.callTool);
-    const flaw = (type: string, message: string): Flaw => ({ path: ["effects", type], message });
-    const flaws = [
-      ...compiled.inCode
-        .filter((type) => !types.includes(type))
-        .map((type) => flaw(type, "is marked `code`. Pass its definition: loadPolicy(path, { effects }).")),
-      ...compiled.declared
-        .filter(({ type }) => types.includes(type))
-        .map(({ type }) => flaw(type, "is defined in code too. Give it the value `code` here.")),
-      ...Object.entries(compiled.data.effects ?? {})
-        .filter(([, spec]) => spec !== "code" && spec.read && !options?.callTool)
-        .map(([type]) => flaw(type, "reads through a tool. Pass the means: loadPolicy(path, { callTool }).")),
-    ];
-    if (flaws.length > 0) throw compiled.source.mistakes(flaws);
+    const compiled = compileFile(await readSources(path), types, options?.callTool);
+    for (const layer of layersOf(compiled)) {
+      const flaws = hostFlaws(layer, types, options?.callTool !== undefined);
+      if (flaws.length > 0) throw layer.source.mistakes(flaws);
+    }
     return compiled;
   });
 
@@ -102,27 +103,52 @@ export async function loadFile(path: string, options: LoadOptions = {}): Promise
   let compiled: CompiledPolicy | undefined;
   const extras: Omit<LoadedFile, "effects" | "policy"> = {
     file,
+    files: layersOf(file).map(({ source }) => resolve(source.file)),
     pass: file.pass,
+    isPassed: (tool, server) => file.passed.has(tool, server),
+    survey: (tools, server) => surveyTools(file, tools, server),
     checkPass(call) {
       compiled ??= compilePolicy(file.policy, [...toolbox.effects.map(({ type }) => type), ...BUILT_IN]);
       return refusalsOfRead(compiled, new Registry(toolbox.effects), call);
     },
-    cost: (tool, result) => file.mappings.get(tool)?.cost?.(result) ?? {},
+    cost: (tool, result, server) => file.mappings.get(tool, server)?.cost?.(result) ?? {},
     effect: toolbox.effect,
-    tool: (tool) => ({
-      ...traitsOf(file.mappings.get(tool)),
+    tool: (tool, server) => ({
+      ...traitsOf(file.mappings.get(tool, server)),
       tool,
-      effect: (args, context) => callFor(toolbox, tool, args, context).effect,
+      ...(server !== undefined && { server }),
+      effect: (args, context) => callFor(toolbox, tool, args, context, server).effect,
     }),
-    callFor: (tool, args, context) => callFor(toolbox, tool, args, context),
+    callFor: (tool, args, context, server) => callFor(toolbox, tool, args, context, server),
   };
   // On the prototype they stay out of a spread, which openFirewall would refuse for its unknown keys.
-  const { owners } = file.data;
+  const { owners } = file;
   return Object.assign(
     Object.create(extras),
     { effects: toolbox.effects, policy: file.policy },
     owners && { owners },
   );
+}
+
+/** Where one file and its host disagree on who defines an effect, or the host cannot make a read. */
+function hostFlaws(
+  { data, declared, baseline }: PolicyFile,
+  types: readonly string[],
+  canCall: boolean,
+): Flaw[] {
+  const flaw = (type: string, message: string): Flaw => ({ path: ["effects", type], message });
+  const specs = Object.entries(data.effects ?? {});
+  return [
+    ...specs
+      .filter(([type, spec]) => spec === "code" && !types.includes(type))
+      .map(([type]) => flaw(type, "is marked `code`. Pass its definition: loadPolicy(path, { effects }).")),
+    ...declared
+      .filter((effect) => types.includes(effect.type) && !baseline?.declared.includes(effect))
+      .map(({ type }) => flaw(type, "is defined in code too. Give it the value `code` here.")),
+    ...specs
+      .filter(([, spec]) => spec !== "code" && spec.read && !canCall)
+      .map(([type]) => flaw(type, "reads through a tool. Pass the means: loadPolicy(path, { callTool }).")),
+  ];
 }
 
 function refusalsOfRead(

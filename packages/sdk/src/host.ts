@@ -4,12 +4,15 @@
  * @module sprag/host
  */
 export {
+  abandon,
   type Begun,
   begin,
   type CallRef,
+  type ClaimNames,
   type FinishOptions,
   finish,
   type Handoff,
+  type HostOptions,
   isPassed,
   run,
 } from "@sprag/firewall";

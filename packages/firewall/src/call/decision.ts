@@ -51,6 +51,7 @@ const LOADERS: {
   [Name in Kind]: (source: Source, need: Needs[Name]) => Loaded[Name] | Promise<Loaded[Name]>;
 } = {
   policyVersion: ({ tx }) => tx.highestPolicyVersion,
+  signedOwners: ({ owners }) => owners.keys !== undefined,
   missionClosed: ({ owners, call }) => owners.isClosed(call.mission),
   denials: ({ engine, owners, call }, search) => loadDenials(engine, owners, call, search),
   sameWording: ({ engine, tx, call, prior, wording }) =>
@@ -144,6 +145,7 @@ export function inquiryOf(
     scrub: call.scrubber.text,
     isRead: call.isRead,
     exactKey: call.exactKey,
+    ask: call.ask,
     idempotentForMs: call.keyless ? undefined : blueprint.idempotent?.forMs,
     readError: read.readError,
     expectError: read.expectError,

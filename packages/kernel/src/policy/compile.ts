@@ -2,6 +2,7 @@ import { durationMs, formatPath, matchesType, SpragError } from "@sprag/core";
 import { policyProblems } from "./check.js";
 import { patternsOf } from "./selector.js";
 import { POLICY_KEYS } from "./shape.js";
+import { PassList } from "./tool-keys.js";
 import type { Action, EffectSelector, Policy, StateSpec, Step } from "./types.js";
 
 export type NamedStep = Step & { readonly name: string };
@@ -32,7 +33,7 @@ export interface CompiledPolicy extends Applicable, Omit<Policy, ByEffect | "pas
   readonly approvalTtlMs: number;
   readonly retryWindowMs: number;
   readonly retryLimit: number;
-  readonly pass: ReadonlySet<string>;
+  readonly pass: PassList;
   readonly states: ReadonlyMap<string, StateSpec>;
   /** Kept per type, so that a decision costs nothing for the rules of other effects. */
   for(type: string): Applicable;
@@ -73,7 +74,7 @@ export function compilePolicy(policy: Policy, declared: readonly string[]): Comp
     approvalTtlMs: durationMs(policy.approvalTtl) ?? 24 * HOUR_MS,
     retryWindowMs: durationMs(policy.retryWindow) ?? HOUR_MS,
     retryLimit: policy.retryLimit ?? 3,
-    pass: new Set(policy.pass),
+    pass: new PassList(policy.pass),
     states: new Map(Object.entries(policy.states ?? {})),
     for(type) {
       const known = byType.get(type);

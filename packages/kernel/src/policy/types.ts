@@ -49,6 +49,8 @@ export interface Rule<Selector = EffectSelector> {
   readonly message?: string;
   /** With `ask`: how many different owners must approve. It is 1 unless set. Above 1, no grant will do. */
   readonly quorum?: number;
+  /** The policy's default still applies where only such rules match. So under `default: "deny"`, it opens nothing. */
+  readonly onlyNarrows?: boolean;
 }
 
 /** A budget. The claim reserves from it, so it holds under any concurrency. */
@@ -120,7 +122,10 @@ export interface Policy<
   readonly retryWindow?: Duration;
   /** After this many blocks for one missing state, an agent is told to stop and ask. It is 3 unless set. */
   readonly retryLimit?: number;
-  /** Tools that only read. A host may let them through with no attempt, and only deny rules apply to them. */
+  /**
+   * Tools that only read. A host may let them through with no attempt, and only deny rules apply to them. Each is
+   * `tool`, `server/tool` or a glob, and one that starts with `!` is an exception.
+   */
   readonly pass?: readonly string[];
   readonly rules?: { readonly [Index in keyof Rules]: Rule<Rules[Index]> } | None;
   readonly limits?: { readonly [Index in keyof Limits]: Limit<Limits[Index]> } | None;

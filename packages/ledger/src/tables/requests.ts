@@ -21,6 +21,7 @@ const selectOfMission = rows.selecting(["mission"], (query) => query.select(["se
 const selectUnderKey = keys.selecting(["key"], (query) => query.select("request_id"));
 const selectUnderKeyIn = keys.selecting(["key", "mission"], (query) => query.select("request_id"));
 const selectByStatus = rows.selecting(["status"], (query) => query.select("body").orderBy("seq"));
+const selectDigests = digests.selecting(["request_id"], (query) => query.select("digest"));
 const upsert = rows.upserting((conflict) => conflict.doUpdateSet(asInserted("status", "body")));
 
 const parse = ({ body }: { body: string }) => stored<ApprovalRequest>(body);
@@ -80,6 +81,11 @@ export async function withStatus(
   status: "pending" | "approved",
 ): Promise<ApprovalRequest[]> {
   return (await selectByStatus(tx, { status })).map(parse);
+}
+
+/** Every digest that a request has had. */
+export async function digestsOf(tx: Transaction, id: string): Promise<string[]> {
+  return (await selectDigests(tx, { request_id: id })).map(({ digest }) => digest);
 }
 
 export async function hasHadDigest(tx: Transaction, id: string, digest: string): Promise<boolean> {

@@ -1,7 +1,8 @@
 import type { Effect, HistoryEvent, InvalidEffect, Reason, Settlement } from "@sprag/core";
 import { blueprintOf } from "@sprag/effects";
 import type { Call, Handoff } from "@sprag/firewall";
-import { type PolicyFile, toolboxOf } from "../file/policy-file.js";
+import type { PolicyFile } from "../file/compiled.js";
+import { toolboxOf } from "../file/policy-file.js";
 import { callFor, type Toolbox } from "../toolbox/toolbox.js";
 import { isByPolicy, type Recorded } from "./recorded.js";
 import type { Rehearsal, Ruling } from "./rehearsal.js";
@@ -116,15 +117,15 @@ export class Rerun {
 
   /** The effect that the file now maps the tool to. Secrets were never stored, so those cannot be mapped again. */
   #mapped(
-    { tool, args, effect }: Recorded["call"],
+    { tool, server, args, effect }: Recorded["call"],
     context: Call["context"],
   ): Effect | InvalidEffect | undefined {
-    const type = this.file.mappings.get(tool)?.type;
+    const type = this.file.mappings.get(tool, server)?.type;
     if (type === undefined || effect.secret) return undefined;
     if (this.file.declared.some((declared) => declared.type === type) || type.startsWith("mcp."))
-      return callFor(this.#declared, tool, args, context).effect;
+      return callFor(this.#declared, tool, args, context, server).effect;
     if (type === effect.type) return undefined;
     this.rehearsal.standIns.scene = { targets: effect.targets };
-    return callFor(this.rehearsal.toolbox, tool, args, context).effect;
+    return callFor(this.rehearsal.toolbox, tool, args, context, server).effect;
   }
 }

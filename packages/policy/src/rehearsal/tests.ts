@@ -1,6 +1,8 @@
 import { durationMs, instantMs, type Json, type JsonObject, listOf, SpragError } from "@sprag/core";
 import type { Call } from "@sprag/firewall";
-import { compileFile, type PolicyFile, readPolicySource } from "../file/policy-file.js";
+import { readSources } from "../file/baseline.js";
+import type { PolicyFile } from "../file/compiled.js";
+import { compileFile } from "../file/policy-file.js";
 import type { TestCall } from "../file/schema.js";
 import { type Finding, refusingMistakes } from "../file/source.js";
 import { callFor } from "../toolbox/toolbox.js";
@@ -29,7 +31,7 @@ const ENDINGS: Readonly<Record<NonNullable<TestCall["outcome"]>, Ending>> = {
  * @throws SpragError `invalid_policy`, also for a file that has no tests.
  */
 export async function testPolicy(path: string): Promise<TestResult[]> {
-  const file = await refusingMistakes(async () => compileFile(await readPolicySource(path)));
+  const file = await refusingMistakes(async () => compileFile(await readSources(path)));
   const { tests = [] } = file.data;
   if (tests.length === 0) {
     throw new SpragError(
@@ -92,11 +94,11 @@ async function make(rehearsal: Rehearsal, step: TestCall, scope: string): Promis
 }
 
 function callOf({ toolbox }: Rehearsal, step: TestCall, scope: string): Call {
-  const { tool, args, effect: type = "", params = {}, mission, actor, facts } = step;
+  const { tool, server, args, effect: type = "", params = {}, mission, actor, facts } = step;
   const context = { scope, mission, actor, facts };
-  if (tool !== undefined) return callFor(toolbox, tool, args, context);
+  if (tool !== undefined) return callFor(toolbox, tool, args, context, server);
   const effect = toolbox.effect(type)(params as JsonObject);
-  return { tool: type.replace(/^mcp\./, ""), args: params, effect, context };
+  return { tool: type.replace(/^mcp\./, ""), server, args: params, effect, context };
 }
 
 function shortfall({ expect, by }: TestCall, { answer, reasons, allowedBy }: Ruling): string | undefined {

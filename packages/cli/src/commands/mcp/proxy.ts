@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { SpragError } from "@sprag/core";
+import { A_NAME, SpragError } from "@sprag/core";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { readPrivateKey } from "../../input/key-files.js";
 import { examples } from "../../output/layout.js";
@@ -11,8 +11,12 @@ interface ProxyOptions {
   readonly scope: string;
   readonly mission: string;
   readonly actor?: string;
+  readonly server?: string;
+  readonly ask?: "host";
   readonly wait: number;
   readonly url?: URL;
+  readonly tokenEnv: string | false;
+  readonly headerEnv?: Readonly<Record<string, string>>;
   readonly listen?: { readonly host: string; readonly port: number };
   readonly allowHost?: readonly string[];
   readonly signingKey?: string;
@@ -38,6 +42,7 @@ export function addProxyCommand(program: Command): void {
     )
     .addOption(new Option("--scope <name>", "the tenant").env("SPRAG_SCOPE").default("default"))
     .option("--mission <name>", "the piece of work in which denials hold", parseName, "default")
+    .option("--server <name>", "the server's name, in requests, receipts and the policy's keys", parseName)
     .option("--actor <name>", "who is calling, for rules and receipts", parseName)
     .option(
       "--wait <seconds>",
@@ -45,7 +50,16 @@ export function addProxyCommand(program: Command): void {
       parseSeconds,
       0,
     )
+    .addOption(
+      new Option(
+        "--ask <who>",
+        "ask the client's own user in place of an owner, where a rule only asks",
+      ).choices(["host"]),
+    )
     .option("--url <url>", "a Streamable HTTP server, in place of a command", parseUrl)
+    .option("--token-env <name>", "the variable that holds the bearer token for --url", "SPRAG_SERVER_TOKEN")
+    .option("--no-token-env", "send no token to --url")
+    .option("--header-env <header=name>", "send --url this header, with this variable's value", parseHeader)
     .option("--listen <[host:]port>", "serve Streamable HTTP, in place of stdio", parseAddress)
     .option("--allow-host <name...>", "other names by which HTTP clients address the proxy")
     .option("--signing-key <file>", "a private JWK; PostgreSQL needs one")
@@ -61,10 +75,10 @@ export function addProxyCommand(program: Command): void {
 }
 
 async function proxy([command, ...args]: readonly string[], options: ProxyOptions): Promise<void> {
-  const { policy, store, scope, mission, actor, url, listen, signingKey } = options;
+  const { policy, store, scope, mission, actor, ask, url, listen, signingKey } = options;
   const { Gate, childServer, remoteServer, serveHttp, serveStreams } = await import("@sprag/mcp");
   const connect = url
-    ? remoteServer(url, process.env.SPRAG_SERVER_TOKEN)
+    ? remoteServer(url, options.tokenEnv ? process.env[options.tokenEnv] : undefined, options.headerEnv)
     : command && childServer(command, args);
   if (!connect || (url && command))
     throw new SpragError(
@@ -76,6 +90,8 @@ async function proxy([command, ...args]: readonly string[], options: ProxyOption
   const gate = await Gate.open({
     policy,
     store,
+    server: options.server ?? url ?? [command as string, ...args],
+    ask,
     context: { scope, mission, actor },
     signingKey: signingKey === undefined ? undefined : await readPrivateKey(signingKey),
     secretKey: process.env.SPRAG_SECRET_KEY,
@@ -104,8 +120,18 @@ async function proxy([command, ...args]: readonly string[], options: ProxyOption
   }
 }
 
+function parseHeader(text: string, earlier?: Readonly<Record<string, string>>): Record<string, string> {
+  const [, header, name] = /^([\w.-]+)=(\w+)$/.exec(text) ?? [];
+  if (!header || !name)
+    throw new InvalidArgumentError("Give a header and a variable, as in X-Api-Key=API_KEY.");
+  const value = process.env[name];
+  if (value === undefined) throw new InvalidArgumentError(`Set the variable ${name}.`);
+  return { ...earlier, [header.toLowerCase()]: value };
+}
+
 function parseName(text: string): string {
-  if (text === "") throw new InvalidArgumentError("Give a name.");
+  const [description, isName] = A_NAME;
+  if (!isName(text)) throw new InvalidArgumentError(`Give a name: ${description}.`);
   return text;
 }
 
