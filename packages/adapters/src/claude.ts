@@ -46,11 +46,12 @@ const ONLY_STARTED = JSON.stringify({
 
 /**
  * Governs one of Claude's tools. `PreToolUse` claims, and `PostToolUse` or `PostToolUseFailure` settles, in any process.
- * `Stop` and `SessionEnd` settle the claims that got no reply. It never throws, since Claude runs a tool whose hook fails.
+ * `PostToolBatch`, `Stop` and `SessionEnd` settle the claims that got no reply. It never throws, since
+ * Claude runs a tool whose hook fails.
  *
  * @example
  * const on = [{ hooks: [governTool(firewall, "mcp__shop__refund", { effect: refund })] }];
- * const hooks = { PreToolUse: on, PostToolUse: on, PostToolUseFailure: on, Stop: on, SessionEnd: on };
+ * const hooks = { PreToolUse: on, PostToolUse: on, PostToolUseFailure: on, PostToolBatch: on, Stop: on, SessionEnd: on };
  */
 export function governTool<Args>(
   firewall: Firewall,

@@ -32,7 +32,7 @@ export function addHookCommand(program: Command): void {
   program
     .command("hook")
     .description(
-      "Govern Claude's tools. Register it for PreToolUse, PostToolUse, PostToolUseFailure, Stop and SessionEnd.",
+      "Govern Claude's tools. Register it for PreToolUse, PostToolUse, PostToolUseFailure, PostToolBatch, Stop and SessionEnd.",
     )
     .summary("govern Claude's tools")
     .requiredOption("--policy <file>", "the policy file, which maps tools to effects")
