@@ -6,6 +6,7 @@ import { expect, test } from "vitest";
 import { shell, spragProcess } from "../cli/command.js";
 import { connectStdio } from "../mcp/clients.js";
 import {
+  FILESYSTEM,
   node,
   overStreams,
   ownerAt,
@@ -80,6 +81,29 @@ rules: [{ name: notes, effect: memory.add, when: 'params.entities[0].entityType 
   await answer("deny", await staging("Eve"), { reason: "Leave her out." });
   expect(told(await production("Eve"))).toMatchObject({ blocked_by: "denial" });
   expect(holds("production", "Eve")).toBe(false);
+});
+
+test("after a denial of a file, another server's unmapped tool needs an owner to touch it", async () => {
+  const place = workplace(`
+default: allow
+effects: { doc.save: { params: { path: { type: path, base: . }, content: string }, target: params.path } }
+tools: { docs/write_file: { effect: doc.save } }
+rules: [{ name: saves, effect: doc.save, action: ask }]`);
+  const at = (name) => join(place.folder, name);
+  const [docs, other] = await Promise.all(
+    ["docs", "other"].map(async (server) => {
+      const { ask } = wire(await overStreams(place, node(FILESYSTEM, place.folder), { server }));
+      return async (path) => (await ask(toolCall(1, "write_file", { path, content: "New." }))).result;
+    }),
+  );
+  writeFileSync(at("plan.txt"), "Old.");
+  await docs(at("plan.txt"));
+  await (await ownerAt(place)).answer("deny", { reason: "Leave the plan." });
+
+  for (const path of [at("plan.txt"), "plan.txt", "./plan.txt", `${place.folder}/x/../plan.txt`])
+    expect([path, statusOf(await other(path))]).toEqual([path, expect.stringMatching(/pending|blocked/)]);
+  expect(readFileSync(at("plan.txt"), "utf8")).toBe("Old.");
+  expect(statusOf(await other(at("notes.txt")))).toBe("unverified");
 });
 
 test("a server with no name is known by its program or host and a keyed hash, and its password is not stored", async () => {
