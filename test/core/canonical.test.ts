@@ -50,6 +50,8 @@ test("a captured state takes rows and dates as JSON does, and keeps or names wha
     save = () => {};
   }
   expect(captureJson([new Row(), undefined])).toEqual([{ id: 1, at: "1970-01-01T00:00:00.000Z" }, null]);
-  expect(() => captureJson({ tags: new Set(["a"]) })).toThrow("tags is a Set");
-  expect(() => captureJson({ order: Promise.resolve() })).toThrow("order is a Promise");
+  expect(captureJson({ tags: new Set(["a"]), order: Promise.resolve() })).toEqual({
+    tags: ["a"],
+    order: "[a promise]",
+  });
 });
