@@ -91,7 +91,8 @@ describe("the same effect again", () => {
     const twice = governed(strict.firewall, { tool: "refund", effect: refund, onRepeat: "run" }, shop.apply);
     const asked = await twice({ order: "A1", cents: 900 }, { key: "second" });
     await approve(ana, asked);
-    const resume = () => governed(firewall, { tool: "refund", effect: refund }, shop.apply).resume(asked.request.id);
+    const resume = () =>
+      governed(firewall, { tool: "refund", effect: refund }, shop.apply).resume(asked.request.id);
     // Here a repeat is an owner's business, and the first request did not show the earlier attempt.
     const again = await resume();
     expect(codes(again)).toEqual(["repeat"]);

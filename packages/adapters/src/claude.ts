@@ -1,4 +1,4 @@
-import { NotApplied, type Outcome, SpragError, toToolResult } from "@sprag/core";
+import { isErrorResult, NotApplied, type Outcome, SpragError, toToolResult } from "@sprag/core";
 import {
   abandon,
   begin,
@@ -172,7 +172,7 @@ async function after<Args>(
   const known = { args: invocation.args, context, effect: spec.effect, ref: spec.ref };
   if (event === "PermissionDenied")
     return finish(firewall, claim, { error: new NotApplied(`Claude did not run it: ${reason}`) }, known);
-  const hasFailed = event === "PostToolUseFailure" || Object(tool_response).isError === true;
+  const hasFailed = event === "PostToolUseFailure" || isErrorResult(tool_response);
   const classify = (reply: Reply) => spec.classify?.(reply) ?? (hasFailed ? "ended" : undefined);
   const reply = event === "PostToolUse" ? { result: tool_response } : { error };
   return finish(firewall, claim, reply, { ...known, classify });

@@ -180,7 +180,8 @@ export class RunBook {
       }
       if (outcome.status !== "blocked") continue;
       // An outdated worker leaves a run that has waited for an owner to a current one.
-      if (run.disposition === "pending" && outcome.reasons.some(({ moved }) => moved?.includes("policy"))) return;
+      if (run.disposition === "pending" && outcome.reasons.some(({ moved }) => moved?.includes("policy")))
+        return;
       refused = { outcome, version: params.before.version };
     }
     const cause = refused?.outcome.reasons[0]?.message ?? "Its root is too busy.";
