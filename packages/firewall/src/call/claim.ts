@@ -144,12 +144,11 @@ async function act(
       attempt: await recordResend(engine, tx, call, decision, verdict, ticket),
     };
   const attempt = await recordClaim(engine, tx, call, decision, verdict, ticket);
-  const { callId, mission, effect } = call.record;
-  if (ticket.goal === "claim" && callId !== undefined)
-    await operations.bind(tx, mission, operations.byCallId(callId), {
-      fingerprint: effect.fingerprint,
-      attemptId: attempt.id,
-    });
+  const { callId, mission, effect, args } = call.record;
+  if (ticket.goal === "claim" && callId !== undefined) {
+    for (const name of [operations.byCallId(callId), operations.byCallIdAndArgs(callId, args)])
+      await operations.bind(tx, mission, name, { fingerprint: effect.fingerprint, attemptId: attempt.id });
+  }
   if (!local?.change) return { status: "claimed", writtenAt, attempt, before: read.before };
 
   const observed = await local.change.apply(tx, attempt.id);

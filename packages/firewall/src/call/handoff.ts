@@ -6,8 +6,6 @@ import {
   type AttemptRecord,
   type Claim,
   checkOptions,
-  FieldError,
-  freezeJson,
   type Outcome,
   SpragError,
   sameJson,
@@ -19,6 +17,7 @@ import { watched } from "../engine/watch.js";
 import { checkAmounts } from "../holds/amounts.js";
 import type { Reply, ToolSpec } from "./call.js";
 import type { Claimed } from "./claim.js";
+import { argsAsJson, couldBe } from "./claimed-args.js";
 import { A_KEY, type Context, DEFAULT_NAME, fullContext } from "./context.js";
 import { callFor, prepare, type Subject, type ValidCall } from "./prepare.js";
 import { recover, storedSubject } from "./recover.js";
@@ -71,13 +70,19 @@ export async function finishClaim(
     context: ANYTHING,
   });
   const { spent, ...given } = ending;
+  if (!("result" in given || "error" in given)) {
+    throw new SpragError(
+      "invalid_argument",
+      "finish's reply needs result or error. Give { result: undefined } for a tool that returned nothing, and call abandon for one that never replied.",
+    );
+  }
   // A host that passes both fields along means an error only where there is one.
   const reply =
     "error" in given && (given.error !== undefined || !("result" in given))
       ? { error: given.error }
       : { result: given.result };
   const amounts = spent === undefined ? undefined : checkAmounts("spent", spent);
-  const { fence, ...stands } = await findClaim(engine, claim);
+  const { fence, ...stands } = await findClaim(engine, claim, options);
   const { attempt } = stands;
   const { scope, mission, tool, effect } = attempt.claim;
 
@@ -90,7 +95,7 @@ export async function finishClaim(
       classify: options.classify ?? call?.traits.classify,
       ref: options.ref ?? call?.traits.ref,
     };
-    const inputDiffered = ("args" in options && !areClaimed(options.args, attempt, subject)) || undefined;
+    const inputDiffered = ("args" in options && differ(options, attempt, subject)) || undefined;
     // As with any worker, a report on an attempt that has been recovered or sent again is noted, and changes nothing.
     const own: AttemptRecord = { ...attempt, status: "running", fence, worker: engine.runtime.id("wrk") };
     return settle(
@@ -129,6 +134,7 @@ export async function abandonClaims(
 async function findClaim(
   engine: Engine,
   claim: Handoff | CallRef,
+  options: FinishOptions,
 ): Promise<AttemptWithReceipt & Pick<Handoff, "fence">> {
   const byCallId = "callId" in Object(claim);
   if (byCallId)
@@ -146,11 +152,10 @@ async function findClaim(
     attemptId,
     fence,
   } = claim as Partial<Handoff & CallRef>;
+  const names = callId === undefined ? [] : namesFor(engine, callId, options);
   const found = await engine.read(scope, async (tx) => {
-    const id =
-      callId === undefined
-        ? attemptId
-        : (await operations.get(tx, mission, operations.byCallId(callId)))?.attemptId;
+    const named = await Promise.all(names.map((name) => operations.get(tx, mission, name)));
+    const id = attemptId ?? named.find((operation) => operation !== undefined)?.attemptId;
     const attempt = id === undefined ? undefined : await attempts.get(tx, id);
     return (
       attempt && {
@@ -169,24 +174,42 @@ async function findClaim(
   );
 }
 
+/** The call that the host's arguments make now, if it has said how. */
+function callAgain(
+  engine: Engine,
+  tool: string,
+  { effect, args, context }: FinishOptions,
+): ValidCall | undefined {
+  const call = effect && prepare(engine, callFor(engine, { tool, effect }, args, fullContext(context)));
+  return call?.problems ? undefined : call;
+}
+
 /** The ledger has no secrets. They are taken from the host's arguments, if those still give the claimed effect. */
 function subjectWithSecrets(
   engine: Engine,
   { claim }: AttemptRecord,
-  { effect, args, context }: FinishOptions,
+  options: FinishOptions,
 ): Subject | undefined {
-  if (!effect || !claim.effect.secret) return undefined;
-  const call = prepare(engine, callFor(engine, { tool: claim.tool, effect }, args, fullContext(context)));
-  return !call.problems && call.record.effect.fingerprint === claim.effect.fingerprint ? call : undefined;
+  const call = claim.effect.secret && callAgain(engine, claim.tool, options);
+  return call?.record.effect.fingerprint === claim.effect.fingerprint ? call : undefined;
 }
 
-/** Whether a tool's arguments are those of its claim. Any that are not JSON are not. */
-function areClaimed(args: unknown, { claim }: AttemptRecord, subject: Subject | undefined): boolean {
-  try {
-    const given = freezeJson(args ?? null);
-    return sameJson(subject?.scrubber.json(given) ?? given, claim.args);
-  } catch (error) {
-    if (error instanceof FieldError) return false;
-    throw error;
-  }
+/** The names to look a claim up by, the more exact one first. */
+function namesFor(engine: Engine, callId: string, options: FinishOptions): string[] {
+  const latest = operations.byCallId(callId);
+  if (!("args" in options)) return [latest];
+  const sealed = engine.registry.hasSecrets ? callAgain(engine, "tool", options) : undefined;
+  const args = sealed ? sealed.record.args : argsAsJson(options.args);
+  return args === undefined ? [latest] : [operations.byCallIdAndArgs(callId, args), latest];
+}
+
+/** Whether a tool's arguments are known not to be those of its claim. Any that are not JSON are not. */
+function differ(
+  { args, effect }: FinishOptions,
+  { claim }: AttemptRecord,
+  subject: Subject | undefined,
+): boolean {
+  const given = argsAsJson(args);
+  if (claim.effect.secret && !subject && !effect) return !couldBe(given, claim.args);
+  return given === undefined || !sameJson(subject?.scrubber.json(given) ?? given, claim.args);
 }

@@ -1,5 +1,5 @@
-import { type CallRecord, digestOf, sha256Hex } from "@sprag/core";
 import { indexable, type Session } from "../statement.js";
+import { type CallRecord, digestOf, type Json, sha256Hex } from "@sprag/core";
 import { table } from "../table.js";
 import type { Transaction } from "../transaction.js";
 
@@ -28,6 +28,9 @@ export const byCallId = (callId: string): string => `#id:${sha256Hex(callId)}`;
 
 /** The name that says that a key has adopted an attempt which was made with none. */
 export const byAdoption = (attemptId: string): string => `#adopted:${attemptId}`;
+
+/** The same among the claims with these arguments, for an id that several calls share. */
+export const byCallIdAndArgs = (callId: string, args: Json): string => `#args:${digestOf([callId, args])}`;
 
 export async function get(tx: Session, mission: string, name: string): Promise<Operation | undefined> {
   const [row] = await select(tx, { mission, key: name });

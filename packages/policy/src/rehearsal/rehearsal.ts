@@ -99,7 +99,7 @@ export class Rehearsal {
     await finish(
       this.#firewall,
       handoff,
-      {},
+      { result: undefined },
       { classify: () => ending.reply ?? "error", ref: () => undefined },
     );
   }
