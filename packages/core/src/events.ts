@@ -56,6 +56,8 @@ export type EventBody =
       /** An invalid call has no `effect` or `args`: they may be unfit to store. */
     } & Partial<CallRecord> &
       Outlook)
+  /** In observe mode: a read in the policy's `pass` went through, although a rule would have refused it. */
+  | ({ readonly type: "passed"; readonly wouldHaveStopped: readonly Reason[] } & CallRecord)
   | { readonly type: "requested"; readonly request: ApprovalRequest }
   | OwnerEvent
   | ({ readonly type: "claimed" } & Claim)

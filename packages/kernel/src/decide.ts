@@ -81,7 +81,8 @@ type Ruling =
       readonly note?: string;
     }
   | { readonly action: "resend"; readonly attempt: AttemptRecord }
-  | { readonly action: "pass" };
+  /** `wouldHaveStopped` is set in observe mode, for a read that enforcing would have blocked. */
+  | { readonly action: "pass"; readonly wouldHaveStopped?: readonly Reason[] };
 
 /** What must be loaded before a call is decided, and the policy's functions that failed while that was worked out. */
 export function needsOf(inquiry: Inquiry, prior: PriorAttempts): { needs: Partial<Needs>; faults: Reason[] } {
@@ -109,7 +110,8 @@ export function decide(inquiry: Inquiry, facts: Facts): Verdict {
   const found = runChecks(inquiry, facts, identity);
   if (identity.is === "resend") return resendOrReplay(inquiry, facts, found, identity.attempt);
   if (found.block) return { action: "block", missing: found.missing, ...found.block };
-  return identity.is === "read" ? { action: "pass" } : seekAuthority(inquiry, facts, found);
+  if (identity.is !== "read") return seekAuthority(inquiry, facts, found);
+  return found.observed ? { action: "pass", wouldHaveStopped: found.observed.reasons } : { action: "pass" };
 }
 
 /** What all the checks have made of a call. */

@@ -90,7 +90,10 @@ async function play(subject: HostSubject, { mode, steps }: Scenario, folder: str
     host = await subject.open({ policy, store, loaded, firewall, tool });
     const newRecords = follow(firewall);
     const calls = steps.map(({ name, args }) => textOf(name, args));
-    for (const [index, { name, args, verdict, outcome, recorded, answer }] of steps.entries()) {
+    for (const [
+      index,
+      { name, args, verdict, outcome, recorded, whenPassed = [], answer },
+    ] of steps.entries()) {
       const call = String(calls[index]);
       const check = (what: string, got: unknown, expected: unknown) => {
         const difference = `${JSON.stringify(got)}, and should be ${JSON.stringify(expected)}`;
@@ -109,7 +112,7 @@ async function play(subject: HostSubject, { mode, steps }: Scenario, folder: str
         await later.reconcile().finally(() => later.close());
       }
       const isPassed = verdict === "allow" && name === "read" && !subject.governsReads;
-      check("the record is", await newRecords(), isPassed ? [] : recorded.slice(isLeased ? 1 : 0));
+      check("the record is", await newRecords(), isPassed ? whenPassed : recorded.slice(isLeased ? 1 : 0));
 
       const ana = owner(firewall, "ana");
       for (const { id, digest } of answer ? await ana.pending() : [])
@@ -149,6 +152,7 @@ function lineFor(event: HistoryEvent): string {
     reasons.map(({ code, name }) => named(code, name)).join(" ");
   if (event.type === "blocked") return `blocked ${codes(event.reasons)}`;
   if (event.type === "requested") return `requested ${codes(event.request.reasons)}`;
+  if (event.type === "passed") return `passed despite ${codes(event.wouldHaveStopped)}`;
   if (event.type === "settled")
     return `settled ${event.status}${event.inputDiffered ? " inputDiffered" : ""}`;
   if (event.type !== "claimed") return event.type;

@@ -7,6 +7,8 @@ export interface Step {
   readonly verdict: "allow" | "ask" | "block" | "replay";
   /** The events that the ledger gains, in order, and then its receipts. */
   readonly recorded: readonly string[];
+  /** For an allowed read: what the ledger gains through a host that passes reads. It is nothing unless set. */
+  readonly whenPassed?: readonly string[];
   /** How the operation ends, if not in success. */
   readonly outcome?: "failed" | "unknown";
   /** What an owner then says. */
@@ -103,6 +105,12 @@ export const HOST_SCENARIOS: Readonly<Record<string, Scenario>> = {
     steps: [
       { ...pay("ana", 5000), ...runs("observe despite rule:huge") },
       { ...pay("bob", 500), ...runs("observe despite default") },
+      {
+        ...read("private"),
+        ...runs("observe despite rule:private"),
+        whenPassed: ["passed despite rule:private"],
+      },
+      { ...shell("cat private"), ...runs("rule:everyday") },
     ],
   },
 };

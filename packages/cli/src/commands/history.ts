@@ -41,6 +41,8 @@ function summary(event: HistoryEvent): string {
   switch (event.type) {
     case "blocked":
       return `(${reasonsText(event.reasons)}) ${event.effect ? effectText(event.effect) : event.tool}`;
+    case "passed":
+      return `(despite ${reasonsText(event.wouldHaveStopped)}) ${effectText(event.effect)}`;
     case "requested":
       return `${event.request.id} ${effectText(event.request.effect)}`;
     case "approved":

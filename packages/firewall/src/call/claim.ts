@@ -22,7 +22,7 @@ import { type Decision, decideIn } from "./decision.js";
 import type { ValidCall } from "./prepare.js";
 import { bindNames, type CallRows, callRowsOf, hasMoved, loadPrior, type Prior } from "./prior.js";
 import type { PreRead } from "./read.js";
-import { recordBlock, recordClaim, recordRequest, recordResend, type Ticket } from "./record.js";
+import { recordBlock, recordClaim, recordPass, recordRequest, recordResend, type Ticket } from "./record.js";
 import { type AttemptWithReceipt, settleIn, withReceipt } from "./settle.js";
 
 /** How far a call is taken: to a verdict, to the record of a refusal, to its claim, or to its end. */
@@ -133,6 +133,7 @@ async function act(
     if (!verdict.inDoubt) await bindNames(tx, call, prior, verdict.attempt);
     return { status: "settled", replayed: true, note: verdict.note, ...earlier };
   }
+  if (verdict.action === "pass") await recordPass(tx, call, verdict);
   if (verdict.action !== "run" && verdict.action !== "resend") return { status: "passed" };
 
   engine.requireSigner();

@@ -67,6 +67,17 @@ export async function recordBlock(
   return blocked(engine, refusal, attempts);
 }
 
+/** A read that only observe mode lets through is in history, and is no block: later calls are decided as without it. */
+export async function recordPass(
+  tx: Transaction,
+  call: ValidCall,
+  verdict: VerdictTo<"pass">,
+): Promise<void> {
+  if (!verdict.wouldHaveStopped) return;
+  const wouldHaveStopped = safeReasons(call, verdict.wouldHaveStopped);
+  await tx.append(call.record.mission, { type: "passed", wouldHaveStopped, ...call.record });
+}
+
 function blocked({ policy }: Engine, refusal: Refusal, attempts: number): BlockedOutcome {
   return { status: "blocked", ...refusal, attempts, next: nextAfter(refusal, attempts, policy.retryLimit) };
 }

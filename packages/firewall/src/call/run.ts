@@ -39,11 +39,11 @@ export function runSteps<Until extends Goal>(
 ): Promise<Results[Until]>;
 export async function runSteps(engine: Engine, call: ValidCall, plan: Plan<Goal>): Promise<Results[Goal]> {
   const { goal, leaseMs = engine.leaseMs, tool } = plan;
-  // A read that passes leaves no record, so it need not touch the ledger at all.
+  // A read that no rule objects to leaves no record, so it need not touch the ledger at all.
   const early = call.isRead
     ? decideWithoutLedger(inquiryOf(engine, call, NOTHING_READ, engine.now()))
     : undefined;
-  if (early?.action === "pass") return { status: "passed" };
+  if (early?.action === "pass" && !early.wouldHaveStopped) return { status: "passed" };
 
   const ticket = { goal, leaseMs, attemptId: engine.runtime.id("att"), worker: engine.runtime.id("wrk") };
   const claims = (goal === "claim" || goal === "commit") && !call.isRead;

@@ -39,6 +39,7 @@ function decisionIn(event: HistoryEvent): Recorded | "skipped" | undefined {
     const answer = ["answer", "host"].includes(event.authority.kind) ? "ask" : "allow";
     return { call: event, answer, reasons: [], attemptId: event.attemptId };
   }
+  if (event.type === "passed") return { call: event, answer: "allow", reasons: [] };
   if (event.type !== "blocked") return undefined;
   if (!event.effect || !event.reasons.every(isByPolicy)) return "skipped";
   return { call: event as CallRecord & Outlook, answer: "block", reasons: event.reasons };

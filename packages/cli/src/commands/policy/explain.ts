@@ -58,8 +58,7 @@ async function eventsAbout(
       `${found.length} scopes have an event ${id}. Name one with --scope.`,
     );
   const events = found[0] ? await eventsAround(firewall, found[0]) : [];
-  if (events.some(({ type }) => type === "claimed" || type === "requested" || type === "blocked"))
-    return events;
+  if (events.some(({ type }) => ["claimed", "requested", "blocked", "passed"].includes(type))) return events;
   throw new SpragError(
     "not_found",
     `${id} names no call. Give the id of an attempt, a request or a denial, or a call's number in sprag history.`,

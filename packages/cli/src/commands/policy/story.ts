@@ -58,6 +58,11 @@ function sentencesOf(event: HistoryEvent): string[] {
   switch (event.type) {
     case "blocked":
       return ["It was blocked, and nothing ran.", ...because(event.reasons)];
+    case "passed":
+      return [
+        "It passed as a read, because the policy only observes. Enforced, the policy would have stopped it.",
+        ...because(event.wouldHaveStopped),
+      ];
     case "requested":
       return [`An owner was asked, in the request ${event.request.id}.`, ...because(event.request.reasons)];
     case "approved":

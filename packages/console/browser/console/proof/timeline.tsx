@@ -38,6 +38,11 @@ export function headlineOf(event: HistoryEvent): Headline {
         tone: "doubt",
         detail: `Through ${event.tool}. ${event.reasons.map(({ message }) => message).join(" ")}`,
       };
+    case "passed":
+      return {
+        label: "Read in observe mode",
+        detail: `Through ${event.tool}. Enforced, the policy would have stopped it. ${event.wouldHaveStopped.map(({ message }) => message).join(" ")}`,
+      };
     case "claimed":
       return { label: "Started", detail: `${authorityText(event.authority)}.` };
     case "settled":
