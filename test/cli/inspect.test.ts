@@ -62,7 +62,7 @@ test("stats counts blocks and recoveries", async () => {
   ]) {
     await refundOrder({ orderId: "A1", cents }, { mission });
   }
-  expect((await sprag("stats", "--store", ledger.store)).stdout).toMatch(/^rule +huge +3 +2 +1$/m);
+  expect((await sprag("stats", "--store", ledger.store)).stdout).toMatch(/^rule +huge +3 +2 +0 +0$/m);
   expect(await json("stats", "--store", ledger.store)).toMatchObject([{ name: "huge", blocks: 3 }]);
 });
 

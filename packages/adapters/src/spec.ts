@@ -56,7 +56,8 @@ export interface Invocation<Host> {
 export function checkSpec(spec: object): void {
   const problem =
     typeof Object(spec).effect === "function"
-      ? unknownKey(spec, ["tool", "server", "effect", "context", "classify", "ref", "onRepeat"])?.message
+      ? unknownKey(spec, ["tool", "server", "effect", "context", "classify", "ref", "cost", "onRepeat"])
+          ?.message
       : "needs effect, a function from the tool's arguments to an effect.";
   if (problem) throw new SpragError("invalid_argument", `governTool's spec ${problem}`);
 }

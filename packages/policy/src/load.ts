@@ -53,7 +53,7 @@ export interface LoadedPolicy {
    * It is empty for a call that may be. It records nothing.
    */
   checkPass(call: Call): readonly Reason[];
-  /** A result's real use by limit, as the tool's `cost` has it, for `attempt.spend`. It throws if an expression fails. */
+  /** A result's real use by limit, as the tool's `cost` has it. `tool` and `callFor` apply it. It throws if an expression fails. */
   cost(tool: string, result: unknown, server?: string): Amounts;
   /**
    * The definition of one type: the file's, the host's, or a member of `mcp.*`.

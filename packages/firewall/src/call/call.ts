@@ -17,6 +17,8 @@ export interface ToolTraits<Result = unknown> {
   classify?(reply: Reply<Result>): Classification | undefined;
   /** The id of what the tool made, for `read` to look at. It is called with a result that is `ok`. */
   ref?(result: Result): string | number | undefined;
+  /** Real use by limit or resource. It is called with whatever the tool returns, and what the tool reports itself wins. */
+  cost?(result: Result): Amounts;
   /** Overrides the effect's own `onRepeat`. */
   readonly onRepeat?: OnRepeat;
 }

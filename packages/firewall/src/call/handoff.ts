@@ -37,13 +37,13 @@ export interface CallRef extends Pick<Context, "scope" | "mission"> {
 
 /** What a host knows of a call when its tool has ended. Each part is optional. */
 export interface FinishOptions
-  extends Partial<Pick<ToolSpec<never, unknown>, "classify" | "ref" | "effect">> {
+  extends Partial<Pick<ToolSpec<never, unknown>, "classify" | "ref" | "cost" | "effect">> {
   /** The arguments that the tool really ran with. Where they differ from the claim's, the settlement says so. */
   readonly args?: unknown;
   readonly context?: Context;
 }
 
-/** Lets a handoff that never left its process keep what the ledger does not: the call's secrets, `classify` and `ref`. */
+/** Lets a handoff that never left its process keep what the ledger does not: the call's secrets, `classify`, `ref` and `cost`. */
 const IN_PROCESS = Symbol("sprag.claim");
 type LocalHandoff = Handoff & {
   readonly [IN_PROCESS]?: { readonly call: ValidCall } & Pick<Ended, "before">;
@@ -65,6 +65,7 @@ export async function finishClaim(
   checkOptions("finish", options, {
     classify: A_FUNCTION,
     ref: A_FUNCTION,
+    cost: A_FUNCTION,
     effect: A_FUNCTION,
     args: ANYTHING,
     context: ANYTHING,
@@ -94,6 +95,7 @@ export async function finishClaim(
     const traits = {
       classify: options.classify ?? call?.traits.classify,
       ref: options.ref ?? call?.traits.ref,
+      cost: options.cost ?? call?.traits.cost,
     };
     const inputDiffered = ("args" in options && differ(options, attempt, subject)) || undefined;
     // As with any worker, a report on an attempt that has been recovered or sent again is noted, and changes nothing.

@@ -82,6 +82,7 @@ export interface InvalidCall {
 export const TRAITS: Readonly<Record<keyof ToolTraits, Requirement>> = {
   classify: A_FUNCTION,
   ref: A_FUNCTION,
+  cost: A_FUNCTION,
   onRepeat: A_REPEAT,
 };
 
@@ -95,10 +96,10 @@ export function callFor(
   given: unknown,
   context: FullContext,
 ): Call<unknown> {
-  const { tool, server, classify, ref, onRepeat } = spec;
+  const { tool, server, classify, ref, cost, onRepeat } = spec;
   try {
     const args = given === undefined ? undefined : freezeJson(given);
-    return { tool, server, args, context, classify, ref, onRepeat, effect: spec.effect(args, context) };
+    return { tool, server, args, context, classify, ref, cost, onRepeat, effect: spec.effect(args, context) };
   } catch (error) {
     const effect = invalidEffect(tool, [problemFrom(error, engine.registry.hasSecrets)]);
     return { tool, args: null, context, effect };

@@ -1,5 +1,6 @@
 import { type Classification, capture, formatPath, NotApplied, type Settlement } from "@sprag/core";
 import type { Amounts, Scrubber } from "@sprag/effects";
+import { checkAmounts } from "../holds/amounts.js";
 import type { Reply, ToolTraits } from "./call.js";
 import { safeText } from "./read-back.js";
 
@@ -16,6 +17,8 @@ export interface Report {
 /** A tool's reply. All but `ref`, which the read needs as it is, has been scrubbed. */
 export type Understood = Pick<Settlement, "result" | "error" | "ref"> & {
   readonly reply: Classification;
+  /** Real use: what the tool itself reported, and otherwise what `cost` makes of its result. */
+  readonly spent: Amounts | undefined;
   readonly warnings: readonly string[];
   /** The tool said where to look, and that could not be understood. */
   readonly lostRef: boolean;
@@ -24,7 +27,7 @@ export type Understood = Pick<Settlement, "result" | "error" | "ref"> & {
 const CLASSIFICATIONS: readonly unknown[] = ["ok", "not_applied", "error", "ended"];
 
 /** Never throws: the tool has run, so whatever the host's functions do, the attempt must be settled. */
-export function understand({ reply: given, traits }: Report, scrubber: Scrubber): Understood {
+export function understand({ reply: given, traits, spent }: Report, scrubber: Scrubber): Understood {
   const threw = "error" in given;
   const warnings: string[] = [];
   function tried<T>(consequence: string, work: () => T): { value: T } | undefined {
@@ -44,7 +47,7 @@ export function understand({ reply: given, traits }: Report, scrubber: Scrubber)
     return said;
   });
   const reply = classified?.value ?? "error";
-  if (threw) return { reply, error: safeText({ scrubber }, given.error), warnings, lostRef: false };
+  if (threw) return { reply, error: safeText({ scrubber }, given.error), spent, warnings, lostRef: false };
 
   const { result } = given;
   const { json, gaps } = capture(result);
@@ -61,5 +64,9 @@ export function understand({ reply: given, traits }: Report, scrubber: Scrubber)
       throw new TypeError("it must return a short string or a number");
     return String(id).toWellFormed();
   });
-  return { reply, result: stored, ref: ref?.value, warnings, lostRef: ref === undefined };
+  const cost = tried("The reservation stands, because cost failed", () =>
+    traits.cost && reply !== "not_applied" ? checkAmounts("cost", traits.cost(result)) : undefined,
+  );
+  const used = cost?.value ? { ...cost.value, ...spent } : spent;
+  return { reply, result: stored, ref: ref?.value, spent: used, warnings, lostRef: ref === undefined };
 }

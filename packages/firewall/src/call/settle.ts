@@ -26,7 +26,7 @@ export interface AttemptWithReceipt {
 /** What there is to go on: the tool's reply if there was one and a read, or else an owner's word. */
 type Findings = ReadBack &
   Pick<Settlement, "reply" | "result" | "error" | "ref" | "inputDiffered"> & {
-    /** What the tool itself reported through `spend`. */
+    /** What the tool itself reported through `spend`, or its `cost`. */
     readonly spent?: Settlement["actuals"];
     readonly resolution?: { readonly owner: string; readonly applied: boolean };
   };
@@ -68,7 +68,7 @@ const WITHHELD = "(This is left out, because it may hold a secret.)";
 export async function settle(engine: Engine, ended: Ended, report: Report): Promise<Outcome> {
   const { attempt, subject, before, signal } = ended;
   const { claim, worker, fence } = attempt;
-  const { spent, inputDiffered } = report;
+  const { inputDiffered } = report;
   const scrubber = subject?.scrubber ?? (claim.effect.secret ? WITHHOLD : NO_SECRETS);
   const understood = understand(report, scrubber);
   const reading = { claim, before, signal, ref: understood.ref };
@@ -80,7 +80,7 @@ export async function settle(engine: Engine, ended: Ended, report: Report): Prom
   const warnings = [
     ...understood.warnings,
     ...seen.warnings,
-    ...strayAmounts(engine, ended, { ...spent, ...seen.actuals }),
+    ...strayAmounts(engine, ended, { ...understood.spent, ...seen.actuals }),
   ];
   if (!subject && claim.readsBack)
     warnings.push(
@@ -92,7 +92,6 @@ export async function settle(engine: Engine, ended: Ended, report: Report): Prom
     );
   const ref = subject && understood.ref && scrubber.text(understood.ref);
   const [stands, events] = await record(engine, attempt, {
-    spent,
     inputDiffered,
     ...understood,
     ...seen,

@@ -1,5 +1,5 @@
-import { indexable, type Session } from "../statement.js";
 import { type CallRecord, digestOf, type Json, sha256Hex } from "@sprag/core";
+import { indexable, type Session } from "../statement.js";
 import { table } from "../table.js";
 import type { Transaction } from "../transaction.js";
 

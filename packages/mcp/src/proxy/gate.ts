@@ -3,7 +3,6 @@ import { openFirewall } from "@sprag/builtins";
 import {
   digestOf,
   type Effect,
-  errorText,
   FieldError,
   type InvalidEffect,
   type JsonObject,
@@ -159,12 +158,12 @@ export class Gate {
     tools: Tools,
     wait: Pick<Context, "waitMs" | "signal">,
   ): Promise<Outcome> {
-    const { effect, ref, classify: mapped } = this.#callFor(tool, given);
+    const { effect, ref, cost, classify: mapped } = this.#callFor(tool, given);
     const classify = (reply: Reply) => (isAnswer(reply) && mapped?.(reply)) || usualMeaning(reply);
     const context = { ...this.options.context, ...wait };
     const call = buildCall<Fields, JsonObject>(
       this.firewall,
-      { tool, server: this.server, effect: () => effect, classify, ref },
+      { tool, server: this.server, effect: () => effect, classify, ref, cost },
       given,
       context,
     );
@@ -179,15 +178,7 @@ export class Gate {
         throw new NotApplied(
           "A path now leads somewhere else, or holds other files, than when it was checked.",
         );
-      const result = await tools.run(this.#withCheckedPaths(tool, args, effect));
-      try {
-        attempt.spend(this.loaded.cost(tool, result, this.server));
-      } catch (error) {
-        this.options.log(
-          `The cost of ${tool} cannot be worked out, so its reservation stands: ${errorText(error)}`,
-        );
-      }
-      return result;
+      return tools.run(this.#withCheckedPaths(tool, args, effect));
     };
     const options = { keyless: true, ask: question && this.options.ask };
     const outcome = await caller.run(tools, () => runWith(this.firewall, call, forward, options));

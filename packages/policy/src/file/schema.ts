@@ -207,6 +207,7 @@ const testCall = z.strictObject({
   expect: z.enum(["allow", "ask", "block", "replay"]),
   by: name.optional().describe("The rule, limit, breaker, state or reason code that must be behind it."),
   outcome: z.enum(["ok", "failed", "mismatch", "unknown"]).optional().describe("How an allowed call ends."),
+  result: z.unknown().optional().describe("What an allowed call's tool returns, for its mapping's cost."),
   answer: z.enum(["approve", "deny"]).optional().describe("What one more owner says to a call that asks."),
 });
 

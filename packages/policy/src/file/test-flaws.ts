@@ -31,6 +31,11 @@ export function testFlaws(data: FileData, { types, declared, mappings }: Known):
         ["target", inCode, "an effect that is defined in code"],
         ["before", inCode || Boolean(blueprint?.read), "an effect that has a read"],
         ["outcome", call.expect === "allow", "expect: allow"],
+        [
+          "result",
+          call.expect === "allow" && mappings.get(call.tool ?? "")?.cost !== undefined,
+          "expect: allow, and a tool that has a cost",
+        ],
         ["answer", call.expect === "ask", "expect: ask"],
       ];
       return needs

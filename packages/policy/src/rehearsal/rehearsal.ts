@@ -94,12 +94,13 @@ export class Rehearsal {
     return decision === "ADMITTABLE" ? undefined : reasons;
   }
 
-  async end(handoff: Handoff, ending: Ending): Promise<void> {
+  /** `result` is what the tool is taken to have returned, for its `cost`. */
+  async end(handoff: Handoff, ending: Ending, result?: unknown): Promise<void> {
     this.standIns.end(handoff.attemptId, ending);
     await finish(
       this.#firewall,
       handoff,
-      { result: undefined },
+      { result },
       { classify: () => ending.reply ?? "error", ref: () => undefined },
     );
   }

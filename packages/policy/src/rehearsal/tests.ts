@@ -1,4 +1,12 @@
-import { durationMs, instantMs, type Json, type JsonObject, listOf, SpragError } from "@sprag/core";
+import {
+  durationMs,
+  errorText,
+  instantMs,
+  type Json,
+  type JsonObject,
+  listOf,
+  SpragError,
+} from "@sprag/core";
 import type { Call } from "@sprag/firewall";
 import { readSources } from "../file/baseline.js";
 import type { PolicyFile } from "../file/compiled.js";
@@ -79,11 +87,11 @@ async function make(rehearsal: Rehearsal, step: TestCall, scope: string): Promis
   rehearsal.standIns.scene = { targets: listOf(step.target), before: step.before as Json };
   const call = callOf(rehearsal, step, scope);
   const ruling = await rehearsal.rule(call);
-  const problem = shortfall(step, ruling);
+  const problem = shortfall(step, ruling) ?? costProblem(call, step);
   if (problem !== undefined) return problem;
 
   const { claimed, request } = ruling;
-  if (claimed) await rehearsal.end(claimed, ENDINGS[step.outcome ?? "ok"]);
+  if (claimed) await rehearsal.end(claimed, ENDINGS[step.outcome ?? "ok"], step.result);
   if (request && step.answer) {
     const { id, digest } = request;
     await (step.answer === "approve"
@@ -91,6 +99,16 @@ async function make(rehearsal: Rehearsal, step: TestCall, scope: string): Promis
       : rehearsal.owner(scope).deny(id, { digest, reason: "A test." }));
   }
   return undefined;
+}
+
+/** A real call whose `cost` fails keeps its reservation. In a test, that would pass for the cost having been applied. */
+function costProblem({ cost }: Call, { result }: TestCall): string | undefined {
+  try {
+    if (result !== undefined) cost?.(result);
+    return undefined;
+  } catch (error) {
+    return `has a result whose cost cannot be worked out: ${errorText(error)}`;
+  }
 }
 
 function callOf({ toolbox }: Rehearsal, step: TestCall, scope: string): Call {

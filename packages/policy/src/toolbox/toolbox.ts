@@ -14,7 +14,7 @@ export interface Mapping {
   paramsOf(args: unknown, caller: Context & Pick<Call, "tool" | "server">): unknown;
   /** Whether an error reply means that nothing happened. `text` is the error's. It may throw. */
   notApplied?(reply: Reply & { readonly text: string }): boolean;
-  /** Real use by limit, for `attempt.spend`. It throws if an expression fails on this result. */
+  /** Real use by limit. It throws if an expression fails on this result. */
   cost?(result: unknown): Amounts;
   /** The id of what the tool made, for the read after. */
   ref?(result: unknown): string;
@@ -24,6 +24,7 @@ export interface Mapping {
 export function traitsOf(mapping: Mapping | undefined): ToolTraits {
   return {
     ref: mapping?.ref,
+    cost: mapping?.cost,
     classify(reply) {
       const text = errorIn(reply);
       if (text === undefined) return undefined;
