@@ -16,6 +16,7 @@ const NOTHING = {
   unverifiedAttempts: [],
   requests: [],
   sameWording: [],
+  doneBefore: new Map(),
   claimedAuthority: "stands",
 };
 

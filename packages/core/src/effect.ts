@@ -18,6 +18,8 @@ export interface Effect<Params = JsonObject> {
   /** Which params are paths or intervals, so that a denial can be matched without the effect's code. @internal */
   readonly extents?: readonly Extent[];
   readonly opaque?: true;
+  /** Attempts at it do not bear on one another, so it holds no target. @internal */
+  readonly shared?: true;
   /** The names of secret params. In the ledger and in receipts their values are HMACs. */
   readonly secret?: readonly string[];
   readonly problems?: undefined;
@@ -33,6 +35,27 @@ export interface Reading {
   readonly isRead?: true;
   /** It is about one entry of a folder that the call moves or deletes. There may be thousands of these. */
   readonly inFolder?: true;
+}
+
+/** An effect with those that it implies, as a call or a denial has them. */
+export interface WithParts {
+  readonly effect: Effect;
+  readonly parts?: readonly Effect[];
+}
+
+export function effectsOf({ effect, parts = [] }: WithParts): Effect[] {
+  return [effect, ...parts];
+}
+
+/** What one attempt at a time may hold. The call's own fingerprint is first. */
+export function heldBy(call: WithParts): { fingerprints: readonly string[]; targets: readonly string[] } {
+  const { effect, parts } = call;
+  if (!parts) return { fingerprints: [effect.fingerprint], targets: effect.shared ? [] : effect.targets };
+  const held = effectsOf(call).filter(({ shared }) => !shared);
+  return {
+    fingerprints: [...new Set([effect, ...held].map(({ fingerprint }) => fingerprint))],
+    targets: [...new Set(held.flatMap(({ targets }) => targets))],
+  };
 }
 
 /** What is wrong with one field. */

@@ -12,11 +12,14 @@ export type { NamedEffect, OnRepeat } from "./definition.js";
 export {
   type Effect,
   type Extent,
+  effectsOf,
   fingerprintOf,
+  heldBy,
   type InvalidEffect,
   matchesType,
   type Problem,
   type Reading,
+  type WithParts,
 } from "./effect.js";
 export { clip, errorText, NotApplied, SpragError, type SpragErrorCode } from "./errors.js";
 export type { EventBody, HistoryEvent } from "./events.js";

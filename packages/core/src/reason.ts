@@ -1,3 +1,4 @@
+import type { Effect } from "./effect.js";
 import type { Interval } from "./time.js";
 
 /** `ADMITTABLE` fits now. `REPLAN` does not fit as asked, and the reasons say what would. */
@@ -35,6 +36,8 @@ export interface Reason {
   readonly message: string;
   /** The rule, limit, breaker or state. */
   readonly name?: string;
+  /** The one of the call's `parts` that it is about. */
+  readonly part?: Pick<Effect, "type" | "targets" | "fingerprint">;
   /** `invalid_effect`: the field at fault. */
   readonly field?: string;
   /** `denied` and `near_miss`: the denial. */

@@ -16,6 +16,8 @@ export interface CallRecord {
   /** The tool was called with no argument, for which `args` has `null`. @internal */
   readonly withoutArgs?: true;
   readonly effect: Effect;
+  /** The effects that its effect implies. */
+  readonly parts?: readonly Effect[];
   readonly facts?: JsonObject;
   readonly key?: string;
   readonly callId?: string;
@@ -99,6 +101,8 @@ export interface Denial {
   readonly mission: string;
   readonly requestId: string;
   readonly effect: Effect;
+  /** The parts of the call that its owner was asked about. Each is denied by itself too. */
+  readonly parts?: readonly Effect[];
   readonly reason: string;
   readonly cover?: Cover;
   /** True when it holds in every mission of the scope. */

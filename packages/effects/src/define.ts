@@ -93,7 +93,10 @@ const BEHAVIOUR: Readonly<Record<keyof Behaviour<object, unknown>, Requirement>>
   idempotent: ["{ forMs }, a number of milliseconds", (value) => isObject(value) && isMs(value.forMs)],
   onRepeat: A_REPEAT,
   repeatable: A_FLAG,
-  opaque: A_FLAG,
+  implies: A_FUNCTION,
+  opaque: ["true, false or a function", (value) => typeof value === "boolean" || typeof value === "function"],
+  shared: A_FLAG,
+  ignoreArgs: ["a list of names", Array.isArray],
   secret: [
     "a list of param names",
     (value) => Array.isArray(value) && value.every((name) => typeof name === "string"),

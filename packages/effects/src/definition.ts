@@ -71,8 +71,14 @@ export interface Behaviour<Params, Read> {
   readonly onRepeat?: OnRepeat;
   /** Twice does no harm, as with running tests. After an `unknown` attempt it may run again, and nobody is asked why. */
   readonly repeatable?: boolean;
+  /** The other effects that a call amounts to, as a batch does to its items. Each is judged as if it had been called. */
+  implies?(params: Params, context: ReadOptions["context"]): readonly (Effect<unknown> | InvalidEffect)[];
   /** A shell or code tool, whose real effect cannot be known. */
-  readonly opaque?: boolean;
+  readonly opaque?: boolean | ((params: Params) => boolean);
+  /** Attempts do not bear on one another, as with reads. It holds no target, and is near no other type's denial. @internal */
+  readonly shared?: boolean;
+  /** Arguments that are no part of a call, such as a description for people. They are not recorded. @internal */
+  readonly ignoreArgs?: readonly string[];
   /** Params that are replaced by HMACs under `secretKey` before any hash or write. */
   readonly secret?: readonly (keyof Params & string)[];
 }

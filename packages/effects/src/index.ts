@@ -11,6 +11,7 @@ export type {
 export { field } from "./field.js";
 export type { Money, MoneyInput } from "./fields/money.js";
 export { noteRespelled } from "./fields/trace.js";
+export { asImplied, type Implied, implied } from "./implied.js";
 export { invalidEffect, isInvalidEffect, problemFrom } from "./normalize.js";
 export { readingsOf } from "./readings.js";
 export { Registry } from "./registry.js";

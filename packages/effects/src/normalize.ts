@@ -96,7 +96,10 @@ function pathsIn(params: Json, extents: readonly Extent[], trace: Trace): PathPa
 
 function effectOf(options: Options, params: Json, traced: readonly Extent[]): Effect {
   if (!isJsonObject(params)) throw new FieldError([], "must parse to an object of params.");
-  const { type, opaque } = options;
+  const { type, shared } = options;
+  const opaque: unknown = typeof options.opaque === "function" ? options.opaque(params) : !!options.opaque;
+  if (typeof opaque !== "boolean")
+    throw new FieldError(["opaque"], "must give true or false, synchronously.");
   const secret = options.secret?.length ? options.secret : undefined;
   const extents = traced.filter(({ at }) => !secret?.includes(String(at[0])));
   return Object.freeze({
@@ -107,6 +110,7 @@ function effectOf(options: Options, params: Json, traced: readonly Extent[]): Ef
     targets: targetsOf(options, params),
     ...(extents.length > 0 && { extents: freezeJson(extents) as unknown as typeof extents }),
     ...(opaque && { opaque }),
+    ...(shared && { shared }),
     ...(secret && { secret: Object.freeze([...secret]) }),
   });
 }

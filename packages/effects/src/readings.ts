@@ -33,25 +33,37 @@ const NONE: Readings = { readings: [] };
 /**
  * What else a call of an effect with paths amounts to, as the disk is now: the same effect under the other names of
  * its paths, the same on each entry of a folder that it moves or deletes, and the reads that show as much as it does.
- * `declared` finds the effect of those reads.
+ * `declared` finds the effect of those reads. `entries` are what the call reaches beneath its first path, where its
+ * caller has listed that already.
  */
 export function readingsOf(
   effect: Effect,
   declared?: { get(type: string): Blueprint | undefined },
+  entries?: readonly string[],
 ): Readings {
   const origin = originOf(effect);
   if (!origin?.paths.length) return NONE;
   try {
     const readType = readTypeOf(effect.type);
     return {
-      readings: collect(effect, origin, readType === undefined ? undefined : declared?.get(readType)),
+      readings: collect(
+        effect,
+        origin,
+        readType === undefined ? undefined : declared?.get(readType),
+        entries,
+      ),
     };
   } catch (error) {
     return { problems: [problemFrom(error, Boolean(effect.secret))] };
   }
 }
 
-function collect(effect: Effect, origin: Origin, read: Blueprint | undefined): Reading[] {
+function collect(
+  effect: Effect,
+  origin: Origin,
+  read: Blueprint | undefined,
+  listed?: readonly string[],
+): Reading[] {
   const { paths } = origin;
   const readings: Reading[] = [];
   function add(reading: Reading): void {
@@ -61,11 +73,11 @@ function collect(effect: Effect, origin: Origin, read: Blueprint | undefined): R
 
   const looksAtDisk = read !== undefined || paths.some(({ isEntry }) => isEntry);
   const found = paths.map(({ path }) =>
-    looksAtDisk ? lstatSync(path, { throwIfNoEntry: false }) : undefined,
+    looksAtDisk && !listed ? lstatSync(path, { throwIfNoEntry: false }) : undefined,
   );
   // What a moved folder holds arrives beneath the path where nothing is yet.
   const isDestination = (index: number) => found[index] === undefined;
-  const contents = new Map<number, string[]>();
+  const contents = new Map<number, readonly string[]>(listed && [[0, listed]]);
   let room = MAX_ENTRIES;
   for (const [index, param] of paths.entries()) {
     if (!param.isEntry || !found[index]?.isDirectory()) continue;
@@ -149,7 +161,7 @@ function readOf(read: Blueprint, path: string): Effect | undefined {
 
 /** An effect with other values for its paths. Only a denial needs its fingerprint, so that is made on demand. */
 function withPaths(effect: Effect, { blueprint, paths }: Origin, names: readonly string[]): Effect {
-  const { type, extents, opaque, secret } = effect;
+  const { type, extents, opaque, shared, secret } = effect;
   const params = paths.reduce<Json>(
     (soFar, { at }, index) =>
       valueAt(soFar, at) === names[index] ? soFar : replaced(soFar, at, names[index] ?? ""),
@@ -162,6 +174,7 @@ function withPaths(effect: Effect, { blueprint, paths }: Origin, names: readonly
     targets: targetsOf(blueprint, params),
     extents,
     opaque,
+    shared,
     secret,
     get fingerprint() {
       fingerprint ??= fingerprintOf(type, params, secret);

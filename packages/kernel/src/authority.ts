@@ -5,7 +5,9 @@ import {
   type Authority,
   type CallRecord,
   digestOf,
+  effectsOf,
   type Grant,
+  heldBy,
   matchesType,
   meets,
   type Reason,
@@ -14,6 +16,7 @@ import {
 import type { Question } from "./checks/check.js";
 import type { Facts } from "./facts/facts.js";
 import type { Inquiry } from "./facts/inquiry.js";
+import { partsNamed } from "./facts/parts.js";
 
 const DENIALS_BEFORE_SILENCE = 2;
 
@@ -24,7 +27,7 @@ export function quorumOf(questions: readonly Question[]): number {
 
 /** The attempts that an owner must be shown. */
 export function attemptsIn(questions: readonly Question[]): AttemptRecord[] {
-  return questions.flatMap(({ about }) => about ?? []);
+  return [...new Map(questions.flatMap(({ about }) => (about ? [[about.id, about] as const] : []))).values()];
 }
 
 /**
@@ -35,7 +38,7 @@ export function requestDigest(
   { call, outlook }: Pick<Inquiry, "call" | "outlook">,
   earlier: ApprovalRequest["earlier"],
 ): string {
-  const { scope, mission, actor, tool, server, args, effect, obligation } = call;
+  const { scope, mission, actor, tool, server, args, effect, parts, obligation } = call;
   const shown = earlier.map(({ attemptId }) => attemptId).sort();
   return digestOf({
     scope,
@@ -45,6 +48,7 @@ export function requestDigest(
     server,
     args,
     effect,
+    parts,
     obligation,
     expected: outlook.expected,
     shown,
@@ -104,8 +108,25 @@ export function grantMustFollow(questions: readonly Question[]): number | undefi
   return questions.reduce((latest, { since = 0 }) => Math.max(latest, since), 0);
 }
 
-export function grantFor({ grant }: Facts, questions: readonly Question[]): Authority | undefined {
-  const answers = grant && grant.seq > (grantMustFollow(questions) ?? Number.POSITIVE_INFINITY);
+/** The call as a grant must cover it. One use of a grant is for one effect, so none answers for several parts. */
+export function callToGrant(call: CallRecord, reasons: readonly Reason[]): CallRecord | undefined {
+  const [effect] = partsNamed(call, reasons);
+  if (!effect) return call;
+  const asked = new Set(reasons.flatMap(({ part }) => part?.fingerprint ?? []));
+  const isAlone = call.parts?.filter(({ fingerprint }) => asked.has(fingerprint)).length === 1;
+  return isAlone ? { ...call, effect } : undefined;
+}
+
+export function grantFor(
+  { call }: Inquiry,
+  { grant }: Facts,
+  questions: readonly Question[],
+): Authority | undefined {
+  const answers =
+    grant &&
+    grant.seq > (grantMustFollow(questions) ?? Number.POSITIVE_INFINITY) &&
+    // A grant that was found for a part must also cover the call, if that needs an owner itself.
+    (!call.parts || questions.every(({ reason }) => reason.part) || grantCovers(grant, call));
   return answers ? { kind: "grant", grantId: grant.id, owner: grant.owner } : undefined;
 }
 
@@ -128,9 +149,10 @@ export function whyClaimFallsShort(
 /** Once an owner has said no twice about one target in a mission, the owner is not asked about it again. */
 export function wearingDown({ call }: Inquiry, { denials, requests }: Facts): Reason | undefined {
   if (requests.some(({ status }) => status === "pending")) return undefined;
-  for (const target of call.effect.targets) {
+  for (const target of heldBy(call).targets) {
     const standing = denials.filter(
-      (denial) => denial.mission === call.mission && denial.effect.targets.includes(target),
+      (denial) =>
+        denial.mission === call.mission && effectsOf(denial).some(({ targets }) => targets.includes(target)),
     );
     const latest = standing.at(-1);
     if (latest && new Set(standing.map(({ requestId }) => requestId)).size >= DENIALS_BEFORE_SILENCE) {

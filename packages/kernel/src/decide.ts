@@ -1,7 +1,8 @@
-import type { AttemptRecord, Authority, Holdings, Keyed, Reason } from "@sprag/core";
+import type { AttemptRecord, Authority, CallRecord, Holdings, Keyed, Reason } from "@sprag/core";
 import {
   answerFor,
   attemptsIn,
+  callToGrant,
   grantFor,
   grantMustFollow,
   quorumOf,
@@ -18,6 +19,7 @@ import { limits } from "./checks/limits.js";
 import { local } from "./checks/local.js";
 import { mission } from "./checks/mission.js";
 import { opaque } from "./checks/opaque.js";
+import { repeatedParts } from "./checks/repeated-parts.js";
 import { resend } from "./checks/resend.js";
 import { rules } from "./checks/rules.js";
 import { steps } from "./checks/steps.js";
@@ -45,6 +47,7 @@ const CHECKS: readonly Check<never>[] = [
   expectation,
   allowance,
   attempts,
+  repeatedParts,
   deploys,
   local,
   waiting,
@@ -53,6 +56,8 @@ const CHECKS: readonly Check<never>[] = [
 export type Verdict = Ruling & {
   /** A grant that is newer than this place in history would change it. If there is one, decide again with it. */
   readonly grantAfter?: number;
+  /** What that grant must cover: the call, or the one part of it that needs an owner. */
+  readonly toGrant?: CallRecord;
 };
 
 type Ruling =
@@ -148,11 +153,12 @@ function seekAuthority(inquiry: Inquiry, facts: Facts, found: Findings): Verdict
   const questions = [...policyAsks, ...ledgerAsks];
   const authority =
     answerFor(inquiry, facts, questions) ??
-    grantFor(facts, questions) ??
+    grantFor(inquiry, facts, questions) ??
     (questions.length === 0 && !observed ? allow : undefined);
   if (authority)
     return { action: "run", authority, holdings, observed, wouldHaveStopped: observed?.reasons ?? [] };
-  const grantAfter = grantMustFollow(questions);
+  const toGrant = callToGrant(inquiry.call, reasonsOf(questions));
+  const grantAfter = toGrant && grantMustFollow(questions);
   if (inquiry.policy.observe && ledgerAsks.length === 0) {
     const wouldHaveStopped = observed?.reasons ?? reasonsOf(policyAsks);
     return {
@@ -162,18 +168,20 @@ function seekAuthority(inquiry: Inquiry, facts: Facts, found: Findings): Verdict
       observed,
       wouldHaveStopped,
       grantAfter,
+      toGrant,
     };
   }
   const enough = wearingDown(inquiry, facts);
-  if (enough) return { action: "block", decision: "REJECT", reasons: [enough], grantAfter };
+  if (enough) return { action: "block", decision: "REJECT", reasons: [enough], grantAfter, toGrant };
   const host = hostFor(inquiry, facts, questions);
-  if (host) return { action: "run", authority: host, holdings, wouldHaveStopped: [], grantAfter };
+  if (host) return { action: "run", authority: host, holdings, wouldHaveStopped: [], grantAfter, toGrant };
   return {
     action: "ask",
     reasons: reasonsOf(questions),
     related: attemptsIn(questions),
     quorum: quorumOf(questions),
     grantAfter,
+    toGrant,
   };
 }
 

@@ -1,6 +1,6 @@
 export * from "./admit/index.js";
 export type { AcceptedObligation, Portfolio, ResourceUse } from "./admit/view.js";
-export { asksAbout, grantCovers, liveApprovals, requestDigest } from "./authority.js";
+export { asksAbout, callToGrant, grantCovers, liveApprovals, requestDigest } from "./authority.js";
 export { sharedName } from "./checks/allowance.js";
 export { healthShown, isOpen } from "./checks/breakers.js";
 export { decide, decideWithoutLedger, needsOf, type Verdict } from "./decide.js";
@@ -18,6 +18,7 @@ export {
 export { covers } from "./facts/denial-reach.js";
 export type { Facts, Kind, Loaded, Needs, PriorAttempts, RecordedState } from "./facts/facts.js";
 export { basisOf, type Inquiry, type LocalFindings } from "./facts/inquiry.js";
+export { eachDenied, partsNamed } from "./facts/parts.js";
 export { nextAfter, type Refusal, refuseInvalid, reject } from "./facts/refusal.js";
 export { didEstablish } from "./facts/states.js";
 export { isSameCall, wordingOf } from "./facts/wording.js";

@@ -167,7 +167,7 @@ function isFor(receipt: ReceiptClaims, answer: AnswerClaims): boolean {
       answer.grantId === authority.grantId &&
       (answer.mission ?? mission) === mission &&
       claimedAt < answer.until &&
-      grantCovers(answer, receipt.effect)
+      [receipt.effect, ...(receipt.parts ?? [])].some((effect) => grantCovers(answer, effect))
     );
   return (
     answer.action === "approve" &&

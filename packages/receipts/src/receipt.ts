@@ -1,5 +1,5 @@
 import { ANYTHING, type Authority, type Basis, isObject, type SettledStatus, SpragError } from "@sprag/core";
-import { isCount, isTexts, type Kind, read, STATUSES } from "./claims.js";
+import { isCount, isEffect, isTexts, type Kind, read, STATUSES } from "./claims.js";
 import {
   checkOptions,
   checkSubject,
@@ -21,6 +21,8 @@ export interface ReceiptClaims extends Subject {
   readonly tool: string;
   /** The MCP server that the tool belongs to. */
   readonly server?: string;
+  /** The effects that its effect implied. */
+  readonly parts?: readonly Subject["effect"][];
   readonly authority: Authority;
   readonly basis: Basis;
   readonly status: SettledStatus;
@@ -51,6 +53,7 @@ export const RECEIPTS: Kind<ReceiptClaims> = {
     seq: isCount,
     status: (value) => STATUSES.includes(value as SettledStatus),
     authority: isObject,
+    parts: (value) => value === undefined || (Array.isArray(value) && value.every(isEffect)),
     answers: (value) => value === undefined || isTexts(value),
   },
 };

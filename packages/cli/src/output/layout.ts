@@ -49,6 +49,7 @@ export function callRows(call: CallRecord & { before?: unknown; expected?: unkno
   return [
     ["effect", effectText(call.effect)],
     ["target", call.effect.targets.join(", ")],
+    ...(call.parts ?? []).map((part): Row => ["amounts to", effectText(part)]),
     ["call", `${call.tool} ${JSON.stringify(call.args)}`],
     ["server", call.server],
     ["mission", call.mission],

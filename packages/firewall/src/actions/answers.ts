@@ -12,7 +12,7 @@ import {
   SpragError,
   sameJson,
 } from "@sprag/core";
-import { liveApprovals } from "@sprag/kernel";
+import { liveApprovals, partsNamed } from "@sprag/kernel";
 import { denials, requests, type Transaction } from "@sprag/ledger";
 import type { Acting } from "../engine/extensions.js";
 import { fileDenial, findCoveredRequests, unfileDenial } from "../owners/filing.js";
@@ -116,12 +116,14 @@ export async function deny(
   );
   if (same && (await owners.isInForce(same))) return same;
 
+  const parts = partsNamed(request, request.reasons);
   const given = {
     id: denialId,
     scope,
     mission,
     requestId: id,
     effect,
+    ...(parts.length > 0 && { parts }),
     reason,
     ...(cover && { cover }),
     everywhere,

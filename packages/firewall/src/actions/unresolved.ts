@@ -70,7 +70,7 @@ export async function resolve(
       return withReceipt(tx, attempt);
     }
     const unverified = [
-      ...(await owners.unverifiedAttempts([], attempt.claim.effect)),
+      ...(await owners.unverifiedAttempts([], attempt.claim)),
       ...(await owners.unverifiedAttempts([])),
     ];
     if (!unverified.some((other) => other.id === id))

@@ -19,6 +19,7 @@ import { limitsHold } from "../holds/limits.js";
 import { recordedAmong, statesHold } from "../holds/states.js";
 import { findGrant } from "../owners/filing.js";
 import type { OwnerRecords } from "../owners/records.js";
+import { loadDoneBefore } from "./parts.js";
 import type { ValidCall } from "./prepare.js";
 import { type Prior, priorFacts } from "./prior.js";
 import { type PreRead, readOfLocal } from "./read.js";
@@ -46,6 +47,8 @@ interface Source {
   readonly wording: string | undefined;
 }
 
+const NONE_DONE: Loaded["doneBefore"] = new Map();
+
 /** How each kind of fact is loaded. Each goes by index, so that its cost does not grow with history. */
 const LOADERS: {
   [Name in Kind]: (source: Source, need: Needs[Name]) => Loaded[Name] | Promise<Loaded[Name]>;
@@ -56,7 +59,12 @@ const LOADERS: {
   denials: ({ engine, owners, call }, search) => loadDenials(engine, owners, call, search),
   sameWording: ({ engine, tx, call, prior, wording }) =>
     wording && !prior.earlier ? loadSameWording(engine, tx, call, wording) : [],
-  unverifiedAttempts: ({ owners, call, prior }) => owners.unverifiedAttempts(prior.open, call.effect),
+  unverifiedAttempts: ({ owners, call, prior }) => owners.unverifiedAttempts(prior.open, call),
+  // A fingerprint that nothing has ever held has no attempt to look for.
+  doneBefore: ({ tx, call, prior }, fingerprints) =>
+    prior.holds.some(({ isTarget, version }) => !isTarget && version > 0)
+      ? loadDoneBefore(tx, call, fingerprints)
+      : NONE_DONE,
   claimedAuthority: ({ owners }, attempt) => (attempt ? owners.authorityOf(attempt) : "ended"),
   counters: ({ tx, call }, draws) => limitsHold.load(tx, draws, call.mission),
   circuits: ({ tx, call }, circuits) => breakersHold.load(tx, circuits, call.mission),
@@ -113,11 +121,11 @@ export async function decideIn(
   const facts = { prior: known, faults, ...byKind };
   const decision = { verdict: decide(inquiry, facts), inquiry, facts, prior, read, local, owners };
 
-  const { grantAfter } = decision.verdict;
+  const { grantAfter, toGrant = call.record } = decision.verdict;
   const grant =
     grantAfter !== undefined &&
     flags.grantsEndAt > tx.now &&
-    (await findGrant(tx, owners, call.record, grantAfter));
+    (await findGrant(tx, owners, toGrant, grantAfter));
   if (!grant) return decision;
   const granted = { grant, ...facts };
   return { ...decision, facts: granted, verdict: decide(inquiry, granted) };
@@ -133,11 +141,24 @@ export function inquiryOf(
   local?: LocalCheck,
 ): Inquiry {
   const { record, params, blueprint } = call;
+  const facts = call.context.facts ?? NO_FACTS;
   return {
     policy,
     call: record,
-    input: ruleInput(record, { params, before: read.before, facts: call.context.facts ?? NO_FACTS, now }),
+    input: ruleInput(record, { params, before: read.before, facts, now }),
     readings: call.readings,
+    parts: call.parts.map((part, index) => ({
+      part: part.effect,
+      input: ruleInput(
+        { ...record, effect: part.effect },
+        { params: part.params, before: read.ofParts?.[index] ?? null, facts, now },
+      ),
+      readings: part.readings,
+      onRepeat: part.blueprint.onRepeat ?? "replay",
+      isUnmapped: registry.isUnmapped(part.effect.type),
+      scrub: (text) => call.scrubber.text(part.scrubber.text(text)),
+      uses: () => checkAmounts("uses", part.blueprint.uses?.(part.params) ?? {}),
+    })),
     outlook: read.outlook,
     onRepeat: call.onRepeat,
     isUnmapped: registry.isUnmapped(record.effect.type),

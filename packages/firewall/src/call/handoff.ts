@@ -19,9 +19,10 @@ import type { Reply, ToolSpec } from "./call.js";
 import type { Claimed } from "./claim.js";
 import { argsAsJson, couldBe } from "./claimed-args.js";
 import { A_KEY, type Context, DEFAULT_NAME, fullContext } from "./context.js";
-import { callFor, prepare, type Subject, type ValidCall } from "./prepare.js";
+import { argsOfCall, callFor, prepare, type ValidCall } from "./prepare.js";
 import { recover, storedSubject } from "./recover.js";
 import { type AttemptWithReceipt, type Ended, outcomeOf, settle, withReceipt } from "./settle.js";
+import type { Subject } from "./subject.js";
 
 /** Names a durable claim. It is plain JSON, so another process can finish it. */
 export interface Handoff {
@@ -213,5 +214,8 @@ function differ(
 ): boolean {
   const given = argsAsJson(args);
   if (claim.effect.secret && !subject && !effect) return !couldBe(given, claim.args);
-  return given === undefined || !sameJson(subject?.scrubber.json(given) ?? given, claim.args);
+  return (
+    given === undefined ||
+    !sameJson(subject?.scrubber.json(argsOfCall(subject.blueprint, given)) ?? given, claim.args)
+  );
 }

@@ -4,42 +4,23 @@ import {
   A_REPEAT,
   type Basis,
   type CallRecord,
-  type Effect,
   freezeJson,
-  type InvalidEffect,
-  isObject,
+  isJsonObject,
+  type Json,
   type JsonObject,
   type OnRepeat,
   type Problem,
   type Requirement,
   SpragError,
 } from "@sprag/core";
-import {
-  type Blueprint,
-  invalidEffect,
-  isInvalidEffect,
-  makeEffect,
-  NO_SECRETS,
-  type Origin,
-  originOf,
-  problemFrom,
-  readingsOf,
-  type Scrubber,
-  sealReading,
-  sealSecrets,
-} from "@sprag/effects";
+import { type Blueprint, invalidEffect, problemFrom, readingsOf, sealReading } from "@sprag/effects";
 import { type Inquiry, wordingOf } from "@sprag/kernel";
 import type { Engine } from "../engine/engine.js";
 import type { LocalEffect } from "../engine/extensions.js";
 import type { Call, ToolSpec, ToolTraits } from "./call.js";
 import { type FullContext, fullContext } from "./context.js";
-
-/** An effect's code with the real params to give it, and the means to keep their secrets out of the ledger. */
-export interface Subject {
-  readonly blueprint: Blueprint;
-  readonly params: JsonObject;
-  readonly scrubber: Scrubber;
-}
+import { type Part, partsOf, recordOfParts } from "./parts.js";
+import { type Subject, subjectOf, trusted, UNNAMED } from "./subject.js";
 
 /** What its host knows of a call, besides the call itself. */
 export interface CallOptions {
@@ -65,6 +46,7 @@ export interface ValidCall extends Subject, CallOptions {
   /** Names its very words. A local effect, a read and a call with no arguments have none. */
   readonly wording: string | undefined;
   readonly readings: Inquiry["readings"];
+  readonly parts: readonly Part[];
   readonly context: FullContext;
   readonly traits: ToolTraits;
   readonly onRepeat: OnRepeat;
@@ -86,7 +68,6 @@ export const TRAITS: Readonly<Record<keyof ToolTraits, Requirement>> = {
   onRepeat: A_REPEAT,
 };
 
-const UNNAMED = "(unnamed)";
 const [, isName] = A_NAME;
 
 /** Copies and freezes the arguments, so that what runs is what was evaluated. Bad ones make an invalid effect. */
@@ -131,15 +112,17 @@ export function prepare(
     const { readings, problems } = readingsOf(effect, engine.registry);
     if (problems) return invalid(problems);
     const { scope, mission, actor, facts, key, callId, obligation } = context;
+    const parts = partsOf(engine, effect, { scope, mission, actor, facts, key, callId, obligation });
     const record: CallRecord = {
       scope,
       mission,
       ...(actor !== undefined && { actor }),
       tool,
       ...(server !== undefined && { server }),
-      args: scrubber.json(freezeJson(args ?? null)),
+      args: scrubber.json(argsOfCall(blueprint, freezeJson(args ?? null))),
       ...(args === undefined && { withoutArgs: true }),
       effect: stored,
+      ...recordOfParts(parts),
       ...(facts && { facts: scrubber.json(facts) as JsonObject }),
       ...(key !== undefined && { key: scrubber.text(key) }),
       ...(callId !== undefined && { callId }),
@@ -154,6 +137,7 @@ export function prepare(
       ...options,
       record,
       readings: readings.map((reading) => sealReading(reading, engine.registry, engine.options.secretKey)),
+      parts,
       context,
       traits: call,
       onRepeat,
@@ -165,41 +149,10 @@ export function prepare(
   }
 }
 
-/** The effect itself if this firewall's definition made it. Any other is parsed again, and must come out the same. */
-function trusted(engine: Engine, effect: unknown): Effect | InvalidEffect {
-  const refuse = (field: string, message: string) => invalidEffect(UNNAMED, [{ field, message }]);
-  if (!isObject(effect) || typeof effect.type !== "string") {
-    return refuse(
-      "effect",
-      "This is not an effect. Call a definition with its params to make one, synchronously.",
-    );
-  }
-  if (isInvalidEffect(effect)) return effect;
-  const origin = originOf(effect);
-  const blueprint = isName(effect.type) ? engine.registry.get(effect.type) : undefined;
-  if (!blueprint) {
-    return refuse(
-      "type",
-      `The effect ${JSON.stringify(effect.type.slice(0, 200))} is not declared. Add it to openFirewall's effects.`,
-    );
-  }
-  if (origin?.blueprint === blueprint) return effect as unknown as Effect;
-  const again = makeEffect(blueprint, origin ? origin.input : effect.params);
-  return again.problems || again.fingerprint === effect.fingerprint
-    ? again
-    : refuse("params", "The effect's params do not give its fingerprint. Make it again from its definition.");
-}
-
-function subjectOf(
-  { options: { secretKey } }: Engine,
-  effect: Effect,
-): Subject & { readonly effect: Effect } {
-  const origin = originOf(effect) as Origin;
-  const subject = { blueprint: origin.blueprint, params: effect.params };
-  if (!effect.secret) return { effect, scrubber: NO_SECRETS, ...subject };
-  if (secretKey === undefined)
-    throw new SpragError("invalid_argument", "An effect has secret params, so openFirewall needs secretKey.");
-  return { ...subject, ...sealSecrets(effect, origin, secretKey) };
+/** A tool's arguments without those that its effect says are no part of a call. */
+export function argsOfCall({ ignoreArgs }: Pick<Blueprint, "ignoreArgs">, args: Json): Json {
+  if (!ignoreArgs || !isJsonObject(args)) return args;
+  return Object.fromEntries(Object.entries(args).filter(([name]) => !ignoreArgs.includes(name)));
 }
 
 /** A generator's body would start after its attempt had been settled, with no lease and no hold on its target. */

@@ -43,7 +43,7 @@ export async function callRowsOf(session: Session, { record }: ValidCall): Promi
   const get = (name?: string) =>
     name === undefined ? undefined : operations.get(session, record.mission, name);
   const [holds, former, ...names] = await Promise.all([
-    targets.of(session, record.effect),
+    targets.of(session, record),
     get(formerName(record)),
     ...namesOf(record).map(async (name) => ({ name, operation: await get(name) })),
   ]);
@@ -75,7 +75,7 @@ export async function loadPrior(
   const own = named?.attempt;
   if ((own?.status === "running" || own?.status === "unknown") && !open.some(({ id }) => id === own.id))
     open.push(own);
-  const everClaimed = holds.some(({ isTarget, version }) => !isTarget && version > 0);
+  const everClaimed = (holds[0]?.version ?? 0) > 0;
   const earlier = everClaimed ? await attempts.latest(tx, mission, effect.fingerprint) : undefined;
   const earlierHasKey =
     earlier !== undefined &&

@@ -16,7 +16,7 @@ import type { Amounts, ReadOptions } from "@sprag/effects";
 import { compare, type Evidence } from "@sprag/verifier";
 import type { Engine } from "../engine/engine.js";
 import { checkAmounts } from "../holds/amounts.js";
-import type { Subject } from "./prepare.js";
+import type { Subject } from "./subject.js";
 import { whyUnfitToJudge } from "./versions.js";
 
 /** What a read after the tool showed. All of it is fit to store. */

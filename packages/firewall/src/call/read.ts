@@ -10,6 +10,8 @@ import { readBack, readState, type State, safeText, shortfall } from "./read-bac
 export interface PreRead extends Pick<Inquiry, "readError" | "expectError"> {
   /** The state for rules, secrets included. */
   readonly before: Json;
+  /** The same for each part. */
+  readonly ofParts?: readonly Json[];
   /** The states as they may be stored. */
   readonly outlook: Outlook;
   readonly readsBack: boolean;
@@ -39,10 +41,17 @@ export async function readBefore(
   if (call.isRead) return NOTHING_READ;
   if (call.local || prior.isDecidedByName) return SKIPPED;
   const stillTrue = await stillShows(engine, call, prior.earlier);
-  if (!call.blueprint.read) return { ...NOTHING_READ, stillTrue };
+  if (!call.blueprint.read && call.parts.length === 0) return { ...NOTHING_READ, stillTrue };
   try {
     const options = { idempotencyKey: attemptId, signal: call.context.signal };
-    return outlookFrom(call, await readState(engine, call, call.record, options), stillTrue);
+    const ofParts: Json[] = [];
+    // One at a time, so that a batch of a thousand does not flood its target.
+    for (const part of call.parts)
+      ofParts.push(
+        part.blueprint.read ? (await readState(engine, part, call.record, options)).guarded : null,
+      );
+    if (!call.blueprint.read) return { ...NOTHING_READ, stillTrue, ofParts };
+    return { ofParts, ...outlookFrom(call, await readState(engine, call, call.record, options), stillTrue) };
   } catch (error) {
     return {
       ...NOTHING_READ,

@@ -58,6 +58,7 @@ export async function issueReceipt(
     actor: claim.actor,
     tool: claim.tool,
     server: claim.server,
+    parts: claim.parts?.map(({ type, params, targets, secret }) => ({ type, params, targets, secret })),
     authority: claim.authority,
     answers: resolution === undefined ? claim.answers : [...(claim.answers ?? []), resolution],
     basis: claim.basis,

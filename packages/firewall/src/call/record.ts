@@ -24,6 +24,7 @@ import { spendAuthority } from "../holds/authority.js";
 import { takeHolds } from "../holds/holds.js";
 import { fileRequest, fileWording } from "../owners/filing.js";
 import type { Decision } from "./decision.js";
+import { fileParts } from "./parts.js";
 import type { InvalidCall, ValidCall } from "./prepare.js";
 import { bindNames } from "./prior.js";
 
@@ -199,6 +200,7 @@ export async function recordClaim(
   const attempt = await attempts.claim(tx, claim, worker, tx.now + leaseMs);
   await targets.take(tx, prior.holds, attemptId, attempt.fence);
   if (call.wording) await fileWording(tx, call.wording, attemptId, attempt.fence);
+  await fileParts(tx, attempt);
   if (observed) await blocks.countObserved(tx, claim.mission, await causesOf(tx, claim.mission, observed));
   await owners.noteClaim(attempt);
   if (authority.kind !== "none")

@@ -2,9 +2,10 @@ import { type AttemptRecord, freezeJson, type JsonObject, type SettledStatus } f
 import { NO_SECRETS } from "@sprag/effects";
 import { attempts, WHOLE_LEDGER } from "@sprag/ledger";
 import type { Engine } from "../engine/engine.js";
-import type { Subject, ValidCall } from "./prepare.js";
+import type { ValidCall } from "./prepare.js";
 import { NOT_READ, readBack } from "./read-back.js";
 import { settleIn } from "./settle.js";
+import type { Subject } from "./subject.js";
 
 /**
  * Tries to settle an attempt that is `unknown` or whose worker is lost, by reading its target. It never runs

@@ -6,6 +6,7 @@ import { type Claimed, claim, type Decided, type Goal } from "./claim.js";
 import { inquiryOf } from "./decision.js";
 import { dispatch, failureAfterClaim } from "./dispatch.js";
 import { Lease } from "./lease.js";
+import { withPartsThatCount } from "./parts.js";
 import type { ValidCall } from "./prepare.js";
 import { NOTHING_READ, readBefore } from "./read.js";
 import { outcomeOf, settle } from "./settle.js";
@@ -37,7 +38,8 @@ export function runSteps<Until extends Goal>(
   call: ValidCall,
   plan: Plan<Until>,
 ): Promise<Results[Until]>;
-export async function runSteps(engine: Engine, call: ValidCall, plan: Plan<Goal>): Promise<Results[Goal]> {
+export async function runSteps(engine: Engine, given: ValidCall, plan: Plan<Goal>): Promise<Results[Goal]> {
+  const call = given.parts.some((part) => part.onceChanged) ? await withPartsThatCount(engine, given) : given;
   const { goal, leaseMs = engine.leaseMs, tool } = plan;
   // A read that no rule objects to leaves no record, so it need not touch the ledger at all.
   const early = call.isRead

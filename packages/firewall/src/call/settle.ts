@@ -12,10 +12,10 @@ import { conclude } from "@sprag/verifier";
 import type { Engine } from "../engine/engine.js";
 import { persistently } from "../engine/retry.js";
 import { settleHolds } from "../holds/holds.js";
-import type { Subject } from "./prepare.js";
 import { NOT_READ, pollBack, type ReadBack, readBack } from "./read-back.js";
 import { issueReceipt, signedReceipt } from "./receipt.js";
 import { type Report, understand } from "./reply.js";
+import type { Subject } from "./subject.js";
 
 /** An attempt with the receipt of its latest settlement. One that is running has none to show. */
 export interface AttemptWithReceipt {
@@ -39,11 +39,11 @@ type SettleReads = readonly [
 ];
 
 function settleReadsOf(session: Session, attempt: AttemptRecord): Promise<SettleReads> {
-  const { effect, mission } = attempt.claim;
+  const { claim } = attempt;
   return Promise.all([
     attempts.isCurrent(session, attempt),
-    targets.of(session, effect),
-    receipts.head(session, mission),
+    targets.of(session, claim),
+    receipts.head(session, claim.mission),
   ]);
 }
 

@@ -1,6 +1,6 @@
 import type { AttemptRecord, CallRecord, Claim, Effect } from "@sprag/core";
 import { type Blueprint, makeEffect, markOf, restate } from "@sprag/effects";
-import { keyOfCall, type Loaded, type Needs } from "@sprag/kernel";
+import { eachDenied, keyOfCall, type Loaded, type Needs } from "@sprag/kernel";
 import { attempts, filings, type Transaction } from "@sprag/ledger";
 import type { Engine } from "../engine/engine.js";
 import type { OwnerRecords } from "../owners/records.js";
@@ -13,7 +13,7 @@ function restated({ registry, extensions }: Engine, effect: Effect): Effect | un
   return blueprint && restate(blueprint, effect);
 }
 
-/** The denials that may bear on a call, each with its effect as this worker would make it. */
+/** The denials that may bear on a call, each with its effect or one of its parts as this worker would make it. */
 export async function loadDenials(
   engine: Engine,
   owners: OwnerRecords,
@@ -30,6 +30,7 @@ export async function loadDenials(
   ]);
   return [...new Map([...ofCall, ...others.flat()].map((denial) => [denial.seq, denial])).values()]
     .sort((left, right) => left.seq - right.seq)
+    .flatMap(eachDenied)
     .map((denial) => ({
       isOfCall: ofCall.some(({ seq }) => seq === denial.seq),
       restated: restated(engine, denial.effect),

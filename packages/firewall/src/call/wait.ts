@@ -1,4 +1,5 @@
-import { type ApprovalRequest, type AttemptRecord, type InProgressOutcome, pacer } from "@sprag/core";
+import { type ApprovalRequest, type AttemptRecord, heldBy, type InProgressOutcome, pacer } from "@sprag/core";
+import { callToGrant } from "@sprag/kernel";
 import { attempts } from "@sprag/ledger";
 import type { Engine } from "../engine/engine.js";
 import { Turn } from "../engine/target-queue.js";
@@ -82,7 +83,7 @@ export class Wait {
   }
 
   /** Waits, within the context's `waitMs`, until an owner may have let the call through. It says whether one has. */
-  async forOwner({ id, scope }: ApprovalRequest): Promise<boolean> {
+  async forOwner({ id, scope, reasons }: ApprovalRequest): Promise<boolean> {
     const { engine, call } = this;
     const { waitMs = 0, signal } = call.context;
     this.#forAnswer ??= pacer(engine.runtime, { totalMs: waitMs, maxPauseMs: POLL_MS, signal });
@@ -91,7 +92,7 @@ export class Wait {
         const owners = await engine.owners.recordsIn(tx);
         return Promise.all([
           owners.request(id),
-          findGrant(tx, owners, call.record, this.#grantsTriedTo),
+          findGrant(tx, owners, callToGrant(call.record, reasons) ?? call.record, this.#grantsTriedTo),
           tx.nextSeq - 1,
         ]);
       });
@@ -108,8 +109,9 @@ export class Wait {
   };
 
   #join(): Turn {
-    const { scope, effect } = this.call.record;
-    const names = [effect.fingerprint, ...effect.targets].map((name) => `${scope}\n${name}`);
+    const { record } = this.call;
+    const { fingerprints, targets } = heldBy(record);
+    const names = [...fingerprints, ...targets].map((name) => `${record.scope}\n${name}`);
     this.#turn = new Turn(this.engine.queue, names, this.attemptId);
     this.#startClock();
     return this.#turn;

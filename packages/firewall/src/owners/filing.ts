@@ -4,12 +4,14 @@ import {
   type Constraints,
   type Denial,
   type Effect,
+  effectsOf,
   type Grant,
   matchesType,
 } from "@sprag/core";
 import {
   ANY_TERM,
   covers,
+  eachDenied,
   grantCovers,
   keyOfCall,
   keyOfType,
@@ -149,18 +151,23 @@ export function findConstrainedDenials(
 }
 
 export function fileRequest(tx: Transaction, request: ApprovalRequest): Promise<void> {
-  return requests.file(tx, request, [...keysOfCovered(request.effect), keyOfType(request.effect.type)]);
+  return requests.file(tx, request, [
+    ...new Set(effectsOf(request).flatMap((effect) => [...keysOfCovered(effect), keyOfType(effect.type)])),
+  ]);
 }
 
 /** The open requests that a denial forbids. */
 export async function findCoveredRequests(tx: Transaction, denial: Denial): Promise<ApprovalRequest[]> {
+  const denied = eachDenied(denial);
   const found = await requests.openUnder(
     tx,
-    keysOfCover(denial),
+    [...new Set(denied.flatMap(keysOfCover))],
     denial.everywhere ? undefined : denial.mission,
   );
   return found.filter(
-    ({ status, effect }) => (status === "pending" || status === "approved") && covers(denial, effect),
+    (request) =>
+      (request.status === "pending" || request.status === "approved") &&
+      effectsOf(request).some((effect) => denied.some((one) => covers(one, effect))),
   );
 }
 

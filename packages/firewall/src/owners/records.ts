@@ -7,6 +7,7 @@ import type {
   Effect,
   Grant,
   Settlement,
+  WithParts,
 } from "@sprag/core";
 import type { DenialKeys, Loaded } from "@sprag/kernel";
 import type { LocalSigner } from "@sprag/receipts";
@@ -53,9 +54,9 @@ export interface OwnerRecords {
 
   /**
    * The attempts, other than the `open` ones, whose rows claim an ending that no owner's signature bears out: those on
-   * an effect's fingerprint and targets, or else all of the scope's. Each is given as `unknown`.
+   * a call's fingerprint and targets, or else all of the scope's. Each is given as `unknown`.
    */
-  unverifiedAttempts(open: readonly AttemptRecord[], near?: Effect): Promise<AttemptRecord[]>;
+  unverifiedAttempts(open: readonly AttemptRecord[], near?: WithParts): Promise<AttemptRecord[]>;
   /** Whether an owner has said that an attempt ended with this status. */
   isResolved(attemptId: string, status: string): Promise<boolean>;
   /** What has become of the authority that an attempt was claimed with. */

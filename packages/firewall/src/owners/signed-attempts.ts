@@ -1,9 +1,13 @@
-import type { AttemptRecord, Effect, Settlement } from "@sprag/core";
+import { type AttemptRecord, heldBy, type Settlement, type WithParts } from "@sprag/core";
 import { attempts, marks, type Transaction } from "@sprag/ledger";
 import type { Roster } from "./roster.js";
 
-function holdsOf({ fingerprint, targets }: Effect): string[] {
-  return [`effect:${fingerprint}`, ...targets.map((target) => `target:${target}`)];
+function holdsOf(call: WithParts): string[] {
+  const { fingerprints, targets } = heldBy(call);
+  return [
+    ...fingerprints.map((fingerprint) => `effect:${fingerprint}`),
+    ...targets.map((target) => `target:${target}`),
+  ];
 }
 
 /** The part of a signed ledger's records that finds attempts whose rows claim more of an owner than was signed. */
@@ -17,7 +21,7 @@ export class SignedAttempts {
   ) {}
 
   /** Near an effect, it reads only what no earlier claim has checked, so its cost does not grow with history. */
-  async unverifiedAttempts(open: readonly AttemptRecord[], near?: Effect): Promise<AttemptRecord[]> {
+  async unverifiedAttempts(open: readonly AttemptRecord[], near?: WithParts): Promise<AttemptRecord[]> {
     if (!near) return this.#unverifiedAmong(await marks.events(this.tx, ["unknown"]), open);
     const found = await Promise.all(holdsOf(near).map((hold) => this.#unverifiedOn(hold, open)));
     return [...new Map(found.flat().map((attempt) => [attempt.id, attempt])).values()];
@@ -36,8 +40,9 @@ export class SignedAttempts {
   }
 
   /** Files a claim under what it holds, and under the approval or grant that it uses up. */
-  async noteClaim({ fence, claim: { effect, authority } }: AttemptRecord): Promise<void> {
-    for (const hold of holdsOf(effect)) await marks.add(this.tx, ["claimed", hold], fence);
+  async noteClaim({ fence, claim }: AttemptRecord): Promise<void> {
+    const { authority } = claim;
+    for (const hold of holdsOf(claim)) await marks.add(this.tx, ["claimed", hold], fence);
     for (const [hold, seq] of this.#checked) await marks.add(this.tx, ["checked", hold], seq);
     if (authority.kind === "answer") await marks.add(this.tx, ["used", authority.requestId], fence);
     if (authority.kind === "grant") await marks.add(this.tx, ["used", authority.grantId], fence);
@@ -50,7 +55,7 @@ export class SignedAttempts {
     // At an attempt's first settlement, its fence is still its claim's place in history.
     if (status === "unknown" && !previous) {
       await marks.add(this.tx, ["unknown"], fence);
-      for (const hold of holdsOf(claim.effect)) await marks.add(this.tx, ["unknown", hold], fence);
+      for (const hold of holdsOf(claim)) await marks.add(this.tx, ["unknown", hold], fence);
     }
     return resolvedBy === undefined ? undefined : this.#resolution(id, status);
   }

@@ -7,6 +7,7 @@ import {
   type Denial,
   digestOf,
   type Effect,
+  effectsOf,
   type Grant,
   listOf,
   sameJson,
@@ -171,7 +172,9 @@ export class SignedRecords extends SignedAttempts implements OwnerRecords {
       return "unsigned";
     if (authority.kind === "grant") {
       const found = await this.grant(source);
-      if (!found || uses.length > found.grant.maxUses || !grantCovers(found.grant, claim)) return "unsigned";
+      const isCovered = (grant: Grant) =>
+        effectsOf(claim).some((one) => grantCovers(grant, { ...claim, effect: one }));
+      if (!found || uses.length > found.grant.maxUses || !isCovered(found.grant)) return "unsigned";
       return found.revoked || this.tx.now >= found.grant.until ? "ended" : "stands";
     }
     const signers = answers.flatMap((token) => {

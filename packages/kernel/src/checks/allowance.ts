@@ -1,4 +1,5 @@
 import { amountOf, errorText, type Reason } from "@sprag/core";
+import { withParts } from "../facts/parts.js";
 import { reject } from "../facts/refusal.js";
 import type { CompiledPolicy } from "../policy/compile.js";
 import type { Check, Finding } from "./check.js";
@@ -18,9 +19,10 @@ export const allowance: Check<"allowance"> = {
     const clash = sharedName(inquiry.policy, found.allowance);
     if (clash) return { block: reject({ code: "rule_error", message: clash }) };
 
-    let uses: Readonly<Record<string, number>>;
+    let uses: Readonly<Record<string, number>> = {};
     try {
-      uses = inquiry.uses?.() ?? {};
+      for (const [name, amount] of withParts(inquiry).flatMap((each) => Object.entries(each.uses?.() ?? {})))
+        uses = { ...uses, [name]: (amountOf(uses, name) ?? 0) + amount };
     } catch (error) {
       return badUses(`The effect's uses could not be evaluated: ${errorText(error)}`);
     }

@@ -1,6 +1,9 @@
 import { type Classification, durationMs, type Reason, type SettledStatus, stillLasts } from "@sprag/core";
-import type { CircuitState } from "../facts/facts.js";
+import type { Circuit, CircuitState } from "../facts/facts.js";
+import type { Inquiry } from "../facts/inquiry.js";
+import { naming, withParts } from "../facts/parts.js";
 import { replan } from "../facts/refusal.js";
+import { distinct } from "../facts/states.js";
 import { eachOrFault, keysOf } from "../policy/consult.js";
 import type { Check } from "./check.js";
 
@@ -10,17 +13,7 @@ export const breakers: Check<"circuits"> = {
   byPolicy: true,
 
   needs: (inquiry, faults) => ({
-    circuits: eachOrFault(inquiry.policy.for(inquiry.call.effect.type).breakers, faults, (breaker) => {
-      const { name, per, failures: threshold, refusals = false } = breaker;
-      const coolDownMs = durationMs(breaker.coolDown) ?? 0;
-      return keysOf({ kind: "breaker", name }, per, inquiry).map((key) => ({
-        name,
-        key,
-        threshold,
-        coolDownMs,
-        refusals,
-      }));
-    }),
+    circuits: distinct(withParts(inquiry).flatMap((each) => circuitsOf(each, faults))),
   }),
 
   judge({ input: { now } }, { circuits }) {
@@ -32,6 +25,22 @@ export const breakers: Check<"circuits"> = {
   },
 };
 
+function circuitsOf(inquiry: Inquiry, faults: Reason[]): Circuit[] {
+  const { policy, call, part } = inquiry;
+  return eachOrFault(policy.for(call.effect.type).breakers, faults, (breaker) => {
+    const { name, per, failures: threshold, refusals = false } = breaker;
+    const coolDownMs = durationMs(breaker.coolDown) ?? 0;
+    return keysOf({ kind: "breaker", name }, per, inquiry).map((key) => ({
+      name,
+      key,
+      threshold,
+      coolDownMs,
+      refusals,
+      ...(part && { part }),
+    }));
+  });
+}
+
 export function isOpen({ failures, threshold }: CircuitState): boolean {
   return failures >= threshold;
 }
@@ -42,7 +51,7 @@ function whileCooling(circuit: CircuitState, now: number): Reason | undefined {
   const retryAt = Math.max(stillLasts(now, failedAt, coolDownMs) ? failedAt + coolDownMs : now, trialUntil);
   if (retryAt <= now) return undefined;
   const message = `The breaker "${name}" is open after ${failures} failures in a row. Try again at ${new Date(retryAt).toISOString()}.`;
-  return { code: "breaker", name, retryAt, message };
+  return naming({ code: "breaker", name, retryAt, message }, circuit.part);
 }
 
 /** What the end of one dispatch means to a breaker. A plain refusal says nothing of the target's health. */

@@ -4,6 +4,7 @@ import { covers, isNearMiss } from "../facts/denial-reach.js";
 import type { FoundDenial, Needs } from "../facts/facts.js";
 import type { Inquiry } from "../facts/inquiry.js";
 import { namesIn, namesOf, spellingsOf } from "../facts/names.js";
+import { naming, withParts } from "../facts/parts.js";
 import { reject } from "../facts/refusal.js";
 import type { Check, Question } from "./check.js";
 
@@ -13,16 +14,43 @@ const MAX_NAMES = 256;
 /** An owner's "no" blocks what it covers, and makes whatever comes close to it an owner's business. */
 export const denials: Check<"denials"> = {
   appliesTo: ["new", "resend"],
-  needs: (inquiry) => ({ denials: searchFor(inquiry) }),
+  needs(inquiry) {
+    const each = withParts(inquiry).map(searchFor);
+    return {
+      denials: {
+        effects: each.flatMap(({ effects }) => effects),
+        all: each.flatMap(({ all }) => all),
+        newest: each.flatMap(({ newest }) => newest),
+      },
+    };
+  },
 
   judge(inquiry, { denials }) {
     if (denials.length === 0) return undefined;
+    const each = withParts(inquiry);
+    const refusals = oncePerDenial(denials, (denial) => {
+      const forbidden = each.find((one) => forbids(denial, one));
+      return forbidden && naming(deniedBy(denial), forbidden.part);
+    });
     return {
-      block: reject(...denials.filter((denial) => forbids(denial, inquiry)).map(deniedBy)),
-      ask: denials.flatMap((denial) => nearMiss(denial, inquiry) ?? []),
+      block: reject(...refusals),
+      ask: each.flatMap((one) => oncePerDenial(denials, (denial) => nearMiss(denial, one))),
     };
   },
 };
+
+/** A denial is found once for the call that it answered, and once for each part that it covers. */
+function oncePerDenial<T>(
+  denials: readonly FoundDenial[],
+  find: (denial: FoundDenial) => T | undefined,
+): T[] {
+  const found = new Map<number, T>();
+  for (const denial of denials) {
+    const finding = found.has(denial.seq) ? undefined : find(denial);
+    if (finding) found.set(denial.seq, finding);
+  }
+  return [...found.values()];
+}
 
 /** A denial of what lies in a folder is filed under the folder too, so the entries need no keys of their own. */
 function searchFor({ call, readings = [], isUnmapped }: Inquiry): Needs["denials"] {
@@ -69,13 +97,14 @@ function deniedBy({ id, owner, reason }: FoundDenial): Reason {
 }
 
 function nearMiss(denial: FoundDenial, inquiry: Inquiry): Question | undefined {
-  const { call, isUnmapped } = inquiry;
+  const { call, part, isUnmapped } = inquiry;
   const names = isUnmapped ? namesIn(call.effect) : [];
   const near =
-    versionsOf(denial).some((denied) =>
-      effectsFor(denied, denial, inquiry).some((effect) => isNearMiss(denied, effect)),
-    ) ||
-    mayBeRespelled(denial, call.effect) ||
+    (mayBeNear(denial, call.effect) &&
+      (versionsOf(denial).some((denied) =>
+        effectsFor(denied, denial, inquiry).some((effect) => isNearMiss(denied, effect)),
+      ) ||
+        mayBeRespelled(denial, call.effect))) ||
     (names.length > 0 &&
       namesOf(denial.effect)
         .flatMap(spellingsOf)
@@ -84,7 +113,14 @@ function nearMiss(denial: FoundDenial, inquiry: Inquiry): Question | undefined {
   const message = near
     ? `An owner denied something close to this: ${denial.reason}`
     : `This tool's real effect cannot be known, and an owner has denied something in this mission: ${denial.reason}`;
-  return { reason: { code: near ? "near_miss" : "opaque", denialId: denial.id, message }, since: denial.seq };
+  const reason: Reason = { code: near ? "near_miss" : "opaque", denialId: denial.id, message };
+  return { reason: naming(reason, part), since: denial.seq };
+}
+
+/** Reading a file is no way to change it, and a call that was denied for its parts says nothing of others of its type. */
+function mayBeNear({ effect: denied, parts }: FoundDenial, effect: Effect): boolean {
+  if (effect.shared && effect.type !== denied.type) return false;
+  return denied.targets.length > 0 || !(denied.shared || parts);
 }
 
 /**

@@ -1,6 +1,7 @@
 import { durationMs, type Reason, roundedUp } from "@sprag/core";
 import type { Draw, Usage } from "../facts/facts.js";
 import type { Inquiry } from "../facts/inquiry.js";
+import { naming, withParts } from "../facts/parts.js";
 import { AMOUNT, consult, eachOrFault, keysOf } from "../policy/consult.js";
 import type { Limit } from "../policy/types.js";
 import type { Check } from "./check.js";
@@ -11,8 +12,10 @@ export const limits: Check<"counters"> = {
   byPolicy: true,
 
   needs: (inquiry, faults) => ({
-    counters: eachOrFault(inquiry.policy.for(inquiry.call.effect.type).limits, faults, (limit) =>
-      drawsOn(limit, inquiry),
+    counters: summed(
+      withParts(inquiry).flatMap((each) =>
+        eachOrFault(each.policy.for(each.call.effect.type).limits, faults, (limit) => drawsOn(limit, each)),
+      ),
     ),
   }),
 
@@ -23,13 +26,16 @@ export const limits: Check<"counters"> = {
     if (over.length === 0) return { hold };
     return {
       hold,
-      block: { decision: over.every(canFit) ? "REPLAN" : "REJECT", reasons: over.map(reasonFor) },
+      block: {
+        decision: over.every(canFit) ? "REPLAN" : "REJECT",
+        reasons: over.map((usage) => naming(reasonFor(usage), usage.part)),
+      },
     };
   },
 };
 
 function drawsOn(limit: Limit, inquiry: Inquiry): Draw[] {
-  const { input } = inquiry;
+  const { input, part } = inquiry;
   const { name } = limit;
   const source = { kind: "limit", name } as const;
   const amount = limit.amount ? Number(roundedUp(consult(source, limit.amount, input, AMOUNT))) : 1;
@@ -37,7 +43,31 @@ function drawsOn(limit: Limit, inquiry: Inquiry): Draw[] {
     typeof limit.max === "function" ? Math.floor(consult(source, limit.max, input, AMOUNT)) : limit.max;
   const windowMs = durationMs(limit.window);
   const divisible = limit.amount !== undefined;
-  return keysOf(source, limit.per, inquiry).map((key) => ({ name, key, amount, max, windowMs, divisible }));
+  return keysOf(source, limit.per, inquiry).map((key) => ({
+    name,
+    key,
+    amount,
+    max,
+    windowMs,
+    divisible,
+    ...(part && { part }),
+  }));
+}
+
+/** The parts of a call must fit together. A call with fewer of them would ask for less. */
+function summed(draws: readonly Draw[]): Draw[] {
+  const byCounter = new Map<string, Draw>();
+  for (const draw of draws) {
+    const counter = `${draw.name}\0${draw.key}`;
+    const sum = byCounter.get(counter);
+    const both = sum && {
+      amount: sum.amount + draw.amount,
+      max: Math.min(sum.max, draw.max),
+      divisible: true,
+    };
+    byCounter.set(counter, both ? { ...draw, ...both } : draw);
+  }
+  return [...byCounter.values()];
 }
 
 /** Whether waiting, or asking for less, would help. */

@@ -1,3 +1,5 @@
+import { effectsOf } from "@sprag/core";
+import { naming, withParts } from "../facts/parts.js";
 import { heldStates } from "../facts/states.js";
 import type { Check } from "./check.js";
 
@@ -8,7 +10,7 @@ import type { Check } from "./check.js";
 export const opaque: Check<"blocks"> = {
   appliesTo: ["new", "resend"],
   byPolicy: true,
-  needs: ({ call }) => ({ blocks: call.effect.opaque === true }),
+  needs: ({ call }) => ({ blocks: effectsOf(call).some(({ opaque }) => opaque) }),
 
   judge: (inquiry, { blocks }) => ({
     ask: blocks
@@ -16,13 +18,15 @@ export const opaque: Check<"blocks"> = {
         ({ code, missing, recorded }) =>
           code === "rule" || heldStates(inquiry, recorded).length < missing.length,
       )
-      .map(({ seq, code, name }) => {
+      .flatMap(({ seq, code, name }) => {
         const cause =
           code === "rule"
             ? `the rule "${name}" has blocked a call`
             : `a step still lacks the state "${name}"`;
         const message = `This tool's real effect cannot be known, and in this mission ${cause}.`;
-        return { reason: { code: "opaque", name, message }, since: seq };
+        return withParts(inquiry)
+          .filter(({ call }) => call.effect.opaque)
+          .map(({ part }) => ({ reason: naming({ code: "opaque", name, message }, part), since: seq }));
       }),
   }),
 };

@@ -1,5 +1,6 @@
 import type { Effect, Reason } from "@sprag/core";
 import type { Inquiry } from "../facts/inquiry.js";
+import { naming, withParts } from "../facts/parts.js";
 import { reject } from "../facts/refusal.js";
 import { BOOLEAN, consult, eachOrFault } from "../policy/consult.js";
 import { ruleInput } from "../policy/rule-input.js";
@@ -8,7 +9,7 @@ import type { Check, Finding } from "./check.js";
 
 /**
  * `deny` beats `ask`, and `ask` beats `allow`. Every rule is evaluated, so that their order never matters and a broken
- * one is never skipped. A passed read meets only the `deny` rules. The strictest verdict on any reading of a call wins.
+ * one is never skipped. A passed read meets only the `deny` rules. The strictest verdict on any part or reading of a call wins.
  */
 export const rules: Check<never> = {
   appliesTo: ["new", "resend", "read"],
@@ -16,60 +17,67 @@ export const rules: Check<never> = {
 
   judge(inquiry, facts, mode) {
     const { policy, local, readError } = inquiry;
-    const subjects = subjectsOf(inquiry, mode.is === "read");
+    const subjects = withParts(inquiry).flatMap((each) => subjectsOf(each, mode.is === "read"));
     if (readError !== undefined) return denyWithoutState(subjects, readError);
 
     const faults: Reason[] = [];
-    const matched: Matches = new Map();
-    let unmatched = false;
-    for (const { rules: tried, input, needsAllowing, reading } of subjects) {
-      const found = matching(tried, input, faults);
-      for (const rule of found) if (!matched.has(rule)) matched.set(rule, reading);
-      unmatched ||= needsAllowing && found.every(({ onlyNarrows }) => onlyNarrows);
+    const matched: Match[] = [];
+    const unmatched: Subject[] = [];
+    for (const subject of subjects) {
+      const found = matching(subject.rules, subject.input, faults);
+      for (const rule of found) matched.push({ rule, subject });
+      if (subject.needsAllowing && found.every(({ onlyNarrows }) => onlyNarrows)) unmatched.push(subject);
       // One reading's faults say what is wrong. A folder's would say it thousands of times.
       if (faults.length > 0) break;
     }
     const refusals = [...denialsAmong(matched), ...faults];
-    const fallback = unmatched ? (local?.byDefault ?? policy.default) : "allow";
-    if (refusals.length === 0 && fallback === "deny")
-      refusals.push({ code: "rule", name: "default", message: "No rule allows this." });
+    const fallback = unmatched.length > 0 ? (local?.byDefault ?? policy.default) : "allow";
+    if (refusals.length === 0 && fallback === "deny") refusals.push(naming(NOT_ALLOWED, unmatched[0]?.part));
     const block = reject(...refusals, ...facts.faults);
     if (block) return { block };
 
-    const asking = [...matched].filter(([{ action }]) => action === "ask");
-    if (asking.length > 0)
-      return {
-        ask: asking.map(([rule, reading]) => ({
-          reason: reasonOf(rule, "asks for an owner's approval", reading),
-          quorum: rule.quorum,
-        })),
-      };
-    if (fallback === "ask")
-      return { ask: [{ reason: { code: "default", message: "No rule allows this, so an owner decides." } }] };
-    const [first] = matched.keys();
+    const asking = firstOfEachPart(matched, "ask");
+    // The default asks about each part that no rule has asked about, so that a denial covers that part too.
+    const left = new Set(fallback === "ask" ? unmatched.map(({ part }) => part) : []);
+    for (const { subject } of asking) left.delete(subject.part);
+    const ask = [
+      ...asking.map((match) => ({
+        reason: reasonOf(match, "asks for an owner's approval"),
+        quorum: match.rule.quorum,
+      })),
+      ...[...left].map((part) => ({ reason: naming(BY_DEFAULT, part) })),
+    ];
+    if (ask.length > 0) return { ask };
+    const first = matched[0]?.rule;
     return { allow: first ? { kind: "rule", name: first.name } : { kind: "default" } };
   },
 };
 
-/** One reading of a call, and the rules that it meets. */
+const NOT_ALLOWED: Reason = { code: "rule", name: "default", message: "No rule allows this." };
+const BY_DEFAULT: Reason = { code: "default", message: "No rule allows this, so an owner decides." };
+
+/** One reading of a call or of a part, and the rules that it meets. */
 interface Subject {
   readonly rules: readonly Rule[];
   readonly input: RuleInput;
   /** The policy's default applies if no rule matches. */
   readonly needsAllowing: boolean;
-  /** Absent for the call itself. */
+  readonly part?: Effect;
+  /** Absent for the call or the part itself. */
   readonly reading?: Effect;
 }
 
-/** The rules that match, each with the first reading that it matched. */
-type Matches = Map<Rule, Effect | undefined>;
+interface Match {
+  readonly rule: Rule;
+  readonly subject: Subject;
+}
 
-function subjectsOf({ policy, call, input, readings = [] }: Inquiry, isPassed: boolean): Subject[] {
+function subjectsOf({ policy, call, input, part, readings = [] }: Inquiry, isPassed: boolean): Subject[] {
   const subject = (type: string, own: RuleInput, isRead = false): Subject => {
     const all = policy.for(type).rules;
     const needsAllowing = !isPassed && !isRead;
     const stops = ({ action }: Rule) => action === "deny" || (action === "ask" && !isPassed);
-    return { rules: needsAllowing ? all : all.filter(stops), input: own, needsAllowing };
+    return { rules: needsAllowing ? all : all.filter(stops), input: own, needsAllowing, part };
   };
   const { facts, now } = input;
   return [
@@ -92,28 +100,32 @@ function matching(rules: readonly Rule[], input: RuleInput, faults: Reason[]): R
   );
 }
 
-function denialsAmong(matched: Matches): Reason[] {
-  return [...matched]
-    .filter(([{ action }]) => action === "deny")
-    .map(([rule, reading]) => reasonOf(rule, "does not allow this", reading));
+/** For each rule with this action, its first match on the call and on each part. */
+function firstOfEachPart(matched: readonly Match[], action: Rule["action"]): Match[] {
+  const seen = new Set<string>();
+  return matched.filter(({ rule, subject }) => {
+    const key = `${subject.part?.fingerprint} ${rule.name}`;
+    return rule.action === action && !seen.has(key) && seen.add(key);
+  });
 }
 
-function reasonOf({ name, message }: Rule, does: string, reading?: Effect): Reason {
-  const on = reading?.targets.length ? ` on ${reading.targets.join(" and ")}` : "";
-  const why = reading ? ` The call also amounts to ${reading.type}${on}.` : "";
-  return { code: "rule", name, message: (message ?? `The rule "${name}" ${does}.`) + why };
+function denialsAmong(matched: readonly Match[]): Reason[] {
+  return firstOfEachPart(matched, "deny").map((match) => reasonOf(match, "does not allow this"));
+}
+
+function reasonOf({ rule: { name, message }, subject: { part, reading } }: Match, does: string): Reason {
+  return naming({ code: "rule", name, message: message ?? `The rule "${name}" ${does}.` }, part, reading);
 }
 
 /** A target that cannot be read blocks the call for now. A `deny` rule that needs no state still blocks it for good. */
 function denyWithoutState(subjects: readonly Subject[], readError: string): Finding {
-  const matched: Matches = new Map();
-  for (const { rules, input, reading } of subjects) {
-    const blind = Object.defineProperty({ ...input }, "before", {
+  const matched = subjects.flatMap((subject) => {
+    const blind = Object.defineProperty({ ...subject.input }, "before", {
       get() {
         throw new Error(readError);
       },
     });
-    for (const rule of matching(rules, blind, [])) if (!matched.has(rule)) matched.set(rule, reading);
-  }
+    return matching(subject.rules, blind, []).map((rule) => ({ rule, subject }));
+  });
   return { block: reject(...denialsAmong(matched)) };
 }

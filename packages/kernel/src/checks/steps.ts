@@ -1,8 +1,9 @@
 import type { Holdings, Keyed, Reason } from "@sprag/core";
 import type { RecordedState, StateNeeds } from "../facts/facts.js";
 import type { Inquiry } from "../facts/inquiry.js";
+import { naming, withParts } from "../facts/parts.js";
 import { replan } from "../facts/refusal.js";
-import { heldStates, includes } from "../facts/states.js";
+import { distinct, heldStates, includes } from "../facts/states.js";
 import { neededBy } from "../policy/check-runbook.js";
 import type { CompiledPolicy, NamedStep } from "../policy/compile.js";
 import { eachOrFault, keysOf, RuleFault } from "../policy/consult.js";
@@ -12,18 +13,45 @@ import type { Check } from "./check.js";
 export const steps: Check<"states"> = {
   appliesTo: ["new", "resend"],
   byPolicy: true,
-  needs: (inquiry, faults) => ({ states: statesOf(inquiry, faults) }),
+  needs: (inquiry, faults) => ({ states: statesWithParts(inquiry, faults) }),
 
   judge(inquiry, { states }, mode) {
     const held = heldStates(inquiry, states.recorded, mode.is === "resend" ? mode.attempt.id : undefined);
     const missing = states.requires.filter((state) => !includes(held, state));
-    const block =
-      missing.length > 0 ? replan(...reasonsFor(inquiry.policy, missing, states, held)) : undefined;
+    const reasons = missing.length > 0 ? reasonsFor(inquiry.policy, missing, states, held) : [];
+    const lacks = (each: Inquiry, name?: string) =>
+      statesOf(each, []).requires.some((state) => state.name === name && includes(missing, state));
+    const block = replan(
+      ...reasons.map((reason) =>
+        naming(reason, withParts(inquiry).find((each) => lacks(each, reason.name))?.part),
+      ),
+    );
     return { block, missing, hold: holdingsOf(states, held) };
   },
 };
 
 const NO_STATES: StateNeeds = { requires: [], consumes: [], establishes: [], upstream: [] };
+
+/** A part needs and uses up states as a call does. It establishes none, since nothing reads it back. */
+function statesWithParts(inquiry: Inquiry, faults: Reason[]): StateNeeds {
+  const [own = NO_STATES, ...parts] = withParts(inquiry).map((each) => statesOf(each, faults));
+  if (parts.length === 0) return own;
+  const consumed = parts.flatMap(({ consumes }) => consumes);
+  const first = new Set(distinct(consumed));
+  const { name } = consumed.find((state) => !first.has(state)) ?? {};
+  if (name !== undefined) {
+    const message = `Several parts of this call would each use up the state "${name}". Make a call for each.`;
+    faults.push({ code: "precondition", name, message });
+  }
+  const all = (kind: "requires" | "consumes" | "upstream") =>
+    distinct([own, ...parts].flatMap((needs) => needs[kind]));
+  return {
+    requires: all("requires"),
+    consumes: all("consumes"),
+    establishes: own.establishes,
+    upstream: all("upstream"),
+  };
+}
 
 function statesOf(inquiry: Inquiry, faults: Reason[]): StateNeeds {
   const { policy, call, input } = inquiry;

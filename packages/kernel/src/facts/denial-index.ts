@@ -9,6 +9,7 @@ import {
 } from "@sprag/core";
 import { outlineOf, placesAbove, placesOf } from "./denial-reach.js";
 import { namesOf, spellingsOf } from "./names.js";
+import { eachDenied } from "./parts.js";
 
 /** Keys of the index of denials. Under the `newest` keys, only the latest few denials matter. */
 export interface DenialKeys {
@@ -62,7 +63,11 @@ export function keysOfCovered(effect: Effect): string[] {
 }
 
 /** The index keys to file a denial under. Any effect that it covers or is near looks up one of them. */
-export function keysToFile(denial: Pick<Denial, "effect" | "cover" | "mission">): string[] {
+export function keysToFile(denial: Pick<Denial, "effect" | "parts" | "cover" | "mission">): string[] {
+  return eachDenied(denial).flatMap(keysOfDenied);
+}
+
+function keysOfDenied(denial: Pick<Denial, "effect" | "cover" | "mission">): string[] {
   const { effect, mission } = denial;
   return [
     "any",

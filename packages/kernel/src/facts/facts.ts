@@ -21,6 +21,8 @@ interface Kinds {
   denials: { need: DenialKeys & { readonly effects: readonly Effect[] }; fact: readonly FoundDenial[] };
   /** The mission's latest attempts with the call's tool and arguments, unless one has the call's fingerprint. */
   sameWording: { need: true; fact: readonly EarlierWording[] };
+  /** By fingerprint: the mission's latest attempt that is not known to have failed, where it or this call has parts. */
+  doneBefore: { need: readonly string[]; fact: ReadonlyMap<string, AttemptRecord> };
   /** The mission's blocks by a rule or for a missing state. Nothing is loaded for `false`. */
   blocks: { need: boolean; fact: readonly PolicyBlock[] };
   states: { need: StateNeeds; fact: StateNeeds & { readonly recorded: readonly RecordedState[] } };
@@ -131,6 +133,8 @@ export interface Circuit extends Keyed {
   readonly threshold: number;
   readonly coolDownMs: number;
   readonly refusals: boolean;
+  /** The first part of the call that passes through it, unless the call itself does. */
+  readonly part?: Effect;
 }
 
 export interface CircuitState extends Circuit {
@@ -147,6 +151,8 @@ export interface Draw extends Keyed {
   readonly windowMs?: number;
   /** Whether the amount depends on the call, so that asking for less can help. */
   readonly divisible: boolean;
+  /** The last part of the call that draws on it. */
+  readonly part?: Effect;
 }
 
 /** A draw, with what the ledger says of its counter. */

@@ -1,4 +1,4 @@
-import type { Basis, CallRecord, JsonObject, OnRepeat, Outlook, Reading, Reason } from "@sprag/core";
+import type { Basis, CallRecord, Effect, JsonObject, OnRepeat, Outlook, Reading, Reason } from "@sprag/core";
 import type { CompiledPolicy } from "../policy/compile.js";
 import type { RuleInput } from "../policy/types.js";
 import type { Refusal } from "./refusal.js";
@@ -11,6 +11,10 @@ export interface Inquiry {
   readonly input: RuleInput;
   /** What else the call amounts to. Each has its params for the policy's functions, which hold any secrets. */
   readonly readings?: readonly (Reading & { readonly params?: JsonObject })[];
+  /** The effects that the call's effect implies. */
+  readonly parts?: readonly Part[];
+  /** Set where this is the inquiry into one part of a call. It is also `call.effect`. */
+  readonly part?: Effect;
   readonly outlook: Outlook;
   readonly onRepeat: OnRepeat;
   /** Nothing is known of what the tool does, and the effect's params are only its arguments. */
@@ -37,6 +41,11 @@ export interface Inquiry {
   readonly evaluatedAt?: Basis;
   readonly local?: LocalFindings;
 }
+
+/** What differs between the inquiry into a call and that into one of its parts. */
+export type Part = Pick<Inquiry, "input" | "readings" | "onRepeat" | "isUnmapped" | "scrub" | "uses"> & {
+  readonly part: Effect;
+};
 
 /** What an effect that changes only the ledger has found there. */
 export interface LocalFindings {

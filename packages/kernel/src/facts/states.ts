@@ -6,6 +6,12 @@ export function includes(states: readonly Keyed[], { name, key }: Keyed): boolea
   return states.some((state) => state.name === name && state.key === key);
 }
 
+/** The first of each name and key. */
+export function distinct<Some extends Keyed>(all: readonly Some[]): Some[] {
+  const seen = new Set<string>();
+  return all.filter(({ name, key }) => seen.size < seen.add(`${name}\0${key}`).size);
+}
+
 /** The states that have neither lapsed nor been used up, other than by the attempt `own`. */
 export function unspentStates(
   { policy, input }: Inquiry,

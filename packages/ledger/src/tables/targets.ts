@@ -1,4 +1,4 @@
-import type { Effect } from "@sprag/core";
+import { heldBy, type WithParts } from "@sprag/core";
 import { indexable, type Session, stored } from "../statement.js";
 import { table } from "../table.js";
 import type { Transaction } from "../transaction.js";
@@ -24,17 +24,21 @@ const rows = table("targets");
 
 const select = rows.selecting(["name"], (query) => query.select(["version", "claimed", "acted", "open"]));
 
-export function namesOf({ fingerprint, targets }: Effect): string[] {
-  return [`f:${fingerprint}`, ...targets.map((target) => `t:${indexable(target)}`)];
+export function namesOf(call: WithParts): string[] {
+  const { fingerprints, targets } = heldBy(call);
+  return [
+    ...fingerprints.map((fingerprint) => `f:${fingerprint}`),
+    ...targets.map((target) => `t:${indexable(target)}`),
+  ];
 }
 
-/** What an attempt at this effect holds: its fingerprint first, and then each of its targets. */
-export async function of(tx: Session, effect: Effect): Promise<Hold[]> {
-  const names = namesOf(effect);
+/** What an attempt at this call holds: its fingerprint first, then those of its parts, and then each target. */
+export async function of(tx: Session, call: WithParts): Promise<Hold[]> {
+  const names = namesOf(call);
   const found = await Promise.all(names.map((name) => select(tx, { name })));
   return names.map((name, index) => {
     const { version = 0, claimed = 0, acted = 0, open = "[]" } = found[index]?.[0] ?? {};
-    return { name, isTarget: index > 0, version, claimed, acted, open: stored<string[]>(open) };
+    return { name, isTarget: name.startsWith("t:"), version, claimed, acted, open: stored<string[]>(open) };
   });
 }
 

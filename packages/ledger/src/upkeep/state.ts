@@ -1,4 +1,4 @@
-import { type Effect, isObject } from "@sprag/core";
+import { isObject, listOf, type WithParts } from "@sprag/core";
 import { type Kysely, sql } from "kysely";
 import { KEYS, type Tables } from "../schema.js";
 import { IS_OPEN } from "../tables/attempts.js";
@@ -58,10 +58,10 @@ export async function* checkAttempts({ db }: Evidence): Faults {
 export async function* checkHolds({ db }: Evidence): Faults {
   const due = new Map<string, string>();
   for await (const { scope, id, claim } of rowsOf(withClaims(db).where(IS_OPEN), ATTEMPT_KEY)) {
-    const { effect } = fieldsOf(claim);
+    const { effect, parts } = fieldsOf(claim);
     // A claim that cannot be read is another check's fault.
-    if (!isObject(effect) || !Array.isArray(effect.targets)) continue;
-    for (const name of namesOf(effect as unknown as Effect))
+    if (![effect, ...listOf(parts)].every((one) => isObject(one) && Array.isArray(one.targets))) continue;
+    for (const name of namesOf({ effect, parts: parts && listOf(parts) } as WithParts))
       due.set(
         JSON.stringify([scope, name, id]),
         inScope(scope, `the open attempt ${id} does not hold ${name}`),

@@ -1,5 +1,12 @@
-import { isObject, type JsonObject, SpragError } from "@sprag/core";
-import { type Amounts, type Behaviour, blueprintOf, defineEffect, type EffectFamily } from "@sprag/effects";
+import { isObject, type JsonObject, listOf, SpragError } from "@sprag/core";
+import {
+  type Amounts,
+  type Behaviour,
+  blueprintOf,
+  defineEffect,
+  type EffectFamily,
+  implied,
+} from "@sprag/effects";
 import { z } from "zod";
 import { OF_EFFECT, OF_OBSERVED, OF_OUTLOOK, OF_READ, OF_REPLY, OF_STATES } from "../cel/environment.js";
 import type { AnyEffect } from "../toolbox/toolbox.js";
@@ -44,12 +51,12 @@ export function openFamily(): EffectFamily {
 
 /** The definition that a file declares. It gives nothing where it has added a flaw. */
 export function declaredEffect(type: string, spec: EffectSpec, around: Surroundings): AnyEffect | undefined {
-  const { params, onRepeat, repeatable, opaque, secret, idempotent, settleMs } = spec;
+  const { params, onRepeat, repeatable, secret, idempotent, settleMs } = spec;
   try {
     return defineEffect<JsonObject, JsonObject, unknown>({
       type,
       params: params ? paramsSchema(params, around.folder) : ANY_PARAMS,
-      ...{ onRepeat, repeatable, opaque, secret, idempotent, settleMs },
+      ...{ onRepeat, repeatable, secret, idempotent, settleMs },
       ...functionsOf(["effects", type], spec, around),
     });
   } catch (error) {
@@ -61,10 +68,21 @@ export function declaredEffect(type: string, spec: EffectSpec, around: Surroundi
 
 function functionsOf(
   path: readonly string[],
-  { target, read, expect, check, actual }: EffectSpec,
+  { target, read, expect, check, actual, implies, opaque }: EffectSpec,
   { compiler, callTool }: Surroundings,
 ): Behaviour<JsonObject, unknown> {
-  const behaviour: Behaviour<JsonObject, unknown> = {};
+  const isOpaque =
+    typeof opaque === "string" && compiler.reader<boolean>([...path, "opaque"], opaque, OF_EFFECT, A_FLAG);
+  const behaviour: Behaviour<JsonObject, unknown> = {
+    opaque: isOpaque ? (params) => isOpaque({ params }) : opaque === true,
+  };
+  if (implies) {
+    const byType = compiler.readers<JsonObject>([...path, "implies"], implies, OF_EFFECT);
+    behaviour.implies = (params) =>
+      Object.entries(byType({ params })).flatMap(([type, each]) =>
+        listOf(each).map((own) => implied({ type, params: own })),
+      );
+  }
   if (target) {
     const targets = compiler.reader<string | string[]>([...path, "target"], target, OF_EFFECT, TARGETS);
     behaviour.target = (params) => targets({ params });

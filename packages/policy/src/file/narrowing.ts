@@ -43,7 +43,7 @@ const OPEN_KEYS = [
   ...["pass", "rules", "limits", "breakers", "states", "steps", "effects", "tools", "presets"],
 ];
 /** The other keys of an effect or a mapping call a tool, say how a call ended, or let it run again after a doubt. */
-const OPEN_IN_EFFECT = ["params", "target", "onRepeat", "opaque", "secret"];
+const OPEN_IN_EFFECT = ["params", "target", "onRepeat", "opaque", "implies", "secret"];
 const OPEN_IN_MAPPING = ["effect", "params", "cost"];
 
 const loosens = (path: JsonPath, how: string): Flaw => ({

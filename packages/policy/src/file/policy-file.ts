@@ -80,6 +80,18 @@ export function compileFile(
   const reserved = [...BUILT_IN, ...typesOf(presets.effects), ...inherited];
   for (const type of own.filter((name) => reserved.includes(name)))
     flaws.push({ path: ["effects", type], message: "exists already. Name it without declaring it." });
+  for (const [type, spec] of specs) {
+    for (const at of Object.keys((spec !== "code" && spec.implies) || {}).filter(
+      (name) => !types.includes(name),
+    )) {
+      const advice = didYouMean(at, types) || " Add it to effects.";
+      flaws.push({
+        path: ["effects", type, "implies"],
+        at,
+        message: `names the unknown effect "${at}".${advice}`,
+      });
+    }
+  }
 
   const known = { types, declared, limits: (data.limits ?? []).map(({ name }) => name) };
   const tools = Object.entries(data.tools ?? {});

@@ -169,7 +169,14 @@ const effectSpec = z.strictObject({
     .boolean()
     .optional()
     .describe("Twice does no harm, so it may run again after an unknown attempt."),
-  opaque: z.boolean().optional().describe("A shell or code tool, whose real effect cannot be known."),
+  implies: z
+    .record(exactName, cel("the params of this effect, or a list of those, from params"))
+    .optional()
+    .describe("By type: the other effects that a call amounts to."),
+  opaque: z
+    .union([z.boolean(), cel("true or false, from params")])
+    .optional()
+    .describe("A shell or code tool, whose real effect cannot be known."),
   secret: z.array(name).optional().describe("Params that are stored only as HMACs."),
   idempotent: z.strictObject({ forMs: count }).optional(),
 });

@@ -60,8 +60,10 @@ export async function backtest(
     const rehearsal = await Rehearsal.open(file, (standIns) =>
       [...allTypes].map((type) => {
         const declared = blueprintOf(file.declared.find((effect) => effect.type === type));
-        const { opaque, readsBack = false } = types.get(type) ?? {};
-        return standIns.define(type, { opaque: declared ? declared.opaque : opaque, readsBack });
+        const { readsBack = false } = types.get(type) ?? {};
+        const opaque = declared && (declared.opaque ?? false);
+        // A replay leaves no event, so each recorded call was a new attempt.
+        return standIns.define(type, { opaque, shared: declared?.shared, onRepeat: "run", readsBack });
       }),
     );
     try {

@@ -50,13 +50,13 @@ export interface Survey {
   readonly events: number;
   /** The last event of each scope. A ledger in use goes on growing past it. */
   readonly ends: ReadonlyMap<string, number>;
-  readonly types: ReadonlyMap<string, { readonly opaque?: boolean; readonly readsBack: boolean }>;
+  readonly types: ReadonlyMap<string, { readonly readsBack: boolean }>;
   /** The attempts whose workers never reported. */
   readonly lost: ReadonlySet<string>;
 }
 
 export async function survey(history: AsyncIterable<HistoryEvent>): Promise<Survey> {
-  const types = new Map<string, { opaque?: boolean; readsBack: boolean; ran: boolean }>();
+  const types = new Map<string, { readsBack: boolean; ran: boolean }>();
   const ends = new Map<string, number>();
   const lost = new Set<string>();
   let events = 0;
@@ -67,16 +67,17 @@ export async function survey(history: AsyncIterable<HistoryEvent>): Promise<Surv
     if (event.type === "settled" && event.reply !== undefined) lost.delete(event.attemptId);
     const recorded = recordedIn(event);
     if (typeof recorded !== "object") continue;
-    const { type, opaque } = recorded.call.effect;
+    for (const part of recorded.call.parts ?? [])
+      if (!types.has(part.type)) types.set(part.type, { ran: false, readsBack: false });
+    const { type } = recorded.call.effect;
     const known = types.get(type);
     if (event.type === "claimed") {
       types.set(type, {
-        opaque,
         ran: true,
         readsBack: event.readsBack || Boolean(known?.ran && known.readsBack),
       });
     } else if (!known) {
-      types.set(type, { opaque, ran: false, readsBack: recorded.call.before !== undefined });
+      types.set(type, { ran: false, readsBack: recorded.call.before !== undefined });
     }
   }
   return { events, ends, types, lost };

@@ -1,5 +1,5 @@
-import type { Effect, HistoryEvent, InvalidEffect, Reason, Settlement } from "@sprag/core";
-import { blueprintOf } from "@sprag/effects";
+import type { Effect, HistoryEvent, InvalidEffect, JsonObject, Reason, Settlement } from "@sprag/core";
+import { asImplied, blueprintOf } from "@sprag/effects";
 import type { Call, Handoff } from "@sprag/firewall";
 import type { PolicyFile } from "../file/compiled.js";
 import { toolboxOf } from "../file/policy-file.js";
@@ -109,10 +109,29 @@ export class Rerun {
     const { scope, mission, actor, facts, tool, server, args, before } = record;
     const context = { scope, mission, actor, facts };
     const given = this.#mapped(record, context) ?? record.effect;
-    this.rehearsal.standIns.scene = { targets: given.targets ?? [], before };
+    this.rehearsal.standIns.scene = {
+      targets: given.targets ?? [],
+      before,
+      opaque: record.effect.opaque,
+      parts: record.parts ?? this.#impliedBy(given, context),
+    };
     const effect = given.problems ? given : this.rehearsal.toolbox.effect(given.type)(given.params);
-    // A replay leaves no event, so each recorded call was a new attempt.
-    return { tool, server, args, effect, context, onRepeat: "run" };
+    return { tool, server, args, effect, context };
+  }
+
+  /** For a call that was recorded with no parts: those that the file now gives it. */
+  #impliedBy(
+    { type, params }: Effect | InvalidEffect,
+    context: { scope: string; mission: string },
+  ): Effect[] {
+    const declared = (name: string) => this.file.declared.find((effect) => effect.type === name);
+    const given = (params && blueprintOf(declared(type))?.implies?.(params, context)) ?? [];
+    return given.flatMap((item) => {
+      const named = asImplied(item);
+      const part =
+        named?.onceChanged === undefined ? declared(item.type)?.(item.params as JsonObject) : undefined;
+      return part && !part.problems ? part : [];
+    });
   }
 
   /** The effect that the file now maps the tool to. Secrets were never stored, so those cannot be mapped again. */

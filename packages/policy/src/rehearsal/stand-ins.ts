@@ -1,5 +1,12 @@
-import { isJsonObject, type Json, type JsonObject, type Settlement } from "@sprag/core";
-import { type Behaviour, type Blueprint, blueprintOf, defineEffect } from "@sprag/effects";
+import {
+  type Effect,
+  isJsonObject,
+  type Json,
+  type JsonObject,
+  type Settlement,
+  sameJson,
+} from "@sprag/core";
+import { type Behaviour, type Blueprint, blueprintOf, defineEffect, implied } from "@sprag/effects";
 import { ANY_PARAMS } from "../file/effects.js";
 import type { AnyEffect } from "../toolbox/toolbox.js";
 
@@ -7,6 +14,8 @@ import type { AnyEffect } from "../toolbox/toolbox.js";
 export interface Scene {
   readonly targets: readonly string[];
   readonly before?: Json;
+  readonly opaque?: boolean;
+  readonly parts?: readonly Effect[];
 }
 
 /** How an attempt is to end. */
@@ -21,10 +30,31 @@ export class StandIns {
   scene: Scene = { targets: [] };
   readonly #endings = new Map<string, Ending>();
 
-  /** For an effect whose definition is not at hand. It takes any params, and the scene's targets. */
-  define(type: string, { opaque, readsBack }: { opaque?: boolean; readsBack: boolean }): AnyEffect {
-    const target = () => this.scene.targets;
-    return defineEffect({ type, params: ANY_PARAMS, opaque, target, ...this.#reading(readsBack) });
+  /** For an effect whose definition is not at hand. It takes any params, and the scene's targets and parts. */
+  define(
+    type: string,
+    {
+      opaque,
+      shared,
+      onRepeat,
+      readsBack,
+    }: Pick<Blueprint, "opaque" | "shared" | "onRepeat"> & { readsBack: boolean },
+  ): AnyEffect {
+    const asPart = (params: JsonObject) =>
+      this.scene.parts?.find((part) => part.type === type && sameJson(part.params, params));
+    return defineEffect({
+      type,
+      params: ANY_PARAMS,
+      opaque: opaque ?? ((params) => (asPart(params) ?? this.scene).opaque === true),
+      shared,
+      onRepeat,
+      target: (params) => (asPart(params) ?? this.scene).targets,
+      implies: (params) =>
+        asPart(params)
+          ? []
+          : (this.scene.parts ?? []).map((part) => implied({ type: part.type, params: part.params })),
+      ...this.#reading(readsBack),
+    });
   }
 
   /** The same effect in all but its read. */

@@ -101,6 +101,14 @@ export function RequestDetail({ id, next }: { id: string; next: string | undefin
           </section>
         )}
         <Change view={view} />
+        {request.parts && (
+          <section class="tight">
+            <h3>What it amounts to</h3>
+            <div class="inset">
+              <Value value={request.parts.map(({ type, params }) => ({ [type]: params }))} />
+            </div>
+          </section>
+        )}
         <section class="tight">
           <h3>Exact arguments</h3>
           <div class="inset">
