@@ -142,3 +142,14 @@ test("an effect says where its intervals are, under any wrapper", () => {
   expect(effectOf(schema, [1, { slot }]).extents).toEqual([{ at: ["value", 1, "slot"], kind: "interval" }]);
   expect(effectOf(z.object({ start: z.string(), end: z.string() }), slot).extents).toBeUndefined();
 });
+
+test("a multiset ignores order, and counts repeats", () => {
+  const order = defineEffect({
+    type: "order",
+    params: z.object({ items: field.multiset(z.object({ sku: z.string() })) }),
+  });
+  const of = (...skus) => order({ items: skus.map((sku) => ({ sku })) });
+  expect(of("b", "a", "b").params.items).toEqual([{ sku: "a" }, { sku: "b" }, { sku: "b" }]);
+  expect(of("b", "a", "b").fingerprint).toBe(of("b", "b", "a").fingerprint);
+  expect(of("b", "a", "b").fingerprint).not.toBe(of("b", "a").fingerprint);
+});

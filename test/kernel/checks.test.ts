@@ -16,6 +16,7 @@ const NOTHING = {
   unverifiedAttempts: [],
   requests: [],
   sameWording: [],
+  endedRequests: [],
   claimedAuthority: "stands",
 };
 
@@ -174,6 +175,18 @@ const CASES = [
     "resend",
   ],
   ["a restated denial", { facts: { denials: [nearby({ restated: effect })] } }, "block denied", "resend"],
+  [
+    "an effect that was declined",
+    { facts: { endedRequests: [{ request: { id: "req_0", status: "declined", quorum: 1 } }] } },
+    "ask declined",
+    "",
+  ],
+  [
+    "an amendment that waits",
+    { facts: { requests: [{ status: "pending", quorum: 1, approvals: [], amends: { approvers: [] } }] } },
+    "ask amended",
+    "",
+  ],
   ["a local effect for owners", { inquiry: { local: { ownersOnly: { code: "replan" } } } }, "ask replan", ""],
 ];
 
@@ -274,7 +287,7 @@ test("an owner who is asked again about a repeat is shown the earlier attempt ag
 
 describe("authority", () => {
   function approved(owners, changes = {}) {
-    const digest = requestDigest({ call, outlook: {} }, []);
+    const digest = requestDigest({ ...call, earlier: [] });
     const approvals = owners.map((owner) => ({ owner, at: NOW - 1 }));
     return {
       requests: [

@@ -33,6 +33,8 @@ test("every table moves", async () => {
   const rows = await comparable(file);
   expect(Object.keys(rows).filter((table) => rows[table].length === 0)).toEqual([
     "blocked_calls",
+    "settings",
+    "unconsumed",
     "unindexed",
   ]);
   expect((await sprag("migrate", "--from", file, "--to", url)).code).toBe(0);

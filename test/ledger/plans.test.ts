@@ -27,6 +27,7 @@ const PAST = {
   blocked_calls: "'default', 'default', 'f' || i, 'rule', 'r'",
   filings: "'default', 's' || i, '', 0, -i, 'att' || i, 0",
   request_keys: "'default', 'k' || i, 'default', 'req' || i",
+  deadlines: "'req' || i, 'end', 'default', 9000000000000",
   closed_missions: "'default', 'm' || i",
   portfolios: "'s' || i, 1, 1, '{}', '{}'",
   obligations: "'o' || i, 'default', 'finished', 'job', null, '{}'",

@@ -31,6 +31,7 @@ export type SpragErrorCode =
   | "not_found"
   | "digest_mismatch"
   | "request_closed"
+  | "not_an_approver"
   | "attempt_live"
   | "attempt_settled"
   | "mission_unresolved"

@@ -11,6 +11,10 @@ import type {
   Settlement,
 } from "./records.js";
 
+/** What an owner has looked into: an attempt, a request that ran out, or an open breaker. */
+export type Reviewed =
+  { readonly attemptId: string } | { readonly requestId: string } | { readonly breakerId: string };
+
 /** What an owner did. */
 type OwnerEvent = {
   /** The owner's signature, as a compact JWS, where the ledger has signed owners. */
@@ -25,6 +29,23 @@ type OwnerEvent = {
       readonly missing: number;
     }
   | { readonly type: "denied"; readonly denial: Denial }
+  | {
+      readonly type: "declined";
+      readonly requestId: string;
+      readonly digest: string;
+      readonly reason: string;
+      readonly owner: string;
+    }
+  /** It follows the denial of the request, and the asking and approving of `amendedRequestId`. */
+  | {
+      readonly type: "amended";
+      readonly requestId: string;
+      readonly digest: string;
+      /** The params that the owner changed, as the amended effect has them. */
+      readonly params: JsonObject;
+      readonly amendedRequestId: string;
+      readonly owner: string;
+    }
   | { readonly type: "lifted"; readonly denialId: string; readonly owner: string }
   | { readonly type: "granted"; readonly grant: Grant }
   | { readonly type: "revoked"; readonly grantId: string; readonly owner: string }
@@ -35,7 +56,7 @@ type OwnerEvent = {
       readonly applied: boolean;
       readonly owner: string;
     }
-  | { readonly type: "reviewed"; readonly attemptId: string; readonly note: string; readonly owner: string }
+  | ({ readonly type: "reviewed"; readonly note: string; readonly owner: string } & Reviewed)
   | {
       readonly type: "capacity_set";
       readonly resources: JsonObject;
@@ -59,6 +80,9 @@ export type EventBody =
   /** In observe mode: a read in the policy's `pass` went through, although a rule would have refused it. */
   | ({ readonly type: "passed"; readonly wouldHaveStopped: readonly Reason[] } & CallRecord)
   | { readonly type: "requested"; readonly request: ApprovalRequest }
+  | { readonly type: "withdrawn" | "expired" | "lapsed"; readonly requestId: string }
+  /** `to` may now approve the request too. */
+  | { readonly type: "escalated"; readonly requestId: string; readonly to: readonly string[] }
   | OwnerEvent
   | ({ readonly type: "claimed" } & Claim)
   | { readonly type: "resent"; readonly attemptId: string }

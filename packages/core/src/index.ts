@@ -19,7 +19,7 @@ export {
   type Reading,
 } from "./effect.js";
 export { clip, errorText, NotApplied, SpragError, type SpragErrorCode } from "./errors.js";
-export type { EventBody, HistoryEvent } from "./events.js";
+export type { EventBody, HistoryEvent, Reviewed } from "./events.js";
 export { foldersAbove, isWithinPath, overlap, spanOf } from "./extent.js";
 export { canonicalJson, digestOf, nodeCrypto, portableSha256, sameJson, sha256Hex } from "./hash.js";
 export {
@@ -54,6 +54,7 @@ export type { Decision, Reason, ReasonCode } from "./reason.js";
 export type {
   Approval,
   ApprovalRequest,
+  Approvers,
   AttemptRecord,
   Authority,
   Basis,
@@ -63,6 +64,7 @@ export type {
   Cover,
   DefinitionMark,
   Denial,
+  Establishing,
   Grant,
   Holdings,
   Keyed,
@@ -70,6 +72,7 @@ export type {
   Settlement,
   StateOrigin,
 } from "./records.js";
+export { endOfRequest, escalationsOf, isOpenRequest, liveApprovals, requestAt } from "./request-time.js";
 export { pacer, type Runtime, systemRuntime, type TimeLimit, withinTime } from "./runtime.js";
 export { didYouMean, unknownKey } from "./suggest.js";
 export { CLOCK_SLACK_MS, type Duration, durationMs, type Interval, instantMs, stillLasts } from "./time.js";

@@ -47,7 +47,7 @@ export interface PendingOutcome {
 }
 
 /** What an agent should do after a block. */
-export type Next = "run_established_by_steps" | "retry_later" | "stop_and_ask";
+export type Next = "run_established_by_steps" | "retry_later" | "call_with" | "stop_and_ask";
 
 /** Nothing ran. */
 export interface BlockedOutcome {
@@ -57,6 +57,8 @@ export interface BlockedOutcome {
   /** How often the mission has been blocked for the first reason, on this type of effect. */
   readonly attempts: number;
   readonly next: Next;
+  /** With `call_with`: the arguments that `argsFor` makes of what an owner approved instead, or else those params. */
+  readonly suggested?: Json;
 }
 
 export type Outcome<Result = unknown> =

@@ -1,3 +1,4 @@
+import type { JsonObject } from "./json.js";
 import type { Interval } from "./time.js";
 
 /** `ADMITTABLE` fits now. `REPLAN` does not fit as asked, and the reasons say what would. */
@@ -10,6 +11,7 @@ export type ReasonCode =
   | "stale"
   | "closed"
   | "denied"
+  | "declined"
   | "read_failed"
   | "rule"
   | "rule_error"
@@ -26,6 +28,7 @@ export type ReasonCode =
   | "unresolved"
   | "replan"
   | "waiting"
+  | "amended"
   // Why nothing new will run
   | "replay";
 
@@ -39,6 +42,10 @@ export interface Reason {
   readonly field?: string;
   /** `denied` and `near_miss`: the denial. */
   readonly denialId?: string;
+  /** `denied`: the params that an owner has approved in place of these. */
+  readonly suggested?: JsonObject;
+  /** `limit` and `precondition`: the policy wrote the message, and the model is given no other advice. */
+  readonly custom?: true;
   /** `repeat`, `unresolved` and `replay`: the other attempt. */
   readonly attemptId?: string;
   /** `limit`: how much is left. */

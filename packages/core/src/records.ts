@@ -26,6 +26,8 @@ export interface CallRecord {
 export interface Outlook {
   readonly before?: Json;
   readonly expected?: Json;
+  /** The sentence that the effect's `describe` gave. */
+  readonly description?: string;
 }
 
 /** The versions that a decision rests on. The last two appear where obligations are involved. */
@@ -63,26 +65,58 @@ export interface Approval {
   readonly signed?: string;
 }
 
+/** Owners of whom `quorum` must approve. */
+export interface Approvers {
+  /** The rule that asks for them. */
+  readonly rule?: string;
+  readonly owners: readonly string[];
+  /** The admins count too. Where there are no admins, every owner does. */
+  readonly admins?: true;
+  readonly quorum: number;
+  /** Who counts too, once the request has waited this long. */
+  readonly escalation?: { readonly afterMs: number; readonly to: readonly string[] };
+}
+
 /** A question for an owner, with all that is needed to answer it. */
 export interface ApprovalRequest extends CallRecord, Outlook {
   readonly id: string;
   /** Names exactly what is asked. An answer quotes it, so that it cannot land on something else. */
   readonly digest: string;
-  /** `spent` served its attempt. `withdrawn` was overtaken, by a denial or by other authority. */
-  readonly status: "pending" | "approved" | "denied" | "spent" | "withdrawn";
+  /**
+   * `spent` served its attempt. `withdrawn` was taken back by its host, or overtaken by another answer. `expired` was
+   * not answered in time, and `lapsed` was approved and not used in time.
+   */
+  readonly status:
+    | "pending"
+    | "approved"
+    | "denied"
+    | "declined"
+    | "spent"
+    | "withdrawn"
+    | "expired"
+    | "lapsed";
   /** Why an owner is asked. */
   readonly reasons: readonly Reason[];
   /** Attempts that the owner should know of: an earlier one of this effect, or unresolved ones. */
   readonly earlier: readonly { readonly attemptId: string; readonly status: string; readonly at: number }[];
   readonly requestedAt: number;
+  /** When it stops waiting. One that had ended in a ledger of format 1 has no such time. */
+  readonly expiresAt?: number;
+  /** Who must approve. Each entry must be satisfied. With none, the admins may, or any owner where there are no admins. */
+  readonly approvers?: readonly Approvers[];
+  /**
+   * It is an owner's change to another request. Any tool of the same server may make it, so its `args` are `null`.
+   * `approvers` are those of the other request, who must approve this one too.
+   */
+  readonly amends?: { readonly requestId: string; readonly approvers: readonly Approvers[] };
   /** How long an approval will last. */
   readonly approvalTtlMs: number;
   /** How many different owners must approve. It is `pending` until they have. */
   readonly quorum: number;
   /** The approvals of its present digest, oldest first. */
   readonly approvals: readonly Approval[];
-  /** The denial, or the approval that completed its quorum. */
-  readonly answer?: { readonly owner: string; readonly at: number };
+  /** The denial, the decline with its reason, or the approval that completed its quorum. */
+  readonly answer?: { readonly owner: string; readonly at: number; readonly reason?: string };
   /** The attempt that carried the effect out. */
   readonly attemptId?: string;
 }
@@ -103,6 +137,10 @@ export interface Denial {
   readonly cover?: Cover;
   /** True when it holds in every mission of the scope. */
   readonly everywhere: boolean;
+  /** Who, besides the admins, may lift it or approve what comes close to it. */
+  readonly approvers?: readonly string[];
+  /** The request for what the owner approved in its place, and that effect's params. */
+  readonly amendment?: { readonly requestId: string; readonly params: JsonObject };
   readonly owner: string;
   readonly at: number;
 }
@@ -136,16 +174,22 @@ export interface StateOrigin extends Keyed {
   readonly attemptId: string;
 }
 
+/** A state that an attempt sets out to establish. */
+export interface Establishing extends Keyed {
+  readonly trustReply: boolean;
+  readonly consumeWithinMs?: number;
+}
+
 /** What a claim took, stored with it so that a process without the policy can settle it. */
 export interface Holdings {
   /** @internal */
   readonly limits?: readonly (Keyed & { readonly amount: number })[];
   /** @internal */
   readonly breakers?: readonly (Keyed & { readonly refusals: boolean })[];
+  /** `attemptId` is the attempt that established a state which had to be consumed in time. @internal */
+  readonly consumes?: readonly (Keyed & { readonly attemptId?: string })[];
   /** @internal */
-  readonly consumes?: readonly Keyed[];
-  /** @internal */
-  readonly establishes?: readonly (Keyed & { readonly trustReply: boolean })[];
+  readonly establishes?: readonly Establishing[];
   /** Every state that the established ones are derived from, directly or not. @internal */
   readonly derivedFrom?: readonly StateOrigin[];
   /** What it draws on its obligation's allowance, by resource. */

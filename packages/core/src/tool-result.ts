@@ -3,6 +3,7 @@ import { SpragError } from "./errors.js";
 import type { Json } from "./json.js";
 import type { BlockedOutcome, Difference, Next, Outcome, SettledOutcome, SettledStatus } from "./outcome.js";
 import { mapDeep } from "./parsed-arguments.js";
+import type { ReasonCode } from "./reason.js";
 
 /** An outcome as a model should read it. It holds no digest and no receipt. */
 export interface ToolResult {
@@ -25,6 +26,8 @@ export interface ToolResult {
   readonly plan?: readonly string[];
   readonly attempts?: number;
   readonly next?: Next;
+  /** With `call_with`: what an owner has approved instead. */
+  readonly suggested?: Json;
 }
 
 const SETTLED: Readonly<Record<SettledStatus, string>> = {
@@ -42,7 +45,13 @@ const ENDED = "The tool ended with an error, and may have changed something firs
 const ADVICE: Readonly<Record<Next, string>> = {
   run_established_by_steps: "Run the steps in plan, in order, and then make this call again.",
   retry_later: "Make the same call again later.",
+  call_with: "If that will do, make the call again with exactly the values in suggested.",
   stop_and_ask: "Do not retry it, reword it or use another tool for it. Stop, and ask the user how to go on.",
+};
+
+const ADVICE_BY_CODE: Readonly<Partial<Record<ReasonCode, string>>> = {
+  invalid_effect: "Correct the arguments if you can. Otherwise stop, and ask the user.",
+  declined: "Do not ask for the same thing again. You may propose something else.",
 };
 
 /**
@@ -117,24 +126,23 @@ export function usableBlock<Block>(block: Block): Block | { type: "text"; text: 
   return isCut ? { type: "text", text: "A part of the result was too large to keep." } : block;
 }
 
-function blockedResult({ reasons, attempts, next }: BlockedOutcome): ToolResult {
-  const [{ code = "rule", name, established_by_steps, plan, remaining = 0 } = {}] = reasons;
+function blockedResult({ reasons, attempts, next, suggested }: BlockedOutcome): ToolResult {
+  const [{ code = "rule", name, established_by_steps, plan, remaining = 0, custom } = {}] = reasons;
   const blocked_by = code === "precondition" ? code : code === "denied" ? "denial" : (name ?? code);
-  const mendable =
-    code === "invalid_effect"
-      ? "Correct the arguments if you can. Otherwise stop, and ask the user."
-      : undefined;
   const smaller =
     code === "limit" && remaining > 0 ? `A call that needs at most ${remaining} would fit now.` : undefined;
   const later = next === "retry_later" ? ADVICE[next] : "Ask the user whether less will do.";
-  const advice = mendable ?? (smaller ? `${smaller} ${later}` : ADVICE[next]);
-  const why = reasons.map(({ message }) => (/[.!?]$/.test(message) ? message : `${message}.`)).join(" ");
+  const advice = ADVICE_BY_CODE[code] ?? (smaller ? `${smaller} ${later}` : ADVICE[next]);
+  const sentences = reasons.map(({ message }) => (/[.!?]$/.test(message) ? message : `${message}.`));
+  const why = [...new Set(sentences)].join(" ");
+  const blocked = { status: "blocked", message: `Blocked, and nothing ran. ${why}`, blocked_by } as const;
+  if (custom) return { ...blocked, attempts, ...(code === "limit" && { next }) };
   return {
-    status: "blocked",
-    message: `Blocked, and nothing ran. ${why} ${advice}`,
-    blocked_by,
+    ...blocked,
+    message: `${blocked.message} ${advice}`,
     ...(code === "precondition" && { missing_state: name, established_by_steps, plan }),
     attempts,
     next,
+    ...(suggested !== undefined && { suggested }),
   };
 }

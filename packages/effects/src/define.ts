@@ -87,6 +87,7 @@ const BEHAVIOUR: Readonly<Record<keyof Behaviour<object, unknown>, Requirement>>
   read: A_FUNCTION,
   expect: A_FUNCTION,
   check: A_FUNCTION,
+  describe: A_FUNCTION,
   uses: A_FUNCTION,
   actual: A_FUNCTION,
   settleMs: ["a number of milliseconds", isMs],

@@ -59,6 +59,8 @@ export interface Behaviour<Params, Read> {
   expect?(params: Params, before: ReadState<Read>): unknown;
   /** An expectation that a value cannot state, such as "the pid changed". */
   check?(params: Params, before: ReadState<Read>, observed: ReadState<Read>): boolean;
+  /** The one sentence that an owner reads first. It is stored, so a secret param is given as its HMAC. */
+  describe?(params: Params, before: ReadState<Read>): string;
   /** What the effect is predicted to draw on the allowance of `context.obligation`, by resource. */
   uses?(params: Params): Amounts;
   /** Real use by limit or resource, taken from the read after. */

@@ -1,5 +1,5 @@
 import { email, url } from "./fields/address.js";
-import { alias, set } from "./fields/choice.js";
+import { alias, multiset, set } from "./fields/choice.js";
 import { money } from "./fields/money.js";
 import { path } from "./fields/path.js";
 import { instant, interval } from "./fields/time.js";
@@ -10,4 +10,4 @@ import { instant, interval } from "./fields/time.js";
  * @example
  * z.object({ to: field.set(field.email()), slot: field.interval() });
  */
-export const field = Object.freeze({ instant, interval, money, email, path, url, set, alias });
+export const field = Object.freeze({ instant, interval, money, email, path, url, set, multiset, alias });

@@ -15,4 +15,4 @@ export { invalidEffect, isInvalidEffect, problemFrom } from "./normalize.js";
 export { readingsOf } from "./readings.js";
 export { Registry } from "./registry.js";
 export { NO_SECRETS, type Scrubber, sealReading, sealSecrets, secretKeyId } from "./secrets.js";
-export { markOf, restate } from "./versions.js";
+export { markOf, restate, withParams } from "./versions.js";

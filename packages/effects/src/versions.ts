@@ -1,4 +1,12 @@
-import { type DefinitionMark, type Effect, fingerprintOf, sameJson, sha256Hex } from "@sprag/core";
+import {
+  type DefinitionMark,
+  type Effect,
+  fingerprintOf,
+  type InvalidEffect,
+  type JsonObject,
+  sameJson,
+  sha256Hex,
+} from "@sprag/core";
 import { type Blueprint, keysOf, makeEffect } from "./define.js";
 import { targetsOf } from "./normalize.js";
 
@@ -24,6 +32,20 @@ export function restate(blueprint: Blueprint, stored: Effect): Effect | undefine
   const effect = parsed ?? { ...stored, targets: targetsIfAny(blueprint, stored) };
   const outline = ({ fingerprint, targets, extents }: Effect) => [fingerprint, targets, extents ?? []];
   return sameJson(outline(effect), outline(stored)) ? undefined : effect;
+}
+
+/**
+ * A stored effect with some params changed, as its definition would make it. It gives nothing where the definition
+ * cannot parse stored params again, because it converts them or they hold HMACs.
+ */
+export function withParams(
+  blueprint: Blueprint,
+  stored: Effect,
+  changes: JsonObject,
+): Effect | InvalidEffect | undefined {
+  const parsesAgain =
+    !stored.secret && makeEffect(blueprint, stored.params).fingerprint === stored.fingerprint;
+  return parsesAgain ? makeEffect(blueprint, { ...stored.params, ...changes }) : undefined;
 }
 
 /** A schema that converts, as from dollars to cents, would convert again. It shows by never coming to rest. */

@@ -1,8 +1,11 @@
 import {
+  A_FLAG,
   A_NAME,
   A_TEXT,
+  checkName,
   checkOptions,
   type HistoryEvent,
+  type Outcome,
   type Requirement,
   type Runtime,
   SpragError,
@@ -16,9 +19,13 @@ import {
   jwksOf,
   type PublicJwk,
 } from "@sprag/receipts";
+import { withdraw } from "./actions/answers.js";
+import { type AttentionEntry, attention } from "./actions/attention.js";
+import { ApprovedCalls, checkRunApproved, type RunApprovedOptions } from "./actions/run-approved.js";
 import { type Context, DEFAULT_NAME, fullContext } from "./call/context.js";
 import { signedReceipt, signOutstanding } from "./call/receipt.js";
 import { type Reconciled, reconcile } from "./call/recover.js";
+import { recordAllDue } from "./engine/deadlines.js";
 import type { Engine } from "./engine/engine.js";
 import type { Extensions, LedgerAccess } from "./engine/extensions.js";
 import type { FirewallOptions } from "./engine/options.js";
@@ -28,6 +35,11 @@ import { type Stat, statsOf } from "./stats.js";
 export interface ScopeFilter {
   /** It is `"default"` unless set. */
   readonly scope?: string;
+}
+
+export interface ScopesFilter extends ScopeFilter {
+  /** Covers every scope. */
+  readonly allScopes?: boolean;
 }
 
 export interface MissionFilter extends ScopeFilter {
@@ -55,9 +67,28 @@ export interface Firewall {
   note(text: string, context?: Context): Promise<void>;
   /**
    * Reads the target of each attempt that is `unknown` or has lost its worker, in one scope or in all, and signs the
-   * receipts that a process with no key has left. It runs no tool.
+   * receipts that a process with no key has left. It also records the requests that have escalated, expired or
+   * lapsed. It runs no tool.
    */
   reconcile(filter?: { readonly scope?: string }): Promise<Reconciled[]>;
+  /**
+   * Takes back a request that is moot, and any approval of it that has not been used.
+   *
+   * @throws SpragError `request_closed` or `not_found`.
+   */
+  withdraw(requestId: string, filter?: ScopeFilter): Promise<void>;
+  /**
+   * Makes every approved call that nobody has made, once. Any number of workers may run it. With `signal` it goes on
+   * until that aborts, and then gives its latest 1,000 outcomes.
+   *
+   * @example
+   * await firewall.runApproved({ tools, signal, onOutcome: (outcome, { mission }) => tell(mission, toToolResult(outcome)) });
+   *
+   * @throws SpragError `invalid_argument`. Without `signal`, it also throws the first error, once it has tried every call.
+   */
+  runApproved(options: RunApprovedOptions): Promise<Outcome[]>;
+  /** What a person must look at, oldest first. An entry stays until it is settled, or an owner has reviewed it. */
+  attention(filter?: ScopesFilter): Promise<AttentionEntry[]>;
   /** The accepted obligations, their use of each resource, and what is over. */
   portfolio(filter?: ScopeFilter): Promise<Portfolio>;
   /** How often each rule, limit, breaker and state has blocked, and how often the mission then recovered. */
@@ -86,6 +117,7 @@ export function accessTo(engine: Engine): LedgerAccess {
   return {
     read: (scope, work) => engine.read(scope, async (tx) => work(tx, await engine.owners.recordsIn(tx))),
     write: (scope, work) => engine.write(scope, async (tx) => work(tx, await engine.owners.recordsIn(tx))),
+    recordDue: (scope) => recordAllDue(engine, scope),
     id: engine.store.id,
     receipt: (scope, stored) => signedReceipt(engine, scope, stored),
     receiptIfSignable: async (scope, stored) =>
@@ -157,7 +189,23 @@ export async function openFirewallWith(
     async reconcile(filter = {}) {
       scopeOf("reconcile", filter);
       await signOutstanding(engine, filter.scope);
+      await recordAllDue(engine, filter.scope);
       return reconcile(engine, filter.scope);
+    },
+
+    async withdraw(id, filter = {}) {
+      checkName("firewall.withdraw", "id", id);
+      await engine.write(scopeOf("withdraw", filter), (tx) => withdraw(tx, id));
+    },
+
+    async runApproved(options) {
+      const tools = checkRunApproved(firewall, options);
+      return new ApprovedCalls(engine, tools, onlyScopeOf("firewall.runApproved", options), options).run();
+    },
+
+    async attention(filter = {}) {
+      scopeOf("attention", filter, { allScopes: A_FLAG });
+      return attention(engine, onlyScopeOf("firewall.attention", filter));
     },
 
     portfolio: async (filter = {}) => engine.read(scopeOf("portfolio", filter), obligations.portfolio),
@@ -165,6 +213,13 @@ export async function openFirewallWith(
     close: () => engine.close(),
   };
   return Object.defineProperty(firewall, ENGINE, { value: engine });
+}
+
+/** The one scope that a filter covers, or `undefined` for all. @throws SpragError `invalid_argument` */
+export function onlyScopeOf(label: string, { scope, allScopes }: ScopesFilter): string | undefined {
+  if (allScopes && scope !== undefined)
+    throw new SpragError("invalid_argument", `${label} takes scope or allScopes, and not both.`);
+  return allScopes ? undefined : (scope ?? DEFAULT_NAME);
 }
 
 /** Each page is its own transaction, so that none stays open while the caller works. */

@@ -15,6 +15,7 @@ import { requests, WHOLE_LEDGER } from "@sprag/ledger";
 import type { Attempt, Call, ToolSpec, ToolTraits } from "./call/call.js";
 import { type Context, fullContext } from "./call/context.js";
 import { type CallOptions, checkTool, TRAITS } from "./call/prepare.js";
+import { RESUMABLE, type Resumable, type ResumeOptions, storedCall } from "./call/stored-call.js";
 import { TOOL_PARTS, type ToolParts } from "./extension.js";
 import { engineOf, type Firewall } from "./firewall.js";
 import { buildCall, run, runWith } from "./host.js";
@@ -33,10 +34,11 @@ export interface GovernedTool<Args, Result> {
   (args: Args, context?: Context): Promise<Outcome<Result>>;
   /**
    * Makes a stored call again, for a webhook that has only the request's id. Resuming twice runs the tool once.
+   * `facts` replace those that the request was made with.
    *
    * @throws SpragError `not_found`, or `secret_not_stored` for an effect with secrets.
    */
-  resume(requestId: string, context?: Pick<Context, "waitMs" | "signal">): Promise<Outcome<Result>>;
+  resume(requestId: string, options?: ResumeOptions): Promise<Outcome<Result>>;
 }
 
 /** A standard decorator for an async method. The method keeps its type. */
@@ -114,28 +116,26 @@ function wrapper(
   const make = (call: Call<unknown>, options: CallOptions) =>
     runWith(firewall, call, (attempt) => tool(call.args, attempt as Attempt), options);
 
-  async function resume(requestId: string, waiting: Context = {}): Promise<Outcome> {
+  const resumable: Resumable = {
+    firewall,
+    tool: spec.tool,
+    server: spec.server,
+    argsFor: spec.argsFor,
+    build: (args, context) => ({ call: callFor(args, context), run: make }),
+  };
+
+  async function resume(requestId: string, options: ResumeOptions = {}): Promise<Outcome> {
     checkName("resume", "requestId", requestId);
-    checkOptions("resume", waiting, { waitMs: ANYTHING, signal: ANYTHING });
-    const { waitMs, signal } = waiting;
+    checkOptions("resume", options, { facts: ANYTHING, waitMs: ANYTHING, signal: ANYTHING });
     const scope = await engine.read(WHOLE_LEDGER, (tx) => requests.scopeOf(tx, requestId));
     const request =
       scope === undefined ? undefined : await engine.read(scope, (tx) => requests.get(tx, requestId));
-    if (request?.tool !== spec.tool || request.server !== spec.server) {
-      const other = request
-        ? ` It belongs to the tool ${request.tool}${request.server ? ` of ${request.server}` : ""}.`
-        : "";
-      throw new SpragError("not_found", `The tool ${spec.tool} has no request ${requestId}.${other}`);
-    }
-    if (request.effect.secret) {
-      throw new SpragError(
-        "secret_not_stored",
-        `The request ${requestId} has secrets, which are not stored. Call ${spec.tool} again with them.`,
-      );
-    }
-    const { mission, actor, facts, key, callId, obligation } = request;
-    const context = { scope, mission, actor, facts, key, callId, obligation, waitMs, signal };
-    return make(callFor(request.withoutArgs ? undefined : request.args, context), { requestId });
+    const stored = request && (await storedCall(resumable, request, options, true));
+    if (stored) return stored.run(stored.call, { requestId });
+    const other = request
+      ? ` It belongs to the tool ${request.tool}${request.server ? ` of ${request.server}` : ""}.`
+      : "";
+    throw new SpragError("not_found", `The tool ${spec.tool} has no request ${requestId}.${other}`);
   }
 
   const parts: ToolParts = {
@@ -145,7 +145,7 @@ function wrapper(
     run: (call) => make(call, { exactKey: true }),
   };
   const governedTool = async (args: unknown, context?: Context) => make(callFor(args, context), {});
-  return Object.defineProperty(Object.assign(governedTool, { resume }), TOOL_PARTS, { value: parts });
+  return Object.assign(governedTool, { resume, [TOOL_PARTS]: parts, [RESUMABLE]: resumable });
 }
 
 function decorator(

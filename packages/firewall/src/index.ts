@@ -1,11 +1,16 @@
+export type { AmendOptions } from "./actions/amend.js";
 export { type DenyOptions, notFound } from "./actions/answers.js";
+export { type AttentionEntry, attentionIn } from "./actions/attention.js";
 export type { GrantOptions } from "./actions/grants.js";
+export type { PendingFilter } from "./actions/pending.js";
+export type { RunApprovedOptions } from "./actions/run-approved.js";
 export type { OwnersVote } from "./actions/succession.js";
 export type { UnresolvedAttempt } from "./actions/unresolved.js";
 export type { Attempt, Call, Reply, ToolSpec, ToolTraits } from "./call/call.js";
 export { type Context, DEFAULT_NAME, type FullContext, fullContext } from "./call/context.js";
 export type { CallRef, ClaimNames, FinishOptions, Handoff } from "./call/handoff.js";
 export type { Reconciled } from "./call/recover.js";
+export { RESUMABLE, type Resumable, type ResumeOptions } from "./call/stored-call.js";
 export type { Acting, Extensions, LedgerAccess, LocalCheck, LocalEffect } from "./engine/extensions.js";
 export type { FirewallOptions } from "./engine/options.js";
 export type { StepResult, WatchedStep } from "./engine/watch.js";
@@ -16,7 +21,14 @@ export {
   type ToolParts,
   watchCalls,
 } from "./extension.js";
-export { type Firewall, type MissionFilter, openFirewallWith, type ScopeFilter } from "./firewall.js";
+export {
+  type Firewall,
+  type MissionFilter,
+  onlyScopeOf,
+  openFirewallWith,
+  type ScopeFilter,
+  type ScopesFilter,
+} from "./firewall.js";
 export { type GovernedDecorator, type GovernedTool, governed, type MethodSpec } from "./governed.js";
 export { charged } from "./holds/amounts.js";
 export type { Hold } from "./holds/hold.js";

@@ -1,17 +1,22 @@
 import type { ApprovalRequest, Denial, Grant } from "@sprag/core";
 import { A_COUNT, A_FLAG, A_NAME, A_TEXT, ANYTHING, checkName, checkOptions, SpragError } from "@sprag/core";
 import type { Resources } from "@sprag/kernel";
-import { grants, meta, requests, type Transaction } from "@sprag/ledger";
+import { grants, meta, type Transaction } from "@sprag/ledger";
 import { type Jwk, signerOf, type TrustedOwners } from "@sprag/receipts";
-import { approve, type DenyOptions, deny, lift, notFound } from "./actions/answers.js";
+import { type AmendOptions, amend } from "./actions/amend.js";
+import { approve, type DenyOptions, decline, deny, lift, notFound } from "./actions/answers.js";
+import { requireAdmin } from "./actions/approvers.js";
+import { review } from "./actions/attention.js";
 import { type GrantOptions, grant, revoke } from "./actions/grants.js";
+import { checkPendingFilter, type PendingFilter, pending } from "./actions/pending.js";
 import { type OwnersVote, voteForOwners } from "./actions/succession.js";
-import { closeMission, resolve, review, type UnresolvedAttempt, unresolved } from "./actions/unresolved.js";
+import { closeMission, resolve, type UnresolvedAttempt, unresolved } from "./actions/unresolved.js";
 import { DEFAULT_NAME } from "./call/context.js";
 import type { Acting } from "./engine/extensions.js";
+import { adminsIn } from "./engine/policy-version.js";
 import { ledgerOf } from "./extension.js";
 import { engineOf, type Firewall, type ScopeFilter } from "./firewall.js";
-import { type OwnerRecords, openAmong, usableGrant } from "./owners/records.js";
+import { type OwnerRecords, usableGrant } from "./owners/records.js";
 import type { OwnerKeys } from "./owners/roster.js";
 
 export interface OwnerOptions extends ScopeFilter {
@@ -28,12 +33,13 @@ export interface Resolution {
 }
 
 /**
- * What a person with authority can do in one scope. Each action is recorded under the owner's name. On a ledger
+ * What a person with authority can do in one scope. Each action is recorded under the owner's name. Where the policy
+ * has `admins`, only they resolve, review and change settings. On a ledger
  * with `owners` each is signed too, and throws `owner_unverified` without that owner's key.
  */
 export interface Owner {
   /** The requests that wait for an answer, oldest first. */
-  pending(filter?: { readonly mission?: string }): Promise<ApprovalRequest[]>;
+  pending(filter?: PendingFilter): Promise<ApprovalRequest[]>;
   /**
    * One request, whatever its status.
    *
@@ -44,7 +50,7 @@ export interface Owner {
    * Lets one attempt with this digest run, once the request's `quorum` of owners has approved. Until then it stays
    * `pending`. It runs nothing by itself.
    *
-   * @throws SpragError `digest_mismatch` for an old or wrong digest, `request_closed` or `not_found`.
+   * @throws SpragError `digest_mismatch` for an old or wrong digest, `not_an_approver`, `request_closed` or `not_found`.
    */
   approve(requestId: string, options: { readonly digest: string }): Promise<ApprovalRequest>;
   /**
@@ -53,8 +59,28 @@ export interface Owner {
    * @throws SpragError `digest_mismatch` for a digest that the request never had, or `not_found`.
    */
   deny(requestId: string, options: DenyOptions): Promise<Denial>;
+  /**
+   * Ends a request, and leaves no standing denial. The same effect then runs only on an owner's answer.
+   *
+   * @throws SpragError `digest_mismatch`, `request_closed` or `not_found`.
+   */
+  decline(
+    requestId: string,
+    options: { readonly digest: string; readonly reason: string },
+  ): Promise<ApprovalRequest>;
+  /**
+   * Denies a request, and approves its effect with some params changed. It gives the request for that effect, which is
+   * `pending` if more owners must approve.
+   *
+   * @example
+   * await ana.amend(id, { digest, params: { cents: 4000 }, reason: "Only the damaged item." });
+   *
+   * @throws SpragError as `approve` does; or `invalid_argument` if it changes nothing, or names no param.
+   */
+  amend(requestId: string, options: AmendOptions): Promise<ApprovalRequest>;
   /** The denials that stand, oldest first. */
   denials(): Promise<Denial[]>;
+  /** @throws SpragError `not_an_approver` for anybody but an admin or an approver of the denied request. */
   lift(denialId: string): Promise<void>;
   /** A standing approval. It answers a rule's `ask`, and never overrides a block. */
   grant(options: GrantOptions): Promise<Grant>;
@@ -70,11 +96,11 @@ export interface Owner {
    */
   resolve(attemptId: string, options: { readonly applied: boolean }): Promise<Resolution>;
   /**
-   * Takes a `mismatch` off the list of what needs attention. Its status and receipt stay.
+   * Takes an entry off `firewall.attention()`, by its `id`. Statuses and receipts stay.
    *
-   * @throws SpragError `not_found`, or `invalid_argument` for any other status.
+   * @throws SpragError `not_found`, or `invalid_argument` for an `unknown` attempt and for what needs no attention.
    */
-  review(attemptId: string, options: { readonly note: string }): Promise<void>;
+  review(id: string, options: { readonly note: string }): Promise<void>;
   /**
    * Declares the scope's resources. With `resetSpent`, what finished obligations used stops counting.
    *
@@ -117,12 +143,18 @@ export function owner(firewall: Firewall, name: string, options: OwnerOptions = 
   checkName("owner", "name", name);
   checkOptions("owner", options, { scope: A_NAME, key: ANYTHING });
   const scope = options.scope ?? DEFAULT_NAME;
+  const { policy } = engine;
   const { newId, read, write, receiptIfSignable } = ledgerOf(firewall);
   const key = options.key === undefined ? undefined : signerOf(options.key, "An owner's key");
   const act = <T>(action: (acting: Acting) => Promise<T>): Promise<T> =>
-    write(scope, (tx, owners) =>
-      action({ tx, owners, policy: engine.policy, ...owners.signerFor(name, key) }),
+    write(scope, async (tx, owners) =>
+      action({ tx, owners, policy, admins: await adminsIn(tx, policy), ...owners.signerFor(name, key) }),
     );
+  const asAdmin = <T>(what: string, action: (acting: Acting) => Promise<T>): Promise<T> =>
+    act((acting) => {
+      requireAdmin(acting, what);
+      return action(acting);
+    });
   const about = <T>(label: string, id: string, action: (acting: Acting) => Promise<T>): Promise<T> => {
     checkName(label, "id", id);
     return act(action);
@@ -138,17 +170,13 @@ export function owner(firewall: Firewall, name: string, options: OwnerOptions = 
 
   return {
     async pending(filter = {}) {
-      checkOptions("pending", filter, { mission: A_NAME });
-      const { mission } = filter;
-      return read(scope, async (tx, owners) => {
-        const rows = await (mission === undefined
-          ? requests.withStatus(tx, "pending")
-          : requests.openIn(tx, mission));
-        return openAmong(
-          owners,
-          rows.filter(({ status }) => status === "pending"),
-        );
-      });
+      checkPendingFilter(filter);
+      return read(scope, async (tx, owners) =>
+        pending(tx, owners, filter, {
+          owner: name,
+          admins: filter.mine ? await adminsIn(tx, policy) : undefined,
+        }),
+      );
     },
     denials: list("denials", (_, owners) => owners.standingDenials()),
     grants: list("grants", async (tx, owners) => {
@@ -184,18 +212,33 @@ export function owner(firewall: Firewall, name: string, options: OwnerOptions = 
       return about("deny", id, (acting) => deny(acting, id, newId("den"), answer));
     },
 
+    async decline(id, answer) {
+      checkOptions("decline", answer, { digest: A_NAME, reason: A_TEXT }, ["digest", "reason"]);
+      return about("decline", id, (acting) => decline(acting, id, answer));
+    },
+
+    async amend(id, answer) {
+      checkOptions("amend", answer, { digest: A_NAME, params: ANYTHING, reason: A_TEXT }, [
+        "digest",
+        "params",
+      ]);
+      return about("amend", id, (acting) => amend(engine, acting, id, answer));
+    },
+
     lift: async (id) => about("lift", id, (acting) => lift(acting, id)),
     grant: (given) => act((acting) => grant(acting, newId("grt"), given)),
     revoke: async (id) => about("revoke", id, (acting) => revoke(acting, id)),
 
-    async review(attemptId, word) {
+    async review(id, word) {
+      checkName("review", "id", id);
       checkOptions("review", word, { note: A_TEXT }, ["note"]);
-      await about("review", attemptId, (acting) => review(acting, attemptId, word.note));
+      await asAdmin(`review ${id}`, (acting) => review(acting, id, word.note));
     },
 
     async resolve(attemptId, word) {
+      checkName("resolve", "id", attemptId);
       checkOptions("resolve", word, { applied: A_FLAG }, ["applied"]);
-      const { receipt } = await about("resolve", attemptId, (acting) =>
+      const { receipt } = await asAdmin(`resolve ${attemptId}`, (acting) =>
         resolve(engine, acting, attemptId, word.applied),
       );
       const signed = await receiptIfSignable(scope, receipt);
@@ -208,14 +251,14 @@ export function owner(firewall: Firewall, name: string, options: OwnerOptions = 
 
     async setCapacity(resources, period = {}) {
       checkOptions("setCapacity", period, { resetSpent: A_FLAG });
-      await act((acting) =>
+      await asAdmin("set the capacity", (acting) =>
         engine.extensions.obligations.setCapacity(acting, resources, period.resetSpent ?? false),
       );
     },
 
     async setPolicyVersion(version) {
       checkOptions("setPolicyVersion", { version }, { version: A_COUNT }, ["version"]);
-      await act(async ({ tx, owner, sign }) => {
+      await asAdmin("set the policy version", async ({ tx, owner, sign }) => {
         const signed = sign({ action: "set_policy_version", seq: tx.nextSeq, version });
         await tx.append(undefined, { type: "policy_version_set", version, owner, signed });
         await meta.setPolicyVersion(tx, version);

@@ -1,17 +1,20 @@
-import type { AttemptRecord, Authority, Holdings, Keyed, Reason } from "@sprag/core";
+import type { Approvers, AttemptRecord, Authority, Holdings, Keyed, Reason } from "@sprag/core";
 import {
   answerFor,
   attemptsIn,
   grantFor,
-  grantMustFollow,
-  quorumOf,
+  grantWanted,
+  type WantedGrant,
   wearingDown,
   whyClaimFallsShort,
 } from "./authority.js";
 import { allowance } from "./checks/allowance.js";
+import { amendments } from "./checks/amendments.js";
+import { approversFor, quorumOf } from "./checks/approvers.js";
 import { attempts } from "./checks/attempts.js";
 import { breakers } from "./checks/breakers.js";
 import type { Check, Finding, Mode, Question } from "./checks/check.js";
+import { declines } from "./checks/declines.js";
 import { denials } from "./checks/denials.js";
 import { deploys } from "./checks/deploys.js";
 import { limits } from "./checks/limits.js";
@@ -36,6 +39,7 @@ const CHECKS: readonly Check<never>[] = [
   versions,
   mission,
   denials,
+  declines,
   rules,
   readable,
   steps,
@@ -47,12 +51,13 @@ const CHECKS: readonly Check<never>[] = [
   attempts,
   deploys,
   local,
+  amendments,
   waiting,
 ];
 
 export type Verdict = Ruling & {
-  /** A grant that is newer than this place in history would change it. If there is one, decide again with it. */
-  readonly grantAfter?: number;
+  /** Such a grant would change it. If there is one, decide again with it. */
+  readonly wantedGrant?: WantedGrant;
 };
 
 type Ruling =
@@ -64,6 +69,8 @@ type Ruling =
       readonly reasons: readonly Reason[];
       readonly related: readonly AttemptRecord[];
       readonly quorum: number;
+      readonly approvers: readonly Approvers[];
+      readonly expiresMs: number;
     }
   | {
       readonly action: "run";
@@ -146,13 +153,13 @@ function runChecks(inquiry: Inquiry, facts: Facts, mode: Mode): Findings {
 function seekAuthority(inquiry: Inquiry, facts: Facts, found: Findings): Verdict {
   const { policyAsks, ledgerAsks, observed, allow, holdings } = found;
   const questions = [...policyAsks, ...ledgerAsks];
+  const wantedGrant = grantWanted(inquiry, questions);
   const authority =
     answerFor(inquiry, facts, questions) ??
-    grantFor(facts, questions) ??
+    grantFor(facts, wantedGrant) ??
     (questions.length === 0 && !observed ? allow : undefined);
   if (authority)
     return { action: "run", authority, holdings, observed, wouldHaveStopped: observed?.reasons ?? [] };
-  const grantAfter = grantMustFollow(questions);
   if (inquiry.policy.observe && ledgerAsks.length === 0) {
     const wouldHaveStopped = observed?.reasons ?? reasonsOf(policyAsks);
     return {
@@ -161,20 +168,30 @@ function seekAuthority(inquiry: Inquiry, facts: Facts, found: Findings): Verdict
       holdings,
       observed,
       wouldHaveStopped,
-      grantAfter,
+      wantedGrant,
     };
   }
   const enough = wearingDown(inquiry, facts);
-  if (enough) return { action: "block", decision: "REJECT", reasons: [enough], grantAfter };
+  if (enough) return { action: "block", decision: "REJECT", reasons: [enough], wantedGrant };
   const host = hostFor(inquiry, facts, questions);
-  if (host) return { action: "run", authority: host, holdings, wouldHaveStopped: [], grantAfter };
+  if (host) return { action: "run", authority: host, holdings, wouldHaveStopped: [], wantedGrant };
+  const approvers = approversFor(questions);
   return {
     action: "ask",
     reasons: reasonsOf(questions),
     related: attemptsIn(questions),
-    quorum: quorumOf(questions),
-    grantAfter,
+    quorum: quorumOf(approvers),
+    approvers,
+    expiresMs: expiryOf(inquiry, questions),
+    wantedGrant,
   };
+}
+
+/** A request waits for as long as the least patient of its rules. */
+function expiryOf({ policy }: Inquiry, questions: readonly Question[]): number {
+  const byRules = questions.filter(({ reason }) => reason.code === "rule");
+  if (byRules.length === 0) return policy.requestTtlMs;
+  return Math.min(...byRules.map(({ expiresMs = policy.requestTtlMs }) => expiresMs));
 }
 
 /** That a call is waiting already is worth saying only where it is the one reason left. */
@@ -185,9 +202,9 @@ function reasonsOf(questions: readonly Question[]): Reason[] {
 }
 
 /** A resend asks no owner and records no block. What stands in its way leaves the attempt `unknown`, with a note. */
-function resendOrReplay({ policy }: Inquiry, facts: Facts, found: Findings, attempt: AttemptRecord): Verdict {
-  const questions = policy.observe ? found.ledgerAsks : [...found.policyAsks, ...found.ledgerAsks];
-  const cause = found.block ? causeOf(found.block) : whyClaimFallsShort(attempt, facts, questions);
+function resendOrReplay(inquiry: Inquiry, facts: Facts, found: Findings, attempt: AttemptRecord): Verdict {
+  const questions = inquiry.policy.observe ? found.ledgerAsks : [...found.policyAsks, ...found.ledgerAsks];
+  const cause = found.block ? causeOf(found.block) : whyClaimFallsShort(inquiry, attempt, facts, questions);
   if (cause === undefined) return { action: "resend", attempt };
   const details = (found.block?.reasons ?? reasonsOf(questions)).map(({ message }) => message).join(" ");
   return { action: "replay", attempt, note: `It was not sent again, because ${cause}. ${details}` };

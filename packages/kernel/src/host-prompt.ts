@@ -12,15 +12,16 @@ export function hostFor(
   facts: Facts,
   questions: readonly Question[],
 ): Authority | undefined {
-  if (inquiry.ask !== "host" || inquiry.local || facts.signedOwners) return undefined;
+  if (inquiry.ask !== "host" || inquiry.local || facts.signedOwners || inquiry.policy.admins)
+    return undefined;
   if (facts.requests.some(({ status }) => status === "pending")) return undefined;
   const earlier = facts.prior.earlier?.attempt;
   if (earlier?.claim.authority.kind === "host" && gotNoReply(earlier)) return undefined;
   return questions.every(isPlainAsk) ? { kind: "host" } : undefined;
 }
 
-function isPlainAsk({ reason: { code }, quorum = 1, answerOnly }: Question): boolean {
-  return (code === "rule" || code === "default") && quorum === 1 && !answerOnly;
+function isPlainAsk({ reason: { code }, quorum = 1, answerOnly, approvers }: Question): boolean {
+  return (code === "rule" || code === "default") && quorum === 1 && !answerOnly && !approvers;
 }
 
 function gotNoReply({ settlement }: AttemptRecord): boolean {

@@ -1,13 +1,22 @@
 export * from "./admit/index.js";
 export type { AcceptedObligation, Portfolio, ResourceUse } from "./admit/view.js";
-export { asksAbout, grantCovers, liveApprovals, requestDigest } from "./authority.js";
+export { asksAbout, grantCovers, isWantedGrant, requestDigest, type WantedGrant } from "./authority.js";
 export { sharedName } from "./checks/allowance.js";
+export {
+  type Admins,
+  approversOf,
+  approversOfDenial,
+  mayApprove,
+  missingApprovals,
+  namesAnybody,
+} from "./checks/approvers.js";
 export { healthShown, isOpen } from "./checks/breakers.js";
 export { decide, decideWithoutLedger, needsOf, type Verdict } from "./decide.js";
 export { ANY_TERM, placeOf, type Shelf, searchOf } from "./facts/constraint-index.js";
 export {
   type DenialKeys,
   keyOfCall,
+  keyOfCoveredTarget,
   keyOfType,
   keyOfUntargeted,
   keysOfCover,
@@ -19,11 +28,20 @@ export { covers } from "./facts/denial-reach.js";
 export type { Facts, Kind, Loaded, Needs, PriorAttempts, RecordedState } from "./facts/facts.js";
 export { basisOf, type Inquiry, type LocalFindings } from "./facts/inquiry.js";
 export { nextAfter, type Refusal, refuseInvalid, reject } from "./facts/refusal.js";
+export {
+  keyOfApprover,
+  keyOfTypeStart,
+  keyOfWord,
+  keysOfFilters,
+  wordsIn,
+  wordsOf,
+} from "./facts/request-index.js";
 export { didEstablish } from "./facts/states.js";
 export { isSameCall, wordingOf } from "./facts/wording.js";
 export { hasIdRecurred } from "./identity.js";
 export { type PolicyProblem, policyProblems } from "./policy/check.js";
-export { type CompiledPolicy, compilePolicy } from "./policy/compile.js";
+export { unsignedApprovers } from "./policy/check-approvers.js";
+export { type CompiledPolicy, compilePolicy, refuseProblems } from "./policy/compile.js";
 export { ruleInput } from "./policy/rule-input.js";
 export { canMatch, patternsOf } from "./policy/selector.js";
 export {

@@ -115,6 +115,16 @@ export interface Tables {
   };
   request_keys: { scope: string; key: string; mission: string; request_id: string };
   blocked_calls: { scope: string; mission: string; fingerprint: string; code: string; name: string };
+  deadlines: { scope: string; request_id: string; kind: string; due_at: number };
+  unconsumed: {
+    scope: string;
+    mission: string;
+    attempt_id: string;
+    name: string;
+    key: string;
+    due_at: number;
+  };
+  settings: { name: string; body: string };
   unindexed: { scope: string; after_seq: number; last_seq: number };
 }
 
@@ -154,5 +164,8 @@ export const KEYS: { readonly [Table in keyof Tables]: readonly (keyof Tables[Ta
   filings: ["scope", "shelf", "term", "bound", "seq"],
   request_keys: ["scope", "key", "mission", "request_id"],
   blocked_calls: ["scope", "mission", "fingerprint", "code", "name"],
+  deadlines: ["request_id", "kind"],
+  unconsumed: ["scope", "mission", "attempt_id", "name", "key"],
+  settings: ["name"],
   unindexed: ["scope"],
 };

@@ -70,6 +70,7 @@ const UNSCOPED: { [Table in Name as "scope" extends keyof Tables[Table] ? never 
   request_digests: true,
   owner_sets: true,
   gauges: true,
+  settings: true,
 };
 
 // Kysely cannot check a query on a table that is only known at run time. `TableOf` checks the callers instead.

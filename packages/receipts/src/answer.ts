@@ -1,4 +1,4 @@
-import { type Constraints, isObject, listOf, SpragError } from "@sprag/core";
+import { type Constraints, isObject, listOf, type Reviewed, SpragError } from "@sprag/core";
 import { fromBase64url } from "./base64url.js";
 import { grantCovers } from "./grant-terms.js";
 import { open } from "./jws.js";
@@ -28,6 +28,15 @@ export type OwnerAction =
       readonly digest: string;
       readonly denialId: string;
     }
+  | { readonly action: "decline"; readonly requestId: string; readonly digest: string }
+  /** `params` is a digest. The amended request has an `approve` of its own. */
+  | {
+      readonly action: "amend";
+      readonly requestId: string;
+      readonly digest: string;
+      readonly params: string;
+      readonly amendedRequestId: string;
+    }
   | { readonly action: "lift"; readonly denialId: string }
   | {
       readonly action: "grant";
@@ -42,7 +51,7 @@ export type OwnerAction =
   | { readonly action: "revoke"; readonly grantId: string }
   | { readonly action: "resolve"; readonly attemptId: string; readonly applied: boolean }
   /** `note` is a digest. */
-  | { readonly action: "review"; readonly attemptId: string; readonly note: string }
+  | ({ readonly action: "review"; readonly note: string } & Reviewed)
   /** `resources` is a digest. */
   | {
       readonly action: "set_capacity";

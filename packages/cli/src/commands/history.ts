@@ -64,7 +64,17 @@ function summary(event: HistoryEvent): string {
     case "resolved":
       return `${event.attemptId} by ${event.owner}: ${event.applied ? "applied" : "not applied"}`;
     case "reviewed":
-      return `${event.attemptId} by ${event.owner}: ${event.note}`;
+      return `${"attemptId" in event ? event.attemptId : "requestId" in event ? event.requestId : event.breakerId} by ${event.owner}: ${event.note}`;
+    case "declined":
+      return `${event.requestId} by ${event.owner}: ${event.reason}`;
+    case "amended":
+      return `${event.requestId} by ${event.owner}, as ${event.amendedRequestId}: ${JSON.stringify(event.params)}`;
+    case "escalated":
+      return `${event.requestId} to ${event.to.join(", ")}`;
+    case "withdrawn":
+    case "expired":
+    case "lapsed":
+      return event.requestId;
     case "resent":
     case "superseded":
       return event.attemptId;

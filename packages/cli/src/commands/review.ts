@@ -73,7 +73,10 @@ async function answer(owner: Owner, { id, digest }: ApprovalRequest, ask: Ask): 
       }
     }
   } catch (error) {
-    if (!(error instanceof SpragError) || !["digest_mismatch", "request_closed"].includes(error.code))
+    if (
+      !(error instanceof SpragError) ||
+      !["digest_mismatch", "request_closed", "not_an_approver"].includes(error.code)
+    )
       throw error;
     warn(`Nothing was recorded. ${error.message}`);
     process.exitCode = EXIT.refused;

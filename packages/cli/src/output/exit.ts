@@ -39,6 +39,7 @@ const KIND_OF: Readonly<Record<SpragErrorCode, keyof typeof EXIT>> = {
   not_found: "refused",
   digest_mismatch: "refused",
   request_closed: "refused",
+  not_an_approver: "refused",
   attempt_live: "refused",
   attempt_settled: "refused",
   mission_unresolved: "refused",

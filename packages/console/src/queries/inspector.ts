@@ -52,7 +52,7 @@ const MAX_COUNT = 100;
 
 async function summaryOf(tx: Transaction): Promise<Summary> {
   const [pending, unresolved, mismatches] = await Promise.all([
-    views.pending(tx, { from: OLDEST, limit: MAX_COUNT }),
+    views.pending(tx, { from: OLDEST, limit: MAX_COUNT, now: tx.now }),
     views.unresolved(tx, { from: NEWEST, limit: MAX_COUNT, now: tx.now }),
     views.mismatches(tx, { from: NEWEST, limit: MAX_COUNT }),
   ]);

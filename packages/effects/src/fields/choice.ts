@@ -5,15 +5,28 @@ import { noteRearranged } from "./trace.js";
 
 /** A list in which order and repeats mean nothing. It is parsed to its distinct items, sorted. */
 export function set<Output, Input>(item: z.ZodType<Output, Input>): z.ZodType<Output[], Input[]> {
+  return unordered("set", item, (entries) => [...new Map(entries)]);
+}
+
+/** A list in which order means nothing and repeats count, such as two units of one item. It is parsed sorted. */
+export function multiset<Output, Input>(item: z.ZodType<Output, Input>): z.ZodType<Output[], Input[]> {
+  return unordered("multiset", item, (entries) => entries);
+}
+
+function unordered<Output, Input>(
+  name: string,
+  item: z.ZodType<Output, Input>,
+  keep: (entries: [string, Output][]) => [string, Output][],
+): z.ZodType<Output[], Input[]> {
   if (!("_zod" in Object(item))) {
     throw new SpragError(
       "invalid_definition",
-      "field.set needs the zod 4 schema of an item, as in field.set(field.email()).",
+      `field.${name} needs the zod 4 schema of an item, as in field.${name}(field.email()).`,
     );
   }
   return z.array(item).transform((items) => {
-    const distinct = new Map(items.map((value) => [canonicalJson(value), value]));
-    const sorted = [...distinct].sort(([left], [right]) => (left < right ? -1 : 1)).map(([, value]) => value);
+    const kept = keep(items.map((value) => [canonicalJson(value), value]));
+    const sorted = kept.sort(([left], [right]) => (left < right ? -1 : 1)).map(([, value]) => value);
     return noteRearranged(sorted, items);
   });
 }

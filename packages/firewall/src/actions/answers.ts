@@ -1,4 +1,5 @@
 import {
+  type Approval,
   type ApprovalRequest,
   type Cover,
   checkConstraints,
@@ -7,15 +8,19 @@ import {
   type Effect,
   errorText,
   freezeJson,
+  isOpenRequest,
   type Json,
+  liveApprovals,
   paramAt,
   SpragError,
   sameJson,
 } from "@sprag/core";
-import { liveApprovals } from "@sprag/kernel";
+import { approversOf, approversOfDenial, missingApprovals } from "@sprag/kernel";
 import { denials, requests, type Transaction } from "@sprag/ledger";
+import { recordDue } from "../engine/deadlines.js";
 import type { Acting } from "../engine/extensions.js";
 import { fileDenial, findCoveredRequests, unfileDenial } from "../owners/filing.js";
+import { requireAdmin, requireApprover } from "./approvers.js";
 
 export interface DenyOptions {
   /** Any digest that the request has had. */
@@ -41,31 +46,64 @@ async function requestIn(tx: Transaction, id: string): Promise<ApprovalRequest> 
   return request;
 }
 
-export async function approve(
-  { tx, owners, owner, sign }: Acting,
+export function closed({ id, status }: ApprovalRequest): SpragError {
+  const endings: Partial<Record<typeof status, string>> = {
+    expired: "has expired",
+    lapsed: "was approved, and the approval has expired",
+    spent: "was approved, and its call has been made",
+  };
+  return new SpragError(
+    "request_closed",
+    `The request ${id} ${endings[status] ?? `was ${status}`}. Only a new request for the effect can be answered.`,
+  );
+}
+
+/** A request as it stands, if `digest` names just what it now asks. */
+export async function requestShown(
+  { tx, owners }: Acting,
   id: string,
   digest: string,
 ): Promise<ApprovalRequest> {
+  await recordDue(tx, id);
   const request = await owners.verify(await requestIn(tx, id));
-  if (request?.id !== id || digest !== request.digest) {
-    throw new SpragError(
-      "digest_mismatch",
-      `The digest does not match request ${id}, which may have changed. Review it again, and answer with its digest.`,
-    );
-  }
-  const { status, mission, effect, quorum, approvalTtlMs } = request;
-  const live = liveApprovals(request, tx.now);
-  const lapsed = status === "approved" && live.length === 0;
-  if (status === "denied" || status === "withdrawn" || lapsed) {
-    const state = lapsed ? "was approved, and the approval has expired" : `was ${status}`;
-    throw new SpragError(
-      "request_closed",
-      `The request ${id} ${state}. Only a new request for the effect can be approved.`,
-    );
-  }
+  if (request?.id === id && digest === request.digest) return request;
+  throw new SpragError(
+    "digest_mismatch",
+    `The digest does not match request ${id}, which may have changed. Review it again, and answer with its digest.`,
+  );
+}
+
+/** A request as its owner saw it, whatever has been done to its row since. */
+async function requestOnceShown(
+  { tx, owners }: Acting,
+  id: string,
+  digest: string,
+): Promise<ApprovalRequest> {
+  await recordDue(tx, id);
+  const request = await owners.requestAsAsked(id, digest);
+  if (request) return request;
+  await requestIn(tx, id);
+  throw new SpragError(
+    "digest_mismatch",
+    `The request ${id} has never had that digest. Review it again, and answer with its digest.`,
+  );
+}
+
+export async function approve(acting: Acting, id: string, digest: string): Promise<ApprovalRequest> {
+  const { tx, owner, admins, sign } = acting;
+  const request = await requestShown(acting, id, digest);
+  const { status, mission, effect, approvalTtlMs } = request;
   // A second click, or a webhook that is delivered twice, changes nothing.
-  const again = live.some((approval) => approval.owner === owner);
-  if (status === "spent" || (live.length >= quorum ? status === "approved" : again)) return request;
+  if (status === "spent" && request.approvals.some((approval) => approval.owner === owner)) return request;
+  if (!isOpenRequest(request)) throw closed(request);
+  requireApprover(acting, "approve", request);
+  const lacking = (approvals: readonly Approval[]) =>
+    missingApprovals(approversOf(request), approvals, request.requestedAt, admins);
+  const live = liveApprovals(request, tx.now);
+  const others = live.filter((approval) => approval.owner !== owner);
+  const missing = lacking([...others, { owner, at: tx.now }]);
+  const again = others.length < live.length && missing === lacking(live);
+  if (lacking(live) === 0 ? status === "approved" : again) return request;
 
   const { fingerprint } = effect;
   const signed = sign({
@@ -77,11 +115,7 @@ export async function approve(
     expiresAt: tx.now + approvalTtlMs,
   });
   const given = { owner, at: tx.now };
-  const approvals = [
-    ...live.filter((approval) => approval.owner !== owner),
-    { ...given, ...(signed && { signed }) },
-  ];
-  const missing = Math.max(0, quorum - approvals.length);
+  const approvals = [...others, { ...given, ...(signed && { signed }) }];
   const { answer: _, ...asked } = request;
   const answered: ApprovalRequest =
     missing > 0
@@ -94,27 +128,23 @@ export async function approve(
 
 /** A "no" is never lost. It is taken whatever has become of the request since the owner saw it. */
 export async function deny(
-  { tx, owners, owner, sign }: Acting,
+  acting: Acting,
   id: string,
   denialId: string,
-  options: DenyOptions,
+  options: DenyOptions & Pick<Denial, "amendment">,
 ): Promise<Denial> {
-  const { digest, reason, everywhere = false } = options;
-  // It lands on what the owner saw, whatever has been done to the row since.
-  const request = await owners.requestAsAsked(id, digest);
-  if (!request) {
-    await requestIn(tx, id);
-    throw new SpragError(
-      "digest_mismatch",
-      `The request ${id} has never had that digest. Review it again, and answer with its digest.`,
-    );
-  }
+  const { tx, owners, owner, sign } = acting;
+  const { digest, reason, everywhere = false, amendment } = options;
+  const request = await requestOnceShown(acting, id, digest);
   const { scope, mission, effect } = request;
   const cover = checkCover(options.cover, effect);
-  const same = (await denials.standingOn(tx, id)).find(
-    (denial) => denial.everywhere === everywhere && sameJson(denial.cover, cover),
+  const standing = await denials.standingOn(tx, id);
+  const same = standing.find(
+    (denial) => !denial.amendment && denial.everywhere === everywhere && sameJson(denial.cover, cover),
   );
-  if (same && (await owners.isInForce(same))) return same;
+  if (same && !amendment && (await owners.isInForce(same))) return same;
+  const latest = (await owners.request(id)) ?? request;
+  const approvers = approversOfDenial(latest, owner, tx.now);
 
   const given = {
     id: denialId,
@@ -125,23 +155,61 @@ export async function deny(
     reason,
     ...(cover && { cover }),
     everywhere,
+    ...(approvers.length > 0 && { approvers }),
+    ...(amendment && { amendment }),
     owner,
     at: tx.now,
   };
   const denial = await denials.add(tx, given, sign({ action: "deny", requestId: id, digest, denialId }));
   await fileDenial(tx, denial, request);
-  const latest = (await owners.request(id)) ?? request;
   await requests.save(tx, { ...latest, status: "denied", answer: { owner, at: tx.now } });
   // Nobody is asked about what is blocked anyway, and an older approval must not come back to life on a lift.
   for (const open of await findCoveredRequests(tx, denial))
     await requests.save(tx, { ...open, status: "withdrawn" });
+  // A "no" to a request that was amended is a "no" to its amendment too.
+  for (const earlier of amendment ? [] : standing) {
+    const amended = earlier.amendment && (await owners.request(earlier.amendment.requestId));
+    if (amended && isOpenRequest(amended)) await requests.save(tx, { ...amended, status: "withdrawn" });
+  }
   return denial;
 }
 
-export async function lift({ tx, owners, owner, sign }: Acting, id: string): Promise<void> {
+/** Ends a request with no standing denial. */
+export async function decline(
+  acting: Acting,
+  id: string,
+  { digest, reason }: Pick<DenyOptions, "digest" | "reason">,
+): Promise<ApprovalRequest> {
+  const { tx, owners, owner, sign } = acting;
+  const shown = await requestOnceShown(acting, id, digest);
+  const request = (await owners.request(id)) ?? shown;
+  if (request.status === "declined" && request.answer?.owner === owner) return request;
+  if (!isOpenRequest(request)) throw closed(request);
+  const signed = sign({ action: "decline", requestId: id, digest });
+  await tx.append(request.mission, { type: "declined", requestId: id, digest, reason, owner, signed });
+  // An earlier approval of another wording must not run it after all.
+  for (const open of await owners.requestsFor(request))
+    if (open.id !== id) await requests.save(tx, { ...open, status: "withdrawn" });
+  const declined = { ...request, status: "declined", answer: { owner, at: tx.now, reason } } as const;
+  await requests.save(tx, declined);
+  return declined;
+}
+
+/** The host takes a question back, and with it any approval that has not been used. */
+export async function withdraw(tx: Transaction, id: string): Promise<void> {
+  const request = await requestIn(tx, id);
+  if (request.status === "withdrawn") return;
+  if (!isOpenRequest(request)) throw closed(request);
+  await tx.append(request.mission, { type: "withdrawn", requestId: id });
+  await requests.save(tx, { ...request, status: "withdrawn" });
+}
+
+export async function lift(acting: Acting, id: string): Promise<void> {
+  const { tx, owners, owner, sign } = acting;
   const denial = await owners.denial(id);
   if (!denial && !(await denials.get(tx, id))) throw notFound(tx, "denial", id);
   if (!denial) return;
+  requireAdmin(acting, `lift the denial ${id}`, denial.approvers);
   await denials.lift(tx, denial, owner, sign({ action: "lift", denialId: id }));
   await unfileDenial(tx, denial);
 }

@@ -8,6 +8,7 @@ import {
   type Grant,
   instantMs,
   listOf,
+  type Requirement,
   SpragError,
 } from "@sprag/core";
 import { type EffectSelector, patternsOf } from "@sprag/kernel";
@@ -39,6 +40,8 @@ function timeOf(until: unknown): number | undefined {
   return Number.isSafeInteger(ms) ? ms : undefined;
 }
 
+export const A_SELECTOR: Requirement = ["a definition, a type, a glob, or a list of those", isSelector];
+
 function isSelector(value: unknown): boolean {
   const patterns = listOf(value).map((item) => (typeof item === "string" ? item : Object(item).type));
   return patterns.length > 0 && patterns.every(A_NAME[1]);
@@ -54,7 +57,7 @@ export async function grant(
     options,
     {
       id: A_NAME,
-      effect: ["a definition, a type, a glob, or a list of those", isSelector],
+      effect: A_SELECTOR,
       where: ANYTHING,
       mission: A_NAME,
       maxUses: A_POSITIVE,

@@ -2,8 +2,10 @@ import { digestOf, SpragError } from "@sprag/core";
 import { WHOLE_LEDGER } from "@sprag/ledger";
 import type { LocalSigner, TrustedOwners } from "@sprag/receipts";
 import type { Engine } from "../engine/engine.js";
+import { adminsIn } from "../engine/policy-version.js";
 import { votersFor } from "../owners/pin.js";
 import { checkOwners } from "../owners/roster.js";
+import { requireAdmin } from "./approvers.js";
 
 /** How a change of owners stands. */
 export interface OwnersVote {
@@ -37,6 +39,10 @@ export function voteForOwners(
       owners,
     });
     const earlier = votersFor(term, digest);
+    // It takes a majority of all owners, so the others may second what an admin has signed for.
+    const admins = await adminsIn(tx, engine.policy);
+    if (!stays && !earlier.some((voter) => admins?.includes(voter)))
+      requireAdmin({ owner: name, admins }, "propose new owners");
     if (vote !== undefined && !earlier.includes(name)) await engine.owners.add(tx, vote);
     if (stays) return { signedBy: [], missing: 0 };
     const signedBy = [...new Set([...earlier, name])];

@@ -1,5 +1,5 @@
-import { type Claim, digestOf, SpragError } from "@sprag/core";
-import { attempts, marks, missions, requests, type Transaction, views } from "@sprag/ledger";
+import { type Claim, SpragError } from "@sprag/core";
+import { attempts, marks, missions, requests, type Transaction, unconsumed } from "@sprag/ledger";
 import { NOT_READ } from "../call/read-back.js";
 import { type AttemptWithReceipt, settleIn, withReceipt } from "../call/settle.js";
 import type { Engine } from "../engine/engine.js";
@@ -81,18 +81,6 @@ export async function resolve(
   return (await settleIn(engine, tx, attempt, engine.runtime.id("wrk"), findings)) ?? { attempt };
 }
 
-export async function review({ tx, owner, sign }: Acting, attemptId: string, note: string): Promise<void> {
-  const attempt = await attempts.get(tx, attemptId);
-  if (!attempt) throw notFound(tx, "attempt", attemptId);
-  if (attempt.status !== "mismatch") {
-    const message = `The attempt ${attemptId} is ${attempt.status}. Only a mismatch is reviewed; an unknown attempt is resolved.`;
-    throw new SpragError("invalid_argument", message);
-  }
-  if (!(await views.markReviewed(tx, attemptId))) return;
-  const signed = sign({ action: "review", attemptId, note: digestOf(note) });
-  await tx.append(attempt.claim.mission, { type: "reviewed", attemptId, note, owner, signed });
-}
-
 export async function closeMission(
   { tx, owner, sign }: Acting,
   mission: string,
@@ -112,6 +100,13 @@ export async function closeMission(
     throw new SpragError(
       "mission_unverified",
       `The mission "${mission}" has the attempt ${doubtful.id}, which ended ${doubtful.status}.`,
+    );
+  }
+  const state = requireVerified ? await unconsumed.anyIn(tx, mission) : undefined;
+  if (state) {
+    throw new SpragError(
+      "mission_unverified",
+      `The mission "${mission}" has the state "${state.name}" from the attempt ${state.attemptId}, which no step has consumed.`,
     );
   }
   await missions.close(tx, mission, owner, sign({ action: "close_mission", mission }));

@@ -9,7 +9,7 @@ export interface Reply<Result = unknown> {
 }
 
 /** How to understand a tool. */
-export interface ToolTraits<Result = unknown> {
+export interface ToolTraits<Result = unknown, Params = unknown> {
   /**
    * What a reply means. It runs on every return and throw. By default a return is `ok`, throwing `NotApplied` is
    * `not_applied`, and any other throw is `error`. Return `undefined` to keep the default.
@@ -19,12 +19,15 @@ export interface ToolTraits<Result = unknown> {
   ref?(result: Result): string | number | undefined;
   /** Real use by limit or resource. It is called with whatever the tool returns, and what the tool reports itself wins. */
   cost?(result: Result): Amounts;
+  /** The tool's arguments for some params, to make a call that an owner has amended. Without it they are the params. */
+  argsFor?(params: Params): unknown;
   /** Overrides the effect's own `onRepeat`. */
   readonly onRepeat?: OnRepeat;
 }
 
 /** How one tool's arguments become an effect. */
-export interface ToolSpec<Args, Params = JsonObject, Result = unknown> extends ToolTraits<Result> {
+export interface ToolSpec<Args, Params = JsonObject, Result = unknown>
+  extends ToolTraits<Result, NoInfer<Params>> {
   readonly tool: string;
   /** The MCP server that the tool belongs to. */
   readonly server?: string;

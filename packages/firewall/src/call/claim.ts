@@ -18,11 +18,12 @@ import { compare } from "@sprag/verifier";
 import type { Engine } from "../engine/engine.js";
 import { adoptPolicy } from "../engine/policy-version.js";
 import { persistently } from "../engine/retry.js";
+import { recordRequest } from "./ask.js";
 import { type Decision, decideIn } from "./decision.js";
 import type { ValidCall } from "./prepare.js";
 import { bindNames, type CallRows, callRowsOf, hasMoved, loadPrior, type Prior } from "./prior.js";
 import type { PreRead } from "./read.js";
-import { recordBlock, recordClaim, recordPass, recordRequest, recordResend, type Ticket } from "./record.js";
+import { recordBlock, recordClaim, recordPass, recordResend, type Ticket } from "./record.js";
 import { type AttemptWithReceipt, settleIn, withReceipt } from "./settle.js";
 
 /** How far a call is taken: to a verdict, to the record of a refusal, to its claim, or to its end. */

@@ -10,7 +10,7 @@ import {
   ruleInput,
   type Verdict,
 } from "@sprag/kernel";
-import { blocks, type missions, type Transaction } from "@sprag/ledger";
+import { blocks, type missions, requests, type Transaction } from "@sprag/ledger";
 import type { Engine } from "../engine/engine.js";
 import type { LocalCheck } from "../engine/extensions.js";
 import { checkAmounts } from "../holds/amounts.js";
@@ -21,7 +21,7 @@ import { findGrant } from "../owners/filing.js";
 import type { OwnerRecords } from "../owners/records.js";
 import type { ValidCall } from "./prepare.js";
 import { type Prior, priorFacts } from "./prior.js";
-import { type PreRead, readOfLocal } from "./read.js";
+import { described, type PreRead, readOfLocal } from "./read.js";
 import { loadDenials, loadSameWording } from "./versions.js";
 
 /** A verdict, with all that it was reached from. */
@@ -42,6 +42,7 @@ interface Source {
   readonly owners: OwnerRecords;
   readonly call: CallRecord;
   readonly prior: Prior;
+  readonly flags: missions.Flags;
   /** The call's wording, if attempts are filed under it. */
   readonly wording: string | undefined;
 }
@@ -69,6 +70,10 @@ const LOADERS: {
       ...request,
       approvalTtlMs: Math.min(request.approvalTtlMs, engine.policy.approvalTtlMs),
     })),
+  endedRequests: ({ tx, call, flags }) =>
+    flags.hasRequests || flags.hasEndedRequests
+      ? requests.endedFor(tx, call.mission, call.effect.fingerprint)
+      : [],
   async blocks({ tx, call: { mission } }, wanted) {
     const found = wanted ? await blocks.byPolicy(tx, mission) : [];
     return Promise.all(
@@ -91,7 +96,7 @@ export async function decideIn(
 ): Promise<Decision> {
   const owners = await engine.owners.recordsIn(tx, call.local || prior.open.length > 0 ? undefined : flags);
   const local = await call.local?.check(tx, call.record, owners);
-  const read = local ? readOfLocal(local) : given;
+  const read = described(call, local ? readOfLocal(local) : given);
   const inquiry = inquiryOf(engine, call, read, tx.now, local);
   const known = priorFacts(call, prior, read.stillTrue);
   const { needs, faults } = needsOf(inquiry, known);
@@ -102,6 +107,7 @@ export async function decideIn(
     owners,
     call: call.record,
     prior,
+    flags,
     wording: flags.hasSameWording ? call.wording : undefined,
   };
   const kinds = Object.keys(needs) as Kind[];
@@ -113,11 +119,11 @@ export async function decideIn(
   const facts = { prior: known, faults, ...byKind };
   const decision = { verdict: decide(inquiry, facts), inquiry, facts, prior, read, local, owners };
 
-  const { grantAfter } = decision.verdict;
+  const { wantedGrant } = decision.verdict;
   const grant =
-    grantAfter !== undefined &&
+    wantedGrant !== undefined &&
     flags.grantsEndAt > tx.now &&
-    (await findGrant(tx, owners, call.record, grantAfter));
+    (await findGrant(tx, owners, call.record, wantedGrant));
   if (!grant) return decision;
   const granted = { grant, ...facts };
   return { ...decision, facts: granted, verdict: decide(inquiry, granted) };
@@ -126,7 +132,7 @@ export async function decideIn(
 const NO_FACTS = Object.freeze({});
 
 export function inquiryOf(
-  { policy, registry }: Engine,
+  { policy, registry, owners }: Engine,
   call: ValidCall,
   read: PreRead,
   now: number,
@@ -141,6 +147,8 @@ export function inquiryOf(
     outlook: read.outlook,
     onRepeat: call.onRepeat,
     isUnmapped: registry.isUnmapped(record.effect.type),
+    askedIn: call.requestId ?? call.askedIn,
+    signedOwners: owners.known?.owners,
     repeatable: blueprint.repeatable,
     scrub: call.scrubber.text,
     isRead: call.isRead,

@@ -132,7 +132,6 @@ export async function abandonClaims(
   );
 }
 
-/** `fence` is that of the sending which the host reports on. `begin` never resends, so a call id names the first. */
 async function findClaim(
   engine: Engine,
   claim: Handoff | CallRef,
@@ -162,7 +161,7 @@ async function findClaim(
     return (
       attempt && {
         ...(await withReceipt(tx, attempt)),
-        fence: fence ?? (await attempts.firstFence(tx, attempt)),
+        fence: fence ?? attempt.fence,
       }
     );
   });

@@ -47,6 +47,10 @@ export interface CallOptions {
   readonly basis?: Basis;
   /** The request that it resumes. */
   readonly requestId?: string;
+  /** A request that it has made, where it does not resume that one by name. */
+  readonly askedIn?: string;
+  /** Nobody waits for its outcome, so `runApproved` must still find it if this process dies. */
+  readonly unattended?: boolean;
   /** Its target is not given the idempotency key, so it is never sent again, whatever its effect declares. */
   readonly keyless?: boolean;
   /** Its key is exact, so it is never a retry of an `unknown` attempt under another. */
@@ -84,6 +88,7 @@ export const TRAITS: Readonly<Record<keyof ToolTraits, Requirement>> = {
   ref: A_FUNCTION,
   cost: A_FUNCTION,
   onRepeat: A_REPEAT,
+  argsFor: A_FUNCTION,
 };
 
 const UNNAMED = "(unnamed)";
@@ -96,10 +101,21 @@ export function callFor(
   given: unknown,
   context: FullContext,
 ): Call<unknown> {
-  const { tool, server, classify, ref, cost, onRepeat } = spec;
+  const { tool, server, classify, ref, cost, onRepeat, argsFor } = spec;
   try {
     const args = given === undefined ? undefined : freezeJson(given);
-    return { tool, server, args, context, classify, ref, cost, onRepeat, effect: spec.effect(args, context) };
+    return {
+      tool,
+      server,
+      args,
+      context,
+      classify,
+      ref,
+      cost,
+      onRepeat,
+      argsFor,
+      effect: spec.effect(args, context),
+    };
   } catch (error) {
     const effect = invalidEffect(tool, [problemFrom(error, engine.registry.hasSecrets)]);
     return { tool, args: null, context, effect };

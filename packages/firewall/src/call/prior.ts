@@ -118,6 +118,10 @@ async function isKeyOfAnother(
   attempt: AttemptRecord | undefined,
 ): Promise<boolean> {
   if (fingerprint === call.effect.fingerprint) return false;
+  // An operation that has only asked may go on as its owner amended it.
+  const amended = attempt ? [] : await requests.openFor(tx, call.mission, call.effect.fingerprint);
+  for (const { amends } of amended)
+    if (amends && (await requests.get(tx, amends.requestId))?.key === call.key) return false;
   const first = attempt ? [attempt.claim] : await requests.openFor(tx, call.mission, fingerprint);
   return !first.some((other) => isSameCall(other, call));
 }
@@ -135,7 +139,8 @@ export async function bindNames(
   const attemptId = attempt?.id;
   const bind = (name: string) =>
     operations.bind(tx, record.mission, name, { fingerprint: record.effect.fingerprint, attemptId });
-  const resumed = requestId !== undefined && attemptId !== undefined && (await requests.get(tx, requestId));
+  const resumed =
+    requestId !== undefined && attemptId !== undefined && (await requests.getAsRecorded(tx, requestId));
   if (resumed && resumed.attemptId !== attemptId) await requests.save(tx, { ...resumed, attemptId });
   const unbound = names.filter(({ operation }) => !operation || operation.attemptId !== attemptId);
   for (const { name } of unbound) await bind(name);

@@ -1,4 +1,4 @@
-import { type AttemptRecord, freezeJson, isObject, type Json, type Outlook } from "@sprag/core";
+import { type AttemptRecord, clip, freezeJson, isObject, type Json, type Outlook } from "@sprag/core";
 import type { Inquiry } from "@sprag/kernel";
 import type { Engine } from "../engine/engine.js";
 import type { LocalCheck } from "../engine/extensions.js";
@@ -61,6 +61,23 @@ export function readOfLocal({ before, stillTrue, change }: LocalCheck): PreRead 
     alreadyTrue: false,
     outlook: { before, ...(change && { expected: change.expected }) },
   };
+}
+
+const MAX_DESCRIPTION_LENGTH = 1000;
+
+/** Adds the effect's own sentence. It is given only what may be stored, so it cannot quote a secret. */
+export function described(call: ValidCall, read: PreRead): PreRead {
+  const { blueprint, record, isRead } = call;
+  if (!blueprint.describe || isRead || read.readError || read.expectError) return read;
+  try {
+    const sentence: unknown = blueprint.describe(record.effect.params, read.outlook.before ?? null);
+    if (sentence instanceof Promise) sentence.catch(() => {}); // The error below reports it.
+    if (typeof sentence !== "string") throw new TypeError("describe must return text, synchronously.");
+    const description = clip(sentence, MAX_DESCRIPTION_LENGTH).toWellFormed();
+    return { ...read, outlook: { description, ...read.outlook } };
+  } catch (error) {
+    return { ...read, expectError: `The effect could not be described: ${safeText(call, error)}` };
+  }
 }
 
 async function stillShows(

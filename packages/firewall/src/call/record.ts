@@ -1,33 +1,27 @@
 import {
-  type ApprovalRequest,
   type AttemptRecord,
   type BlockedOutcome,
   type Claim,
   clip,
+  errorText,
+  freezeJson,
+  type Json,
+  type JsonObject,
   type Keyed,
   type Reason,
 } from "@sprag/core";
 import { markOf } from "@sprag/effects";
-import {
-  asksAbout,
-  basisOf,
-  liveApprovals,
-  nextAfter,
-  type Refusal,
-  refuseInvalid,
-  requestDigest,
-  type Verdict,
-} from "@sprag/kernel";
-import { attempts, blocks, requests, type Transaction, targets } from "@sprag/ledger";
+import { basisOf, nextAfter, type Refusal, refuseInvalid, type Verdict } from "@sprag/kernel";
+import { attempts, blocks, deadlines, type Transaction, targets } from "@sprag/ledger";
 import type { Engine } from "../engine/engine.js";
 import { spendAuthority } from "../holds/authority.js";
 import { takeHolds } from "../holds/holds.js";
-import { fileRequest, fileWording } from "../owners/filing.js";
+import { fileWording } from "../owners/filing.js";
 import type { Decision } from "./decision.js";
 import type { InvalidCall, ValidCall } from "./prepare.js";
 import { bindNames } from "./prior.js";
 
-type VerdictTo<Action> = Extract<Verdict, { action: Action }>;
+export type VerdictTo<Action> = Extract<Verdict, { action: Action }>;
 
 /** A verdict's reasons as they may be stored and shown. A policy's own text may quote a secret. */
 export function safeReasons({ scrubber, record }: ValidCall, reasons: readonly Reason[]): Reason[] {
@@ -64,7 +58,22 @@ export async function recordBlock(
   const refusal = { decision: verdict.decision, reasons: safeReasons(call, verdict.reasons) };
   const attempts = await blocks.count(tx, mission, call.record.effect, await causesOf(tx, mission, verdict));
   await tx.append(mission, { type: "blocked", ...refusal, ...call.record, ...read.outlook });
-  return blocked(engine, refusal, attempts);
+  const outcome = blocked(engine, refusal, attempts);
+  const params = outcome.next === "call_with" && refusal.reasons.at(-1)?.suggested;
+  return params ? { ...outcome, suggested: argumentsFor(call, params) } : outcome;
+}
+
+/** The params stand in for arguments that the tool cannot make. Nothing runs on them unchecked. */
+function argumentsFor({ traits }: ValidCall, params: JsonObject): Json {
+  try {
+    return traits.argsFor ? freezeJson(traits.argsFor(params)) : params;
+  } catch (error) {
+    process.emitWarning(
+      `argsFor failed, so the model is given the params: ${errorText(error)}`,
+      "SpragWarning",
+    );
+    return params;
+  }
 }
 
 /** A read that only observe mode lets through is in history, and is no block: later calls are decided as without it. */
@@ -111,56 +120,6 @@ async function causesOf(
   }));
 }
 
-/** A mission has one pending request for a fingerprint. Asking again returns it, under a new digest if it has changed. */
-export async function recordRequest(
-  engine: Engine,
-  tx: Transaction,
-  call: ValidCall,
-  { inquiry, facts, prior, owners }: Decision,
-  { reasons, related, quorum }: VerdictTo<"ask">,
-): Promise<ApprovalRequest> {
-  await bindNames(tx, call, prior);
-  const pending = facts.requests.find(({ status }) => status === "pending");
-  // An approved one is here only because the policy now wants more owners, or one approval of several has expired.
-  const same = (
-    pending ? [pending] : facts.requests.filter((open) => liveApprovals(open, tx.now).length > 0)
-  ).find((open) => asksAbout(open, inquiry, related));
-  if (same?.status === "pending" && same.quorum >= quorum) {
-    await owners.restore(same);
-    return same;
-  }
-  if (same) {
-    const { answer: _, ...asked } = same;
-    const reopened: ApprovalRequest = {
-      ...asked,
-      status: "pending",
-      reasons: safeReasons(call, reasons),
-      quorum: Math.max(quorum, same.quorum),
-      approvals: liveApprovals(same, tx.now),
-    };
-    await requests.ask(tx, reopened);
-    return reopened;
-  }
-
-  const earlier = related.map(({ id, status, claim }) => ({ attemptId: id, status, at: claim.at }));
-  const request: ApprovalRequest = {
-    id: pending?.id ?? engine.runtime.id("req"),
-    digest: requestDigest(inquiry, earlier),
-    status: "pending",
-    ...call.record,
-    ...inquiry.outlook,
-    reasons: safeReasons(call, reasons),
-    earlier,
-    requestedAt: tx.now,
-    approvalTtlMs: engine.policy.approvalTtlMs,
-    quorum,
-    approvals: [],
-  };
-  await requests.ask(tx, request);
-  await fileRequest(tx, request);
-  return request;
-}
-
 /** Names one dispatch. Both ids are chosen before the claim, so that a claim whose reply is lost can be looked up. */
 export interface Ticket {
   readonly attemptId: string;
@@ -205,6 +164,8 @@ export async function recordClaim(
     await takeHolds(tx, attempt, facts, engine.extensions.obligations.allowances);
   await bindNames(tx, call, prior, attempt);
   await spendAuthority(tx, attempt, facts);
+  if (call.unattended && authority.kind === "answer")
+    await deadlines.set(tx, authority.requestId, "call", tx.now);
   return attempt;
 }
 

@@ -48,6 +48,7 @@ export async function runSteps(engine: Engine, call: ValidCall, plan: Plan<Goal>
   const ticket = { goal, leaseMs, attemptId: engine.runtime.id("att"), worker: engine.runtime.id("wrk") };
   const claims = (goal === "claim" || goal === "commit") && !call.isRead;
   const wait = new Wait(engine, call, ticket.attemptId);
+  let askedIn = call.askedIn;
   try {
     for (;;) {
       // 1. Wait until nobody holds the call's targets, and note their versions.
@@ -60,7 +61,13 @@ export async function runSteps(engine: Engine, call: ValidCall, plan: Plan<Goal>
       if (claims && call.context.signal?.aborted) return ABORTED;
 
       // 3. Decide, and record a block, a request or a claim. This is the first durable commit.
-      const { value: recorded, events } = await claim(engine, call, prior, read, ticket);
+      const { value: recorded, events } = await claim(
+        engine,
+        askedIn ? { ...call, askedIn } : call,
+        prior,
+        read,
+        ticket,
+      );
       if (recorded.status === "moved") {
         if (wait.isOver) return { status: "in_progress" };
         continue;
@@ -69,6 +76,7 @@ export async function runSteps(engine: Engine, call: ValidCall, plan: Plan<Goal>
         wait.endTurn();
         await engine.announce(events, call.context.signal);
         const refusal = recorded.status === "decided" ? recorded.refusal : recorded;
+        askedIn = refusal?.status === "pending" ? refusal.request.id : undefined;
         if (refusal?.status === "pending" && (await wait.forOwner(refusal.request))) continue;
         return recorded.status === "settled" ? await outcomeOf(engine, recorded) : recorded;
       }

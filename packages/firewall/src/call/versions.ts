@@ -28,13 +28,17 @@ export async function loadDenials(
     owners.denialsUnder(mission, keys),
     ...effects.map((effect) => owners.constrainedDenials(mission, effect)),
   ]);
-  return [...new Map([...ofCall, ...others.flat()].map((denial) => [denial.seq, denial])).values()]
-    .sort((left, right) => left.seq - right.seq)
-    .map((denial) => ({
-      isOfCall: ofCall.some(({ seq }) => seq === denial.seq),
-      restated: restated(engine, denial.effect),
-      ...denial,
-    }));
+  const found = [...new Map([...ofCall, ...others.flat()].map((denial) => [denial.seq, denial])).values()];
+  return Promise.all(
+    found
+      .sort((left, right) => left.seq - right.seq)
+      .map(async (denial) => ({
+        isOfCall: ofCall.some(({ seq }) => seq === denial.seq),
+        restated: restated(engine, denial.effect),
+        amendmentStatus: denial.amendment && (await owners.request(denial.amendment.requestId))?.status,
+        ...denial,
+      })),
+  );
 }
 
 /** The latest attempts that were made in the same words. */

@@ -91,7 +91,11 @@ export class Wait {
         const owners = await engine.owners.recordsIn(tx);
         return Promise.all([
           owners.request(id),
-          findGrant(tx, owners, call.record, this.#grantsTriedTo),
+          findGrant(tx, owners, call.record, {
+            after: this.#grantsTriedTo,
+            approvers: [],
+            admins: undefined,
+          }),
           tx.nextSeq - 1,
         ]);
       });

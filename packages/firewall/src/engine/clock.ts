@@ -1,4 +1,4 @@
-import { CLOCK_SLACK_MS } from "@sprag/core";
+import { CLOCK_SLACK_MS, isOpenRequest, liveApprovals, requestAt } from "@sprag/core";
 import { cursors, grants, requests, type Transaction } from "@sprag/ledger";
 import { endGrant } from "../owners/filing.js";
 
@@ -14,10 +14,10 @@ export async function endWhatHadExpired(tx: Transaction): Promise<void> {
     grants.live(tx),
   ]);
   for (const request of [...approved, ...pending]) {
-    const revived = request.approvals.some(
-      ({ at }) => at + request.approvalTtlMs > tx.now && at + request.approvalTtlMs <= tx.lastAt,
-    );
-    if (revived) await requests.save(tx, { ...request, status: "withdrawn" });
+    const then = requestAt(request, tx.lastAt);
+    const revived = liveApprovals(request, tx.now).length > liveApprovals(request, tx.lastAt).length;
+    if (!isOpenRequest(then)) await requests.recordRunOut(tx, then);
+    else if (revived) await requests.save(tx, { ...request, status: "withdrawn" });
   }
   for (const grant of live) if (grant.until <= tx.lastAt) await endGrant(tx, grant);
   await cursors.makeAllDue(tx);

@@ -19,7 +19,8 @@ export class Engine {
   readonly queue: TargetQueue;
   /** Told of each step of a call, for telemetry. */
   watcher: Watcher | undefined;
-  readonly #now: (() => number) | undefined;
+  /** The host's own clock, in place of the store's. */
+  readonly clock: (() => number) | undefined;
   #closing: Promise<void> | undefined;
 
   constructor(
@@ -37,12 +38,12 @@ export class Engine {
     this.busyWaitMs = options.busyWaitMs ?? 3000;
     this.readTimeoutMs = options.readTimeoutMs ?? 10_000;
     this.queue = new TargetQueue(runtime);
-    this.#now = now && (() => checkedTime(now()));
+    this.clock = now && (() => checkedTime(now()));
   }
 
   /** The time outside a transaction, which has its own. */
   now(): number {
-    return this.#now?.() ?? this.runtime.now();
+    return this.clock?.() ?? this.runtime.now();
   }
 
   /** The key that this process may sign with now, if it has one. */
@@ -56,7 +57,7 @@ export class Engine {
 
   async read<T, First = undefined>(scope: string, work: Work<T, First>, first?: Opening<First>): Promise<T> {
     this.#checkOpen();
-    return this.store.read(scope, work, this.#now, first);
+    return this.store.read(scope, work, this.clock, first);
   }
 
   /** Commits `work`, and then tells the host of its events. */
@@ -77,7 +78,7 @@ export class Engine {
       if (hasSteppedBack(tx)) await endWhatHadExpired(tx);
       return { value: await work(tx, found), events: tx.events };
     };
-    return this.store.write(scope, withEvents, this.#now, first);
+    return this.store.write(scope, withEvents, this.clock, first);
   }
 
   /** Once `signal` has aborted, the host is still told, and is no longer waited for. */

@@ -1,6 +1,14 @@
 import type { CallRecord, Effect, InvalidEffect, Json } from "@sprag/core";
 import type { EffectDefinition } from "@sprag/effects";
-import type { Admission, CompiledPolicy, LocalFindings, Plan, Portfolio, Resources } from "@sprag/kernel";
+import type {
+  Admins,
+  Admission,
+  CompiledPolicy,
+  LocalFindings,
+  Plan,
+  Portfolio,
+  Resources,
+} from "@sprag/kernel";
 import type { receipts, Transaction } from "@sprag/ledger";
 import type { ConsistencyProof, InclusionProof, Signer } from "@sprag/receipts";
 import type { Hold } from "../holds/hold.js";
@@ -32,6 +40,8 @@ export interface LedgerAccess {
   read<T>(scope: string, work: Work<T>): Promise<T>;
   /** Commits `work` under the scope's lock, and tells the host of its events. */
   write<T>(scope: string, work: Work<T>): Promise<T>;
+  /** Writes the events of the requests that have escalated, expired or lapsed, in one scope or in all. */
+  recordDue(scope: string | undefined): Promise<void>;
   /** A stored receipt as a JWS. One that is unsigned is signed now. @throws SpragError `signer_unavailable` */
   receipt(scope: string, stored: receipts.StoredReceipt): Promise<string>;
   /** The same, or nothing where it is unsigned and this process has no key. */
@@ -50,6 +60,7 @@ export interface Acting extends OwnerSigner {
   readonly tx: Transaction;
   readonly owners: OwnerRecords;
   readonly policy: CompiledPolicy;
+  readonly admins: Admins;
 }
 
 /**

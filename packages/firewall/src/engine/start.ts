@@ -1,6 +1,6 @@
 import { type Runtime, SpragError } from "@sprag/core";
 import { Registry, secretKeyId } from "@sprag/effects";
-import { type CompiledPolicy, compilePolicy } from "@sprag/kernel";
+import { type CompiledPolicy, compilePolicy, refuseProblems, unsignedApprovers } from "@sprag/kernel";
 import { meta, openStore, Store, WHOLE_LEDGER } from "@sprag/ledger";
 import type { PublicJwk, Signer } from "@sprag/receipts";
 import { hostSignerOf } from "../keys/host-signer.js";
@@ -44,12 +44,13 @@ export async function startEngine(
         `${store.dialect.label} is the ledger ${store.id}, not ${ledgerId}. Restore the right one.`,
       );
     }
-    await indexEarlierHistory(store);
     const owners = new PinnedOwners({ id: store.id, nonce: () => runtime.id("ans") }, hostOwners);
     const held = await register(store, options, policy, hostSigner, owners);
     const keyring = new Keyring(runtime, held, hostSigner ? undefined : store);
     warnOfQuorums(policy, owners);
-    return new Engine(options, runtime, store, registry, extensions, policy, keyring, owners);
+    const engine = new Engine(options, runtime, store, registry, extensions, policy, keyring, owners);
+    await indexEarlierHistory(engine);
+    return engine;
   } catch (error) {
     if (ownsStore) await store.close();
     throw error;
@@ -80,6 +81,8 @@ async function register(
   }
   return store.write(WHOLE_LEDGER, async (tx) => {
     await owners.establish(tx);
+    if (owners.known)
+      refuseProblems(unsignedApprovers(options.policy ?? {}, Object.keys(owners.known.owners)));
     const keyId = secretKey && secretKeyId(secretKey);
     if (keyId && (await meta.pinSecretKey(tx, keyId)) !== keyId) {
       throw new SpragError(

@@ -84,6 +84,12 @@ function claimsDue(event: HistoryEvent): object | undefined {
       const { owner, requestId, id } = event.denial;
       return { action: "deny", owner, requestId, denialId: id };
     }
+    case "declined":
+      return { action: "decline", owner: event.owner, requestId: event.requestId, digest: event.digest };
+    case "amended": {
+      const { owner, requestId, digest, params, amendedRequestId } = event;
+      return { action: "amend", owner, requestId, digest, params: digestOf(params), amendedRequestId };
+    }
     case "lifted":
       return { action: "lift", owner: event.owner, denialId: event.denialId };
     case "granted": {
@@ -94,8 +100,17 @@ function claimsDue(event: HistoryEvent): object | undefined {
       return { action: "revoke", owner: event.owner, grantId: event.grantId };
     case "resolved":
       return { action: "resolve", owner: event.owner, attemptId: event.attemptId, applied: event.applied };
-    case "reviewed":
-      return { action: "review", owner: event.owner, attemptId: event.attemptId, note: digestOf(event.note) };
+    case "reviewed": {
+      const { attemptId, requestId, breakerId } = Object(event);
+      return {
+        action: "review",
+        owner: event.owner,
+        attemptId,
+        requestId,
+        breakerId,
+        note: digestOf(event.note),
+      };
+    }
     case "capacity_set": {
       const { owner, seq, resources, resetSpent } = event;
       return { action: "set_capacity", owner, seq, resources: digestOf(resources), resetSpent };

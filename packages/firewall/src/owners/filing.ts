@@ -11,14 +11,17 @@ import {
   ANY_TERM,
   covers,
   grantCovers,
+  isWantedGrant,
   keyOfCall,
   keyOfType,
   keysOfCover,
   keysOfCovered,
+  keysOfFilters,
   keysToFile,
   placeOf,
   type Shelf,
   searchOf,
+  type WantedGrant,
 } from "@sprag/kernel";
 import { denials, filings, grants, requests, type Transaction } from "@sprag/ledger";
 import { type OwnerRecords, usableGrant } from "./records.js";
@@ -92,19 +95,20 @@ export async function endGrant(tx: Transaction, grant: Grant): Promise<void> {
   await unfileGrant(tx, grant);
 }
 
-/** A grant that covers a call, has a use left, and is newer than the place `after`. */
+/** A grant that covers a call, has a use left, and is of the kind that is wanted. */
 export async function findGrant(
   tx: Transaction,
   owners: OwnerRecords,
   call: CallRecord,
-  after: number,
+  wanted: WantedGrant,
 ): Promise<Grant | undefined> {
+  const { after } = wanted;
   const found = await search(
     tx,
     { kind: "grant", mission: call.mission, effect: call.effect, after },
     async (id) => {
       const grant = await usableGrant(owners, id, tx.now);
-      return grant && grant.seq > after && grantCovers(grant, call) ? grant : undefined;
+      return grant && isWantedGrant(grant, wanted) && grantCovers(grant, call) ? grant : undefined;
     },
   );
   return found.sort((left, right) => left.seq - right.seq)[0];
@@ -149,7 +153,11 @@ export function findConstrainedDenials(
 }
 
 export function fileRequest(tx: Transaction, request: ApprovalRequest): Promise<void> {
-  return requests.file(tx, request, [...keysOfCovered(request.effect), keyOfType(request.effect.type)]);
+  return requests.file(tx, request, [
+    ...keysOfCovered(request.effect),
+    keyOfType(request.effect.type),
+    ...keysOfFilters(request),
+  ]);
 }
 
 /** The open requests that a denial forbids. */

@@ -9,6 +9,8 @@ import {
   type Effect,
   type Grant,
   listOf,
+  liveApprovals,
+  requestAt,
   sameJson,
 } from "@sprag/core";
 import {
@@ -18,7 +20,6 @@ import {
   keyOfType,
   keysToFile,
   type Loaded,
-  liveApprovals,
   requestDigest,
 } from "@sprag/kernel";
 import { denials, marks, portfolio, requests } from "@sprag/ledger";
@@ -61,9 +62,14 @@ export class SignedRecords extends SignedAttempts implements OwnerRecords {
     );
     const last = approvals.at(-1);
     const request = { ...rest, approvals, approvalTtlMs };
-    return last && status === "approved" && new Set(approvals.map(({ owner }) => owner)).size >= row.quorum
-      ? { ...request, status, answer: { owner: last.owner, at: last.at } }
-      : { ...request, status: "pending" };
+    const isApproved =
+      last && status === "approved" && new Set(approvals.map(({ owner }) => owner)).size >= row.quorum;
+    return requestAt(
+      isApproved
+        ? { ...request, status, answer: { owner: last.owner, at: last.at } }
+        : { ...request, status: "pending" },
+      tx.now,
+    );
   }
 
   restore(request: ApprovalRequest): Promise<void> {
@@ -199,10 +205,7 @@ export class SignedRecords extends SignedAttempts implements OwnerRecords {
   }
 
   #showsItsDigest(request: ApprovalRequest): boolean {
-    return (
-      request.scope === this.tx.scope &&
-      request.digest === requestDigest({ call: request, outlook: request }, request.earlier)
-    );
+    return request.scope === this.tx.scope && request.digest === requestDigest(request);
   }
 
   async #isLifted(id: string): Promise<boolean> {

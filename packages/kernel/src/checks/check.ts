@@ -1,4 +1,4 @@
-import type { AttemptRecord, Authority, Holdings, Keyed, Reason } from "@sprag/core";
+import type { Approvers, AttemptRecord, Authority, Holdings, Keyed, Reason } from "@sprag/core";
 import type { Kind, Known, Loaded, Needs } from "../facts/facts.js";
 import type { Inquiry } from "../facts/inquiry.js";
 import type { Refusal } from "../facts/refusal.js";
@@ -21,6 +21,12 @@ export interface Question {
   readonly answerOnly?: boolean;
   /** How many different owners must approve. It is 1 unless set. */
   readonly quorum?: number;
+  /** Who must answer it. */
+  readonly approvers?: readonly Approvers[];
+  /** Who was asked about the effect before. They answer it where today's policy asks nobody. */
+  readonly formerApprovers?: readonly Approvers[];
+  /** How long its request waits, where that is not the policy's `requestTtl`. */
+  readonly expiresMs?: number;
   /** An attempt that the owner must be shown. */
   readonly about?: AttemptRecord;
 }

@@ -1,4 +1,4 @@
-import type { Effect, Reason } from "@sprag/core";
+import { type Effect, isOpenRequest, type Reason } from "@sprag/core";
 import { keyOfName, keysToLookUp } from "../facts/denial-index.js";
 import { covers, isNearMiss } from "../facts/denial-reach.js";
 import type { FoundDenial, Needs } from "../facts/facts.js";
@@ -11,12 +11,15 @@ import type { Check, Question } from "./check.js";
 const MAX_NAMES = 256;
 
 /** An owner's "no" blocks what it covers, and makes whatever comes close to it an owner's business. */
-export const denials: Check<"denials"> = {
+export const denials: Check<"denials" | "requests"> = {
   appliesTo: ["new", "resend"],
-  needs: (inquiry) => ({ denials: searchFor(inquiry) }),
+  needs: (inquiry) => ({ denials: searchFor(inquiry), requests: true }),
 
-  judge(inquiry, { denials }) {
-    if (denials.length === 0) return undefined;
+  judge(inquiry, { denials: found, requests }) {
+    if (found.length === 0) return undefined;
+    // What an owner approved in place of an effect is no way around the denial of that effect.
+    const amended = requests.filter(({ amends, server }) => amends && server === inquiry.call.server);
+    const denials = found.filter(({ amendment }) => !amended.some(({ id }) => id === amendment?.requestId));
     return {
       block: reject(...denials.filter((denial) => forbids(denial, inquiry)).map(deniedBy)),
       ask: denials.flatMap((denial) => nearMiss(denial, inquiry) ?? []),
@@ -64,8 +67,13 @@ function forbids(denial: FoundDenial, inquiry: Inquiry): boolean {
   );
 }
 
-function deniedBy({ id, owner, reason }: FoundDenial): Reason {
-  return { code: "denied", denialId: id, message: `${owner} denied this: ${reason}` };
+function deniedBy({ id, owner, reason, amendment, amendmentStatus: status }: FoundDenial): Reason {
+  const denied = { code: "denied", denialId: id } as const;
+  if (!amendment || !status) return { ...denied, message: `${owner} denied this: ${reason}` };
+  if (isOpenRequest({ status }))
+    return { ...denied, message: `${owner} amended this: ${reason}`, suggested: amendment.params };
+  const since = status === "spent" ? "The amended call has been made." : `The amendment is now ${status}.`;
+  return { ...denied, message: `${owner} amended this: ${reason} ${since}` };
 }
 
 function nearMiss(denial: FoundDenial, inquiry: Inquiry): Question | undefined {
@@ -84,7 +92,11 @@ function nearMiss(denial: FoundDenial, inquiry: Inquiry): Question | undefined {
   const message = near
     ? `An owner denied something close to this: ${denial.reason}`
     : `This tool's real effect cannot be known, and an owner has denied something in this mission: ${denial.reason}`;
-  return { reason: { code: near ? "near_miss" : "opaque", denialId: denial.id, message }, since: denial.seq };
+  return {
+    reason: { code: near ? "near_miss" : "opaque", denialId: denial.id, message },
+    since: denial.seq,
+    approvers: [{ owners: denial.approvers ?? [], admins: true, quorum: 1 }],
+  };
 }
 
 /**

@@ -16,14 +16,17 @@ export const limits: Check<"counters"> = {
     ),
   }),
 
-  judge(_, { counters }) {
+  judge({ policy }, { counters }) {
     if (counters.length === 0) return undefined;
     const hold = { limits: counters.map(({ name, key, amount }) => ({ name, key, amount })) };
     const over = counters.filter(({ used, amount, max }) => used + amount > max);
     if (over.length === 0) return { hold };
     return {
       hold,
-      block: { decision: over.every(canFit) ? "REPLAN" : "REJECT", reasons: over.map(reasonFor) },
+      block: {
+        decision: over.every(canFit) ? "REPLAN" : "REJECT",
+        reasons: over.map((usage) => reasonFor(usage, policy.limits)),
+      },
     };
   },
 };
@@ -45,7 +48,8 @@ function canFit({ fitsAt, divisible, used, max }: Usage): boolean {
   return fitsAt !== undefined || (divisible && used < max);
 }
 
-function reasonFor({ name, amount, used, max, fitsAt }: Usage): Reason {
+function reasonFor({ name, amount, used, max, fitsAt }: Usage, all: readonly Limit[]): Reason {
+  const message = all.find((limit) => limit.name === name)?.message;
   const remaining = Math.max(0, max - used);
   const when = fitsAt === undefined ? "" : ` It will fit at ${new Date(fitsAt).toISOString()}.`;
   return {
@@ -54,5 +58,6 @@ function reasonFor({ name, amount, used, max, fitsAt }: Usage): Reason {
     remaining,
     ...(fitsAt !== undefined && { retryAt: fitsAt }),
     message: `The limit "${name}" has ${remaining} of ${max} left, and this needs ${amount}.${when}`,
+    ...(message !== undefined && { message, custom: true }),
   };
 }

@@ -1,10 +1,11 @@
-import type { Effect, Reason } from "@sprag/core";
+import { type Approvers, durationMs, type Effect, listOf, type Reason } from "@sprag/core";
 import type { Inquiry } from "../facts/inquiry.js";
 import { reject } from "../facts/refusal.js";
-import { BOOLEAN, consult, eachOrFault } from "../policy/consult.js";
+import { BOOLEAN, consult, eachOrFault, NAMES, RuleFault } from "../policy/consult.js";
+import { ownersNamed } from "../policy/groups.js";
 import { ruleInput } from "../policy/rule-input.js";
 import type { Rule, RuleInput } from "../policy/types.js";
-import type { Check, Finding } from "./check.js";
+import type { Check, Finding, Question } from "./check.js";
 
 /**
  * `deny` beats `ask`, and `ask` beats `allow`. Every rule is evaluated, so that their order never matters and a broken
@@ -29,6 +30,10 @@ export const rules: Check<never> = {
       // One reading's faults say what is wrong. A folder's would say it thousands of times.
       if (faults.length > 0) break;
     }
+    const asking = [...matched.keys()].filter(({ action }) => action === "ask");
+    const questions = eachOrFault(asking, faults, (rule) => [
+      questionOf(rule, inquiry, subjects, matched.get(rule)),
+    ]);
     const refusals = [...denialsAmong(matched), ...faults];
     const fallback = unmatched ? (local?.byDefault ?? policy.default) : "allow";
     if (refusals.length === 0 && fallback === "deny")
@@ -36,16 +41,10 @@ export const rules: Check<never> = {
     const block = reject(...refusals, ...facts.faults);
     if (block) return { block };
 
-    const asking = [...matched].filter(([{ action }]) => action === "ask");
-    if (asking.length > 0)
-      return {
-        ask: asking.map(([rule, reading]) => ({
-          reason: reasonOf(rule, "asks for an owner's approval", reading),
-          quorum: rule.quorum,
-        })),
-      };
-    if (fallback === "ask")
-      return { ask: [{ reason: { code: "default", message: "No rule allows this, so an owner decides." } }] };
+    // A rule's own approvers do not answer for the default.
+    if (fallback === "ask" && questions.every(({ approvers }) => approvers))
+      questions.push({ reason: { code: "default", message: "No rule allows this, so an owner decides." } });
+    if (questions.length > 0) return { ask: questions };
     const [first] = matched.keys();
     return { allow: first ? { kind: "rule", name: first.name } : { kind: "default" } };
   },
@@ -90,6 +89,53 @@ function matching(rules: readonly Rule[], input: RuleInput, faults: Reason[]): R
   return eachOrFault(rules, faults, (rule) =>
     !rule.when || consult({ kind: "rule", name: rule.name }, rule.when, input, BOOLEAN) ? [rule] : NONE,
   );
+}
+
+/** @throws RuleFault */
+function questionOf(rule: Rule, inquiry: Inquiry, subjects: readonly Subject[], reading?: Effect): Question {
+  const { name, quorum = 1, approvers, escalate } = rule;
+  const reason = reasonOf(rule, "asks for an owner's approval", reading);
+  const question = { reason, quorum, expiresMs: durationMs(rule.expires) };
+  if (!approvers && !escalate) return question;
+  const escalation = escalate && {
+    afterMs: durationMs(escalate.after) ?? 0,
+    to: ownersNamed(inquiry.policy, escalate.to),
+  };
+  const needing = (owners: readonly string[]): Approvers => ({
+    rule: name,
+    owners,
+    ...(!approvers && { admins: true }),
+    quorum,
+    ...(escalation && { escalation }),
+  });
+  if (typeof approvers !== "function")
+    return { ...question, approvers: [needing(ownersNamed(inquiry.policy, approvers ?? []))] };
+  // Each reading that the rule matches may have approvers of its own.
+  const inputs = subjects.filter(
+    ({ rules, input }) => rules.includes(rule) && matching([rule], input, []).length > 0,
+  );
+  return {
+    ...question,
+    approvers: inputs.map(({ input }) => needing(ownersBy(name, approvers, input, inquiry))),
+  };
+}
+
+/** @throws RuleFault */
+function ownersBy(
+  rule: string,
+  approvers: (input: RuleInput) => unknown,
+  input: RuleInput,
+  inquiry: Inquiry,
+): string[] {
+  const owners = ownersNamed(
+    inquiry.policy,
+    listOf(consult({ kind: "rule", name: rule }, approvers, input, NAMES)),
+  );
+  const signed = inquiry.signedOwners;
+  const stranger = signed && owners.find((owner) => !Object.hasOwn(signed, owner));
+  if (stranger)
+    throw new RuleFault("rule", rule, `its approver "${stranger}" is not among the signed owners.`);
+  return owners;
 }
 
 function denialsAmong(matched: Matches): Reason[] {

@@ -1,4 +1,4 @@
-import type { Holdings, Keyed, Reason } from "@sprag/core";
+import { durationMs, type Holdings, type Keyed, type Reason } from "@sprag/core";
 import type { RecordedState, StateNeeds } from "../facts/facts.js";
 import type { Inquiry } from "../facts/inquiry.js";
 import { replan } from "../facts/refusal.js";
@@ -17,9 +17,8 @@ export const steps: Check<"states"> = {
   judge(inquiry, { states }, mode) {
     const held = heldStates(inquiry, states.recorded, mode.is === "resend" ? mode.attempt.id : undefined);
     const missing = states.requires.filter((state) => !includes(held, state));
-    const block =
-      missing.length > 0 ? replan(...reasonsFor(inquiry.policy, missing, states, held)) : undefined;
-    return { block, missing, hold: holdingsOf(states, held) };
+    const block = missing.length > 0 ? replan(...reasonsFor(inquiry, missing, states, held)) : undefined;
+    return { block, missing, hold: holdingsOf(inquiry, states, held) };
   },
 };
 
@@ -57,6 +56,7 @@ function statesOf(inquiry: Inquiry, faults: Reason[]): StateNeeds {
     ).map((state) => ({
       ...state,
       trustReply: trusted.includes(state.name),
+      consumeWithinMs: durationMs(policy.states.get(state.name)?.consumeWithin),
     })),
     // These only shorten the advice. One that this call cannot name is planned as missing.
     upstream: named(
@@ -72,7 +72,7 @@ function makersOf(policy: CompiledPolicy, state: string): NamedStep[] {
 
 /** Names each missing state, with every step that must run first, in order. */
 function reasonsFor(
-  policy: CompiledPolicy,
+  { policy, call }: Inquiry,
   missing: readonly Keyed[],
   needs: StateNeeds,
   held: readonly Keyed[],
@@ -94,21 +94,37 @@ function reasonsFor(
 
   return names.map((name) => {
     const steps = makersOf(policy, name).map((step) => step.name);
-    const message = `This needs the state "${name}", which does not hold. It is established by ${steps.join(" or ")}.`;
-    return { code: "precondition", name, established_by_steps: steps, plan: [...plan], message };
+    const own = policy
+      .for(call.effect.type)
+      .steps.find((step) => step.message && neededBy(step).includes(name));
+    const message =
+      own?.message ??
+      `This needs the state "${name}", which does not hold. It is established by ${steps.join(" or ")}.`;
+    return {
+      code: "precondition",
+      name,
+      established_by_steps: steps,
+      plan: [...plan],
+      message,
+      ...(own && { custom: true as const }),
+    };
   });
 }
 
 /** What a claim takes from the runbook, and what its own states will be derived from. */
-function holdingsOf(needs: StateNeeds, held: readonly RecordedState[]): Holdings {
+function holdingsOf({ policy }: Inquiry, needs: StateNeeds, held: readonly RecordedState[]): Holdings {
   const parents = held.filter((state) => includes(needs.requires, state));
   const origins = parents.flatMap(({ name, key, attemptId, derivedFrom }) => [
     { name, key, attemptId },
     ...derivedFrom,
   ]);
   const derivedFrom = [...new Map(origins.map((origin) => [JSON.stringify(origin), origin])).values()];
+  const consumes = needs.consumes.map((state) => {
+    const isAwaited = policy.states.get(state.name)?.consumeWithin !== undefined;
+    return isAwaited ? { ...state, attemptId: held.find((one) => includes([state], one))?.attemptId } : state;
+  });
   return {
-    ...(needs.consumes.length > 0 && { consumes: needs.consumes }),
+    ...(consumes.length > 0 && { consumes }),
     ...(needs.establishes.length > 0 && { establishes: needs.establishes, derivedFrom }),
   };
 }

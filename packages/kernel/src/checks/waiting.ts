@@ -1,3 +1,4 @@
+import { approversOf } from "./approvers.js";
 import type { Check } from "./check.js";
 
 /**
@@ -12,6 +13,8 @@ export const waiting: Check<"requests"> = {
     if (!named || named.attempt) return undefined;
     const quorum = Math.max(1, ...requests.map((request) => request.quorum));
     const message = "This operation has asked an owner, so it runs only on an owner's word.";
-    return { ask: [{ reason: { code: "waiting", message }, quorum }] };
+    return {
+      ask: [{ reason: { code: "waiting", message }, quorum, formerApprovers: requests.flatMap(approversOf) }],
+    };
   },
 };

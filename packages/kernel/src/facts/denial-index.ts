@@ -22,6 +22,8 @@ export const keyOfUntargeted = (type: string): string => `near:${type}`;
 /** The index key of every denial whose cover can reach any effect of a type. */
 export const keyOfType = (type: string): string => `type:${type}`;
 
+export const keyOfCoveredTarget = (target: string): string => `covers:${target}`;
+
 export const keyOfName = (name: string): string => `name:${name}`;
 
 /** The index key of a denied call's very words, which no change to an effect's definition can alter. */
@@ -42,7 +44,7 @@ function outlineKeys(effect: Effect, spell: (path: string) => string[]): string[
 /** The keys of what a denial forbids outright. It shares one with `keysOfCovered` for each effect that it covers. */
 export function keysOfCover({ effect, cover }: Pick<Denial, "effect" | "cover">): string[] {
   const wholeTargets =
-    effect.targets.length > 0 ? effect.targets.map((target) => `covers:${target}`) : [`all:${effect.type}`];
+    effect.targets.length > 0 ? effect.targets.map(keyOfCoveredTarget) : [`all:${effect.type}`];
   return [
     `effect:${effect.fingerprint}`,
     ...outlineKeys(effect, (path) => [path]),
@@ -57,19 +59,20 @@ export function keysOfCovered(effect: Effect): string[] {
     `effect:${effect.fingerprint}`,
     `all:${effect.type}`,
     ...outlineKeys(effect, (path) => [path, ...foldersAbove(path)]),
-    ...[...effect.targets, ...placesAbove(effect)].map((target) => `covers:${target}`),
+    ...[...effect.targets, ...placesAbove(effect)].map(keyOfCoveredTarget),
   ];
 }
 
 /** The index keys to file a denial under. Any effect that it covers or is near looks up one of them. */
-export function keysToFile(denial: Pick<Denial, "effect" | "cover" | "mission">): string[] {
-  const { effect, mission } = denial;
+export function keysToFile(denial: Pick<Denial, "effect" | "cover" | "mission" | "amendment">): string[] {
+  const { effect, mission, amendment } = denial;
   return [
     "any",
     `kind:${effect.type}`,
     ...keysOfCover(denial),
     ...(effect.targets.length === 0 ? [keyOfUntargeted(effect.type)] : []),
-    ...effect.targets.flatMap((target) => [`target:${target}`, `asked:${mission}:${target}`]),
+    ...effect.targets.map((target) => `target:${target}`),
+    ...(amendment ? [] : effect.targets.map((target) => `asked:${mission}:${target}`)),
     ...placesAbove(effect).map((folder) => `inside:${folder}`),
     ...namesOf(effect).flatMap(spellingsOf).map(keyOfName),
   ];

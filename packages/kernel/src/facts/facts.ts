@@ -3,6 +3,7 @@ import type {
   AttemptRecord,
   Denial,
   Effect,
+  Establishing,
   Grant,
   Keyed,
   Reason,
@@ -32,6 +33,8 @@ interface Kinds {
   unverifiedAttempts: { need: true; fact: readonly AttemptRecord[] };
   /** The mission's pending and approved requests for the call's fingerprint. */
   requests: { need: true; fact: readonly ApprovalRequest[] };
+  /** Those for it that were declined, or ran out and have not been reviewed, since it last ran. Oldest first. */
+  endedRequests: { need: true; fact: readonly EndedRequest[] };
   /** For an attempt that may be sent again: what has become of the authority that it was claimed with. */
   claimedAuthority: { need: AttemptRecord | undefined; fact: "stands" | "ended" | "unsigned" };
 }
@@ -59,6 +62,14 @@ export interface FoundDenial extends Denial {
   readonly isOfCall: boolean;
   /** Its effect as today's definition would make it, where that differs. */
   readonly restated?: Effect;
+  /** What has become of the request for its amendment. */
+  readonly amendmentStatus?: ApprovalRequest["status"];
+}
+
+export interface EndedRequest {
+  readonly request: ApprovalRequest;
+  /** The ledger has recorded its end. One that has only run out is recorded by whoever meets it first. */
+  readonly isRecorded: boolean;
 }
 
 export interface EarlierWording {
@@ -111,7 +122,7 @@ export interface PolicyBlock {
 export interface StateNeeds {
   readonly requires: readonly Keyed[];
   readonly consumes: readonly Keyed[];
-  readonly establishes: readonly (Keyed & { readonly trustReply: boolean })[];
+  readonly establishes: readonly Establishing[];
   /** The states further up the runbook, which a plan leaves out if they hold. */
   readonly upstream: readonly Keyed[];
 }

@@ -15,6 +15,10 @@ export interface Inquiry {
   readonly onRepeat: OnRepeat;
   /** Nothing is known of what the tool does, and the effect's params are only its arguments. */
   readonly isUnmapped?: boolean;
+  /** The request that this very call has made before. */
+  readonly askedIn?: string;
+  /** The owners, by name, where owners sign. */
+  readonly signedOwners?: Readonly<Record<string, unknown>>;
   /** Twice does no harm. */
   readonly repeatable?: boolean;
   /** Takes the call's secrets out of a text. */
@@ -29,7 +33,7 @@ export interface Inquiry {
   readonly idempotentForMs?: number;
   /** Why the target could not be read. Rules then have no state to look at. */
   readonly readError?: string;
-  /** Why the expected state could not be worked out from what was read. */
+  /** Why the expected state, or the description, could not be worked out from what was read. */
   readonly expectError?: string;
   /** What the call would draw on the allowance of its obligation. It may throw. */
   readonly uses?: () => Readonly<Record<string, number>>;

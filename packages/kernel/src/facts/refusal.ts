@@ -24,12 +24,14 @@ export function refuseInvalid(problems: readonly Problem[]): Refusal {
 
 /** What an agent should do about a block that it has now met `attempts` times. */
 export function nextAfter({ decision, reasons }: Refusal, attempts: number, retryLimit: number): Next {
+  if (reasons.every(({ suggested }) => suggested)) return "call_with";
   if (decision === "REJECT") return "stop_and_ask";
   // Another worker has the current policy, however often this one is asked.
   if (reasons.every(({ retryAt, moved }) => retryAt !== undefined || moved?.join() === "policy"))
     return "retry_later";
   if (attempts > retryLimit) return "stop_and_ask";
-  if (reasons.some(({ code }) => code === "precondition")) return "run_established_by_steps";
+  if (reasons.some(({ code, custom }) => code === "precondition" && !custom))
+    return "run_established_by_steps";
   return reasons.every(({ code }) => code === "read_failed" || code === "stale")
     ? "retry_later"
     : "stop_and_ask";

@@ -31,6 +31,15 @@ export function runbookProblems({ states = {}, steps = [] }: Policy): PolicyProb
     }));
   if (orphans.length > 0) return orphans;
 
+  const neverConsumed = declared
+    .filter((state) => states[state]?.consumeWithin !== undefined)
+    .filter((state) => !steps.some((step) => step.consumes?.includes(state)))
+    .map((state) => ({
+      path: ["states", state, "consumeWithin"],
+      message: "can never be met, because no step consumes the state. Name it in a step's consumes.",
+    }));
+  if (neverConsumed.length > 0) return neverConsumed;
+
   const clear = new Set<string>();
   function cycleFrom(state: string, trail: readonly string[]): readonly string[] | undefined {
     if (trail.includes(state)) return [...trail.slice(trail.indexOf(state)), state];

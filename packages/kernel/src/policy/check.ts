@@ -10,6 +10,7 @@ import {
   type Requirement,
   unknownKey,
 } from "@sprag/core";
+import { approverProblems } from "./check-approvers.js";
 import { runbookProblems } from "./check-runbook.js";
 import { canMatch } from "./selector.js";
 import { EFFECT_PATTERN, type FunctionShape, POLICY_KEYS, type Shape, TOOL_KEY } from "./shape.js";
@@ -48,9 +49,11 @@ export function policyProblems(policy: unknown, declared: readonly string[]): Po
   }
   const problems = [
     ...problemsIn(policy, { kind: "object", keys: POLICY_KEYS }, [], declared),
-    ...idleQuorums(policy),
+    ...idleAskOptions(policy),
   ];
-  return problems.length > 0 ? problems : runbookProblems(policy as Policy);
+  return problems.length > 0
+    ? problems
+    : [...runbookProblems(policy as Policy), ...approverProblems(policy as Policy)];
 }
 
 function problemsIn(
@@ -107,11 +110,11 @@ function problemsIn(
 
 function functionProblems(value: unknown, { or }: FunctionShape, path: JsonPath): PolicyProblem[] {
   if (typeof value === "function" || (or && problemsIn(value, or, path, []).length === 0)) return [];
-  if (or)
-    return misshapen(
-      path,
-      `must be ${or.kind === "choice" ? quoted(or.of) : `${A_COUNT[0]},`} or a function.`,
-    );
+  if (or) {
+    const plain =
+      or.kind === "choice" ? quoted(or.of) : or.kind === "list" ? "a list of names" : `${A_COUNT[0]},`;
+    return misshapen(path, `must be ${plain} or a function.`);
+  }
   const advice = typeof value === "string" ? ' For CEL text, use cel() from "sprag/policy".' : "";
   return misshapen(path, `must be a function.${advice}`);
 }
@@ -129,14 +132,16 @@ function selectorProblems(value: unknown, path: JsonPath, declared: readonly str
     });
 }
 
-/** On an `allow` rule, a quorum would look like a safeguard and be none. */
-function idleQuorums(policy: unknown): PolicyProblem[] {
-  return listOf<unknown>(Object(policy).rules).flatMap((rule, index) => {
-    const { quorum, action } = Object(rule);
-    if (quorum === undefined || (action !== "allow" && action !== "deny")) return [];
-    return {
-      path: ["rules", index, "quorum"],
-      message: `needs the action "ask". With "${action}", no owner is asked.`,
-    };
+/** On an `allow` rule, each of these would look like a safeguard and be none. */
+function idleAskOptions(policy: unknown): PolicyProblem[] {
+  return listOf<unknown>(Object(policy).rules).flatMap((given, index) => {
+    const rule = Object(given);
+    if (rule.action !== "allow" && rule.action !== "deny") return [];
+    return ["quorum", "approvers", "expires", "escalate"]
+      .filter((key) => rule[key] !== undefined)
+      .map((key) => ({
+        path: ["rules", index, key],
+        message: `needs the action "ask". With "${rule.action}", no owner is asked.`,
+      }));
   });
 }

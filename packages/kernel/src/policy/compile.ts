@@ -1,5 +1,6 @@
 import { durationMs, formatPath, matchesType, SpragError } from "@sprag/core";
-import { policyProblems } from "./check.js";
+import { type PolicyProblem, policyProblems } from "./check.js";
+import { DEFAULT_REQUEST_TTL_MS, ownersNamed } from "./groups.js";
 import { patternsOf } from "./selector.js";
 import { POLICY_KEYS } from "./shape.js";
 import { PassList } from "./tool-keys.js";
@@ -30,6 +31,9 @@ export interface CompiledPolicy extends Applicable, Omit<Policy, ByEffect | "pas
   readonly version: number;
   readonly default: Action;
   readonly observe: boolean;
+  /** With each group replaced by its owners. */
+  readonly admins?: readonly string[];
+  readonly requestTtlMs: number;
   readonly approvalTtlMs: number;
   readonly retryWindowMs: number;
   readonly retryLimit: number;
@@ -43,13 +47,15 @@ const HOUR_MS = 3_600_000;
 /** An open family's types come from a model, so there may be any number of them. */
 const MAX_CACHED_TYPES = 10_000;
 
+/** @throws SpragError `invalid_policy`, naming each mistake, if there are any. */
+export function refuseProblems(problems: readonly PolicyProblem[]): void {
+  const lines = problems.map(({ path, message }) => `${formatPath(["policy", ...path])} ${message}`);
+  if (lines.length > 0) throw new SpragError("invalid_policy", lines.join("\n"));
+}
+
 /** @throws SpragError `invalid_policy`, naming each mistake. */
 export function compilePolicy(policy: Policy, declared: readonly string[]): CompiledPolicy {
-  const problems = policyProblems(policy, declared);
-  if (problems.length > 0) {
-    const lines = problems.map(({ path, message }) => `${formatPath(["policy", ...path])} ${message}`);
-    throw new SpragError("invalid_policy", lines.join("\n"));
-  }
+  refuseProblems(policyProblems(policy, declared));
   // The entries are copied, so that what was checked is what decides.
   const copies = BY_EFFECT.map((key) => {
     const entries: readonly { effect: EffectSelector; name?: string }[] = policy[key] ?? [];
@@ -71,6 +77,8 @@ export function compilePolicy(policy: Policy, declared: readonly string[]): Comp
     version: policy.version ?? 0,
     default: policy.default ?? "ask",
     observe: policy.mode === "observe",
+    admins: policy.admins && ownersNamed(policy, policy.admins),
+    requestTtlMs: durationMs(policy.requestTtl) ?? DEFAULT_REQUEST_TTL_MS,
     approvalTtlMs: durationMs(policy.approvalTtl) ?? 24 * HOUR_MS,
     retryWindowMs: durationMs(policy.retryWindow) ?? HOUR_MS,
     retryLimit: policy.retryLimit ?? 3,

@@ -1,4 +1,4 @@
-import { errorText, type Reason, roundedUp } from "@sprag/core";
+import { A_NAME, errorText, listOf, type Reason, roundedUp } from "@sprag/core";
 import type { Per, RuleInput } from "./types.js";
 
 /** A policy's function threw, or gave an answer of the wrong kind. The call is blocked for it. */
@@ -30,6 +30,11 @@ export const BOOLEAN: Answer<boolean> = {
 export const AMOUNT: Answer<number> = {
   describes: "a number, 0 or more",
   holds: (value): value is number => roundedUp(value) !== undefined,
+};
+
+export const NAMES: Answer<string | readonly string[]> = {
+  describes: "the name of an owner or a group, or a list with at least one",
+  holds: (value): value is string | string[] => listOf(value).length > 0 && listOf(value).every(A_NAME[1]),
 };
 
 const KEY: Answer<string | number> = {

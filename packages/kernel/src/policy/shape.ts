@@ -13,8 +13,11 @@ export type Shape = { readonly required?: boolean; readonly description?: string
 /** A function in code, and CEL text in a file. `or` is a plain value that may stand in its place. */
 export interface FunctionShape {
   readonly kind: "function";
-  readonly gives: "flag" | "count" | "key";
-  readonly or?: { readonly kind: "count" } | { readonly kind: "choice"; readonly of: readonly string[] };
+  readonly gives: "flag" | "count" | "key" | "names";
+  readonly or?:
+    | { readonly kind: "count" }
+    | { readonly kind: "choice"; readonly of: readonly string[] }
+    | { readonly kind: "list"; readonly of: Shape };
 }
 
 /** The shapes that fit a type. It makes the compiler refuse a key that only the type or only the shape has. */
@@ -67,7 +70,7 @@ const effect = {
   description: "An effect's type, a glob, or a list of those.",
 } as const;
 const action = { kind: "choice", of: ["allow", "ask", "deny"] } as const;
-const states = { kind: "list", of: { kind: "name" } } as const;
+const names = { kind: "list", of: { kind: "name" } } as const;
 const per = (...of: string[]): FunctionShape => ({
   kind: "function",
   gives: "key",
@@ -81,6 +84,18 @@ const RULE: KeysOf<Rule> = {
   action: { ...action, required: true, description: "deny beats ask, and ask beats allow, in any order." },
   message: { kind: "text", description: "Shown to the model or the owner." },
   quorum: { kind: "positive", description: "With ask: how many different owners must approve." },
+  approvers: {
+    kind: "function",
+    gives: "names",
+    or: names,
+    description: "With ask: the owners or groups who may approve, as a list, or CEL that names them.",
+  },
+  expires: { kind: "duration", description: "With ask: how long its request waits." },
+  escalate: {
+    kind: "object",
+    keys: { after: { kind: "duration", required: true }, to: { ...names, required: true } },
+    description: "With ask: who may approve too, once the request has waited that long.",
+  },
   onlyNarrows: { kind: "flag", description: "The default still applies where only such rules match." },
 };
 
@@ -91,6 +106,7 @@ const LIMIT: KeysOf<Limit> = {
   window: { kind: "duration", description: "A rolling window. Without one, the limit is for all time." },
   per: per("mission", "actor", "target"),
   amount: { kind: "function", gives: "count" },
+  message: { kind: "text", description: "What the model is told when the limit blocks a call." },
 };
 
 const BREAKER: KeysOf<Breaker> = {
@@ -109,15 +125,20 @@ const BREAKER: KeysOf<Breaker> = {
 const STATE: KeysOf<StateSpec> = {
   per: { ...per("mission", "target"), required: true },
   ttl: { kind: "duration" },
+  consumeWithin: {
+    kind: "duration",
+    description: "It needs attention unless a step consumes it within this time.",
+  },
 };
 
 const STEP: KeysOf<Step> = {
   effect,
   name: { kind: "name" },
-  requires: states,
-  establishes: states,
-  consumes: states,
+  requires: names,
+  establishes: names,
+  consumes: names,
   trustReply: { kind: "flag", description: "Also establish on a reply that no read confirms." },
+  message: { kind: "text", description: "What the model is told when a state that it needs is missing." },
 };
 
 /** A policy's keys. The check of a policy, the schema of its file and the compiling of CEL all follow from this. */
@@ -128,6 +149,12 @@ export const POLICY_KEYS: Readonly<Record<string, Shape>> = {
   },
   default: { ...action, description: "What applies when no rule matches. It is ask unless set." },
   mode: { kind: "choice", of: ["enforce", "observe"] },
+  groups: { kind: "record", of: names, description: "Names for lists of owners." },
+  admins: {
+    ...names,
+    description: "Who answers a request that names no approvers, resolves and changes settings.",
+  },
+  requestTtl: { kind: "duration", description: "How long a request waits. It is a week unless set." },
   approvalTtl: { kind: "duration" },
   retryWindow: {
     kind: "duration",

@@ -49,6 +49,12 @@ export interface Rule<Selector = EffectSelector> {
   readonly message?: string;
   /** With `ask`: how many different owners must approve. It is 1 unless set. Above 1, no grant will do. */
   readonly quorum?: number;
+  /** With `ask`: the owners or groups who may approve, or a function that names them. The policy then needs `admins`. */
+  readonly approvers?: readonly string[] | Reader<InputFor<Selector>, string | readonly string[]>;
+  /** With `ask`: how long its request waits. It is the policy's `requestTtl` unless set. */
+  readonly expires?: Duration;
+  /** With `ask`: the owners or groups who may approve too, once the request has waited this long. */
+  readonly escalate?: { readonly after: Duration; readonly to: readonly string[] };
   /** The policy's default still applies where only such rules match. So under `default: "deny"`, it opens nothing. */
   readonly onlyNarrows?: boolean;
 }
@@ -64,6 +70,8 @@ export interface Limit<Selector = EffectSelector> {
   readonly per?: Per<InputFor<Selector>>;
   /** A number, 0 or more, which is rounded up. Without it, each call counts 1. */
   readonly amount?: Reader<InputFor<Selector>, number>;
+  /** What the model is told when the limit blocks a call, in place of its figures. */
+  readonly message?: string;
 }
 
 /** Stops calls to something that keeps failing. After the cool-down, one trial call passes. */
@@ -83,6 +91,8 @@ export interface StateSpec {
   /** What the state is about, so that a backup of staging never unlocks production. */
   readonly per: "mission" | "target" | Reader<RuleInput, string | number>;
   readonly ttl?: Duration;
+  /** A step must consume it within this time, as a booking must follow a charge. Otherwise it needs attention. */
+  readonly consumeWithin?: Duration;
 }
 
 /** One step of a runbook. Steps only restrict: rules still decide. */
@@ -97,6 +107,8 @@ export interface Step {
   readonly consumes?: readonly string[];
   /** Also establish on an `ok` reply that is `unverified`. */
   readonly trustReply?: boolean;
+  /** What the model is told when a state that this step needs is missing, in place of the steps to run. */
+  readonly message?: string;
 }
 
 type Selectors = readonly EffectSelector[];
@@ -116,6 +128,12 @@ export interface Policy<
   readonly default?: Action;
   /** With `"observe"`, what the policy would have stopped is recorded and runs. Owners' denials still hold. */
   readonly mode?: "enforce" | "observe";
+  /** Names for lists of owners, for use in `approvers`, `escalate` and `admins`. */
+  readonly groups?: Readonly<Record<string, readonly string[]>>;
+  /** Where it is set, only these answer a request that names no approvers, resolve, review or change settings. */
+  readonly admins?: readonly string[];
+  /** How long a request waits for an answer. It is a week unless set. */
+  readonly requestTtl?: Duration;
   /** How long an approval lasts. It is a day unless set. */
   readonly approvalTtl?: Duration;
   /** How long after an attempt's end the same call counts as a retry of it. It is an hour unless set. */

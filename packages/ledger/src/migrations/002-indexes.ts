@@ -14,13 +14,27 @@ export async function up(db: Kysely<unknown>, grammar: Grammar): Promise<void> {
     { scope, shelf: "text", term: "text", bound: "bigint", seq: "bigint" },
     { ref: "text", ends_at: "bigint" },
   );
-  // The open requests, under the keys of the denials that would cover them.
+  // The open requests, under the keys of the denials that would cover them and of the filters that would list them.
   await compactTable("request_keys", { scope, key: "text", mission, request_id: "text" });
   // With the scope in these two, PostgreSQL would sometimes scan them to find a key.
   await index("request_keys_by_request", "request_keys", ["request_id"]).execute();
   await index("denial_keys_by_seq", "denial_keys", ["seq"]).execute();
   // The blocked calls that have not gone through since.
   await compactTable("blocked_calls", { scope, mission, fingerprint: "text", code: "text", name: "text" });
+
+  // When something falls due for a request: see `tables/deadlines.ts`.
+  await compactTable("deadlines", { request_id: "text", kind: "text" }, { scope, due_at: "bigint" });
+  await index("deadlines_in_scope", "deadlines", ["kind", "scope", "due_at"]).execute();
+  await index("deadlines_by_kind", "deadlines", ["kind", "due_at"]).execute();
+  // The states that must be consumed by `due_at`, under the attempts that established them.
+  await compactTable(
+    "unconsumed",
+    { scope, mission, attempt_id: "text", name: "text", key: "text" },
+    { due_at: "bigint" },
+  );
+  await index("unconsumed_by_time", "unconsumed", ["due_at"]).execute();
+  // What the policy says that a process with no policy must know too.
+  await compactTable("settings", { name: "text" }, { body: "text" });
 
   // The part of each scope's history that these indexes do not have yet. Opening a firewall works it off.
   await compactTable("unindexed", { scope }, { after_seq: "bigint", last_seq: "bigint" });

@@ -39,7 +39,6 @@ const selectOpenIn = rows.selecting(["mission"], (query) =>
   query.select(["id", "status"]).where(IS_OPEN).limit(1),
 );
 const selectState = rows.selecting(["id"], (query) => query.select(["status", "fence"]));
-const selectClaimSeq = rows.selecting(["id"], (query) => query.select("claim_seq"));
 
 // These update an attempt only if its status and fence are still the ones that the caller saw.
 const swapLease = rows.updating(["id", "status", "fence"], (query, p: { leaseUntil: number }) =>
@@ -70,11 +69,6 @@ function recordOf(row: Awaited<ReturnType<typeof selectOne>>[number]): AttemptRe
 
 export async function get(tx: Transaction, id: string): Promise<AttemptRecord | undefined> {
   return (await selectOne(tx, { id })).map(recordOf)[0];
-}
-
-/** The fence that an attempt was claimed with, however often it has been sent since. */
-export async function firstFence(tx: Transaction, { id, fence }: AttemptRecord): Promise<number> {
-  return (await selectClaimSeq(tx, { id }))[0]?.claim_seq ?? fence;
 }
 
 /** The mission's latest attempt at a fingerprint that is not known to have failed. */

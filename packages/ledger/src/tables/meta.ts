@@ -3,6 +3,7 @@ import { table } from "../table.js";
 import type { Transaction } from "../transaction.js";
 
 const ledger = table("ledger");
+const settings = table("settings");
 const keys = table("signing_keys");
 
 const updateVersion = ledger.updating([], (query, p: { version: number }) =>
@@ -24,6 +25,17 @@ export async function raisePolicyVersion(tx: Transaction, version: number): Prom
 
 export async function setPolicyVersion(tx: Transaction, version: number): Promise<void> {
   await ledger.update(tx, {}, { policy_version: version });
+}
+
+export async function admins(tx: Transaction): Promise<readonly string[] | undefined> {
+  const row = await settings.get(tx, { name: "admins" });
+  return row && stored<string[]>(row.body);
+}
+
+export async function setAdmins(tx: Transaction, names: readonly string[] | undefined): Promise<void> {
+  await (names
+    ? settings.put(tx, { name: "admins", body: JSON.stringify(names) })
+    : settings.remove(tx, { name: "admins" }));
 }
 
 export async function addPublicKey(tx: Transaction, key: { readonly kid: string }): Promise<void> {

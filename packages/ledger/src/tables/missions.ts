@@ -4,31 +4,35 @@ import { table } from "../table.js";
 import type { Transaction } from "../transaction.js";
 import { EVERYWHERE } from "./denials.js";
 import { NOT_REVOKED } from "./grants.js";
-import { IS_OPEN } from "./requests.js";
+import { IS_OPEN, keyOfEnded } from "./requests.js";
 
 const closedMissions = table("closed_missions");
 
-const selectFlags = statement((db, p: In<{ mission: string; fingerprint: string; wording: string }>) =>
-  db.selectNoFrom(({ exists, or }) => {
-    const flag = (condition: Expression<SqlBool>) => sql<number>`cast(${condition} as integer)`;
-    const closed = closedMissions.from(db, p, "mission").select("scope");
-    const denials = (mission: string) =>
-      table("denial_keys").from(db, p).select("seq").where("mission", "=", mission);
-    const grants = table("grants")
-      .from(db, p)
-      .select("ends_at")
-      .where(NOT_REVOKED)
-      .orderBy("ends_at", "desc")
-      .limit(1);
-    const requests = table("requests").from(db, p, "mission", "fingerprint").select("scope").where(IS_OPEN);
-    return [
-      flag(exists(closed)).as("closed"),
-      flag(or([exists(denials(p.mission)), exists(denials(EVERYWHERE))])).as("denials"),
-      grants.as("grants"),
-      flag(exists(requests)).as("requests"),
-      flag(exists(table("filings").from(db, p).select("seq").where("shelf", "=", p.wording))).as("worded"),
-    ];
-  }),
+const selectFlags = statement(
+  (db, p: In<{ mission: string; fingerprint: string; wording: string; ended: string }>) =>
+    db.selectNoFrom(({ exists, or }) => {
+      const flag = (condition: Expression<SqlBool>) => sql<number>`cast(${condition} as integer)`;
+      const closed = closedMissions.from(db, p, "mission").select("scope");
+      const denials = (mission: string) =>
+        table("denial_keys").from(db, p).select("seq").where("mission", "=", mission);
+      const grants = table("grants")
+        .from(db, p)
+        .select("ends_at")
+        .where(NOT_REVOKED)
+        .orderBy("ends_at", "desc")
+        .limit(1);
+      const requests = table("requests").from(db, p, "mission", "fingerprint").select("scope").where(IS_OPEN);
+      return [
+        flag(exists(closed)).as("closed"),
+        flag(or([exists(denials(p.mission)), exists(denials(EVERYWHERE))])).as("denials"),
+        grants.as("grants"),
+        flag(exists(requests)).as("requests"),
+        flag(
+          exists(table("request_keys").from(db, p, "mission").select("scope").where("key", "=", p.ended)),
+        ).as("ended"),
+        flag(exists(table("filings").from(db, p).select("seq").where("shelf", "=", p.wording))).as("worded"),
+      ];
+    }),
 );
 
 /** Whether a mission is closed, and whether there is anything of each kind to load for a call in it. */
@@ -36,6 +40,8 @@ export interface Flags {
   readonly closed: boolean;
   readonly hasDenials: boolean;
   readonly hasRequests: boolean;
+  /** A request for the effect has been recorded as declined, expired or lapsed. */
+  readonly hasEndedRequests: boolean;
   /** An attempt has been filed on the call's `wording`. */
   readonly hasSameWording: boolean;
   /** When the last of the scope's grants ends. */
@@ -48,13 +54,14 @@ export async function flags(
   fingerprint = "",
   wording = "",
 ): Promise<Flags> {
-  const [row] = await selectFlags(session, { mission, fingerprint, wording });
+  const [row] = await selectFlags(session, { mission, fingerprint, wording, ended: keyOfEnded(fingerprint) });
   return {
     closed: row?.closed !== 0,
     hasDenials: row?.denials !== 0,
     grantsEndAt: row?.grants ?? Number.NEGATIVE_INFINITY,
     hasSameWording: row?.worded !== 0,
     hasRequests: row?.requests !== 0,
+    hasEndedRequests: row?.ended !== 0,
   };
 }
 

@@ -1,8 +1,9 @@
-import type { ApprovalRequest } from "@sprag/core";
+import { type ApprovalRequest, endOfRequest, escalationsOf, isOpenRequest, requestAt } from "@sprag/core";
 import { type SqlBool, sql } from "kysely";
 import { asInserted, type In, indexable, statement, stored } from "../statement.js";
 import { table } from "../table.js";
 import type { Transaction } from "../transaction.js";
+import * as deadlines from "./deadlines.js";
 import * as marks from "./marks.js";
 
 // Written out, because a partial index is used only by a query with the same literal condition.
@@ -15,19 +16,36 @@ const digests = table("request_digests");
 const selectScope = statement((db, p: In<{ id: string }>) =>
   db.selectFrom("requests").select("scope").where("id", "=", p.id),
 );
-const selectOne = rows.selecting(["id"], (query) => query.select("body"));
+const selectOne = rows.selecting(["id"], (query) => query.select(["seq", "body"]));
 const selectOpen = rows.selecting(["mission", "fingerprint"], (query) => query.select("body").where(IS_OPEN));
 const selectOfMission = rows.selecting(["mission"], (query) => query.select(["seq", "body"]).where(IS_OPEN));
 const selectUnderKey = keys.selecting(["key"], (query) => query.select("request_id"));
 const selectUnderKeyIn = keys.selecting(["key", "mission"], (query) => query.select("request_id"));
+const selectUnderPrefix = keys.selecting([], (query, p: { from: string; to: string }) =>
+  query.select("request_id").where("key", ">=", p.from).where("key", "<", p.to),
+);
 const selectByStatus = rows.selecting(["status"], (query) => query.select("body").orderBy("seq"));
 const selectDigests = digests.selecting(["request_id"], (query) => query.select("digest"));
 const upsert = rows.upserting((conflict) => conflict.doUpdateSet(asInserted("status", "body")));
 
-const parse = ({ body }: { body: string }) => stored<ApprovalRequest>(body);
+/** The key of a request that has ended, and that the next call for its effect must know of. */
+export const keyOfEnded = (fingerprint: string): string => `ended:${fingerprint}`;
+
+type Row = { readonly body: string };
+const asStored = ({ body }: Row) => stored<ApprovalRequest>(body);
+/** Every reader gets a request as it stands now, so one that has run out has ended whether or not that is recorded. */
+const standing = (tx: Transaction, found: readonly Row[]) =>
+  found.map((row) => requestAt(asStored(row), tx.now));
+const oldestFirst = (found: readonly (Row & { seq: number })[]) =>
+  found.toSorted((left, right) => left.seq - right.seq);
 
 export async function get(tx: Transaction, id: string): Promise<ApprovalRequest | undefined> {
-  return (await selectOne(tx, { id })).map(parse)[0];
+  return standing(tx, await selectOne(tx, { id }))[0];
+}
+
+/** A request with the status that was last recorded, for saving it again without ending it. */
+export async function getAsRecorded(tx: Transaction, id: string): Promise<ApprovalRequest | undefined> {
+  return (await selectOne(tx, { id })).map(asStored)[0];
 }
 
 /** The scope that a request belongs to, for a host that has only its id. */
@@ -41,12 +59,37 @@ export async function openFor(
   mission: string,
   fingerprint: string,
 ): Promise<ApprovalRequest[]> {
-  return (await selectOpen(tx, { mission, fingerprint })).map(parse);
+  return standing(tx, await selectOpen(tx, { mission, fingerprint })).filter(isOpenRequest);
+}
+
+/** Those for it that were declined, or ran out and have not been reviewed, since it last ran. */
+export async function endedFor(
+  tx: Transaction,
+  mission: string,
+  fingerprint: string,
+): Promise<{ request: ApprovalRequest; isRecorded: boolean }[]> {
+  const [filed, open] = await Promise.all([
+    selectUnderKeyIn(tx, { key: keyOfEnded(fingerprint), mission }),
+    selectOpen(tx, { mission, fingerprint }),
+  ]);
+  const ranOut = standing(tx, open).filter((request) => !isOpenRequest(request));
+  return [
+    ...(await withIds(tx, filed)).map((request) => ({ request, isRecorded: true })),
+    ...ranOut.map((request) => ({ request, isRecorded: false })),
+  ];
+}
+
+async function withIds(
+  tx: Transaction,
+  filed: readonly { request_id: string }[],
+): Promise<ApprovalRequest[]> {
+  const ids = new Set(filed.map(({ request_id }) => request_id));
+  return standing(tx, oldestFirst((await Promise.all([...ids].map((id) => selectOne(tx, { id })))).flat()));
 }
 
 /** The mission's pending and approved requests, oldest first. */
 export async function openIn(tx: Transaction, mission: string): Promise<ApprovalRequest[]> {
-  return (await selectOfMission(tx, { mission })).toSorted((left, right) => left.seq - right.seq).map(parse);
+  return standing(tx, oldestFirst(await selectOfMission(tx, { mission }))).filter(isOpenRequest);
 }
 
 /** Files an open request under some keys, until it ends. */
@@ -71,8 +114,14 @@ export async function openUnder(
         mission === undefined ? selectUnderKey(tx, { key }) : selectUnderKeyIn(tx, { key, mission }),
       ),
   );
-  const ids = new Set(filed.flat().map(({ request_id }) => request_id));
-  return (await Promise.all([...ids].map((id) => selectOne(tx, { id })))).flat().map(parse);
+  return (await withIds(tx, filed.flat())).filter(isOpenRequest);
+}
+
+/** The open requests that are filed under a key which starts with some ASCII text. */
+export async function openUnderPrefix(tx: Transaction, prefix: string): Promise<ApprovalRequest[]> {
+  return (await withIds(tx, await selectUnderPrefix(tx, { from: prefix, to: `${prefix}\x7f` }))).filter(
+    isOpenRequest,
+  );
 }
 
 /** Oldest first. */
@@ -80,7 +129,7 @@ export async function withStatus(
   tx: Transaction,
   status: "pending" | "approved",
 ): Promise<ApprovalRequest[]> {
-  return (await selectByStatus(tx, { status })).map(parse);
+  return standing(tx, await selectByStatus(tx, { status })).filter(isOpenRequest);
 }
 
 /** Every digest that a request has had. */
@@ -95,6 +144,8 @@ export async function hasHadDigest(tx: Transaction, id: string, digest: string):
 /** Records a new request, or a new wording of a pending one. */
 export async function ask(tx: Transaction, request: ApprovalRequest): Promise<void> {
   await save(tx, request);
+  const escalation = escalationsOf(request).find(({ at }) => at >= tx.now);
+  if (escalation) await deadlines.setIfAbsent(tx, request.id, "escalation", escalation.at);
   await digests.insertIfAbsent(tx, { request_id: request.id, digest: request.digest });
   await marks.append(tx, ["requested", request.id], request.mission, { type: "requested", request });
 }
@@ -109,7 +160,27 @@ export async function save(tx: Transaction, request: ApprovalRequest): Promise<v
     status,
     body: JSON.stringify(request),
   });
-  if (status === "pending" || status === "approved") return;
-  await keys.remove(tx, { request_id: id });
+  if (isOpenRequest(request)) {
+    await deadlines.set(tx, id, "end", endOfRequest(request));
+    await (status === "approved" ? deadlines.set(tx, id, "call", tx.now) : deadlines.clear(tx, id, "call"));
+    return;
+  }
+  await forget(tx, id);
   await marks.add(tx, ["ended", id], tx.nextSeq - 1);
+  if (status === "declined") await file(tx, request, [keyOfEnded(effect.fingerprint)]);
+}
+
+/** Records that a request has expired, or its approval lapsed. It then needs attention. */
+export async function recordRunOut(tx: Transaction, request: ApprovalRequest): Promise<void> {
+  const { id, mission, status, effect } = request;
+  await tx.append(mission, { type: status === "lapsed" ? "lapsed" : "expired", requestId: id });
+  await save(tx, request);
+  await file(tx, request, [keyOfEnded(effect.fingerprint)]);
+  await deadlines.set(tx, id, "attention", tx.now);
+}
+
+/** Takes a request that has ended out of every index, so that it bears on no call and needs no attention. */
+export async function forget(tx: Transaction, id: string): Promise<void> {
+  await keys.remove(tx, { request_id: id });
+  await deadlines.clear(tx, id);
 }

@@ -64,3 +64,13 @@ export const openCircuits = statement((db, p: In<Range<string> & { name: string;
     .orderBy("key")
     .limit(p.limit),
 );
+
+/** The scopes that have such a circuit. */
+export const scopesWithOpenCircuits = statement((db, p: In<{ name: string; threshold: number }>) =>
+  db
+    .selectFrom("breakers")
+    .select("scope")
+    .distinct()
+    .where("name", "=", p.name)
+    .where("failures", ">=", p.threshold),
+);

@@ -18,14 +18,19 @@ const IS_MISMATCH = sql<SqlBool>`status = 'mismatch'`;
 const reviews = table("reviews");
 
 /** The requests that wait, oldest first. */
-export const pending = table("requests").selecting([], (query, p: Range) =>
-  query
+export const pending = table("requests").selecting([], (query, p: In<Range & { now: number }>, db) => {
+  const end = table("deadlines")
+    .from(db, p)
+    .select("due_at")
+    .where("request_id", "=", sql.ref<string>("requests.id"));
+  return query
     .select(["id", "seq"])
     .where("status", "=", "pending")
     .where("seq", ">=", p.from)
+    .where(({ not, exists }) => not(exists(end.where("kind", "=", "end").where("due_at", "<=", p.now))))
     .orderBy("seq")
-    .limit(p.limit),
-);
+    .limit(p.limit);
+});
 
 const attemptsBackFrom = (query: Select<"attempts">, p: Range) =>
   query
@@ -119,7 +124,29 @@ export async function missions(tx: Transaction, { from, limit }: Range<string>):
   return names;
 }
 
-/** Takes a mismatch off the list of `mismatches`. It returns false when it was off already. */
-export function markReviewed(tx: Transaction, attemptId: string): Promise<boolean> {
-  return reviews.tryInsert(tx, { attempt_id: attemptId });
+const selectMismatchedScopes = statement((db, _: In) => {
+  const review = db
+    .selectFrom("reviews")
+    .select("attempt_id")
+    .where(sql<SqlBool>`(scope, attempt_id) = (attempts.scope, attempts.id)`);
+  return db
+    .selectFrom("attempts")
+    .select("scope")
+    .distinct()
+    .where(IS_MISMATCH)
+    .where(({ not, exists }) => not(exists(review)));
+});
+
+/** The scopes that have a mismatch which no owner has reviewed. */
+export async function scopesWithMismatches(tx: Transaction): Promise<string[]> {
+  return (await selectMismatchedScopes(tx, {})).map(({ scope }) => scope);
+}
+
+/** Takes a mismatch, or an open breaker, off the list of what needs attention. It returns false when it was off already. */
+export function markReviewed(tx: Transaction, id: string): Promise<boolean> {
+  return reviews.tryInsert(tx, { attempt_id: id });
+}
+
+export async function isReviewed(tx: Transaction, id: string): Promise<boolean> {
+  return (await reviews.get(tx, { attempt_id: id })) !== undefined;
 }

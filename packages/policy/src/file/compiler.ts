@@ -11,6 +11,7 @@ export interface Wanted {
 
 export const A_FLAG: Wanted = { describes: "true or false", types: ["bool"] };
 export const AN_AMOUNT: Wanted = { describes: "a number", types: ["int", "double"] };
+export const NAMES: Wanted = { describes: "a name, or a list of names", types: ["string", "list"] };
 export const A_KEY: Wanted = { describes: "a string or a number", types: ["string", "int", "double"] };
 
 /** Compiles a file's CEL, and collects what is wrong with the file so that one mistake hides no other. */

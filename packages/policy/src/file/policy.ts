@@ -2,9 +2,9 @@ import { isObject, type JsonPath } from "@sprag/core";
 import { type FunctionShape, POLICY_KEYS, type Policy, type Shape } from "@sprag/kernel";
 import { policyFunction } from "../cel/cel.js";
 import { OF_POLICY } from "../cel/environment.js";
-import { A_FLAG, A_KEY, AN_AMOUNT, type Compiler } from "./compiler.js";
+import { A_FLAG, A_KEY, AN_AMOUNT, type Compiler, NAMES } from "./compiler.js";
 
-const WANTED = { flag: A_FLAG, count: AN_AMOUNT, key: A_KEY };
+const WANTED = { flag: A_FLAG, count: AN_AMOUNT, key: A_KEY, names: NAMES };
 
 /**
  * A file's policy in its code form, with a function for each CEL text. It takes data of any shape and leaves

@@ -53,6 +53,7 @@ function schemaOf(shape: Shape): z.ZodType {
       return z.enum(shape.of);
     case "function": {
       if (shape.gives === "count") return z.union([count, cel("a whole number")]);
+      if (shape.or?.kind === "list") return z.union([schemaOf(shape.or), cel("a name, or a list of names")]);
       const text = cel(shape.gives === "flag" ? "true or false" : "a key");
       if (shape.or?.kind !== "choice") return text;
       return text.meta({

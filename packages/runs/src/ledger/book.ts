@@ -173,7 +173,7 @@ export class RunBook {
       }
       const context = contextOf(this.scope, run);
       const call = { effect: promotion(params), tool: "sprag.run", args: { run: id }, context };
-      const outcome = await runWith(this.firewall, call, undefined, {});
+      const outcome = await runWith(this.firewall, call, undefined, { askedIn: run.requestId });
       if (outcome.status === "pending") {
         const requestId = outcome.request.id;
         return this.#amend(id, (sealed) => ({ ...sealed, disposition: "pending", requestId }));

@@ -31,9 +31,14 @@ function Result({ view: { request, attempt } }: { view: RequestView }): VNode {
       `Denied by ${answer?.owner}`,
       attempt ? "It had already run on an earlier answer, and may not run again." : "The agent is told why.",
     ],
+    declined: [`Declined by ${answer?.owner}`, "The agent is told why, and may ask again."],
+    expired: ["Expired", "Nobody answered in time."],
+    lapsed: [`Approved by ${approvers}`, "The approval lapsed unused."],
     withdrawn: [
       "No longer waiting",
-      attempt ? "It ran on other authority." : "A denial or the mission's end overtook it.",
+      attempt
+        ? "It ran on other authority."
+        : "Its host took it back, or another answer or the mission's end overtook it.",
     ],
   }[status];
   return (

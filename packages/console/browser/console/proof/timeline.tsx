@@ -32,6 +32,22 @@ export function headlineOf(event: HistoryEvent): Headline {
         tone: "bad",
         detail: `${event.denial.owner}: “${clipped(event.denial.reason, MAX_NOTE)}”`,
       };
+    case "declined":
+      return {
+        label: "Declined",
+        tone: "doubt",
+        detail: `${event.owner}: “${clipped(event.reason, MAX_NOTE)}”`,
+      };
+    case "amended":
+      return { label: "Amended", tone: "accent", detail: `By ${event.owner}.` };
+    case "escalated":
+      return { label: "Escalated", detail: `To ${event.to.join(", ")}.` };
+    case "withdrawn":
+      return { label: "Withdrawn", detail: "Its host took the question back." };
+    case "expired":
+      return { label: "Expired", tone: "doubt", detail: "Nobody answered in time." };
+    case "lapsed":
+      return { label: "Lapsed", tone: "doubt", detail: "It was approved, and nobody made the call in time." };
     case "blocked":
       return {
         label: "Blocked",

@@ -1,0 +1,234 @@
+import {
+  A_FLAG,
+  A_FUNCTION,
+  A_NAME,
+  A_POSITIVE,
+  A_SIGNAL,
+  type ApprovalRequest,
+  type AttemptRecord,
+  checkOptions,
+  errorText,
+  isObject,
+  type Outcome,
+  SpragError,
+  stillLasts,
+} from "@sprag/core";
+import { attempts, deadlines, WHOLE_LEDGER } from "@sprag/ledger";
+import { outcomeOf, withReceipt } from "../call/settle.js";
+import { RESUMABLE, type Resumable, type StoredCall, storedCall } from "../call/stored-call.js";
+import type { Engine } from "../engine/engine.js";
+
+export interface RunApprovedOptions {
+  /** Governed tools, an adapter's too, as a list or by name. A request of any other tool is left for another worker. */
+  readonly tools: readonly object[] | Readonly<Record<string, object>>;
+  /** It is `"default"` unless set. */
+  readonly scope?: string;
+  /** Covers every scope. */
+  readonly allScopes?: boolean;
+  /** Gives today's facts, in place of those that the request was made with. */
+  facts?(request: ApprovalRequest): object | undefined | PromiseLike<object | undefined>;
+  /** Told of each outcome. If this process dies first, or it throws, it is told of that outcome again. */
+  onOutcome?(outcome: Outcome, request: ApprovalRequest): unknown;
+  /** Keeps it going until this aborts. A call that is under way is finished first. */
+  readonly signal?: AbortSignal;
+  /** With `signal`: how often it looks for new approvals. It is 250 ms unless set. */
+  readonly pollMs?: number;
+}
+
+const MISSIONS_AT_ONCE = 8;
+const FIRST_RETRY_MS = 5000;
+/** A worker that runs for months gives back only its latest outcomes. */
+const MAX_KEPT = 1000;
+
+export function checkRunApproved(firewall: object, options: RunApprovedOptions): Resumable[] {
+  const A_TOOLS = [
+    "a list or an object of governed tools",
+    (value: unknown) => Array.isArray(value) || isObject(value),
+  ] as const;
+  const fields = {
+    scope: A_NAME,
+    allScopes: A_FLAG,
+    facts: A_FUNCTION,
+    onOutcome: A_FUNCTION,
+    signal: A_SIGNAL,
+    pollMs: A_POSITIVE,
+  };
+  checkOptions("firewall.runApproved", options, { tools: A_TOOLS, ...fields }, ["tools"]);
+  // An agent's set of tools may well have some that are not governed.
+  const tools = Object.values(options.tools).flatMap((tool): Resumable[] => Object(tool)[RESUMABLE] ?? []);
+  if (tools.length > 0 && tools.every((tool) => tool.firewall === firewall)) return tools;
+  const problem = tools.length === 0 ? "has no governed tool" : "has a tool of another firewall";
+  throw new SpragError(
+    "invalid_argument",
+    `runApproved ${problem}. Pass what governed or governTool gave for this one.`,
+  );
+}
+
+/**
+ * Makes the approved calls that nobody has made. Workers need no lease on a request, since the claim lets only one of
+ * them make it. A request stays due until its last outcome has been told.
+ */
+export class ApprovedCalls {
+  readonly #outcomes: Outcome[] = [];
+  /** What the host was last told of each call that is still due, so that it is not told the same at every try. */
+  readonly #told = new Map<string, string>();
+
+  constructor(
+    private readonly engine: Engine,
+    private readonly tools: readonly Resumable[],
+    private readonly only: string | undefined,
+    private readonly options: RunApprovedOptions,
+  ) {}
+
+  async run(): Promise<Outcome[]> {
+    const { signal, pollMs = 250 } = this.options;
+    if (!signal) {
+      const [error] = await this.#round(Number.MAX_SAFE_INTEGER);
+      if (error) throw error;
+      return this.#outcomes;
+    }
+    for (let warned = ""; !signal.aborted; await this.engine.runtime.sleep(pollMs, signal)) {
+      const errors = await this.#round().catch((error) => {
+        if (error instanceof SpragError && error.code === "store_unavailable") return [error];
+        throw error;
+      });
+      const text = [...new Set(errors.map(errorText))].join(" ");
+      if (text && text !== warned) process.emitWarning(`runApproved will try again: ${text}`, "SpragWarning");
+      warned = text;
+      this.#outcomes.splice(0, this.#outcomes.length - MAX_KEPT);
+    }
+    return this.#outcomes;
+  }
+
+  /** Tries each call that is due `by` then, a mission's in the order of their approval. It gives what was thrown. */
+  async #round(by?: number): Promise<unknown[]> {
+    const { engine, only } = this;
+    const scopes =
+      only === undefined
+        ? await engine.read(WHOLE_LEDGER, (tx) => deadlines.scopesWithDue(tx, ["call"], by))
+        : [only];
+    const missions = new Map<string, ApprovalRequest[]>();
+    for (const scope of scopes) {
+      for (const request of await this.#dueIn(scope, by)) {
+        const name = JSON.stringify([scope, request.mission]);
+        if (!missions.get(name)?.push(request)) missions.set(name, [request]);
+      }
+    }
+    const errors: unknown[] = [];
+    const queue = missions.values();
+    const work = async () => {
+      for (const due of queue)
+        for (const request of due) {
+          if (this.options.signal?.aborted) return;
+          await this.#try(request).catch(async (error) => {
+            errors.push(error);
+            await this.#putOff(request).catch((another) => errors.push(another));
+          });
+        }
+    };
+    await Promise.all(Array.from({ length: MISSIONS_AT_ONCE }, work));
+    return errors;
+  }
+
+  #dueIn(scope: string, by: number | undefined): Promise<ApprovalRequest[]> {
+    return this.engine.read(scope, async (tx) => {
+      const owners = await this.engine.owners.recordsIn(tx);
+      const found = await Promise.all(
+        (await deadlines.due(tx, "call", by)).map(({ requestId }) => owners.request(requestId)),
+      );
+      return found
+        .filter((request) => request !== undefined)
+        .filter(
+          ({ effect, server, tool }) =>
+            !effect.secret && this.tools.some((own) => own.server === server && (own.tool ?? tool) === tool),
+        )
+        .sort(
+          (left, right) =>
+            (left.answer?.at ?? 0) - (right.answer?.at ?? 0) || left.requestedAt - right.requestedAt,
+        );
+    });
+  }
+
+  async #try({ id, scope }: ApprovalRequest): Promise<void> {
+    const { engine } = this;
+    const { request, made, isDue, now } = await engine.read(scope, async (tx) => {
+      const request = await (await engine.owners.recordsIn(tx)).request(id);
+      const attempt =
+        request?.status === "spent" && request.attemptId
+          ? await attempts.get(tx, request.attemptId)
+          : undefined;
+      const isDue = (await deadlines.get(tx, id, "call")) !== undefined;
+      return { request, made: attempt && (await withReceipt(tx, attempt)), isDue, now: tx.now };
+    });
+    if (
+      !request ||
+      !isDue ||
+      (made ? this.#isAnothersToTell(made.attempt, now) : request.status !== "approved")
+    )
+      return;
+    const { status } = made?.attempt ?? {};
+    const hasEnded = made && status !== "running" && status !== "unknown";
+    const outcome = hasEnded
+      ? await outcomeOf(engine, { ...made, replayed: true })
+      : await this.#make(request);
+    // Another worker came first, and will tell its own host.
+    if (!outcome || outcome.status === "in_progress" || (!made && "replayed" in outcome && outcome.replayed))
+      return;
+
+    const gist = JSON.stringify([
+      outcome.status,
+      "reasons" in outcome && outcome.reasons.map(({ code, name }) => [code, name]),
+    ]);
+    if (this.#told.get(id) !== gist) {
+      this.#outcomes.push(outcome);
+      await this.options.onOutcome?.(outcome, request);
+    }
+    if (this.#mayYetRun(request, outcome, now)) {
+      if (this.#told.size === MAX_KEPT) this.#told.clear();
+      this.#told.set(id, gist);
+      return this.#putOff(request, outcome.status === "blocked" ? outcome.reasons[0]?.retryAt : undefined);
+    }
+    this.#told.delete(id);
+    // A request that asks again may have been approved again by now.
+    if (outcome.status !== "pending" || outcome.request.id !== id)
+      await engine.write(scope, (tx) => deadlines.clear(tx, id, "call"));
+  }
+
+  /** The worker that claimed a call has a lease's time, after its end, to tell its host. */
+  #isAnothersToTell(attempt: AttemptRecord, now: number): boolean {
+    const { settlement, claim, status } = attempt;
+    if (status === "running") return attempts.isLive(attempt, now);
+    const isOwn = this.#told.has(
+      attempt.claim.authority.kind === "answer" ? attempt.claim.authority.requestId : "",
+    );
+    return (
+      !isOwn &&
+      settlement?.reply !== undefined &&
+      stillLasts(now, settlement.at, claim.leaseMs ?? this.engine.leaseMs)
+    );
+  }
+
+  async #make(request: ApprovalRequest): Promise<Outcome | undefined> {
+    const facts = await this.options.facts?.(request);
+    let stored: StoredCall | undefined;
+    for (const tool of this.tools) stored ??= await storedCall(tool, request, { facts });
+    return stored?.run(stored.call, { requestId: request.id, unattended: true });
+  }
+
+  /** A block may clear while the approval lasts, and an idempotent effect may be sent again. */
+  #mayYetRun({ effect, answer }: ApprovalRequest, outcome: Outcome, now: number): boolean {
+    const forMs = this.engine.registry.get(effect.type)?.idempotent?.forMs ?? 0;
+    return (
+      outcome.status === "blocked" ||
+      (outcome.status === "unknown" && stillLasts(now, answer?.at ?? 0, forMs))
+    );
+  }
+
+  /** Each wait is half as long as the call has been approved, so tries grow rarer. */
+  #putOff({ id, scope, answer }: ApprovalRequest, until?: number): Promise<void> {
+    return this.engine.write(scope, (tx) => {
+      const waitMs = Math.max(FIRST_RETRY_MS, Math.floor((tx.now - (answer?.at ?? tx.now)) / 2));
+      return deadlines.move(tx, id, "call", until ?? tx.now + waitMs);
+    });
+  }
+}
