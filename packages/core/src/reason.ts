@@ -1,4 +1,5 @@
 import type { Effect } from "./effect.js";
+import type { JsonObject } from "./json.js";
 import type { Interval } from "./time.js";
 
 /** `ADMITTABLE` fits now. `REPLAN` does not fit as asked, and the reasons say what would. */
@@ -11,6 +12,7 @@ export type ReasonCode =
   | "stale"
   | "closed"
   | "denied"
+  | "declined"
   | "read_failed"
   | "rule"
   | "rule_error"
@@ -27,6 +29,7 @@ export type ReasonCode =
   | "unresolved"
   | "replan"
   | "waiting"
+  | "amended"
   // Why nothing new will run
   | "replay";
 
@@ -42,6 +45,10 @@ export interface Reason {
   readonly field?: string;
   /** `denied` and `near_miss`: the denial. */
   readonly denialId?: string;
+  /** `denied`: the params that an owner has approved in place of these. */
+  readonly suggested?: JsonObject;
+  /** `limit` and `precondition`: the policy wrote the message, and the model is given no other advice. */
+  readonly custom?: true;
   /** `repeat`, `unresolved` and `replay`: the other attempt. */
   readonly attemptId?: string;
   /** `limit`: how much is left. */

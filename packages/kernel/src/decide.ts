@@ -1,18 +1,19 @@
-import type { AttemptRecord, Authority, CallRecord, Holdings, Keyed, Reason } from "@sprag/core";
+import type { Approvers, AttemptRecord, Authority, Holdings, Keyed, Reason } from "@sprag/core";
 import {
   answerFor,
   attemptsIn,
-  callToGrant,
   grantFor,
-  grantMustFollow,
-  quorumOf,
+  grantWanted,
   wearingDown,
   whyClaimFallsShort,
 } from "./authority.js";
 import { allowance } from "./checks/allowance.js";
+import { amendments } from "./checks/amendments.js";
+import { approversFor, quorumOf } from "./checks/approvers.js";
 import { attempts } from "./checks/attempts.js";
 import { breakers } from "./checks/breakers.js";
 import type { Check, Finding, Mode, Question } from "./checks/check.js";
+import { declines } from "./checks/declines.js";
 import { denials } from "./checks/denials.js";
 import { deploys } from "./checks/deploys.js";
 import { limits } from "./checks/limits.js";
@@ -38,6 +39,7 @@ const CHECKS: readonly Check<never>[] = [
   versions,
   mission,
   denials,
+  declines,
   rules,
   readable,
   steps,
@@ -50,14 +52,13 @@ const CHECKS: readonly Check<never>[] = [
   repeatedParts,
   deploys,
   local,
+  amendments,
   waiting,
 ];
 
 export type Verdict = Ruling & {
-  /** A grant that is newer than this place in history would change it. If there is one, decide again with it. */
-  readonly grantAfter?: number;
-  /** What that grant must cover: the call, or the one part of it that needs an owner. */
-  readonly toGrant?: CallRecord;
+  /** Such a grant would change it. If there is one, decide again with it. */
+  readonly wantedGrant?: ReturnType<typeof grantWanted>;
 };
 
 type Ruling =
@@ -69,6 +70,8 @@ type Ruling =
       readonly reasons: readonly Reason[];
       readonly related: readonly AttemptRecord[];
       readonly quorum: number;
+      readonly approvers: readonly Approvers[];
+      readonly expiresMs: number;
     }
   | {
       readonly action: "run";
@@ -151,14 +154,13 @@ function runChecks(inquiry: Inquiry, facts: Facts, mode: Mode): Findings {
 function seekAuthority(inquiry: Inquiry, facts: Facts, found: Findings): Verdict {
   const { policyAsks, ledgerAsks, observed, allow, holdings } = found;
   const questions = [...policyAsks, ...ledgerAsks];
+  const wantedGrant = grantWanted(inquiry, questions);
   const authority =
     answerFor(inquiry, facts, questions) ??
     grantFor(inquiry, facts, questions) ??
     (questions.length === 0 && !observed ? allow : undefined);
   if (authority)
     return { action: "run", authority, holdings, observed, wouldHaveStopped: observed?.reasons ?? [] };
-  const toGrant = callToGrant(inquiry.call, reasonsOf(questions));
-  const grantAfter = toGrant && grantMustFollow(questions);
   if (inquiry.policy.observe && ledgerAsks.length === 0) {
     const wouldHaveStopped = observed?.reasons ?? reasonsOf(policyAsks);
     return {
@@ -167,22 +169,30 @@ function seekAuthority(inquiry: Inquiry, facts: Facts, found: Findings): Verdict
       holdings,
       observed,
       wouldHaveStopped,
-      grantAfter,
-      toGrant,
+      wantedGrant,
     };
   }
   const enough = wearingDown(inquiry, facts);
-  if (enough) return { action: "block", decision: "REJECT", reasons: [enough], grantAfter, toGrant };
+  if (enough) return { action: "block", decision: "REJECT", reasons: [enough], wantedGrant };
   const host = hostFor(inquiry, facts, questions);
-  if (host) return { action: "run", authority: host, holdings, wouldHaveStopped: [], grantAfter, toGrant };
+  if (host) return { action: "run", authority: host, holdings, wouldHaveStopped: [], wantedGrant };
+  const approvers = approversFor(questions);
   return {
     action: "ask",
     reasons: reasonsOf(questions),
     related: attemptsIn(questions),
-    quorum: quorumOf(questions),
-    grantAfter,
-    toGrant,
+    quorum: quorumOf(approvers),
+    approvers,
+    expiresMs: expiryOf(inquiry, questions),
+    wantedGrant,
   };
+}
+
+/** A request waits for as long as the least patient of its rules. */
+function expiryOf({ policy }: Inquiry, questions: readonly Question[]): number {
+  const byRules = questions.filter(({ reason }) => reason.code === "rule");
+  if (byRules.length === 0) return policy.requestTtlMs;
+  return Math.min(...byRules.map(({ expiresMs = policy.requestTtlMs }) => expiresMs));
 }
 
 /** That a call is waiting already is worth saying only where it is the one reason left. */
@@ -193,9 +203,9 @@ function reasonsOf(questions: readonly Question[]): Reason[] {
 }
 
 /** A resend asks no owner and records no block. What stands in its way leaves the attempt `unknown`, with a note. */
-function resendOrReplay({ policy }: Inquiry, facts: Facts, found: Findings, attempt: AttemptRecord): Verdict {
-  const questions = policy.observe ? found.ledgerAsks : [...found.policyAsks, ...found.ledgerAsks];
-  const cause = found.block ? causeOf(found.block) : whyClaimFallsShort(attempt, facts, questions);
+function resendOrReplay(inquiry: Inquiry, facts: Facts, found: Findings, attempt: AttemptRecord): Verdict {
+  const questions = inquiry.policy.observe ? found.ledgerAsks : [...found.policyAsks, ...found.ledgerAsks];
+  const cause = found.block ? causeOf(found.block) : whyClaimFallsShort(inquiry, attempt, facts, questions);
   if (cause === undefined) return { action: "resend", attempt };
   const details = (found.block?.reasons ?? reasonsOf(questions)).map(({ message }) => message).join(" ");
   return { action: "replay", attempt, note: `It was not sent again, because ${cause}. ${details}` };

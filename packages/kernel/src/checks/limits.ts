@@ -19,7 +19,7 @@ export const limits: Check<"counters"> = {
     ),
   }),
 
-  judge(_, { counters }) {
+  judge({ policy }, { counters }) {
     if (counters.length === 0) return undefined;
     const hold = { limits: counters.map(({ name, key, amount }) => ({ name, key, amount })) };
     const over = counters.filter(({ used, amount, max }) => used + amount > max);
@@ -28,7 +28,7 @@ export const limits: Check<"counters"> = {
       hold,
       block: {
         decision: over.every(canFit) ? "REPLAN" : "REJECT",
-        reasons: over.map((usage) => naming(reasonFor(usage), usage.part)),
+        reasons: over.map((usage) => naming(reasonFor(usage, policy.limits), usage.part)),
       },
     };
   },
@@ -75,7 +75,8 @@ function canFit({ fitsAt, divisible, used, max }: Usage): boolean {
   return fitsAt !== undefined || (divisible && used < max);
 }
 
-function reasonFor({ name, amount, used, max, fitsAt }: Usage): Reason {
+function reasonFor({ name, amount, used, max, fitsAt }: Usage, all: readonly Limit[]): Reason {
+  const message = all.find((limit) => limit.name === name)?.message;
   const remaining = Math.max(0, max - used);
   const when = fitsAt === undefined ? "" : ` It will fit at ${new Date(fitsAt).toISOString()}.`;
   return {
@@ -84,5 +85,6 @@ function reasonFor({ name, amount, used, max, fitsAt }: Usage): Reason {
     remaining,
     ...(fitsAt !== undefined && { retryAt: fitsAt }),
     message: `The limit "${name}" has ${remaining} of ${max} left, and this needs ${amount}.${when}`,
+    ...(message !== undefined && { message, custom: true }),
   };
 }

@@ -1,11 +1,12 @@
-import type { Effect, Reason } from "@sprag/core";
+import { type Approvers, durationMs, type Effect, listOf, type Reason } from "@sprag/core";
 import type { Inquiry } from "../facts/inquiry.js";
 import { naming, withParts } from "../facts/parts.js";
 import { reject } from "../facts/refusal.js";
-import { BOOLEAN, consult, eachOrFault } from "../policy/consult.js";
+import { BOOLEAN, consult, eachOrFault, NAMES, RuleFault } from "../policy/consult.js";
+import { ownersNamed } from "../policy/groups.js";
 import { ruleInput } from "../policy/rule-input.js";
 import type { Rule, RuleInput } from "../policy/types.js";
-import type { Check, Finding } from "./check.js";
+import type { Check, Finding, Question } from "./check.js";
 
 /**
  * `deny` beats `ask`, and `ask` beats `allow`. Every rule is evaluated, so that their order never matters and a broken
@@ -30,24 +31,21 @@ export const rules: Check<never> = {
       // One reading's faults say what is wrong. A folder's would say it thousands of times.
       if (faults.length > 0) break;
     }
+    const asking = firstOfEachPart(matched, "ask");
+    const questions = eachOrFault(asking, faults, (match) => [questionOf(match, inquiry, subjects)]);
     const refusals = [...denialsAmong(matched), ...faults];
     const fallback = unmatched.length > 0 ? (local?.byDefault ?? policy.default) : "allow";
     if (refusals.length === 0 && fallback === "deny") refusals.push(naming(NOT_ALLOWED, unmatched[0]?.part));
     const block = reject(...refusals, ...facts.faults);
     if (block) return { block };
 
-    const asking = firstOfEachPart(matched, "ask");
     // The default asks about each part that no rule has asked about, so that a denial covers that part too.
     const left = new Set(fallback === "ask" ? unmatched.map(({ part }) => part) : []);
-    for (const { subject } of asking) left.delete(subject.part);
-    const ask = [
-      ...asking.map((match) => ({
-        reason: reasonOf(match, "asks for an owner's approval"),
-        quorum: match.rule.quorum,
-      })),
-      ...[...left].map((part) => ({ reason: naming(BY_DEFAULT, part) })),
-    ];
-    if (ask.length > 0) return { ask };
+    // A rule's own approvers do not answer for the default.
+    for (const [index, { subject }] of asking.entries())
+      if (!questions[index]?.approvers) left.delete(subject.part);
+    questions.push(...[...left].map((part) => ({ reason: naming(BY_DEFAULT, part) })));
+    if (questions.length > 0) return { ask: questions };
     const first = matched[0]?.rule;
     return { allow: first ? { kind: "rule", name: first.name } : { kind: "default" } };
   },
@@ -107,6 +105,55 @@ function firstOfEachPart(matched: readonly Match[], action: Rule["action"]): Mat
     const key = `${subject.part?.fingerprint} ${rule.name}`;
     return rule.action === action && !seen.has(key) && seen.add(key);
   });
+}
+
+/** @throws RuleFault */
+function questionOf(match: Match, inquiry: Inquiry, subjects: readonly Subject[]): Question {
+  const { rule, subject } = match;
+  const { name, quorum = 1, approvers, escalate } = rule;
+  const reason = reasonOf(match, "asks for an owner's approval");
+  const question = { reason, quorum, expiresMs: durationMs(rule.expires) };
+  if (!approvers && !escalate) return question;
+  const escalation = escalate && {
+    afterMs: durationMs(escalate.after) ?? 0,
+    to: ownersNamed(inquiry.policy, escalate.to),
+  };
+  const needing = (owners: readonly string[]): Approvers => ({
+    rule: name,
+    owners,
+    ...(!approvers && { admins: true }),
+    quorum,
+    ...(escalation && { escalation }),
+  });
+  if (typeof approvers !== "function")
+    return { ...question, approvers: [needing(ownersNamed(inquiry.policy, approvers ?? []))] };
+  // Each reading that the rule matches may have approvers of its own.
+  const inputs = subjects.filter(
+    ({ rules, input, part }) =>
+      part === subject.part && rules.includes(rule) && matching([rule], input, []).length > 0,
+  );
+  return {
+    ...question,
+    approvers: inputs.map(({ input }) => needing(ownersBy(name, approvers, input, inquiry))),
+  };
+}
+
+/** @throws RuleFault */
+function ownersBy(
+  rule: string,
+  approvers: (input: RuleInput) => unknown,
+  input: RuleInput,
+  inquiry: Inquiry,
+): string[] {
+  const owners = ownersNamed(
+    inquiry.policy,
+    listOf(consult({ kind: "rule", name: rule }, approvers, input, NAMES)),
+  );
+  const signed = inquiry.signedOwners;
+  const stranger = signed && owners.find((owner) => !Object.hasOwn(signed, owner));
+  if (stranger)
+    throw new RuleFault("rule", rule, `its approver "${stranger}" is not among the signed owners.`);
+  return owners;
 }
 
 function denialsAmong(matched: readonly Match[]): Reason[] {

@@ -1,4 +1,4 @@
-import type { Holdings, Keyed, Reason } from "@sprag/core";
+import { durationMs, type Holdings, type Keyed, type Reason } from "@sprag/core";
 import type { RecordedState, StateNeeds } from "../facts/facts.js";
 import type { Inquiry } from "../facts/inquiry.js";
 import { naming, withParts } from "../facts/parts.js";
@@ -18,7 +18,7 @@ export const steps: Check<"states"> = {
   judge(inquiry, { states }, mode) {
     const held = heldStates(inquiry, states.recorded, mode.is === "resend" ? mode.attempt.id : undefined);
     const missing = states.requires.filter((state) => !includes(held, state));
-    const reasons = missing.length > 0 ? reasonsFor(inquiry.policy, missing, states, held) : [];
+    const reasons = missing.length > 0 ? reasonsFor(inquiry, missing, states, held) : [];
     const lacks = (each: Inquiry, name?: string) =>
       statesOf(each, []).requires.some((state) => state.name === name && includes(missing, state));
     const block = replan(
@@ -26,7 +26,7 @@ export const steps: Check<"states"> = {
         naming(reason, withParts(inquiry).find((each) => lacks(each, reason.name))?.part),
       ),
     );
-    return { block, missing, hold: holdingsOf(states, held) };
+    return { block, missing, hold: holdingsOf(inquiry, states, held) };
   },
 };
 
@@ -85,6 +85,7 @@ function statesOf(inquiry: Inquiry, faults: Reason[]): StateNeeds {
     ).map((state) => ({
       ...state,
       trustReply: trusted.includes(state.name),
+      consumeWithinMs: durationMs(policy.states.get(state.name)?.consumeWithin),
     })),
     // These only shorten the advice. One that this call cannot name is planned as missing.
     upstream: named(
@@ -100,7 +101,7 @@ function makersOf(policy: CompiledPolicy, state: string): NamedStep[] {
 
 /** Names each missing state, with every step that must run first, in order. */
 function reasonsFor(
-  policy: CompiledPolicy,
+  { policy, call }: Inquiry,
   missing: readonly Keyed[],
   needs: StateNeeds,
   held: readonly Keyed[],
@@ -122,21 +123,37 @@ function reasonsFor(
 
   return names.map((name) => {
     const steps = makersOf(policy, name).map((step) => step.name);
-    const message = `This needs the state "${name}", which does not hold. It is established by ${steps.join(" or ")}.`;
-    return { code: "precondition", name, established_by_steps: steps, plan: [...plan], message };
+    const own = policy
+      .for(call.effect.type)
+      .steps.find((step) => step.message && neededBy(step).includes(name));
+    const message =
+      own?.message ??
+      `This needs the state "${name}", which does not hold. It is established by ${steps.join(" or ")}.`;
+    return {
+      code: "precondition",
+      name,
+      established_by_steps: steps,
+      plan: [...plan],
+      message,
+      ...(own && { custom: true as const }),
+    };
   });
 }
 
 /** What a claim takes from the runbook, and what its own states will be derived from. */
-function holdingsOf(needs: StateNeeds, held: readonly RecordedState[]): Holdings {
+function holdingsOf({ policy }: Inquiry, needs: StateNeeds, held: readonly RecordedState[]): Holdings {
   const parents = held.filter((state) => includes(needs.requires, state));
   const origins = parents.flatMap(({ name, key, attemptId, derivedFrom }) => [
     { name, key, attemptId },
     ...derivedFrom,
   ]);
   const derivedFrom = [...new Map(origins.map((origin) => [JSON.stringify(origin), origin])).values()];
+  const consumes = needs.consumes.map((state) => {
+    const isAwaited = policy.states.get(state.name)?.consumeWithin !== undefined;
+    return isAwaited ? { ...state, attemptId: held.find((one) => includes([state], one))?.attemptId } : state;
+  });
   return {
-    ...(needs.consumes.length > 0 && { consumes: needs.consumes }),
+    ...(consumes.length > 0 && { consumes }),
     ...(needs.establishes.length > 0 && { establishes: needs.establishes, derivedFrom }),
   };
 }
