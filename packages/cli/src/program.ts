@@ -1,5 +1,6 @@
 import { Command } from "commander";
 import manifest from "../../../package.json" with { type: "json" };
+import { addAcknowledgeCommand } from "./commands/acknowledge.js";
 import { addConsoleCommand } from "./commands/console.js";
 import { addDenialCommands } from "./commands/denials.js";
 import { addExportCommands } from "./commands/export.js";
@@ -58,6 +59,7 @@ export function createProgram(): Command {
   addRequestCommands(program);
   addReviewCommand(program);
   addDenialCommands(program);
+  addAcknowledgeCommand(program);
   addGrantCommands(program);
   addUnresolvedCommands(program);
   addPolicyVersionCommand(program);

@@ -63,6 +63,8 @@ type OwnerEvent = {
       readonly resetSpent: boolean;
       readonly owner: string;
     }
+  /** The mission's blocks by rules so far no longer make opaque calls wait. */
+  | { readonly type: "acknowledged"; readonly owner: string }
   | { readonly type: "mission_closed"; readonly owner: string }
   | { readonly type: "policy_version_set"; readonly version: number; readonly owner: string }
 );

@@ -1,7 +1,7 @@
 import type { ApprovalRequest, Denial, Grant } from "@sprag/core";
 import { A_COUNT, A_FLAG, A_NAME, A_TEXT, ANYTHING, checkName, checkOptions, SpragError } from "@sprag/core";
 import type { Resources } from "@sprag/kernel";
-import { grants, meta, type Transaction } from "@sprag/ledger";
+import { grants, marks, meta, type Transaction } from "@sprag/ledger";
 import { type Jwk, signerOf, type TrustedOwners } from "@sprag/receipts";
 import { type AmendOptions, amend } from "./actions/amend.js";
 import { approve, type DenyOptions, decline, deny, lift, notFound } from "./actions/answers.js";
@@ -113,6 +113,8 @@ export interface Owner {
    * @throws SpragError `mission_unresolved`; or, with `requireVerified`, `mission_unverified`.
    */
   closeMission(mission: string, options?: { readonly requireVerified?: boolean }): Promise<void>;
+  /** Lets a mission's opaque calls run again after a rule has blocked something in it. Rules and denials stay in force. */
+  acknowledge(mission: string): Promise<void>;
   /** Sets the policy version of the whole ledger, so that workers which were rolled back to it are no longer `stale`. */
   setPolicyVersion(version: number): Promise<void>;
   /** The owners whose signatures count here, or `undefined` on a ledger whose owners do not sign. */
@@ -254,6 +256,14 @@ export function owner(firewall: Firewall, name: string, options: OwnerOptions = 
       await asAdmin("set the capacity", (acting) =>
         engine.extensions.obligations.setCapacity(acting, resources, period.resetSpent ?? false),
       );
+    },
+
+    async acknowledge(mission) {
+      checkName("acknowledge", "mission", mission);
+      await asAdmin("acknowledge a mission's blocks", async ({ tx, owner, sign }) => {
+        const signed = sign({ action: "acknowledge", seq: tx.nextSeq, mission });
+        await marks.append(tx, ["acknowledged", mission], mission, { type: "acknowledged", owner, signed });
+      });
     },
 
     async setPolicyVersion(version) {

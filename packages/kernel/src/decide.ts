@@ -20,6 +20,7 @@ import { limits } from "./checks/limits.js";
 import { local } from "./checks/local.js";
 import { mission } from "./checks/mission.js";
 import { opaque } from "./checks/opaque.js";
+import { ownFiles } from "./checks/own-files.js";
 import { repeatedParts } from "./checks/repeated-parts.js";
 import { resend } from "./checks/resend.js";
 import { rules } from "./checks/rules.js";
@@ -41,6 +42,7 @@ const CHECKS: readonly Check<never>[] = [
   denials,
   declines,
   rules,
+  ownFiles,
   readable,
   steps,
   breakers,

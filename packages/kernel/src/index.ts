@@ -34,7 +34,7 @@ export {
 export { covers } from "./facts/denial-reach.js";
 export type { Facts, Kind, Loaded, Needs, PriorAttempts, RecordedState } from "./facts/facts.js";
 export { basisOf, type Inquiry, type LocalFindings } from "./facts/inquiry.js";
-export { eachDenied, partsNamed } from "./facts/parts.js";
+export { eachDenied, naming, partsNamed } from "./facts/parts.js";
 export { nextAfter, type Refusal, refuseInvalid, reject } from "./facts/refusal.js";
 export {
   keyOfApprover,

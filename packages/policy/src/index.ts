@@ -11,4 +11,5 @@ export { importJoltrin } from "./importers/joltrin.js";
 export { draftPolicy, type ListedServer, type Treatment } from "./importers/servers.js";
 export { type LoadedFile, type LoadedPolicy, type LoadOptions, loadFile, loadPolicy } from "./load.js";
 export { type Backtest, backtest, type Change } from "./rehearsal/backtest.js";
+export { explainCommand } from "./rehearsal/command.js";
 export { type TestResult, testPolicy } from "./rehearsal/tests.js";

@@ -32,6 +32,8 @@ export interface LoadOptions {
   readonly effects?: readonly EffectDefinition[];
   /** Calls the tool that an effect's `read` names, and gives its result. It must throw if the read fails. */
   readonly callTool?: CallTool;
+  /** Files to add to the policy's `keepOut`, such as that of the signing key. */
+  readonly keepOut?: readonly string[];
 }
 
 /** Spread it into `openFirewall`'s options. Only `effects`, `policy` and `owners` are enumerable. */
@@ -125,7 +127,10 @@ export async function loadFile(path: string, options: LoadOptions = {}): Promise
   const { owners } = file;
   return Object.assign(
     Object.create(extras),
-    { effects: toolbox.effects, policy: file.policy },
+    {
+      effects: toolbox.effects,
+      policy: { ...file.policy, keepOut: [...(file.policy.keepOut ?? []), ...(options?.keepOut ?? [])] },
+    },
     owners && { owners },
   );
 }
@@ -179,7 +184,7 @@ function refusalsOfRead(
 function hostEffects(path: unknown, options: LoadOptions): readonly EffectDefinition[] {
   const refuse = (problem: string) => new SpragError("invalid_argument", `loadPolicy ${problem}`);
   if (typeof path !== "string") throw refuse("needs the path of a file.");
-  const unknown = unknownKey(Object(options), ["effects", "callTool"]);
+  const unknown = unknownKey(Object(options), ["effects", "callTool", "keepOut"]);
   if (unknown) throw refuse(unknown.message);
   if (options?.callTool !== undefined && typeof options.callTool !== "function")
     throw refuse("needs callTool to be a function.");

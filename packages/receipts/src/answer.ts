@@ -59,6 +59,7 @@ export type OwnerAction =
       readonly resources: string;
       readonly resetSpent: boolean;
     }
+  | { readonly action: "acknowledge"; readonly seq: number; readonly mission: string }
   | { readonly action: "close_mission"; readonly mission: string }
   | { readonly action: "set_policy_version"; readonly seq: number; readonly version: number }
   /** `replaces` counts the ledger's sets of owners from 1. Its scope is empty, since owners serve every scope. */

@@ -80,6 +80,7 @@ function summary(event: HistoryEvent): string {
       return event.attemptId;
     case "capacity_set":
       return `by ${event.owner}: ${JSON.stringify(event.resources)}`;
+    case "acknowledged":
     case "mission_closed":
       return `by ${event.owner}`;
     case "policy_version_set":

@@ -8,7 +8,7 @@ import {
   serverOf,
 } from "@sprag/adapters/claude-events";
 import { openFirewall } from "@sprag/builtins";
-import { SpragError } from "@sprag/core";
+import { listOf, SpragError } from "@sprag/core";
 import { type Command, Option } from "commander";
 import { readHookInput } from "../input/hook-input.js";
 import { readPrivateKey } from "../input/key-files.js";
@@ -96,7 +96,10 @@ async function runHook(options: HookOptions): Promise<void> {
 
 async function respond(options: HookOptions, input: HookInput, leftMs: () => number): Promise<HookOutput> {
   const { loadPolicy } = await import("@sprag/policy");
-  const loaded = await loadPolicy(options.policy, { callTool: cannotCall });
+  const loaded = await loadPolicy(options.policy, {
+    callTool: cannotCall,
+    keepOut: listOf(options.signingKey),
+  });
   const context = { scope: options.scope, mission: options.mission ?? input.session_id };
   const firewall = await openFirewall({
     store: options.store,

@@ -49,11 +49,41 @@ export function path(options: {
       const actedOn = (isEntry && route.lastLink) || route.reached;
       if (!isWithinPath(route.reached, root) || !isWithinPath(actedOn, root))
         return refuse(context, `leads outside ${root}`);
-      return notePath(actedOn, { otherNames: namesOf(route, root), isEntry });
+      return notePath(actedOn, { otherNames: namesOf(route, [root]), isEntry });
     } catch (error) {
       return refuse(context, `cannot be resolved: ${errorText(error)}`);
     }
   });
+}
+
+/**
+ * An absolute path anywhere, for an effect that is one part of a shell command. A move or delete of a link is only
+ * that. A link above one of `roots` only spells that root another way.
+ */
+export function pathAnywhere(roots: readonly string[]): z.ZodType<string, string> {
+  return z.string().transform((text, context) => {
+    if (!isAbsolute(text) || text.length > MAX_LENGTH || text.includes("\0"))
+      return refuse(context, `must be an absolute path of up to ${MAX_LENGTH} characters, with no NUL`);
+    const isEntry = isParsingEntries();
+    const route = routeTo(text);
+    const { lastLink: reached, links } = route;
+    const own = isEntry && reached ? { reached, links: links.slice(0, links.indexOf(reached)) } : route;
+    return notePath(own.reached, { otherNames: namesOf(own, roots), isEntry });
+  });
+}
+
+/** Where a path leads, also if nothing is there yet. */
+export function realPath(text: string): string {
+  return routeTo(isAbsolute(text) ? text : `${resolve()}${sep}${text}`).reached;
+}
+
+function routeTo(absolute: string): Route {
+  try {
+    return follow(parse(absolute).root, absolute);
+  } catch {
+    // What cannot be followed here, such as a loop of links or a closed folder, cannot be followed by a tool either.
+    return { reached: resolve(absolute), links: [] };
+  }
 }
 
 interface Route {
@@ -107,12 +137,12 @@ function spelledAsOnDisk(link: string): string {
 }
 
 /** What the file at the end of a route is called: its real name, and its name through each link, the first link last. */
-function namesOf({ reached, links }: Route, root: string): string[] {
+function namesOf({ reached, links }: Route, roots: readonly string[]): string[] {
   const names = [reached];
   for (const link of links.toReversed()) {
-    const leadsTo = follow(root, link).reached;
+    const leadsTo = realPath(link);
     // A link above the base, such as /tmp on macOS, only spells the base another way.
-    if (!isWithinPath(link, root) && isWithinPath(root, leadsTo)) continue;
+    if (roots.some((root) => !isWithinPath(link, root) && isWithinPath(root, leadsTo))) continue;
     const beneath = names.findLast((name) => isWithinPath(name, leadsTo));
     if (beneath !== undefined) names.push(join(link, beneath.slice(leadsTo.length)));
   }

@@ -82,8 +82,13 @@ const LOADERS: {
     flags.hasRequests || flags.hasEndedRequests
       ? requests.endedFor(tx, call.mission, call.effect.fingerprint)
       : [],
-  async blocks({ tx, call: { mission } }, wanted) {
-    const found = wanted ? await blocks.byPolicy(tx, mission) : [];
+  async blocks({ tx, owners, call: { mission } }, wanted) {
+    if (!wanted) return [];
+    const [all, acknowledgedAt] = await Promise.all([
+      blocks.byPolicy(tx, mission),
+      owners.acknowledgedAt(mission),
+    ]);
+    const found = all.filter(({ code, seq }) => code === "precondition" || seq > acknowledgedAt);
     return Promise.all(
       found.map(async (block) => ({ recorded: await recordedAmong(tx, mission, block.missing), ...block })),
     );
@@ -153,6 +158,7 @@ export function inquiryOf(
     call: record,
     input: ruleInput(record, { params, before: read.before, facts, now }),
     readings: call.readings,
+    trespass: call.trespass,
     parts: call.parts.map((part, index) => ({
       part: part.effect,
       input: ruleInput(

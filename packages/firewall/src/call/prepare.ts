@@ -21,6 +21,7 @@ import type { Call, ToolSpec, ToolTraits } from "./call.js";
 import { type FullContext, fullContext } from "./context.js";
 import { type Part, partsOf, recordOfParts } from "./parts.js";
 import { type Subject, subjectOf, trusted, UNNAMED } from "./subject.js";
+import { trespassOf } from "./trespass.js";
 
 /** What its host knows of a call, besides the call itself. */
 export interface CallOptions {
@@ -51,6 +52,7 @@ export interface ValidCall extends Subject, CallOptions {
   readonly wording: string | undefined;
   readonly readings: Inquiry["readings"];
   readonly parts: readonly Part[];
+  readonly trespass: Inquiry["trespass"];
   readonly context: FullContext;
   readonly traits: ToolTraits;
   readonly onRepeat: OnRepeat;
@@ -154,6 +156,7 @@ export function prepare(
       record,
       readings: readings.map((reading) => sealReading(reading, engine.registry, engine.options.secretKey)),
       parts,
+      trespass: trespassOf(engine, { effect, readings, isRead: options.isRead, cwd: facts?.cwd }, parts),
       context,
       traits: call,
       onRepeat,

@@ -8,6 +8,7 @@ import type { PinnedOwners } from "../owners/pin.js";
 import { endWhatHadExpired, hasSteppedBack } from "./clock.js";
 import type { Extensions } from "./extensions.js";
 import type { FirewallOptions } from "./options.js";
+import { OwnFiles } from "./own-files.js";
 import { TargetQueue } from "./target-queue.js";
 import type { Watcher } from "./watch.js";
 
@@ -17,6 +18,7 @@ export class Engine {
   readonly busyWaitMs: number;
   readonly readTimeoutMs: number;
   readonly queue: TargetQueue;
+  readonly ownFiles: OwnFiles;
   /** Told of each step of a call, for telemetry. */
   watcher: Watcher | undefined;
   /** The host's own clock, in place of the store's. */
@@ -37,6 +39,7 @@ export class Engine {
     this.leaseMs = Math.ceil(options.leaseMs ?? 30_000);
     this.busyWaitMs = options.busyWaitMs ?? 3000;
     this.readTimeoutMs = options.readTimeoutMs ?? 10_000;
+    this.ownFiles = new OwnFiles(store, policy);
     this.queue = new TargetQueue(runtime);
     this.clock = now && (() => checkedTime(now()));
   }

@@ -115,6 +115,8 @@ function claimsDue(event: HistoryEvent): object | undefined {
       const { owner, seq, resources, resetSpent } = event;
       return { action: "set_capacity", owner, seq, resources: digestOf(resources), resetSpent };
     }
+    case "acknowledged":
+      return { action: "acknowledge", owner: event.owner, seq: event.seq, mission: event.mission };
     case "mission_closed":
       return { action: "close_mission", owner: event.owner, mission: event.mission };
     case "policy_version_set":

@@ -7,7 +7,7 @@ import {
   SpragError,
 } from "@sprag/core";
 import type { DenialKeys, Loaded } from "@sprag/kernel";
-import { denials, grants, missions, requests, type Transaction } from "@sprag/ledger";
+import { denials, grants, marks, missions, requests, type Transaction } from "@sprag/ledger";
 import type { LocalSigner } from "@sprag/receipts";
 import { findConstrainedDenials } from "./filing.js";
 import type { OwnerRecords } from "./records.js";
@@ -66,6 +66,10 @@ export class PlainRecords implements OwnerRecords {
 
   standingDenials(): Promise<Denial[]> {
     return denials.standing(this.tx);
+  }
+
+  async acknowledgedAt(mission: string): Promise<number> {
+    return (await marks.latest(this.tx, ["acknowledged", mission]))?.seq ?? 0;
   }
 
   async isClosed(mission: string): Promise<boolean> {

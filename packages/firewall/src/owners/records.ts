@@ -48,6 +48,8 @@ export interface OwnerRecords {
   /** Whether a row among the denials is an owner's standing "no", and not only made to look like one. */
   isInForce(row: Denial): Promise<boolean>;
 
+  /** The place in history of the mission's latest acknowledgement, or 0. */
+  acknowledgedAt(mission: string): Promise<number>;
   isClosed(mission: string): Promise<boolean>;
   /** Whether the scope's resources are the last that an owner declared. */
   isCapacityDeclared(): Promise<boolean>;

@@ -157,6 +157,18 @@ export class SignedRecords extends SignedAttempts implements OwnerRecords {
     );
   }
 
+  async acknowledgedAt(mission: string): Promise<number> {
+    for await (const event of marks.newestFirst(this.tx, ["acknowledged", mission])) {
+      const claims = this.roster.read(
+        this.tx,
+        "acknowledge",
+        event.type === "acknowledged" ? event.signed : undefined,
+      );
+      if (claims?.seq === event.seq && claims.mission === mission) return event.seq;
+    }
+    return 0;
+  }
+
   async isClosed(mission: string): Promise<boolean> {
     return (await marks.count(this.tx, ["closed", mission])) > 0;
   }

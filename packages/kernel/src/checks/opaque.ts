@@ -4,8 +4,8 @@ import { heldStates } from "../facts/states.js";
 import type { Check } from "./check.js";
 
 /**
- * An opaque effect may be a way around what the policy has blocked. A block by a rule counts for the whole mission,
- * and one for a missing state while that state is missing.
+ * An opaque effect may be a way around what the policy has blocked. A block by a rule counts until an owner
+ * acknowledges it, and one for a missing state while that state is missing.
  */
 export const opaque: Check<"blocks"> = {
   appliesTo: ["new", "resend"],
@@ -16,11 +16,11 @@ export const opaque: Check<"blocks"> = {
     ask: blocks
       .filter(
         ({ code, missing, recorded }) =>
-          code === "rule" || heldStates(inquiry, recorded).length < missing.length,
+          code !== "precondition" || heldStates(inquiry, recorded).length < missing.length,
       )
       .flatMap(({ seq, code, name }) => {
         const cause =
-          code === "rule"
+          code !== "precondition"
             ? `the rule "${name}" has blocked a call`
             : `a step still lacks the state "${name}"`;
         const message = `This tool's real effect cannot be known, and in this mission ${cause}.`;

@@ -15,6 +15,8 @@ export interface Inquiry {
   readonly parts?: readonly Part[];
   /** Set where this is the inquiry into one part of a call. It is also `call.effect`. */
   readonly part?: Effect;
+  /** How the call would reach the firewall's own files, or act as an owner. */
+  readonly trespass?: Reason;
   readonly outlook: Outlook;
   readonly onRepeat: OnRepeat;
   /** Nothing is known of what the tool does, and the effect's params are only its arguments. */

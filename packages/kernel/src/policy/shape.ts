@@ -166,6 +166,16 @@ export const POLICY_KEYS: Readonly<Record<string, Shape>> = {
     of: { kind: "tool" },
     description: "Tools that only read, as tool, server/tool or a glob. Only deny rules apply to them.",
   },
+  readOnly: {
+    kind: "list",
+    of: { kind: "text" },
+    description: "Files that no tool may change, as with this one.",
+  },
+  keepOut: {
+    kind: "list",
+    of: { kind: "text" },
+    description: "Files that no tool may read or change, as with the ledger.",
+  },
   rules: { kind: "list", of: { kind: "object", keys: RULE } },
   limits: { kind: "list", of: { kind: "object", keys: LIMIT } },
   breakers: { kind: "list", of: { kind: "object", keys: BREAKER } },

@@ -145,6 +145,10 @@ export interface Policy<
    * `tool`, `server/tool` or a glob, and one that starts with `!` is an exception.
    */
   readonly pass?: readonly string[];
+  /** Files that no tool may change, whatever the rules say. A policy file adds itself and the agents' hook settings. */
+  readonly readOnly?: readonly string[];
+  /** Files that no tool may read either. The ledger and the key beside it are always among them. */
+  readonly keepOut?: readonly string[];
   readonly rules?: { readonly [Index in keyof Rules]: Rule<Rules[Index]> } | None;
   readonly limits?: { readonly [Index in keyof Limits]: Limit<Limits[Index]> } | None;
   readonly breakers?: { readonly [Index in keyof Breakers]: Breaker<Breakers[Index]> } | None;

@@ -25,7 +25,7 @@ const endStreaks = rows.updating(["mission", "effect"], (query) =>
 const selectOfPolicy = rows.selecting(["mission"], (query) =>
   query
     .select(["code", "name", "seq", "missing"])
-    .where("code", "in", ["rule", "precondition"])
+    .where((eb) => eb.or([eb("code", "in", ["rule", "precondition"]), eb("name", "=", "own-files")]))
     .where("effect", "<>", OBSERVED),
 );
 const selectStats = statement((db, p: In) => {
@@ -120,7 +120,7 @@ export async function recover(
   await calls.remove(tx, { mission, fingerprint });
 }
 
-/** The mission's blocks by a rule or for a missing state, each at the latest place where it happened. */
+/** The mission's blocks by a rule, for the firewall's own files or for a missing state, each at the latest place where it happened. */
 export async function byPolicy(tx: Transaction, mission: string): Promise<(Cause & { seq: number })[]> {
   return (await selectOfPolicy(tx, { mission })).map((row) => ({
     ...row,

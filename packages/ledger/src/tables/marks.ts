@@ -22,6 +22,7 @@ export type Subject =
   | readonly ["closed", mission: string]
   /** An owner's signed action. Anyone can add such a mark, so only its signature counts. */
   | readonly ["granted" | "lifted" | "resolved", id: string]
+  | readonly ["acknowledged", mission: string]
   | readonly ["capacity"];
 
 export type Marked = EventBody & { readonly seq: number };

@@ -3,7 +3,6 @@ import { openFirewall } from "@sprag/builtins";
 import {
   digestOf,
   type Effect,
-  FieldError,
   type InvalidEffect,
   type JsonObject,
   NotApplied,
@@ -26,7 +25,6 @@ import {
 } from "@sprag/firewall";
 import { type LoadedFile, loadFile } from "@sprag/policy";
 import type { Fields } from "./message.js";
-import { OWN_FILE, OwnFiles } from "./own-files.js";
 import { type Prompt, promptFor, requireConsent, Unanswered } from "./prompt.js";
 import { isAnswer, usualMeaning } from "./replies.js";
 import { fileIn, RESOURCE_READ } from "./resources.js";
@@ -74,24 +72,23 @@ export class Gate {
     private readonly options: GateOptions,
     private readonly loaded: LoadedFile,
     private readonly firewall: Firewall,
-    private readonly ownFiles: OwnFiles,
     private readonly server: string | undefined,
   ) {}
 
   static async open(options: GateOptions): Promise<Gate> {
     const { policy, store, signingKey, secretKey, keepOut = [] } = options;
     const loaded = await loadFile(policy, {
+      keepOut,
       callTool: async (tool, args) => {
         const tools = caller.getStore();
         if (!tools) throw new Error("No server is connected.");
         return tools.read(tool, args);
       },
     });
-    const ownFiles = new OwnFiles(store, [...loaded.files, ...keepOut]);
     const firewall = await openFirewall({ store, signingKey, secretKey, ...loaded });
     try {
       const server = options.server && (await nameOf(options.server, firewall));
-      return new Gate(options, loaded, firewall, ownFiles, server);
+      return new Gate(options, loaded, firewall, server);
     } catch (error) {
       await firewall.close();
       throw error;
@@ -216,12 +213,7 @@ export class Gate {
   }
 
   #callFor(tool: string, args: Fields): Call {
-    const call = this.loaded.callFor(tool, args, this.options.context, this.server);
-    const { effect } = call;
-    if (effect.problems) return call;
-    const changes = !this.isRead(tool) && effect.type !== "file.mkdir";
-    const problem = this.ownFiles.problemWith(effect, changes);
-    return problem ? { ...call, effect: invalidEffect(effect.type, [problem]) } : call;
+    return this.loaded.callFor(tool, args, this.options.context, this.server);
   }
 
   /** A `file:` URI is a `file.read`, where the policy has that effect. */
@@ -230,9 +222,10 @@ export class Gate {
     try {
       const file = fileIn(uri);
       if (!file) return { call, uri };
-      if (this.ownFiles.has(file.path)) throw new FieldError(["uri"], `is ${OWN_FILE}`);
       const isDeclared = this.loaded.effects.some(({ type }) => type === FILE_READ);
-      const effect = isDeclared ? this.loaded.effect(FILE_READ)({ path: file.path }) : call.effect;
+      const effect = isDeclared
+        ? this.loaded.effect(FILE_READ)({ path: file.path })
+        : this.#callFor(RESOURCE_READ, { uri: file.uri }).effect;
       return { call: { ...call, effect }, uri: file.uri };
     } catch (error) {
       return { call: { ...call, effect: invalidEffect(FILE_READ, [problemFrom(error, false)]) }, uri };

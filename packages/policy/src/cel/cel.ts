@@ -6,10 +6,11 @@ import { compileExpression, type Expression, ExpressionError } from "./expressio
 type Input = RuleInput<unknown>;
 
 /** An expression as a function of what a policy's functions are given. */
-export function policyFunction({ reads, evaluate }: Expression): (input: Input) => unknown {
-  if (!reads.has("actor") && !reads.has("server") && !reads.has("time")) return evaluate;
+export function policyFunction({ reads, evaluate }: Expression, folders?: object): (input: Input) => unknown {
+  if (!["actor", "server", "time", "folders"].some((name) => reads.has(name))) return evaluate;
   return (input) =>
     evaluate({
+      folders,
       ...input,
       actor: input.actor ?? null,
       server: input.server ?? null,

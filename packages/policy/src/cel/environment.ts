@@ -1,4 +1,5 @@
 import { Environment } from "@marcbachmann/cel-js";
+import { isWithinPath } from "@sprag/core";
 import { CONVERSIONS } from "./conversions.js";
 import { PATTERN_FUNCTIONS } from "./patterns.js";
 import { STRING_FUNCTIONS } from "./strings.js";
@@ -44,6 +45,7 @@ const base = new Environment({
 })
   .registerFunction("text(dyn): string", (value: unknown) => String(value))
   .registerFunction("json(string): dyn", (text: string) => JSON.parse(text))
+  .registerFunction("string.within(string): bool", isWithinPath)
   .registerFunction("list.sum(): dyn", (items: unknown[]) =>
     items.map(asNumber).reduce((sum, item) => sum + item, 0),
   )
@@ -74,15 +76,19 @@ function vocabulary(variables: Readonly<Record<string, string>>): Vocabulary {
 
 const CALLER = { actor: "dyn", mission: "string", facts: "map", tool: "string", server: "dyn" };
 
-/** For rules, limits, breakers and states. */
-export const OF_POLICY = vocabulary({
+const RULE_INPUT = {
   params: "map",
   before: "dyn",
   target: "list<string>",
   ...CALLER,
   now: "dyn",
   time: TIMESTAMP,
-});
+};
+
+/** For rules, limits, breakers and states. */
+export const OF_POLICY = vocabulary(RULE_INPUT);
+/** The same under the `coding` preset. */
+export const OF_CODING = vocabulary({ ...RULE_INPUT, folders: "map" });
 
 /** For an effect's `target`, the arguments of its `read`, and its `expect`, `check` and `actual`. */
 export const OF_EFFECT = vocabulary({ params: "map" });

@@ -1,4 +1,5 @@
 import type { PassList, Policy, ToolTable } from "@sprag/kernel";
+import type { Folders } from "../presets/preset.js";
 import type { AnyEffect, Mapping } from "../toolbox/toolbox.js";
 import type { Compiler } from "./compiler.js";
 import type { FileData } from "./schema.js";
@@ -22,6 +23,8 @@ export interface PolicyFile {
   readonly pass: readonly string[];
   /** The tools that those keys pass, once the mapped ones are taken out. */
   readonly passed: PassList;
+  /** Set where it has the `coding` preset. */
+  readonly folders?: Folders;
 }
 
 /** A file, and then each baseline under it. A policy's lists have their entries in this order. */

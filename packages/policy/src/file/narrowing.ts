@@ -40,7 +40,19 @@ export function narrowed(preset: Preset): Preset {
 /** What cannot loosen anything, or is checked below. Any other key, such as `retryWindow`, is the baseline's to set. */
 const OPEN_KEYS = [
   ...["$schema", "extends", "tests", "version", "safety", "default", "mode", "approvalTtl", "retryLimit"],
-  ...["pass", "rules", "limits", "breakers", "states", "steps", "effects", "tools", "presets"],
+  ...[
+    "pass",
+    "rules",
+    "limits",
+    "breakers",
+    "states",
+    "steps",
+    "effects",
+    "tools",
+    "presets",
+    "readOnly",
+    "keepOut",
+  ],
 ];
 /** The other keys of an effect or a mapping call a tool, say how a call ended, or let it run again after a doubt. */
 const OPEN_IN_EFFECT = ["params", "target", "onRepeat", "opaque", "implies", "secret"];

@@ -12,6 +12,7 @@ import { Compiler } from "./compiler.js";
 import { type CallTool, declaredEffect, openFamily } from "./effects.js";
 import { looseningFlaws, narrowed, onTopOf } from "./narrowing.js";
 import { readAbsentFlagsAsFalse } from "./optional-params.js";
+import { ownFilesOf } from "./own-files.js";
 import { policyOf } from "./policy.js";
 import { presetsOf } from "./presets.js";
 import { type Remapping, remappingFlaws } from "./remapping.js";
@@ -46,7 +47,8 @@ export function compileFile(
   const own = isObject(given.effects) ? Object.keys(given.effects) : [];
   const inherited = [...typesOf(baseline?.declared), ...(baseline?.inCode ?? [])];
   const types = [...own, ...typesOf(presets.effects), ...inherited, ...others];
-  let policy = policyOf({ ...given, ...(data?.steps && { steps: withSafety(data) }) }, compiler);
+  const folders = presets.folders ?? baseline?.folders;
+  let policy = policyOf({ ...given, ...(data?.steps && { steps: withSafety(data) }) }, compiler, folders);
   if (baseline && data) {
     const loosening = [
       ...looseningFlaws(data, baseline, others),
@@ -114,9 +116,26 @@ export function compileFile(
   const listed = new Set(baseline?.pass ?? [...stillPassed, ...(data.pass ?? [])]);
   // A mapped tool is passed only by its own key, or by a more exact one that is no glob.
   const exceptions = [...mappings.keys()].flatMap((key) => (listed.has(key) ? [] : `!${key}`));
-  policy = { ...policy, pass: [...listed, ...exceptions] };
+  policy = {
+    ...policy,
+    ...ownFilesOf(source.file, data, baseline?.policy, folders),
+    pass: [...listed, ...exceptions],
+  };
   const [pass, passed] = [[...listed], new PassList(policy.pass)];
-  return { source, data, compiler, baseline, policy, owners, declared, inCode, mappings, pass, passed };
+  return {
+    source,
+    data,
+    compiler,
+    baseline,
+    policy,
+    owners,
+    declared,
+    inCode,
+    mappings,
+    pass,
+    passed,
+    folders,
+  };
 }
 
 const typesOf = (effects: readonly AnyEffect[] = []) => effects.map(({ type }) => type);

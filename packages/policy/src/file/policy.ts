@@ -1,7 +1,8 @@
 import { isObject, type JsonPath } from "@sprag/core";
 import { type FunctionShape, POLICY_KEYS, type Policy, type Shape } from "@sprag/kernel";
 import { policyFunction } from "../cel/cel.js";
-import { OF_POLICY } from "../cel/environment.js";
+import { OF_CODING, OF_POLICY } from "../cel/environment.js";
+import type { Folders } from "../presets/preset.js";
 import { A_FLAG, A_KEY, AN_AMOUNT, type Compiler, NAMES } from "./compiler.js";
 
 const WANTED = { flag: A_FLAG, count: AN_AMOUNT, key: A_KEY, names: NAMES };
@@ -10,9 +11,13 @@ const WANTED = { flag: A_FLAG, count: AN_AMOUNT, key: A_KEY, names: NAMES };
  * A file's policy in its code form, with a function for each CEL text. It takes data of any shape and leaves
  * what it does not understand in place, so that the kernel's check can still find the other mistakes.
  */
-export function policyOf(data: Readonly<Record<string, unknown>>, compiler: Compiler): Policy {
+export function policyOf(
+  data: Readonly<Record<string, unknown>>,
+  compiler: Compiler,
+  folders?: Folders,
+): Policy {
   function converted(value: unknown, shape: Shape | undefined, path: JsonPath): unknown {
-    if (shape?.kind === "function") return functionOf(value, shape, path, compiler);
+    if (shape?.kind === "function") return functionOf(value, shape, path, compiler, folders);
     if (shape?.kind === "list" && Array.isArray(value))
       return value.map((item, index) => converted(item, shape.of, [...path, index]));
     if ((shape?.kind !== "record" && shape?.kind !== "object") || !isObject(value)) return value;
@@ -30,10 +35,11 @@ function functionOf(
   { gives, or }: FunctionShape,
   path: JsonPath,
   compiler: Compiler,
+  folders: Folders | undefined,
 ): unknown {
   if (typeof value === "number" && gives === "count" && !or) return () => value;
   if (typeof value !== "string" || (or?.kind === "choice" && or.of.includes(value))) return value;
-  const evaluate = compiler.reader(path, value, OF_POLICY, WANTED[gives]);
+  const evaluate = compiler.reader(path, value, folders ? OF_CODING : OF_POLICY, WANTED[gives]);
   const expression = compiler.expressionAt(path);
-  return expression ? policyFunction(expression) : evaluate;
+  return expression ? policyFunction(expression, folders) : evaluate;
 }

@@ -5,14 +5,21 @@ import { stateOf } from "./file-state.js";
 interface Edit {
   readonly oldText: string;
   readonly newText: string;
+  /** Whether every match is replaced. Only a coding agent's own tool sets it. */
+  readonly all?: boolean;
 }
 
 /** A file's state, and under `edited` the state that the edits would give it: `null` if they do not fit. */
 export async function stateForEdits(path: string, edits: readonly Edit[]) {
   const state = await stateOf(path);
+  const [own] = edits.filter(({ all }) => all !== undefined);
   if (state?.kind !== "file") return state && { ...state, edited: null };
   const text = await readFile(path, "utf8");
-  return { ...state, trimmedSha256: trimmedDigest(text), edited: predict(text, edits) };
+  return {
+    ...state,
+    trimmedSha256: trimmedDigest(text),
+    edited: own ? predictOwn(text, own) : predict(text, edits),
+  };
 }
 
 /**
@@ -37,6 +44,15 @@ function predict(original: string, edits: readonly Edit[]): JsonObject | null {
     exact = false;
   }
   return exact ? { sha256: sha256Hex(text) } : { trimmedSha256: trimmedDigest(text) };
+}
+
+/** An agent has its own ways with line ends, quotes and near matches. After those, all that is sure is that the file is there. */
+function predictOwn(text: string, { oldText, newText, all }: Edit): JsonObject {
+  const isPlain =
+    oldText !== "" && newText !== "" && text.includes(oldText) && !/\r|[ \t]$/m.test(text + newText);
+  return isPlain
+    ? { sha256: sha256Hex(text[all ? "replaceAll" : "replace"](oldText, () => newText)) }
+    : { kind: "file" };
 }
 
 const withPlainBreaks = (text: string) => text.replaceAll("\r\n", "\n");

@@ -19,3 +19,35 @@ export async function stateOf(path: string): Promise<FileState | null> {
   for await (const chunk of createReadStream(path)) hash.update(chunk);
   return { kind: "file", bytes: entry.size, sha256: hash.digest("hex") };
 }
+
+/** The same without reading a file, for an effect whose content is not known. It is `null` too where nothing can be. */
+export async function kindOf(path: string): Promise<{ readonly kind: FileState["kind"] } | null> {
+  const entry = await lstat(path).catch((error: NodeJS.ErrnoException) => {
+    if (!["ENOENT", "ENOTDIR", "ENAMETOOLONG", "ELOOP", "EACCES"].includes(String(error.code))) throw error;
+  });
+  if (!entry) return null;
+  return {
+    kind: entry.isSymbolicLink()
+      ? "link"
+      : entry.isFile()
+        ? "file"
+        : entry.isDirectory()
+          ? "directory"
+          : "other",
+  };
+}
+
+/** What the filesystem server's move must leave. */
+export function afterMove<State extends { readonly kind: string } | null>({
+  source,
+  destination,
+}: {
+  source: State;
+  destination: State;
+}) {
+  if (source?.kind === "link" || destination?.kind === "link")
+    throw new Error(
+      "a path is a symbolic link, and the server would move what it leads to. Name that file itself.",
+    );
+  return { source: null, destination: source };
+}

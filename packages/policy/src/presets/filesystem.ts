@@ -3,11 +3,11 @@ import { defineEffect } from "@sprag/effects";
 import { z } from "zod";
 import type { AnyEffect, Mapping } from "../toolbox/toolbox.js";
 import { stateForEdits } from "./edits.js";
-import { stateOf } from "./file-state.js";
+import { afterMove, stateOf } from "./file-state.js";
 import type { Preset } from "./preset.js";
 import { serverPath } from "./server-path.js";
 
-const READS = {
+export const READS = {
   read_file: "file.read",
   read_text_file: "file.read",
   read_media_file: "file.read",
@@ -20,7 +20,7 @@ const READS = {
   list_allowed_directories: "file.list",
 };
 
-const WRITES = {
+export const WRITES = {
   write_file: "file.write",
   edit_file: "file.edit",
   create_directory: "file.mkdir",
@@ -97,13 +97,7 @@ function writesOf(path: Path) {
     params: z.object({ source: path, destination: path }),
     target: (p) => [p.source, p.destination],
     read: async (p) => ({ source: await stateOf(p.source), destination: await stateOf(p.destination) }),
-    expect(_, { source, destination }) {
-      if (source?.kind === "link" || destination?.kind === "link")
-        throw new Error(
-          "a path is a symbolic link, and the server would move what it leads to. Name that file itself.",
-        );
-      return { source: null, destination: source };
-    },
+    expect: (_, states) => afterMove(states),
     onRepeat: "run",
   });
   return [write, edit, mkdir, move];

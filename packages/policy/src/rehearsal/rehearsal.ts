@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { openFirewall } from "@sprag/builtins";
-import type { ApprovalRequest, Authority, Reason } from "@sprag/core";
+import type { ApprovalRequest, Authority, Effect, Reason } from "@sprag/core";
 import {
   begin,
   type Call,
@@ -37,6 +37,8 @@ const ENDLESS_MS = 2 ** 47;
  */
 export class Rehearsal {
   now = 0;
+  /** The parts of the latest call that was recorded. */
+  parts: readonly Effect[] = [];
 
   #authority: Authority | undefined;
   #approvers = 0;
@@ -61,6 +63,7 @@ export class Rehearsal {
       busyWaitMs: 0,
       onEvent(event) {
         if (event.type === "claimed") rehearsal.#authority = event.authority;
+        rehearsal.parts = (event.type === "requested" ? event.request.parts : Object(event).parts) ?? [];
       },
     });
     return rehearsal;

@@ -12,6 +12,7 @@ export interface Mapping {
   /** Whether the arguments are the params, under the same names. */
   readonly direct: boolean;
   paramsOf(args: unknown, caller: Context & Pick<Call, "tool" | "server">): unknown;
+  readonly onRepeat?: ToolTraits["onRepeat"];
   /** Whether an error reply means that nothing happened. `text` is the error's. It may throw. */
   notApplied?(reply: Reply & { readonly text: string }): boolean;
   /** Real use by limit. It throws if an expression fails on this result. */
@@ -24,6 +25,7 @@ export interface Mapping {
 export function traitsOf(mapping: Mapping | undefined): ToolTraits {
   return {
     ref: mapping?.ref,
+    ...(mapping?.onRepeat && { onRepeat: mapping.onRepeat }),
     cost: mapping?.cost,
     classify(reply) {
       const text = errorIn(reply);

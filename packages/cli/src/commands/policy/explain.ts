@@ -2,7 +2,7 @@ import { type HistoryEvent, SpragError } from "@sprag/core";
 import type { Firewall } from "@sprag/firewall";
 import type { Command } from "commander";
 import type { StoreOptions } from "../../input/store.js";
-import { examples } from "../../output/layout.js";
+import { effectText, examples } from "../../output/layout.js";
 import { printResult } from "../../output/terminal.js";
 import { withEveryScope, withScopes } from "./scopes.js";
 import { storyOf } from "./story.js";
@@ -65,17 +65,52 @@ async function eventsAbout(
   );
 }
 
+const VERDICTS = {
+  run: "run: The policy lets it run.",
+  ask: "ask: It would wait for an owner.",
+  block: "block: It would be blocked.",
+};
+
+async function explainText(command: string, policy: string, json: boolean | undefined): Promise<void> {
+  const { explainCommand } = await import("@sprag/policy");
+  const explanation = await explainCommand(policy, command, process.cwd());
+  const { verdict, parts, reasons } = explanation;
+  printResult(
+    json,
+    explanation,
+    parts.length > 0 ? "It amounts to:" : "It amounts to nothing that a rule could be about.",
+    ...parts.map((part) => `  ${effectText(part)}${part.opaque ? " (opaque)" : ""}`),
+    VERDICTS[verdict],
+    ...reasons.map(({ name, code, message }) => `  ${name ?? code}: ${message}`),
+  );
+}
+
 /** Adds `explain`. */
 export function addExplainCommand(program: Command): void {
   const command = program
     .command("explain")
-    .description("say in plain words why a call was allowed, asked about or blocked")
-    .argument("<id>", "an attempt's, request's or denial's id, or an event's number in `sprag history`");
+    .description(
+      "say in plain words why a call was allowed, asked about or blocked, or what a shell command amounts to",
+    )
+    .argument("[id]", "an attempt's, request's or denial's id, or an event's number in `sprag history`")
+    .option("--command <text>", "a shell command to judge, as if it ran in this folder; it is not run")
+    .option("--policy <file>", "the policy for --command", "sprag.yaml");
   withEveryScope(command)
-    .addHelpText("after", examples("explain att_mjl4x0a1b2c3", "explain 42 --scope acme"))
-    .action(async (id: string, { json }: StoreOptions) => {
-      const events = await withScopes(command, (firewall, scopes) => eventsAbout(firewall, scopes, id));
-      const explanation = storyOf(events);
-      printResult(json, { explanation, events }, ...explanation);
-    });
+    .addHelpText(
+      "after",
+      examples("explain att_mjl4x0a1b2c3", "explain 42 --scope acme", 'explain --command "rm -rf build"'),
+    )
+    .action(
+      async (
+        id: string | undefined,
+        { json, command: text, policy }: StoreOptions & { command?: string; policy: string },
+      ) => {
+        if (text !== undefined && id === undefined) return explainText(text, policy, json);
+        if (id === undefined || text !== undefined)
+          throw new SpragError("invalid_argument", "Give either an id or --command.");
+        const events = await withScopes(command, (firewall, scopes) => eventsAbout(firewall, scopes, id));
+        const explanation = storyOf(events);
+        printResult(json, { explanation, events }, ...explanation);
+      },
+    );
 }

@@ -2,12 +2,13 @@ import { existsSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { clip, errorText, SpragError } from "@sprag/core";
 import type { Treatment } from "@sprag/policy";
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import { EXIT } from "../../output/exit.js";
 import { commandLine } from "../../output/follow-up.js";
 import { countText, examples, table } from "../../output/layout.js";
 import { print, warn } from "../../output/terminal.js";
 import { endingServers, timeoutOption } from "../mcp/listing.js";
+import { CODING_STARTER } from "./coding-starter.js";
 
 const STARTER = `# yaml-language-server: $schema=./node_modules/sprag/dist/policy.schema.json
 
@@ -119,11 +120,28 @@ export function addInitCommand(program: Command): void {
     .description("write a commented starter policy, or draft one for an MCP client's servers")
     .argument("[file]", "where to write it", "sprag.yaml")
     .option("--from <config>", "an MCP client's file: start its servers, and draft a policy for their tools")
+    .addOption(
+      new Option("--preset <name>", "start from a policy for coding agents")
+        .choices(["coding"])
+        .conflicts("from"),
+    )
     .addOption(timeoutOption())
-    .addHelpText("after", examples("init", "init refunds.yaml", "init --from .mcp.json"))
-    .action(async (file: string, { from, timeout }: { from?: string; timeout: number }) => {
-      if (from !== undefined) return draftFrom(from, file, timeout * 1000);
-      await write(file, STARTER);
-      print(`Wrote ${file}. Edit it, and then run sprag check and sprag test on it.`);
-    });
+    .addHelpText(
+      "after",
+      examples("init", "init refunds.yaml", "init --preset coding", "init --from .mcp.json"),
+    )
+    .action(
+      async (
+        file: string,
+        { from, preset, timeout }: { from?: string; preset?: "coding"; timeout: number },
+      ) => {
+        if (from !== undefined) return draftFrom(from, file, timeout * 1000);
+        await write(file, preset ? CODING_STARTER : STARTER);
+        if (preset)
+          return print(
+            `Wrote ${file}. Read it, and then run: sprag install --host claude (or codex, or gemini)`,
+          );
+        print(`Wrote ${file}. Edit it, and then run sprag check and sprag test on it.`);
+      },
+    );
 }

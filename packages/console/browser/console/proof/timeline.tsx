@@ -84,6 +84,8 @@ export function headlineOf(event: HistoryEvent): Headline {
       };
     case "revoked":
       return { label: "Grant revoked", detail: `By ${event.owner}.` };
+    case "acknowledged":
+      return { label: "Blocks acknowledged", detail: `By ${event.owner}.` };
     case "mission_closed":
       return { label: "Closed", detail: `By ${event.owner}.` };
     case "noted":

@@ -1,0 +1,58 @@
+import type { Program, Programs } from "../base/program.js";
+
+const changes: Program = {
+  effect: "infra.change",
+  with: { "--dry-run --dryrun --help": { effect: "process.run" } },
+};
+const changing = (names: string, more?: Programs): Program => ({ commands: { [names]: changes, ...more } });
+
+/** Programs that change what runs in a cloud or a cluster. */
+export const infrastructure: Programs = {
+  "terraform tofu terragrunt": {
+    options: { cwd: "-chdir" },
+    ...changing("apply destroy import taint untaint force-unlock", {
+      state: changing("rm mv push replace-provider"),
+      workspace: changing("delete"),
+      "run run-all": changing("apply destroy"),
+    }),
+  },
+  "kubectl oc": {
+    options: {
+      text: "-n --namespace --context --cluster --user -s --server",
+      word: "-f --filename --kubeconfig",
+    },
+    ...changing(
+      "apply create delete edit patch replace scale autoscale set label annotate expose run drain cordon uncordon taint",
+      {
+        rollout: changing("restart undo pause resume"),
+        exec: { effect: "code.run", operands: "text" },
+        "get describe logs explain diff config": {},
+      },
+    ),
+  },
+  helm: {
+    options: { text: "-n --namespace --kube-context" },
+    ...changing("install upgrade uninstall delete del un rollback", { push: { effect: "package.publish" } }),
+  },
+  pulumi: {
+    options: { cwd: "-C --cwd", text: "-s --stack" },
+    ...changing("up update destroy down import", { stack: changing("rm") }),
+  },
+  "cdk cdktf sam serverless sls wrangler fly flyctl vercel netlify firebase": changing(
+    "deploy destroy delete remove rm publish rollback",
+  ),
+  vercel: { with: { "--prod": changes } },
+  "ansible-playbook": {
+    effect: "infra.change",
+    with: { "--check -C --syntax-check --help": { effect: "process.run" } },
+  },
+  "aws gcloud gsutil az doctl eksctl": {
+    anywhere: true,
+    options: { text: "--region --profile --project --query --output" },
+    commands: {
+      "list* describe* get* show ls help config configure auth login": {},
+      "create* delete* update* put* terminate* modify* remove* run-instances start* stop* reboot* attach* detach* deregister* set-* add-* deploy destroy resize rm rb mb mv sync":
+        changes,
+    },
+  },
+};

@@ -1,0 +1,60 @@
+import type { Program, Programs } from "../base/program.js";
+
+const publishes: Program = {
+  effect: "package.publish",
+  with: { "--dry-run --help": { effect: "process.run" } },
+};
+const runs: Program = {
+  operands: "command",
+  options: { text: "-p --package --with --from --python", shell: "-c --call" },
+};
+const script: Program = { model: "packageScript" };
+const publisher = (names: string): Program => ({ commands: { [names]: publishes } });
+
+const JAVASCRIPT: Programs = {
+  "publish pub pu publi publis unpublish deprecate": publishes,
+  "run run-script rum urn test t tst start stop restart": script,
+  "exec x dlx": runs,
+  "install i ci add remove uninstall update view info ls list audit outdated why pack init link config": {},
+};
+const options = {
+  cwd: "-C --prefix --cwd --dir",
+  text: "-w --workspace -F --filter --registry --tag --loglevel --otp",
+};
+
+/** Package managers, and the programs that publish. */
+export const packages: Programs = {
+  npm: { options, commands: JAVASCRIPT },
+  pnpm: {
+    options: { ...options, text: "-F --filter --registry --tag --loglevel --otp" },
+    commands: { ...JAVASCRIPT, "*": script },
+  },
+  yarn: {
+    options,
+    commands: {
+      ...JAVASCRIPT,
+      npm: publisher("publish"),
+      "workspace workspaces": { model: "yarnWorkspace", operands: ["text", "command"] },
+      "*": script,
+    },
+  },
+  bun: { options: { ...options, code: "-e -p --eval --print" }, commands: { ...JAVASCRIPT, "*": script } },
+  "npx pnpx bunx uvx": { ...runs, effect: "none" },
+  "run-s run-p npm-run-all": { model: "packageScripts" },
+  "uv poetry pdm hatch pipenv pipx flit bundle": { commands: { publish: publishes, "run exec": runs } },
+  "lerna changeset jsr vsce ovsx": publisher("publish"),
+  "semantic-release release-it np": publishes,
+  cargo: publisher("publish yank"),
+  twine: publisher("upload"),
+  gem: publisher("push yank"),
+  "mvn mvnw gradle gradlew": { ...publisher("deploy publish"), anywhere: true },
+  dotnet: { commands: { nuget: publisher("push") } },
+  "docker podman": {
+    options: { text: "-H --host --context" },
+    commands: {
+      push: publishes,
+      "image manifest compose": publisher("push"),
+      "build buildx": { with: { "--push": publishes } },
+    },
+  },
+};
