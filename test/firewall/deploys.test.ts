@@ -113,6 +113,85 @@ test("an owner who approves the same words under a new definition has them run o
   expect(made).toHaveLength(2);
 });
 
+describe("after a deploy that strips the dashes from a number", () => {
+  async function workers(policy) {
+    const ledger = await freshStore();
+    const sent = [];
+    const worker = async (to, policy) => {
+      const effect = defineEffect({
+        type: "sms.send",
+        params: z.object({ to, text: z.string() }),
+        target: ({ to }) => `tel/${to}`,
+      });
+      const firewall = await open({ ...ledger, effects: [effect], policy });
+      const send = governed(firewall, { tool: "sms", effect }, (_, { params }) => {
+        if (sent.push(params.to) === 1 && policy.version === 1) throw new Error("The line was cut.");
+      });
+      return { ana: owner(firewall, "ana"), send: (to, context, text = "Hi") => send({ to, text }, context) };
+    };
+    const plain = z.string().transform((to) => to.replaceAll("-", ""));
+    return {
+      sent,
+      before: await worker(z.string(), policy),
+      deploy: () => worker(plain, { ...allow, version: 2 }),
+    };
+  }
+
+  test("a denial holds, however many have been given since", async () => {
+    const { before, deploy, sent } = await workers({});
+    for (const to of ["555-0100", "555-0201", "555-0202", "555-0203", "555-0204"])
+      await deny(before.ana, await before.send(to), { everywhere: true, cover: "target" });
+    const after = await deploy();
+    expect(codes(await after.send("5550100", { mission: "another" }, "Hello"))).toEqual(["denied"]);
+    expect(sent).toEqual([]);
+  });
+
+  test("an unknown attempt still sends another mission's call to an owner, until it is resolved", async () => {
+    const { before, deploy } = await workers({ ...allow, version: 1 });
+    const { attemptId } = await before.send("555-0100");
+    const after = await deploy();
+    expect(codes(await after.send("5550100", { mission: "another" }))).toEqual(["unresolved"]);
+    await after.ana.resolve(attemptId, { applied: false });
+    expect((await after.send("5550100", { mission: "another" })).status).toBe("unverified");
+  });
+});
+
+test("a retry with other facts is known across a deploy", async () => {
+  const ledger = await freshStore();
+  async function worker(version, policyVersion) {
+    const { definition, effect } = versionOf(version);
+    const firewall = await open({
+      ...ledger,
+      effects: [definition],
+      policy: { ...allow, version: policyVersion },
+    });
+    return governed(firewall, { tool: "refund", effect }, () => "done");
+  }
+  const before = await worker({ defaulted: "web" }, 0);
+  await before(args, { facts: { turn: 1 } });
+  await before(args, { mission: "keyed", key: "k", facts: { turn: 1 } });
+  expect(codes(await (await worker({ defaulted: "app" }, 0))(args, { facts: { turn: 2 } }))).toEqual([
+    "repeat",
+  ]);
+  expect(
+    (await (await worker({ defaulted: "app" }, 1))(args, { mission: "keyed", key: "k", facts: { turn: 2 } }))
+      .replayed,
+  ).toBe(true);
+});
+
+test("the same words for next month's effect are no retry", async () => {
+  const clock = manualClock();
+  const rent = defineEffect({ type: "rent.pay", params: z.object({ month: z.number() }) });
+  const firewall = await open({ effects: [rent], policy: allow, now: clock.now });
+  const pay = governed(
+    firewall,
+    { tool: "pay", effect: () => rent({ month: new Date(clock.now()).getUTCMonth() }) },
+    () => "paid",
+  );
+  for (let month = 0; month < 3; month++, clock.advance(31 * 24 * HOUR))
+    expect(await pay({})).toMatchObject({ status: "unverified", replayed: false });
+});
+
 describe("an attempt is verified only by the check that it was claimed with, or a newer one", () => {
   const loose = (_params, _before, now) => now.refunded;
   const strict = (_params, _before, now) => now.refunded && now.emailed;

@@ -115,6 +115,7 @@ describe("a rule never sees a field of a state silently missing", () => {
     ["a field that is not enumerable", hidden, "rule_error"],
     ["a field that toJSON leaves out", leftOut, "rule_error"],
     ["a getter that throws", unreadable, "rule_error"],
+    ["a field of a list", Object.assign([1, 2], { frozen: true }), "rule_error"],
   ])("%s", async (_, account, code) => {
     const rule = {
       name: "frozen",
@@ -129,6 +130,13 @@ describe("a rule never sees a field of a state silently missing", () => {
     expect(codes(await refundOrder(args))).toEqual([code]);
     expect(shop.calls).toBe(0);
   });
+});
+
+test("a rule cannot take a buffer for an empty one", async () => {
+  const rule = { name: "full", effect: "*", action: "deny", when: ({ before }) => before.data.length > 0 };
+  const effect = { read: () => ({ data: Buffer.from("x"), refundedCents: 0 }) };
+  const { refundOrder } = await openShop({ effect, policy: { default: "allow", rules: [rule] } });
+  expect(codes(await refundOrder(args))).toEqual(["rule_error"]);
 });
 
 describe("a cost with a fraction", () => {

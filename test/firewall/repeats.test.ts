@@ -154,3 +154,29 @@ describe("a repeatable effect", () => {
     );
   });
 });
+
+test("an attempt that a read confirms a month late is no reason to take February's call for its retry", async () => {
+  const { refundOrder, shop, clock } = await openShop();
+  shop.behave = () => Promise.reject(new Error("The line was cut."));
+  await refundOrder(rent);
+  shop.apply({ order: "A1", cents: 900 });
+  clock.advance(31 * DAY);
+  expect(codes(await refundOrder(rent))).toEqual(["repeat"]);
+});
+
+test("a call id that comes back under another key or actor is another call", async () => {
+  const { refundOrder, shop } = await openShop({ effect: { onRepeat: "run" } });
+  for (const context of [{ key: "a" }, { key: "b" }, { key: "b" }, { actor: "bob" }, { actor: "bob" }])
+    await refundOrder(rent, { callId: "call_0", ...context });
+  expect(shop.calls).toBe(3);
+});
+
+test("a repeatable effect's unknown attempts are not each read again by every call", async () => {
+  const { refundOrder, shop } = await openShop({ effect: { repeatable: true } });
+  shop.behave = () => Promise.reject(new Error("The line was cut."));
+  for (let tries = 0; tries < 10; tries++) await refundOrder(rent);
+  let reads = 0;
+  shop.onRead = () => reads++;
+  await refundOrder(rent);
+  expect(reads).toBe(2);
+});

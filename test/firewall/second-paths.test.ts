@@ -195,6 +195,22 @@ describe("finish", () => {
     });
   });
 
+  test("takes a null error for none, as a callback gives it", async () => {
+    const { firewall, handoff, shop, params } = await begun();
+    expect(await finish(firewall, handoff, { error: null, result: shop.apply(params) })).toMatchObject({
+      reply: "ok",
+      result: { id: "re_1" },
+    });
+  });
+
+  test("that comes after its attempt was recovered leaves its result in history", async () => {
+    const { firewall, handoff, clock } = await begun();
+    clock.advance(1001);
+    await firewall.reconcile();
+    expect((await finish(firewall, handoff, { result: "re_7" })).status).toBe("unknown");
+    expect((await all(firewall.history())).at(-1)).toMatchObject({ type: "superseded", result: "re_7" });
+  });
+
   test("is not followed by a resend, since the host gave its target no idempotency key", async () => {
     const { firewall, refund, params, call, clock, shop } = await begun({
       effect: { idempotent: { forMs: DAY } },

@@ -6,7 +6,7 @@ import { verifyConsistency, verifyEvidence } from "sprag/receipts";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { json } from "../cli/command.js";
 import { approve, codes } from "../support/shop.js";
-import { postgresUrl } from "../support/stores.js";
+import { postgresUrl, sqlOn } from "../support/stores.js";
 import { openProgram, readJson, WRITTEN_AT } from "./program.js";
 import { restoreDump, sample, unpackHost, VERSIONS } from "./samples.js";
 
@@ -67,6 +67,15 @@ describe.each(VERSIONS)("what version %s stored", (version) => {
     expect((await verifyConsistency(then, now, { keys, proof })).size).toBe(257);
     expect((await verifyEvidence(exportBundle(firewall), { keys })).statuses.verified).toBe(8);
     expect(await json("doctor", "--store", store)).toMatchObject({ sound: true });
+  });
+
+  test.skipIf(postgresUrl)("a backup leaves a ledger in its own format", async () => {
+    const folder = unpackHost(version);
+    const [file, copy] = [join(folder, "sprag.db"), join(folder, "copy.db")];
+    const before = await sqlOn(file, "select name from sprag_migration");
+    await json("backup", copy, "--store", file);
+    for (const store of [file, copy])
+      expect(await sqlOn(store, "select name from sprag_migration")).toEqual(before);
   });
 
   test("a run folder has its files, its quarantined run and its waiting call", async () => {

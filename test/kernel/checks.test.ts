@@ -61,7 +61,7 @@ const attemptWith = (status, claim = {}) => ({
   status,
   fence: 10,
   claim: { ...call, at: NOW - 1, authority: { kind: "default" }, readsBack: true, ...claim },
-  settlement: { status, at: NOW - 1 },
+  settlement: { status, reply: "ok", at: NOW - 1 },
 });
 const earlier = (attempt, changes = {}) => ({
   earlier: { attempt, untouched: true, stillTrue: true, hasKey: false, ...changes },
@@ -270,7 +270,10 @@ describe("a known operation", () => {
     ["through another server asks", earlier(attemptWith("verified", { server: "other" })), "ask repeat"],
     [
       "that ended before the retry window asks",
-      earlier({ ...attemptWith("verified"), settlement: { status: "verified", at: NOW - HOUR } }),
+      earlier({
+        ...attemptWith("verified"),
+        settlement: { status: "verified", reply: "ok", at: NOW - HOUR },
+      }),
       "ask repeat",
     ],
     ["that is unknown is not run again", earlier(attemptWith("unknown")), "replay"],

@@ -49,6 +49,7 @@ test("the index finds every denial that covers an effect, or is near it", () => 
 });
 
 test("the index finds every grant and denial whose constraints some params meet", () => {
+  const morning = { start: "2027-01-01T00:00:00Z", end: "2027-01-01T00:00:09Z" };
   const scalar = fc.constantFrom(
     0,
     1,
@@ -62,6 +63,10 @@ test("the index finds every grant and denial whose constraints some params meet"
     "/xy",
     true,
     null,
+    { a: 1, b: 2 },
+    { b: 2, a: 1 },
+    morning,
+    { start: "2026-01-01T00:00:00Z", end: "2028-01-01T00:00:00Z" },
     "2027-01-01T00:00:00Z",
     "2027-01-01T01:00:00+01:00",
     "2027-06-01T00:00:00Z",
@@ -73,6 +78,9 @@ test("the index finds every grant and denial whose constraints some params meet"
     fc.record({ within: fc.constantFrom("/", "/x", "/x/") }),
     fc.record({ min: limit }),
     fc.record({ max: limit }),
+    fc.record({ min: limit, max: limit }),
+    fc.record({ within: fc.constant(morning) }),
+    fc.record({ overlaps: fc.constant(morning) }),
   );
   const some = (value) => fc.record({ p: value, q: value }, { requiredKeys: [] });
   let met = 0;
@@ -91,7 +99,7 @@ test("the index finds every grant and denial whose constraints some params meet"
         expect(bound).toBeGreaterThanOrEqual(search.from);
       },
     ),
-    { seed: 7, numRuns: 10_000 },
+    { seed: 7, numRuns: 20_000 },
   );
   expect(met).toBeGreaterThan(2000);
 });

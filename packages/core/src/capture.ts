@@ -125,7 +125,7 @@ class Capturer {
     this.#parents.push(given);
     const copy = Array.isArray(value) ? this.#array(value) : this.#object(value);
     this.#parents.pop();
-    if (value !== given || !Array.isArray(given)) this.#noteHidden(given, copy);
+    this.#noteHidden(given, copy);
     return Object.freeze(copy);
   }
 
@@ -155,8 +155,8 @@ class Capturer {
 
   /** A field that is not enumerable, or that `toJSON` leaves out, may be meant to stay out. Only its name is noted. */
   #noteHidden(given: object, copy: object): void {
-    if (Array.isArray(given) || ArrayBuffer.isView(given) || given instanceof String) return;
-    for (const key of new Set([...Object.getOwnPropertyNames(given), ...gettersOf(given)])) {
+    if (given instanceof String) return;
+    for (const key of namesBesideItems(given)) {
       if (key in copy) continue;
       const own = Object.getOwnPropertyDescriptor(given, key);
       const isAbsent =
@@ -192,6 +192,16 @@ function fieldsOf(value: object): string[] {
   if (isPlain(value)) return Object.keys(value);
   const ofError = value instanceof Error ? ["name", "message", "cause", "errors"] : [];
   return [...new Set([...ofError, ...Object.keys(value), ...gettersOf(value)])];
+}
+
+/** A value's own names and its classes' getters, without the places of a list. */
+function namesBesideItems(value: object): Set<string> {
+  if (ArrayBuffer.isView(value)) return new Set(gettersOf(value));
+  const own = Object.getOwnPropertyNames(value);
+  // An array's names are its places, then "length", and then any others.
+  return new Set(
+    Array.isArray(value) ? own.slice(own.lastIndexOf("length") + 1) : [...own, ...gettersOf(value)],
+  );
 }
 
 /** The getters that a value has from its classes. */

@@ -1,4 +1,4 @@
-import type { JsonObject } from "./json.js";
+import type { Json, JsonObject } from "./json.js";
 import type { Reason } from "./reason.js";
 import type {
   ApprovalRequest,
@@ -92,6 +92,7 @@ export type EventBody =
       readonly type: "superseded";
       readonly attemptId: string;
       readonly reply?: Classification;
+      readonly result?: Json;
       readonly error?: string;
     }
   | { readonly type: "noted"; readonly text: string; readonly actor?: string };

@@ -3,6 +3,7 @@ import type { Mode } from "./checks/check.js";
 import type { EarlierAttempt, Facts, PriorAttempts } from "./facts/facts.js";
 import type { Inquiry } from "./facts/inquiry.js";
 import { didEstablish, includes, unspentStates } from "./facts/states.js";
+import { endOfAttempt } from "./facts/wording.js";
 import { asksAfterNoReply } from "./host-prompt.js";
 
 /** A call is checked in one of the modes, unless the operation that it names decides it. */
@@ -81,9 +82,9 @@ function ownAttempt({ repeatable }: Inquiry, { named }: PriorAttempts): AttemptR
 
 /** Whether a call id matches an attempt that ended so long ago that the id may have been given out again. */
 export function hasIdRecurred(named: PriorAttempts["named"], now: number, retryWindowMs: number): boolean {
-  const { status, settlement } = named?.attempt ?? {};
-  if (!named?.byCallId || !settlement || status === "running" || status === "unknown") return false;
-  return !stillLasts(now, settlement.at, retryWindowMs);
+  const status = named?.attempt?.status;
+  if (!named?.byCallId || !named.attempt || status === "running" || status === "unknown") return false;
+  return !stillLasts(now, endOfAttempt(named.attempt, now), retryWindowMs);
 }
 
 /** The call's own attempt, if that is `unknown` and its target honours idempotency keys. */
@@ -105,8 +106,7 @@ function whyNotARetry(
 ): string | undefined {
   if (call.server !== attempt.claim.server) return "that was through another server";
   if (call.key !== undefined && hasKey) return "that was under another key";
-  const endedAt = attempt.status === "running" ? input.now : (attempt.settlement?.at ?? input.now);
-  return stillLasts(input.now, endedAt, policy.retryWindowMs)
+  return stillLasts(input.now, endOfAttempt(attempt, input.now), policy.retryWindowMs)
     ? undefined
     : "that was longer ago than retryWindow";
 }

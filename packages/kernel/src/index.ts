@@ -19,6 +19,7 @@ export {
   keyOfCoveredTarget,
   keyOfType,
   keyOfUntargeted,
+  keyOfWords,
   keysOfCover,
   keysOfCovered,
   keysToFile,

@@ -79,7 +79,7 @@ export async function finishClaim(
   }
   // A host that passes both fields along means an error only where there is one.
   const reply =
-    "error" in given && (given.error !== undefined || !("result" in given))
+    "error" in given && ((given.error ?? undefined) !== undefined || !("result" in given))
       ? { error: given.error }
       : { result: given.result };
   const amounts = spent === undefined ? undefined : checkAmounts("spent", spent);

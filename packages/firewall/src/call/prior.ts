@@ -1,8 +1,10 @@
 import type { AttemptRecord, CallRecord } from "@sprag/core";
-import { hasIdRecurred, isSameCall, type PriorAttempts } from "@sprag/kernel";
+import { hasIdRecurred, isSameCall, type PriorAttempts, wordingOf } from "@sprag/kernel";
 import { attempts, operations, requests, type Session, type Transaction, targets } from "@sprag/ledger";
+import { restatedAttemptsOn } from "../engine/definitions.js";
 import type { Engine } from "../engine/engine.js";
 import type { ValidCall } from "./prepare.js";
+import { isOutdated } from "./versions.js";
 
 /** The rows of a call's fingerprint and targets, and of each name of its operation. They need no clock to be read. */
 export interface CallRows {
@@ -24,7 +26,7 @@ export interface Prior extends CallRows, Pick<PriorAttempts, "named"> {
 }
 
 /** The names that a call's operation goes by. Its key comes first, where it has one. */
-function namesOf(call: CallRecord): string[] {
+function operationNamesOf(call: CallRecord): string[] {
   const { key, callId } = call;
   return [
     ...(key === undefined ? [] : [operations.byKey(key)]),
@@ -45,7 +47,7 @@ export async function callRowsOf(session: Session, { record }: ValidCall): Promi
   const [holds, former, ...names] = await Promise.all([
     targets.of(session, record.effect),
     get(formerName(record)),
-    ...namesOf(record).map(async (name) => ({ name, operation: await get(name) })),
+    ...operationNamesOf(record).map(async (name) => ({ name, operation: await get(name) })),
   ]);
   return {
     holds,
@@ -58,14 +60,14 @@ export async function callRowsOf(session: Session, { record }: ValidCall): Promi
 
 /** `rows` must have been read in this transaction. */
 export async function loadPrior(
-  { policy }: Engine,
+  engine: Engine,
   tx: Transaction,
   call: ValidCall,
   rows: CallRows,
 ): Promise<Prior> {
   const { mission, effect, key } = call.record;
   const { holds, names } = rows;
-  const named = await namedBy(tx, call, names);
+  const named = await namedBy(engine, tx, call, names);
   const open: AttemptRecord[] = [];
   for (const id of new Set(holds.flatMap((hold) => hold.open))) {
     const attempt = await attempts.get(tx, id);
@@ -75,6 +77,8 @@ export async function loadPrior(
   const own = named?.attempt;
   if ((own?.status === "running" || own?.status === "unknown") && !open.some(({ id }) => id === own.id))
     open.push(own);
+  for (const attempt of await restatedAttemptsOn(engine, tx, effect))
+    if (!open.some(({ id }) => id === attempt.id)) open.push(attempt);
   const everClaimed = holds.some(({ isTarget, version }) => !isTarget && version > 0);
   const earlier = everClaimed ? await attempts.latest(tx, mission, effect.fingerprint) : undefined;
   const earlierHasKey =
@@ -84,12 +88,13 @@ export async function loadPrior(
         (await operations.get(tx, mission, operations.byAdoption(earlier.id))) !== undefined));
   const hasEnded = own?.status === "verified" || own?.status === "unverified" || own?.status === "mismatch";
   const isDecidedByName =
-    named?.conflicts === true || (hasEnded && !hasIdRecurred(named, tx.now, policy.retryWindowMs));
+    named?.conflicts === true || (hasEnded && !hasIdRecurred(named, tx.now, engine.policy.retryWindowMs));
   return { now: tx.now, holds, names, named, open, earlier, earlierHasKey, isDecidedByName };
 }
 
 /** A resumed request names its operation as a key does, so that resuming twice runs the tool once. */
 async function namedBy(
+  engine: Engine,
   tx: Transaction,
   { record, requestId }: ValidCall,
   names: CallRows["names"],
@@ -101,23 +106,37 @@ async function namedBy(
   if (known.length === 0) return undefined;
   const tie = known.find((found) => found.attemptId !== undefined);
   const attempt = tie?.attemptId === undefined ? undefined : await attempts.get(tx, tie.attemptId);
+  // A second key says that this is another operation, whatever id the framework gave it.
+  const earlierKey = attempt?.claim.key;
+  if (tie === byCallId && !request && earlierKey !== undefined && (record.key ?? earlierKey) !== earlierKey)
+    return (
+      byKey && { byCallId: false, conflicts: await isKeyOfAnother(engine, tx, record, byKey, undefined) }
+    );
   const hasAskedSince = attempt?.status === "failed" && known.some((found) => found.attemptId === undefined);
   return {
     attempt: hasAskedSince ? undefined : attempt,
     byCallId: tie !== undefined && tie === byCallId,
     // Only a key is tied to one effect. The other names stand for the tool's own arguments.
-    conflicts: byKey !== undefined && (await isKeyOfAnother(tx, record, byKey, attempt)),
+    conflicts: byKey !== undefined && (await isKeyOfAnother(engine, tx, record, byKey, attempt)),
   };
 }
 
 /** After a deploy, the very same call may give another fingerprint. It is still the key's operation. */
 async function isKeyOfAnother(
+  engine: Engine,
   tx: Transaction,
   call: CallRecord,
   { fingerprint }: operations.Operation,
   attempt: AttemptRecord | undefined,
 ): Promise<boolean> {
   if (fingerprint === call.effect.fingerprint) return false;
+  if (
+    attempt &&
+    wordingOf(attempt.claim) === wordingOf(call) &&
+    call.args !== null &&
+    isOutdated(engine, attempt.claim, call.effect.type)
+  )
+    return false;
   // An operation that has only asked may go on as its owner amended it.
   const amended = attempt ? [] : await requests.openFor(tx, call.mission, call.effect.fingerprint);
   for (const { amends } of amended)

@@ -148,6 +148,7 @@ async function record(
       type: "superseded",
       attemptId: id,
       reply: findings.reply,
+      result: findings.result,
       error: findings.error,
     });
     return [stands, tx.events];

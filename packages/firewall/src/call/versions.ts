@@ -1,17 +1,12 @@
-import type { AttemptRecord, CallRecord, Claim, Effect } from "@sprag/core";
-import { type Blueprint, makeEffect, markOf, restate } from "@sprag/effects";
-import { keyOfCall, type Loaded, type Needs } from "@sprag/kernel";
+import type { CallRecord, Claim } from "@sprag/core";
+import { type Blueprint, makeEffect, markOf } from "@sprag/effects";
+import { keyOfCall, keyOfWords, type Loaded, type Needs } from "@sprag/kernel";
 import { attempts, filings, type Transaction } from "@sprag/ledger";
+import { restated } from "../engine/definitions.js";
 import type { Engine } from "../engine/engine.js";
 import type { OwnerRecords } from "../owners/records.js";
 
 // What the ledger holds may have been written under another version of an effect, older or newer than this worker's.
-
-function restated({ registry, extensions }: Engine, effect: Effect): Effect | undefined {
-  const isLocal = extensions.localEffects.some(({ definition }) => definition.type === effect.type);
-  const blueprint = isLocal ? undefined : registry.get(effect.type);
-  return blueprint && restate(blueprint, effect);
-}
 
 /** The denials that may bear on a call, each with its effect as this worker would make it. */
 export async function loadDenials(
@@ -22,18 +17,23 @@ export async function loadDenials(
 ): Promise<Loaded["denials"]> {
   if (!owners.mayHaveDenials) return [];
   const { mission } = call;
-  const key = keyOfCall(call);
-  const [ofCall, ...others] = await Promise.all([
-    owners.denialsUnder(mission, { all: key ? [key] : [], newest: [] }),
+  const under = (key: string | undefined) =>
+    owners.denialsUnder(mission, { all: key ? [key] : [], newest: [] });
+  const [ofCall, ofWords, ...others] = await Promise.all([
+    under(keyOfCall(call)),
+    under(keyOfWords(call)),
     owners.denialsUnder(mission, keys),
     ...effects.map((effect) => owners.constrainedDenials(mission, effect)),
   ]);
-  const found = [...new Map([...ofCall, ...others.flat()].map((denial) => [denial.seq, denial])).values()];
+  const found = [
+    ...new Map([...ofCall, ...ofWords, ...others.flat()].map((denial) => [denial.seq, denial])).values(),
+  ];
   return Promise.all(
     found
       .sort((left, right) => left.seq - right.seq)
       .map(async (denial) => ({
         isOfCall: ofCall.some(({ seq }) => seq === denial.seq),
+        hasSameWords: ofWords.some(({ seq }) => seq === denial.seq),
         restated: restated(engine, denial.effect),
         amendmentStatus: denial.amendment && (await owners.request(denial.amendment.requestId))?.status,
         ...denial,
@@ -50,15 +50,18 @@ export async function loadSameWording(
 ): Promise<Loaded["sameWording"]> {
   const filed = await filings.page(tx, { shelf: wording, term: "", bound: Number.MIN_SAFE_INTEGER, seq: 0 });
   const found = await Promise.all(filed.map(({ ref }) => attempts.get(tx, ref)));
-  const isOutdated = ({ claim: { effect, definition } }: AttemptRecord) => {
-    const blueprint = engine.registry.get(effect.type);
-    if (!blueprint || (definition && definition.params !== markOf(blueprint).params)) return true;
-    if (effect.type !== type && engine.registry.isUnmapped(effect.type)) return true;
-    return restated(engine, effect) !== undefined;
-  };
   return found
     .filter((attempt) => attempt !== undefined)
-    .map((attempt) => ({ attempt, isOutdated: isOutdated(attempt) }));
+    .map((attempt) => ({ attempt, isOutdated: isOutdated(engine, attempt.claim, type) }));
+}
+
+/** Whether a claim's effect was made by another definition or mapping than the one that now gives `type`. */
+export function isOutdated(engine: Engine, { effect, definition, basis }: Claim, type: string): boolean {
+  const blueprint = engine.registry.get(effect.type);
+  if (!blueprint || (definition && definition.params !== markOf(blueprint).params)) return true;
+  if (effect.type === type ? basis.policy !== engine.policy.version : engine.registry.isUnmapped(effect.type))
+    return true;
+  return restated(engine, effect) !== undefined;
 }
 
 /** Why this worker's definition may not judge what a claim did. Another check is trusted only from a newer policy. */

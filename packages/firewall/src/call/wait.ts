@@ -64,7 +64,9 @@ export class Wait {
       });
       const holder = prior.open.find((attempt) => attempts.isLive(attempt, prior.now));
       // A lost attempt is always settled, so that no claim is ever made beside one that is still running.
-      const stuck = prior.open.find(({ id, status }) => status === "running" || !this.#examined.has(id));
+      const stuck = prior.open.find(
+        ({ id, status }) => status === "running" || !(this.#examined.has(id) || hasTwin(prior, id)),
+      );
 
       if (isQueued && !holder && stuck?.status === "running") turn.leave();
       else if (isQueued) {
@@ -136,4 +138,9 @@ export class Wait {
     }
     return !this.isOver && this.#holder.pause();
   }
+}
+
+/** No read can tell apart two unresolved attempts at one effect, so none is made for either. */
+function hasTwin({ holds: [ofFingerprint] }: Prior, id: string): boolean {
+  return ofFingerprint !== undefined && ofFingerprint.open.length > 1 && ofFingerprint.open.includes(id);
 }

@@ -19,6 +19,8 @@ export class Engine {
   readonly queue: TargetQueue;
   /** Told of each step of a call, for telemetry. */
   watcher: Watcher | undefined;
+  /** The ledger has had attempts open when their effects' definitions changed. */
+  hasRestatedAttempts = false;
   /** The host's own clock, in place of the store's. */
   readonly clock: (() => number) | undefined;
   #closing: Promise<void> | undefined;

@@ -8,6 +8,7 @@ import { barToSigning, Keyring } from "../keys/keyring.js";
 import { ownSigner, readableSigner } from "../keys/signing-key.js";
 import { PinnedOwners } from "../owners/pin.js";
 import { checkOwners } from "../owners/roster.js";
+import { fileUnderNewDefinitions } from "./definitions.js";
 import { Engine } from "./engine.js";
 import type { Extensions } from "./extensions.js";
 import { checkFirewallOptions, type FirewallOptions } from "./options.js";
@@ -50,6 +51,7 @@ export async function startEngine(
     warnOfQuorums(policy, owners);
     const engine = new Engine(options, runtime, store, registry, extensions, policy, keyring, owners);
     await indexEarlierHistory(engine);
+    await fileUnderNewDefinitions(engine);
     return engine;
   } catch (error) {
     if (ownsStore) await store.close();

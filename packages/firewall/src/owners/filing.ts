@@ -14,6 +14,7 @@ import {
   isWantedGrant,
   keyOfCall,
   keyOfType,
+  keyOfWords,
   keysOfCover,
   keysOfCovered,
   keysOfFilters,
@@ -129,8 +130,8 @@ export async function fileDenial(
   call: CallRecord | undefined,
   stands = true,
 ): Promise<void> {
-  const ofCall = call && keyOfCall(call);
-  await denials.file(tx, denial, [...keysToFile(denial), ...(ofCall ? [ofCall] : [])], stands);
+  const ofCall = call ? [keyOfCall(call), keyOfWords(call)].filter((key) => key !== undefined) : [];
+  await denials.file(tx, denial, [...keysToFile(denial), ...ofCall], stands);
   for (const place of stands ? placesOfDenial(denial) : [])
     await filings.add(tx, place, place.seq === 0 ? place.term : denial.id);
 }

@@ -101,15 +101,16 @@ function nearMiss(denial: FoundDenial, inquiry: Inquiry): Question | undefined {
 
 /**
  * Today's definition may fail to parse yesterday's params, or to make a target from them. Targets then compare in any
- * letter case, and by the values that they came from.
+ * letter case, and by the values and the arguments that they came from.
  */
-function mayBeRespelled({ effect: denied, restated }: FoundDenial, effect: Effect): boolean {
+function mayBeRespelled({ effect: denied, restated, hasSameWords }: FoundDenial, effect: Effect): boolean {
   const inLowerCase = ({ targets }: Effect) => targets.map((target) => target.toLowerCase());
   if (
     denied.type === effect.type &&
     inLowerCase(denied).some((target) => inLowerCase(effect).includes(target))
   )
     return true;
+  if (hasSameWords && denied.type === effect.type) return true;
   if (!restated) return false;
   const [then, now] = [namesOf(denied), namesOf(effect)];
   if (then.length > 0 && now.length > 0) return then.some((name) => now.includes(name));

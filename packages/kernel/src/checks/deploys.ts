@@ -1,6 +1,7 @@
+import { sameJson, stillLasts } from "@sprag/core";
 import type { EarlierWording } from "../facts/facts.js";
 import type { Inquiry } from "../facts/inquiry.js";
-import { isSameCall } from "../facts/wording.js";
+import { endOfAttempt, isSameCall } from "../facts/wording.js";
 import type { Check } from "./check.js";
 
 /**
@@ -19,10 +20,17 @@ export const deploys: Check<"sameWording"> = {
   },
 };
 
-function mayBeRetried({ attempt: { status, claim }, isOutdated }: EarlierWording, inquiry: Inquiry): boolean {
-  const isSameKind = claim.effect.type === inquiry.call.effect.type || inquiry.isUnmapped;
-  if (status === "failed" || !(isOutdated || (isSameKind && isSameCall(claim, inquiry.call)))) return false;
-  const mayRunAgain =
-    status === "running" || status === "unknown" ? inquiry.repeatable : inquiry.onRepeat === "run";
-  return !mayRunAgain;
+function mayBeRetried({ attempt, isOutdated }: EarlierWording, inquiry: Inquiry): boolean {
+  const { status, claim } = attempt;
+  const { call, policy, input } = inquiry;
+  const isOpen = status === "running" || status === "unknown";
+  if (status === "failed" || (isOpen ? inquiry.repeatable : inquiry.onRepeat === "run")) return false;
+  if (isOutdated) return true;
+  // Nothing shows that the definition has changed. The effect may come from the clock or the context, and be another.
+  const isSecondKey = call.key !== undefined && claim.key !== undefined && call.key !== claim.key;
+  const isRecent = isOpen || stillLasts(input.now, endOfAttempt(attempt, input.now), policy.retryWindowMs);
+  const isSameKind = claim.effect.type === call.effect.type || inquiry.isUnmapped;
+  const isOnSameTargets =
+    call.effect.targets.length > 0 && sameJson(claim.effect.targets, call.effect.targets);
+  return Boolean(isSameKind) && isRecent && !isSecondKey && (isOnSameTargets || isSameCall(claim, call));
 }

@@ -31,6 +31,11 @@ export function keyOfCall({ mission, actor, facts, tool, args }: CallRecord): st
   return args === null ? undefined : `call:${digestOf({ mission, actor, facts, tool, args })}`;
 }
 
+/** The same without the caller and the facts, which may be what made the effect. */
+export function keyOfWords({ tool, args }: CallRecord): string | undefined {
+  return args === null ? undefined : `words:${digestOf({ tool, args })}`;
+}
+
 /** Effects that differ only in their paths and intervals share an outline. The first path tells most of those apart. */
 function outlineKeys(effect: Effect, spell: (path: string) => string[]): string[] {
   if (!effect.extents) return [];

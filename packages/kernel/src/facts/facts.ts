@@ -60,6 +60,8 @@ export type Facts = Known & Loaded & { readonly grant?: Grant };
 export interface FoundDenial extends Denial {
   /** It answered a request for this very call. */
   readonly isOfCall: boolean;
+  /** It answered a request with this call's tool and arguments. */
+  readonly hasSameWords?: boolean;
   /** Its effect as today's definition would make it, where that differs. */
   readonly restated?: Effect;
   /** What has become of the request for its amendment. */

@@ -1,4 +1,4 @@
-import { type Kysely, sql } from "kysely";
+import { type Kysely, type SqlBool, sql } from "kysely";
 import type { Grammar } from "../dialect.js";
 import { UPGRADED } from "../transaction.js";
 import { builderOn } from "./builder.js";
@@ -24,8 +24,9 @@ export async function up(db: Kysely<unknown>, grammar: Grammar): Promise<void> {
 
   // When something falls due for a request: see `tables/deadlines.ts`.
   await compactTable("deadlines", { request_id: "text", kind: "text" }, { scope, due_at: "bigint" });
-  await index("deadlines_in_scope", "deadlines", ["kind", "scope", "due_at"]).execute();
-  await index("deadlines_by_kind", "deadlines", ["kind", "due_at"]).execute();
+  const isTimed = sql<SqlBool>`due_at <> -1`;
+  await index("deadlines_in_scope", "deadlines", ["scope", "kind", "due_at"]).where(isTimed).execute();
+  await index("deadlines_by_kind", "deadlines", ["kind", "due_at"]).where(isTimed).execute();
   // The states that must be consumed by `due_at`, under the attempts that established them.
   await compactTable(
     "unconsumed",

@@ -17,12 +17,7 @@ const MIGRATIONS = { "001-ledger": first, "002-indexes": second };
 export async function migrate(dialect: Dialect, runtime: Runtime, create: boolean): Promise<string> {
   const id = await dialect.read(async (connection) => {
     const applied = await appliedMigrations(dialect, connection);
-    if (applied === 0 && !create) {
-      throw new SpragError(
-        "not_a_ledger",
-        `${dialect.label} is empty. An application creates a ledger with openFirewall.`,
-      );
-    }
+    if (applied === 0 && !create) throw empty(dialect);
     return applied === Object.keys(MIGRATIONS).length
       ? idOf(kyselyOn(dialect.grammar, connection))
       : undefined;
@@ -41,6 +36,21 @@ export async function migrate(dialect: Dialect, runtime: Runtime, create: boolea
         .values({ id: runtime.id("ldg"), policy_version: 0 })
         .execute();
     return idOf(db);
+  });
+}
+
+function empty({ label }: Dialect): SpragError {
+  return new SpragError(
+    "not_a_ledger",
+    `${label} is empty. An application creates a ledger with openFirewall.`,
+  );
+}
+
+/** The id of a ledger of this or any earlier format. It changes nothing. */
+export function existingId(dialect: Dialect): Promise<string> {
+  return dialect.read(async (connection) => {
+    if ((await appliedMigrations(dialect, connection)) === 0) throw empty(dialect);
+    return idOf(kyselyOn(dialect.grammar, connection));
   });
 }
 

@@ -1,3 +1,4 @@
+import { type SqlBool, sql } from "kysely";
 import { type In, statement } from "../statement.js";
 import { table } from "../table.js";
 import type { Transaction } from "../transaction.js";
@@ -15,11 +16,23 @@ export type Kind =
 
 const rows = table("deadlines");
 
+// It is true of every row. The indexes by time are partial on it, so that no planner takes one for a lookup by id.
+const BY_TIME = sql<SqlBool>`due_at <> -1`;
+
 const selectDue = rows.selecting(["kind"], (query, p: { by: number }) =>
-  query.select(["request_id as requestId", "due_at as dueAt"]).where("due_at", "<=", p.by).orderBy("due_at"),
+  query
+    .select(["request_id as requestId", "due_at as dueAt"])
+    .where(BY_TIME)
+    .where("due_at", "<=", p.by)
+    .orderBy("due_at"),
 );
 const selectScopes = statement((db, p: In<{ kind: string; by: number }>) =>
-  db.selectFrom("deadlines").select("scope").where("kind", "=", p.kind).where("due_at", "<=", p.by),
+  db
+    .selectFrom("deadlines")
+    .select("scope")
+    .where("kind", "=", p.kind)
+    .where(BY_TIME)
+    .where("due_at", "<=", p.by),
 );
 
 export async function set(tx: Transaction, requestId: string, kind: Kind, dueAt: number): Promise<void> {

@@ -1,7 +1,7 @@
 import type { Denial } from "@sprag/core";
 import { type Kysely, sql } from "kysely";
 import type { Tables } from "../schema.js";
-import { type In, indexable, stored } from "../statement.js";
+import { type In, indexable, statement, stored } from "../statement.js";
 import { type Select, table } from "../table.js";
 import type { Transaction } from "../transaction.js";
 import * as marks from "./marks.js";
@@ -27,6 +27,9 @@ const selectNewest = index.selecting(["mission", "key"], (query, p: In, db) =>
 const selectStanding = rows.selecting([], (query) =>
   query.select("body").where("lifted", "=", 0).orderBy("seq"),
 );
+const selectScopes = statement((db, _: In) =>
+  db.selectFrom("denials").select("scope").distinct().where("lifted", "=", 0),
+);
 const selectOfRequest = rows.selecting(["request_id"], (query) =>
   query.select("body").where("lifted", "=", 0),
 );
@@ -51,6 +54,10 @@ export async function lookUp(
 
 export async function standing(tx: Transaction): Promise<Denial[]> {
   return (await selectStanding(tx, {})).map(parse);
+}
+
+export async function scopesWithStanding(tx: Transaction): Promise<string[]> {
+  return (await selectScopes(tx, {})).map(({ scope }) => scope);
 }
 
 export async function standingOn(tx: Transaction, requestId: string): Promise<Denial[]> {

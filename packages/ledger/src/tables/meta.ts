@@ -38,6 +38,21 @@ export async function setAdmins(tx: Transaction, names: readonly string[] | unde
     : settings.remove(tx, { name: "admins" }));
 }
 
+/** The sets of definitions that denials and open attempts have been filed under. */
+export interface DefinitionsSeen {
+  readonly marks: readonly string[];
+  readonly hasRestatedAttempts: boolean;
+}
+
+export async function definitionsSeen(tx: Transaction): Promise<DefinitionsSeen> {
+  const row = await settings.get(tx, { name: "definitions" });
+  return row ? stored(row.body) : { marks: [], hasRestatedAttempts: false };
+}
+
+export async function setDefinitionsSeen(tx: Transaction, seen: DefinitionsSeen): Promise<void> {
+  await settings.put(tx, { name: "definitions", body: JSON.stringify(seen) });
+}
+
 export async function addPublicKey(tx: Transaction, key: { readonly kid: string }): Promise<void> {
   await keys.insertIfAbsent(tx, { kid: key.kid, body: JSON.stringify(key) });
 }

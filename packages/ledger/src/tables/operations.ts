@@ -19,8 +19,8 @@ export interface Operation {
 export const byKey = (key: string): string => indexable(key);
 
 /** The name of the operation that a framework has given an id. With anything else changed, it is another. */
-export function byCall({ callId, tool, server, args }: CallRecord): string {
-  return `#call:${digestOf({ callId, tool, server, args })}`;
+export function byCall({ callId, actor, tool, server, args }: CallRecord): string {
+  return `#call:${digestOf({ callId, actor, tool, server, args })}`;
 }
 
 /** The name under which a host that has only a call's id finds its latest claim. */

@@ -24,6 +24,10 @@ const selectUnderKeyIn = keys.selecting(["key", "mission"], (query) => query.sel
 const selectUnderPrefix = keys.selecting([], (query, p: { from: string; to: string }) =>
   query.select("request_id").where("key", ">=", p.from).where("key", "<", p.to),
 );
+// A request's id is unique. With the scope too, PostgreSQL would sometimes scan the scope's keys.
+const deleteKeys = statement((db, p: In<{ id: string }>) =>
+  db.deleteFrom("request_keys").where("request_id", "=", p.id),
+);
 const selectByStatus = rows.selecting(["status"], (query) => query.select("body").orderBy("seq"));
 const selectDigests = digests.selecting(["request_id"], (query) => query.select("digest"));
 const upsert = rows.upserting((conflict) => conflict.doUpdateSet(asInserted("status", "body")));
@@ -181,6 +185,6 @@ export async function recordRunOut(tx: Transaction, request: ApprovalRequest): P
 
 /** Takes a request that has ended out of every index, so that it bears on no call and needs no attention. */
 export async function forget(tx: Transaction, id: string): Promise<void> {
-  await keys.remove(tx, { request_id: id });
+  await deleteKeys(tx, { id });
   await deadlines.clear(tx, id);
 }
