@@ -50,6 +50,8 @@ export interface Invocation<Host> {
   readonly callId: string | undefined;
   readonly place: string | number;
   readonly signal?: AbortSignal | undefined;
+  /** What the framework knows of the call. The spec's own facts come before these. */
+  readonly facts?: Context["facts"];
 }
 
 /** @throws SpragError `invalid_argument` */
@@ -64,13 +66,14 @@ export function checkSpec(spec: object): void {
 /** The host's context for an invocation. Its `callId` is the same when a framework repeats a call. */
 export function contextOf<Host>(
   { context }: Pick<AdapterSpec<never, Host>, "context">,
-  { host, callId, place, signal }: Invocation<Host>,
+  { host, callId, place, signal, facts }: Invocation<Host>,
 ): FullContext {
   const given = fullContext((typeof context === "function" ? context(host) : context) ?? {});
   return {
     ...given,
     callId: callId ? JSON.stringify([callId, place]) : given.callId,
     signal: given.signal ?? signal,
+    facts: facts ? { ...facts, ...given.facts } : given.facts,
   };
 }
 

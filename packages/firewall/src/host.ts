@@ -23,6 +23,7 @@ import {
   finishClaim,
   type Handoff,
   handoffOf,
+  listOpenClaims,
 } from "./call/handoff.js";
 import {
   type CallOptions,
@@ -121,6 +122,23 @@ export async function finish(
   options: FinishOptions = {},
 ): Promise<Outcome> {
   return finishClaim(engineOf(firewall), claim, ending, options);
+}
+
+/**
+ * The claims of `begin` that have had no reply, oldest first. With `args`, only those that were made with these
+ * arguments. It is for a host whose replies do not say which call they answer.
+ *
+ * @example
+ * const claim = (await openClaims(firewall, { args })).findLast((open) => open.tool === tool && open.mission === mission);
+ *
+ * @throws SpragError `invalid_argument` or `store_unavailable`.
+ */
+export async function openClaims(
+  firewall: Firewall,
+  options: { readonly scope?: string; readonly args?: unknown } = {},
+): Promise<ClaimNames[]> {
+  checkOptions("openClaims", options, { scope: A_NAME, args: ANYTHING });
+  return listOpenClaims(engineOf(firewall), options.scope ?? DEFAULT_NAME, options.args);
 }
 
 /**

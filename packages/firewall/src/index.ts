@@ -28,6 +28,7 @@ export {
   finish,
   type HostOptions,
   isPassed,
+  openClaims,
   requestFor,
   run,
   runWith,

@@ -3,6 +3,7 @@
  *
  * @module sprag/claude
  */
-export { governTool, type HookOptions, type HookTiming } from "@sprag/adapters/claude";
-export type { HookInput, HookOutput } from "@sprag/adapters/claude-events";
+export { governTool } from "@sprag/adapters/claude";
+export type { HookOptions, HookTiming } from "@sprag/adapters/hooks";
+export type { HookInput, HookOutput } from "@sprag/adapters/hooks/claude";
 export type { AdapterSpec } from "@sprag/adapters/spec";

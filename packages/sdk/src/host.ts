@@ -14,5 +14,6 @@ export {
   type Handoff,
   type HostOptions,
   isPassed,
+  openClaims,
   run,
 } from "@sprag/firewall";

@@ -1,15 +1,9 @@
-import { answerHook, DEFAULT_DEADLINE_MS } from "@sprag/adapters/claude";
-import {
-  CALL_EVENTS,
-  failure,
-  type HookInput,
-  type HookOutput,
-  problemWithEvent,
-  serverOf,
-} from "@sprag/adapters/claude-events";
+import { answerHook, DEFAULT_DEADLINE_MS } from "@sprag/adapters/hooks";
+import { failure, type HookEvent, type HookHost, isAboutCall, problemWithEvent } from "@sprag/adapters/hooks/host";
 import { openFirewall } from "@sprag/builtins";
 import { SpragError } from "@sprag/core";
 import { type Command, Option } from "commander";
+import { HOSTS, type HostName, hostOption } from "../input/hook-hosts.js";
 import { readHookInput } from "../input/hook-input.js";
 import { readPrivateKey } from "../input/key-files.js";
 import { parseWholeNumber } from "../input/parse.js";
@@ -18,6 +12,7 @@ import { examples } from "../output/layout.js";
 import { visible, warn } from "../output/terminal.js";
 
 interface HookOptions {
+  readonly host: HostName;
   readonly policy: string;
   readonly store: string;
   readonly scope: string;
@@ -31,10 +26,9 @@ interface HookOptions {
 export function addHookCommand(program: Command): void {
   program
     .command("hook")
-    .description(
-      "Govern Claude's tools. Register it for PreToolUse, PostToolUse, PostToolUseFailure, PostToolBatch, Stop and SessionEnd.",
-    )
-    .summary("govern Claude's tools")
+    .description("Answer one hook of a coding agent, from standard input. sprag install --host registers it.")
+    .summary("answer a coding agent's hook")
+    .addOption(hostOption("the agent that calls it").default("claude"))
     .requiredOption("--policy <file>", "the policy file, which maps tools to effects")
     .addOption(
       new Option("--store <store>", "the ledger: a SQLite file or a postgres:// URL")
@@ -43,7 +37,7 @@ export function addHookCommand(program: Command): void {
     )
     .addOption(new Option("--scope <name>", "the tenant").env("SPRAG_SCOPE").default("default"))
     .option("--signing-key <file>", "a private JWK; PostgreSQL needs one")
-    .option("--mission <name>", "the mission (default: Claude's session id)")
+    .option("--mission <name>", "the mission (default: the agent's session id)")
     .addOption(
       new Option("--ask <who>", "leave it to Claude's own prompt, where a rule only asks").choices(["host"]),
     )
@@ -62,16 +56,17 @@ export function addHookCommand(program: Command): void {
     .action(runHook);
 }
 
-/** Claude runs the tool when a hook crashes or overruns, so every end, however it comes, is an answer. */
+/** An agent may run the tool when a hook crashes or overruns, so every end, however it comes, is an answer. */
 async function runHook(options: HookOptions): Promise<void> {
-  let event = "PreToolUse";
+  const host = HOSTS[options.host];
+  let event = host.events.before;
   let answered = false;
-  const answer = (output: HookOutput, code: number = EXIT.ok) => {
+  const answer = (output: object = {}, code: number = EXIT.ok) => {
     if (answered) return;
     answered = true;
     process.stdout.write(`${visible(JSON.stringify(output))}\n`, () => process.exit(code));
   };
-  const fail = (error: unknown) => answer(failure(event, error));
+  const fail = (error: unknown) => answer(failure(host, event, error));
   process.on("uncaughtException", fail);
   // Counted from the start of the process, as the host counts.
   const leftMs = () => Math.max(0, options.deadline * 1000 - performance.now());
@@ -80,21 +75,23 @@ async function runHook(options: HookOptions): Promise<void> {
   try {
     const input = await readHookInput(process.stdin);
     event = input.hook_event_name;
-    const problem = problemWithEvent(event);
+    const problem = problemWithEvent(host, event);
     if (problem) {
       warn(problem);
-      // Code 2 stops the tool that an event names. At any other event it could keep Claude from ending its turn.
-      return answer({ systemMessage: problem }, input.tool_name === undefined ? EXIT.refused : EXIT.usage);
+      // Code 2 stops the tool that an event names. At any other event it could keep the agent from ending its turn.
+      if (input.tool_name === undefined) return answer({ systemMessage: problem }, EXIT.refused);
+      // Gemini CLI heeds the code only where the output is not JSON, so it gets its own denial.
+      return answer({ ...HOSTS.gemini.deny(problem), systemMessage: problem }, EXIT.usage);
     }
-    if (CALL_EVENTS.includes(event) && typeof input.tool_name !== "string")
+    if (isAboutCall(host, event) && typeof input.tool_name !== "string")
       throw new SpragError("invalid_argument", "The hook's input has no tool_name.");
-    answer(await respond(options, input, leftMs));
+    answer(await respond(host, options, input, leftMs));
   } catch (error) {
     fail(error);
   }
 }
 
-async function respond(options: HookOptions, input: HookInput, leftMs: () => number): Promise<HookOutput> {
+async function respond(host: HookHost, options: HookOptions, input: HookEvent, leftMs: () => number): Promise<object | undefined> {
   const { loadPolicy } = await import("@sprag/policy");
   const loaded = await loadPolicy(options.policy, { callTool: cannotCall });
   const context = { scope: options.scope, mission: options.mission ?? input.session_id };
@@ -106,8 +103,9 @@ async function respond(options: HookOptions, input: HookInput, leftMs: () => num
   });
   try {
     const leaseMs = options.lease === undefined ? undefined : options.lease * 1000;
-    const spec = { ...loaded.tool(input.tool_name ?? "", serverOf(input)), context };
-    return await answerHook(firewall, spec, input, {
+    const call = isAboutCall(host, input.hook_event_name) ? host.callOf(input) : undefined;
+    const spec = { ...loaded.tool(call?.name ?? "", call?.server), context };
+    return await answerHook({ firewall, host, spec, input }, {
       ask: options.ask,
       leaseMs,
       deadlineMs: leftMs(),

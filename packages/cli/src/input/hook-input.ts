@@ -1,5 +1,5 @@
-// A hook that runs out of memory gives no answer, and Claude then runs the tool. So its input is measured before it is parsed.
-import type { HookInput } from "@sprag/adapters/claude-events";
+// A hook that runs out of memory gives no answer, and an agent may then run the tool. So its input is measured before it is parsed.
+import type { HookEvent } from "@sprag/adapters/hooks/host";
 import { isObject, SpragError } from "@sprag/core";
 
 const MAX_BYTES = 16 * 1024 * 1024;
@@ -9,7 +9,7 @@ const MAX_VALUES = 200_000;
 const [QUOTE, BACKSLASH, COMMA, BRACKET, BRACE] = Buffer.from('"\\,[{');
 
 /** @throws SpragError `invalid_argument` for input that is too large, or is not a hook's. */
-export async function readHookInput(stream: AsyncIterable<Buffer>): Promise<HookInput> {
+export async function readHookInput(stream: AsyncIterable<Buffer>): Promise<HookEvent> {
   const refuse = (problem: string) => new SpragError("invalid_argument", `The hook's input ${problem}`);
   const chunks: Buffer[] = [];
   let size = 0;
@@ -24,8 +24,8 @@ export async function readHookInput(stream: AsyncIterable<Buffer>): Promise<Hook
 
   const input: unknown = JSON.parse(new TextDecoder().decode(bytes));
   if (!isObject(input) || typeof input.hook_event_name !== "string")
-    throw refuse("has no hook_event_name. Give this command to Claude as a hook.");
-  return input as unknown as HookInput;
+    throw refuse("has no hook_event_name. Give this command to a coding agent as a hook.");
+  return input as unknown as HookEvent;
 }
 
 /** Each value but the outermost follows a comma or an opening bracket. */

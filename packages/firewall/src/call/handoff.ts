@@ -109,16 +109,35 @@ export async function finishClaim(
 /** What a host can tell its own claims by. */
 export type ClaimNames = Pick<Claim, "attemptId" | "mission" | "tool" | "callId">;
 
+const namesOf = ({ claim: { attemptId, mission, tool, callId } }: AttemptRecord): ClaimNames => ({
+  attemptId,
+  mission,
+  tool,
+  callId,
+});
+
+/** The attempts that were handed off and have had no reply, oldest first. */
+async function awaitingReply(engine: Engine, scope: string): Promise<AttemptRecord[]> {
+  const open = await engine.read(scope, attempts.open);
+  return open.filter(({ claim, settlement }) => claim.handedOff && settlement?.reply === undefined);
+}
+
+/** Given `args`, it leaves out the claims that were made with other arguments. */
+export async function listOpenClaims(engine: Engine, scope: string, args: unknown): Promise<ClaimNames[]> {
+  const given = argsAsJson(args);
+  const matches = ({ claim }: AttemptRecord) =>
+    claim.effect.secret ? couldBe(given, claim.args) : given !== undefined && sameJson(given, claim.args);
+  const open = await awaitingReply(engine, scope);
+  return (args === undefined ? open : open.filter(matches)).map(namesOf);
+}
+
 /** Settles, by reading back, the chosen claims that were handed off and have had no reply. */
 export async function abandonClaims(
   engine: Engine,
   scope: string,
   isChosen: (claim: ClaimNames) => boolean,
 ): Promise<Outcome[]> {
-  const chosen = (await engine.read(scope, attempts.open)).filter(
-    ({ claim: { handedOff, attemptId, mission, tool, callId }, settlement }) =>
-      handedOff && settlement?.reply === undefined && isChosen({ attemptId, mission, tool, callId }),
-  );
+  const chosen = (await awaitingReply(engine, scope)).filter((attempt) => isChosen(namesOf(attempt)));
   return Promise.all(
     chosen.map(async (attempt) => {
       await recover(engine, attempt, { isAbandoned: true });

@@ -1,0 +1,49 @@
+// Gemini CLI's hooks, as its hooks reference and its scheduler have them. An `allow` does nothing there. An `ask` would
+// turn a denial by Gemini's own policy into a prompt, so the hook gives neither.
+import type { Ending, HookEvent, HookHost } from "./host.js";
+
+interface GeminiInput extends HookEvent {
+  readonly mcp_context?: { readonly server_name: string; readonly tool_name: string };
+}
+
+const SHELL = "run_shell_command";
+
+// The shell says how a command ended only in its text for the model: first, or in the last lines, after the output.
+const STARTED = /^(?:<untrusted_context>\n)?Command (?:moved to|is running in) background/;
+const CANCELLED = /^(?:<untrusted_context>\n)?Command was (?:automatically )?cancelled/;
+const FAILED = /^(?:Exit Code|Signal): \w+\n(?:Background PIDs: .*\n)?Process Group PGID: /m;
+
+function endingOf({ tool_name, tool_response: result }: GeminiInput): Ending {
+  const { llmContent, error } = Object(result);
+  const text = tool_name === SHELL && typeof llmContent === "string" ? llmContent : "";
+  if (STARTED.test(text)) return { is: "started" };
+  if (CANCELLED.test(text)) return { is: "interrupted" };
+  return { is: error || FAILED.test(text) ? "error" : "done", reply: { result } };
+}
+
+const MILLISECONDS = { timeout: 30_000 };
+
+export const gemini: HookHost<GeminiInput> = {
+  title: "Gemini CLI",
+  events: { before: "BeforeTool", after: ["AfterTool"], end: ["AfterAgent", "SessionEnd"] },
+  callOf: ({ tool_name: name = "", mcp_context: mcp }) =>
+    mcp ? { name: `mcp__${mcp.server_name}__${mcp.tool_name}`, server: mcp.server_name } : { name },
+  endingOf,
+  endsSubagents: () => true,
+  deny: (reason) => ({ decision: "deny", reason }),
+  note: (event, text) =>
+    event === "AfterTool"
+      ? { hookSpecificOutput: { hookEventName: event, additionalContext: text } }
+      : { systemMessage: text },
+  settings: {
+    file: ".gemini/settings.json",
+    shell: SHELL,
+    entries: {
+      BeforeTool: MILLISECONDS,
+      AfterTool: MILLISECONDS,
+      AfterAgent: MILLISECONDS,
+      SessionEnd: MILLISECONDS,
+    },
+    next: "Start Gemini CLI in this folder, and trust the folder. Until then Gemini skips the hooks, and nothing is governed.",
+  },
+};
