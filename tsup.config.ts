@@ -1,6 +1,7 @@
 import { copyFileSync, readdirSync, writeFileSync } from "node:fs";
 import { basename } from "node:path";
 import { defineConfig } from "tsup";
+import { buildHook } from "./packages/cli/build-hook.js";
 import { buildPages } from "./packages/console/src/pages.js";
 
 const subpaths = readdirSync("packages/sdk/src").map((file) => [
@@ -33,5 +34,6 @@ export default defineConfig(({ outDir = "dist" }) => ({
   async onSuccess() {
     copyFileSync("packages/policy/policy.schema.json", `${outDir}/policy.schema.json`);
     writeFileSync(`${outDir}/verify.html`, pages.verifier.html);
+    await buildHook(outDir);
   },
 }));

@@ -27,7 +27,14 @@ export const claude: Agent = {
             "tool_use",
           ]
         : [{ type: "text", text: "" }, { type: "text_delta", text: turn.text }, "end_turn"];
-    const message = { id: turn.id, type: "message", role: "assistant", model: "scripted", content: [], usage };
+    const message = {
+      id: turn.id,
+      type: "message",
+      role: "assistant",
+      model: "scripted",
+      content: [],
+      usage,
+    };
     return [
       { type: "message_start", message },
       { type: "content_block_start", index: 0, content_block },

@@ -15,7 +15,11 @@ export const gemini: Agent = {
     writeFileSync(join(home, ".gemini/settings.json"), JSON.stringify(SETTINGS));
     const flags = ["--model", "scripted", "--approval-mode", "yolo", "--prompt", prompt];
     return {
-      env: { GOOGLE_GEMINI_BASE_URL: modelUrl, GEMINI_API_KEY: "scripted", GEMINI_CLI_TRUST_WORKSPACE: "true" },
+      env: {
+        GOOGLE_GEMINI_BASE_URL: modelUrl,
+        GEMINI_API_KEY: "scripted",
+        GEMINI_CLI_TRUST_WORKSPACE: "true",
+      },
       args: [installed("@google/gemini-cli/bundle/gemini.js"), ...flags],
     };
   },

@@ -7,7 +7,7 @@ import { governTool } from "sprag/claude";
 import { begin, finish, run } from "sprag/host";
 import { jsonDocument, openRuns } from "sprag/runs";
 import { hostConformance } from "sprag/testing";
-import { describe, test } from "vitest";
+import { describe, expect, test } from "vitest";
 
 export const TOOLS = ["pay", "read", "shell"];
 
@@ -79,6 +79,41 @@ export const claudeWith = (hook) =>
         ? send("PostToolUseFailure", { error: result.content[0].text })
         : send("PostToolUse", { tool_response: result }));
       return additionalContext ? JSON.parse(additionalContext) : { status: "passed" };
+    },
+    { waitsForLease: true },
+  );
+
+/** Plays Codex's part. It has Claude's shapes, and one event after a tool however that ended. */
+export const codexWith = (hook) =>
+  claudeWith(async (setup, { error, ...input }) => {
+    const failed = {
+      hook_event_name: "PostToolUse",
+      tool_response: { content: [{ text: error }], isError: true },
+    };
+    const answer = await hook(setup, { ...input, turn_id: "t1", ...(error && failed) });
+    expect(["deny", undefined]).toContain(answer.hookSpecificOutput?.permissionDecision);
+    return answer;
+  });
+
+/** Plays Gemini CLI's part, which gives a call no id. */
+export const geminiWith = (hook) =>
+  stateless(
+    async (setup, { name, args }) => {
+      const input = { session_id: "s1", tool_name: name, tool_input: args };
+      const { decision, reason } = await hook(setup, { ...input, hook_event_name: "BeforeTool" });
+      if (decision) return decision === "deny" && JSON.parse(reason);
+      const { result } = await replyOf(setup.tool(name, args));
+      if (!result) return { status: "unknown" };
+      const tool_response = {
+        llmContent: result.content,
+        error: result.isError ? { message: "Failed." } : undefined,
+      };
+      const { hookSpecificOutput } = await hook(setup, {
+        ...input,
+        hook_event_name: "AfterTool",
+        tool_response,
+      });
+      return hookSpecificOutput ? JSON.parse(hookSpecificOutput.additionalContext) : { status: "passed" };
     },
     { waitsForLease: true },
   );

@@ -14,7 +14,14 @@ import {
   openClaims,
   type Reply,
 } from "@sprag/firewall";
-import { type Ending, failure, type HookCall, type HookEvent, type HookHost, problemWithEvent } from "./hooks/host.js";
+import {
+  type Ending,
+  failure,
+  type HookCall,
+  type HookEvent,
+  type HookHost,
+  problemWithEvent,
+} from "./hooks/host.js";
 import { type AdapterSpec, callOf, contextOf, type Invocation } from "./spec.js";
 
 export interface HookTiming {
@@ -51,7 +58,8 @@ export async function answerHook<Input extends HookEvent, Output>(
   const event = input.hook_event_name;
   const problem = problemWithEvent(host, event);
   // An unknown event that names a tool may come before that tool.
-  if (problem) return { ...(input.tool_name !== undefined && host.deny(problem)), ...host.note(event, problem) };
+  if (problem)
+    return { ...(input.tool_name !== undefined && host.deny(problem)), ...host.note(event, problem) };
   try {
     if (host.events.end.includes(event)) return await atEnd(hook);
     const call = host.callOf(input);
@@ -80,7 +88,10 @@ function placeIn({ callId = "" }: ClaimNames): string {
   }
 }
 
-function invocationOf<Input extends HookEvent>(input: Input, { name, id }: Partial<HookCall> = {}): Invocation<Input> {
+function invocationOf<Input extends HookEvent>(
+  input: Input,
+  { name, id }: Partial<HookCall> = {},
+): Invocation<Input> {
   const facts = typeof input.cwd === "string" ? { cwd: input.cwd } : undefined;
   return { name, args: input.tool_input, host: input, callId: id, place: placeOf(input), facts };
 }
@@ -104,7 +115,9 @@ async function beforeTool<Input extends HookEvent, Output>(
   const call = callOf(firewall, spec, invocationOf(input, { name, id }));
   const begun = await beginWithin(deadlineMs, firewall, call, { leaseMs, ask: prompt ? ask : undefined });
   if (!begun)
-    return host.deny(`Sprag did not decide within ${deadlineMs} ms, so this call did not run. Make it again later.`);
+    return host.deny(
+      `Sprag did not decide within ${deadlineMs} ms, so this call did not run. Make it again later.`,
+    );
   if (begun.status === "passed") return undefined;
   if (begun.status !== "claimed") return host.deny(modelText(begun));
 
@@ -149,10 +162,13 @@ async function afterTool<Input extends HookEvent, Output>(
   const { scope, mission } = context;
   const callId = String(outer?.callId ?? (call.id ? context.callId : await latestCallId(hook, call, scope)));
   const claim = { callId, scope, mission };
-  const known = outer ? {} : { args: input.tool_input, context, effect: spec.effect, ref: spec.ref };
+  const known = outer
+    ? {}
+    : { args: input.tool_input, context, effect: spec.effect, ref: spec.ref, cost: spec.cost };
   let outcome: Outcome | undefined;
   if ("reply" in ending) {
-    const classify = (reply: Reply) => spec.classify?.(reply) ?? (ending.is === "error" ? "ended" : undefined);
+    const classify = (reply: Reply) =>
+      spec.classify?.(reply) ?? (ending.is === "error" ? "ended" : undefined);
     outcome = await finish(firewall, claim, ending.reply, { ...known, classify });
   } else if (ending.is === "refused") {
     const error = new NotApplied(`${host.title} did not run it: ${ending.why}`);
@@ -170,9 +186,14 @@ async function latestCallId<Input extends HookEvent>(
   scope: string,
 ): Promise<string> {
   const claims = await openClaims(firewall, { scope, args: input.tool_input });
-  const claim = claims.findLast((open) => open.tool === (spec.tool ?? name) && placeIn(open) === placeOf(input));
+  const claim = claims.findLast(
+    (open) => open.tool === (spec.tool ?? name) && placeIn(open) === placeOf(input),
+  );
   if (claim?.callId) return claim.callId;
-  throw new SpragError("not_found", "The session has no claim with these arguments, so its result cannot be recorded.");
+  throw new SpragError(
+    "not_found",
+    "The session has no claim with these arguments, so its result cannot be recorded.",
+  );
 }
 
 /** Whether the model has already been told all that the outcome says. */
@@ -182,7 +203,12 @@ function isAsReported(ending: Ending, outcome: Outcome): boolean {
   return isDone && outcome.reply === "ok" && "reply" in ending && "result" in ending.reply;
 }
 
-async function atEnd<Input extends HookEvent>({ firewall, host, spec, input }: Hook<Input, unknown>): Promise<undefined> {
+async function atEnd<Input extends HookEvent>({
+  firewall,
+  host,
+  spec,
+  input,
+}: Hook<Input, unknown>): Promise<undefined> {
   const { scope } = contextOf(spec, invocationOf(input));
   const hasEnded = (place: string) =>
     place === placeOf(input) || (host.endsSubagents(input) && place.startsWith(`${input.session_id}/`));

@@ -1,16 +1,8 @@
 #!/usr/bin/env node
-import { EXIT } from "./output/exit.js";
-import { isClosedPipe, warn } from "./output/terminal.js";
-import { runProgram } from "./program.js";
+import { createRequire } from "node:module";
+import { hookScript } from "./input/launcher.js";
 
-// A reader that has seen enough, such as `head`, is no fault. The command still ends with its own exit code.
-process.stdout.on("error", (error) => {
-  if (isClosedPipe(error)) return;
-  warn(`sprag: The output cannot be written: ${error.message}`);
-  process.exit(EXIT.fault);
-});
-process.stderr.on("error", (error) => {
-  if (!isClosedPipe(error)) process.exit(EXIT.fault);
-});
-
-await runProgram(process.argv.slice(2));
+// An agent waits for its hook at every call, so nothing else is loaded for one.
+const hook = process.argv[2] === "hook" && hookScript();
+if (hook) createRequire(import.meta.url)(hook);
+else await (await import("./main.js")).main();

@@ -35,7 +35,8 @@ function canPrompt(input: HookInput): boolean {
 }
 
 function callOf({ tool_name: name = "", tool_use_id: id, mcp_server }: HookInput): HookCall {
-  if (!id) throw new SpragError("invalid_argument", "The hook's input has no tool_use_id. Upgrade the agent.");
+  if (!id)
+    throw new SpragError("invalid_argument", "The hook's input has no tool_use_id. Upgrade the agent.");
   // Older versions have the server only in the tool's name.
   return { name, id, server: mcp_server?.name ?? /^mcp__(.+?)__/.exec(name)?.[1] };
 }
@@ -104,6 +105,7 @@ export const claude: HookHost<HookInput, HookOutput> = {
       SubagentStop: SECONDS,
       SessionEnd: SECONDS,
     },
+    switchedOffBy: ({ disableAllHooks }) => (disableAllHooks ? "disableAllHooks" : undefined),
     next: "Start Claude Code in this folder, or restart it.",
   },
 };

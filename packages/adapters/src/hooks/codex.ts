@@ -12,7 +12,11 @@ const BRIEFLY = { timeout: 3 };
 
 export const codex: HookHost<CodexInput, HookOutput> = {
   title: "Codex",
-  events: { before: "PreToolUse", after: ["PostToolUse"], end: ["Stop", "Interrupt", "SubagentStop", "SessionEnd"] },
+  events: {
+    before: "PreToolUse",
+    after: ["PostToolUse"],
+    end: ["Stop", "Interrupt", "SubagentStop", "SessionEnd"],
+  },
   callOf: (input) => ({
     ...claude.callOf(input),
     // Codex takes a patch out of a shell command, and applies it as a call of its own.

@@ -44,6 +44,8 @@ export const gemini: HookHost<GeminiInput> = {
       AfterAgent: MILLISECONDS,
       SessionEnd: MILLISECONDS,
     },
+    switchedOffBy: ({ hooksConfig }) =>
+      Object(hooksConfig).enabled === false ? "hooksConfig.enabled" : undefined,
     next: "Start Gemini CLI in this folder, and trust the folder. Until then Gemini skips the hooks, and nothing is governed.",
   },
 };

@@ -36,7 +36,11 @@ export type Ending =
 export interface HookHost<Input extends HookEvent = HookEvent, Output = object> {
   readonly title: string;
   /** The events before a tool, after one, and after which no reply will come. */
-  readonly events: { readonly before: string; readonly after: readonly string[]; readonly end: readonly string[] };
+  readonly events: {
+    readonly before: string;
+    readonly after: readonly string[];
+    readonly end: readonly string[];
+  };
   /** @throws SpragError `invalid_argument` if the event lacks what the agent always sends. */
   callOf(input: Input): HookCall;
   endingOf(input: Input): Ending;
@@ -60,6 +64,8 @@ export interface HookSettings {
   readonly shell: string;
   /** The events to register for, each with what its entry has beside the command. */
   readonly entries: Readonly<Record<string, { readonly timeout: number; readonly onFailure?: "block" }>>;
+  /** The setting, in that file, under which the agent would run no hook. */
+  switchedOffBy?(settings: Readonly<Record<string, unknown>>): string | undefined;
   /** What the user must still do, before the agent runs the hook. */
   readonly next: string;
 }
@@ -69,7 +75,10 @@ export function isAboutCall({ events }: Pick<HookHost, "events">, event: string)
 }
 
 /** What is wrong with an event that the hook does not know. */
-export function problemWithEvent({ title, events }: Pick<HookHost, "title" | "events">, event: string): string | undefined {
+export function problemWithEvent(
+  { title, events }: Pick<HookHost, "title" | "events">,
+  event: string,
+): string | undefined {
   const known = [events.before, ...events.after, ...events.end];
   if (known.includes(event)) return undefined;
   return `Sprag's hook for ${title} does not know the event ${JSON.stringify(event)}. Register it only for ${known.join(", ")}, or name another agent with --host.`;

@@ -1,5 +1,11 @@
 import { answerHook, DEFAULT_DEADLINE_MS } from "@sprag/adapters/hooks";
-import { failure, type HookEvent, type HookHost, isAboutCall, problemWithEvent } from "@sprag/adapters/hooks/host";
+import {
+  failure,
+  type HookEvent,
+  type HookHost,
+  isAboutCall,
+  problemWithEvent,
+} from "@sprag/adapters/hooks/host";
 import { openFirewall } from "@sprag/builtins";
 import { SpragError } from "@sprag/core";
 import { type Command, Option } from "commander";
@@ -91,7 +97,12 @@ async function runHook(options: HookOptions): Promise<void> {
   }
 }
 
-async function respond(host: HookHost, options: HookOptions, input: HookEvent, leftMs: () => number): Promise<object | undefined> {
+async function respond(
+  host: HookHost,
+  options: HookOptions,
+  input: HookEvent,
+  leftMs: () => number,
+): Promise<object | undefined> {
   const { loadPolicy } = await import("@sprag/policy");
   const loaded = await loadPolicy(options.policy, { callTool: cannotCall });
   const context = { scope: options.scope, mission: options.mission ?? input.session_id };
@@ -105,11 +116,14 @@ async function respond(host: HookHost, options: HookOptions, input: HookEvent, l
     const leaseMs = options.lease === undefined ? undefined : options.lease * 1000;
     const call = isAboutCall(host, input.hook_event_name) ? host.callOf(input) : undefined;
     const spec = { ...loaded.tool(call?.name ?? "", call?.server), context };
-    return await answerHook({ firewall, host, spec, input }, {
-      ask: options.ask,
-      leaseMs,
-      deadlineMs: leftMs(),
-    });
+    return await answerHook(
+      { firewall, host, spec, input },
+      {
+        ask: options.ask,
+        leaseMs,
+        deadlineMs: leftMs(),
+      },
+    );
   } finally {
     await firewall.close();
   }

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import type { StoreOptions } from "../input/store.js";
 
-function quoted(word: string): string {
+export function quoted(word: string): string {
   return /^[\w@%+:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 }
 

@@ -4,6 +4,7 @@ import { type Listing, listTools } from "./list-tools.js";
 import { findServers, parseConfig, type ServerEntry } from "./servers.js";
 import { type Change, keep, type ProxySetup, unwrap, wrap } from "./wrap.js";
 
+export { planHooks } from "./hooks.js";
 export type { Listing, ProxySetup };
 
 export type ServerChange = Change & {

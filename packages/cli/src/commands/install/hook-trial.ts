@@ -1,0 +1,56 @@
+// Plays an agent's part against the very command that its settings will have. No tool is run.
+import { execFile } from "node:child_process";
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { COULD_NOT_CHECK, type HookHost } from "@sprag/adapters/hooks/host";
+import { errorText, SpragError } from "@sprag/core";
+
+export const TRIAL_COMMAND = "touch sprag-trial.txt";
+
+const refusal = (why: string) =>
+  new SpragError("invalid_argument", `The hook does not work, so nothing was written. ${why}`);
+
+/** Sends one event through a shell, as an agent does, and gives the hook's answer. */
+async function send(line: string, event: object): Promise<string> {
+  const running = promisify(execFile)("sh", ["-c", line]);
+  // A hook that cannot start reads nothing, and its exit says why.
+  running.child.stdin
+    ?.on("error", () => {})
+    .end(JSON.stringify({ session_id: "trial", cwd: process.cwd(), ...event }));
+  const { stdout } = await running.catch((error) => {
+    throw refusal(String(error.stderr).trim() || errorText(error.code));
+  });
+  return stdout.trim();
+}
+
+async function expectSilence(line: string, event: object): Promise<void> {
+  const answer = await send(line, event);
+  if (answer !== "{}") throw refusal(`It answered: ${answer}`);
+}
+
+/**
+ * Ends a turn on the real ledger, which records nothing. Then it sends a call on a scratch ledger, so that no owner is
+ * asked about it. It gives whether the policy let that call through.
+ *
+ * @throws SpragError `invalid_argument` if the hook cannot start, or cannot use its policy or its ledger.
+ */
+export async function tryHook(
+  { events, settings }: HookHost,
+  lineFor: (store?: string) => string,
+): Promise<boolean> {
+  await expectSilence(lineFor(), { hook_event_name: events.end[0] });
+  const folder = await mkdtemp(join(tmpdir(), "sprag-trial-"));
+  try {
+    const line = lineFor(join(folder, "trial.db"));
+    const call = { tool_name: settings.shell, tool_input: { command: TRIAL_COMMAND }, tool_use_id: "trial" };
+    const answer = await send(line, { ...call, hook_event_name: events.before });
+    if (answer.includes(COULD_NOT_CHECK)) throw refusal(`It answered: ${answer}`);
+    if (answer !== "{}") return false;
+    await send(line, { ...call, hook_event_name: events.after[0], tool_response: "" });
+    return true;
+  } finally {
+    await rm(folder, { recursive: true, force: true });
+  }
+}
