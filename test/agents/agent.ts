@@ -12,6 +12,8 @@ import { promisify } from "node:util";
 export interface ToolCall {
   readonly name: string;
   readonly args: object;
+  /** The MCP server that has the tool. */
+  readonly server?: string;
 }
 
 /**

@@ -1,6 +1,8 @@
 // Claude Code, through its Agent SDK, with a model that speaks the Messages API.
 import { fileURLToPath } from "node:url";
-import type { Agent } from "./agent.js";
+import type { Agent, ToolCall } from "./agent.js";
+
+const nameOf = ({ server, name }: ToolCall) => (server ? `mcp__${server}__${name}` : name);
 
 export const claude: Agent = {
   prepare: (_home, modelUrl, prompt) => ({
@@ -22,7 +24,7 @@ export const claude: Agent = {
     const [content_block, delta, stop_reason] =
       "call" in turn
         ? [
-            { type: "tool_use", id: turn.id, name: turn.call.name, input: {} },
+            { type: "tool_use", id: turn.id, name: nameOf(turn.call), input: {} },
             { type: "input_json_delta", partial_json: JSON.stringify(turn.call.args) },
             "tool_use",
           ]

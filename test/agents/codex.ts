@@ -44,6 +44,7 @@ export const codex = (flags: readonly string[] = ["--sandbox", "workspace-write"
             type: "function_call",
             call_id: turn.id,
             name: turn.call.name,
+            namespace: turn.call.server && `mcp__${turn.call.server}`,
             arguments: JSON.stringify(turn.call.args),
           }
         : { type: "message", role: "assistant", content: [{ type: "output_text", text: turn.text }] };

@@ -30,6 +30,7 @@ function project(files = {}, bin = BIN) {
     writeFileSync(join(cwd, name), text);
   }
   const env = { PATH: process.env.PATH };
+  let calls = 0;
   const read = (name) => readFileSync(join(cwd, name), "utf8");
   return {
     cwd,
@@ -39,7 +40,7 @@ function project(files = {}, bin = BIN) {
     /** Runs the registered command as an agent would, from elsewhere and with no PATH. */
     call({ file, before }) {
       const { command } = parse(read(file)).hooks[before].at(-1).hooks[0];
-      const event = { hook_event_name: before, session_id: "s", tool_name: "Go", tool_input: {} };
+      const event = { hook_event_name: before, session_id: "s", tool_name: "Go", tool_input: { n: calls++ } };
       const input = JSON.stringify({ ...event, tool_use_id: crypto.randomUUID() });
       return spawnSync("/bin/sh", ["-c", command], { input, cwd: "/", env: {}, encoding: "utf8" });
     },

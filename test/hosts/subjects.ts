@@ -83,7 +83,10 @@ export const claudeWith = (hook) =>
     { waitsForLease: true },
   );
 
-/** Plays Codex's part. It has Claude's shapes, and one event after a tool however that ended. */
+/**
+ * Plays Codex's part, which has Claude's shapes and one event after a tool. The real one sends no event for an MCP tool's
+ * error result, and test/agents shows what comes of that.
+ */
 export const codexWith = (hook) =>
   claudeWith(async (setup, { error, ...input }) => {
     const failed = {
@@ -104,10 +107,8 @@ export const geminiWith = (hook) =>
       if (decision) return decision === "deny" && JSON.parse(reason);
       const { result } = await replyOf(setup.tool(name, args));
       if (!result) return { status: "unknown" };
-      const tool_response = {
-        llmContent: result.content,
-        error: result.isError ? { message: "Failed." } : undefined,
-      };
+      const error = { message: result.content[0].text };
+      const tool_response = { llmContent: result.content, ...(result.isError && { error }) };
       const { hookSpecificOutput } = await hook(setup, {
         ...input,
         hook_event_name: "AfterTool",

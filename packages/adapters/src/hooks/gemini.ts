@@ -13,12 +13,26 @@ const STARTED = /^(?:<untrusted_context>\n)?Command (?:moved to|is running in) b
 const CANCELLED = /^(?:<untrusted_context>\n)?Command was (?:automatically )?cancelled/;
 const FAILED = /^(?:Exit Code|Signal): \w+\n(?:Background PIDs: .*\n)?Process Group PGID: /m;
 
-function endingOf({ tool_name, tool_response: result }: GeminiInput): Ending {
+function endingOf({ tool_name, tool_response: result, mcp_context }: GeminiInput): Ending {
   const { llmContent, error } = Object(result);
   const text = tool_name === SHELL && typeof llmContent === "string" ? llmContent : "";
   if (STARTED.test(text)) return { is: "started" };
   if (CANCELLED.test(text)) return { is: "interrupted" };
-  return { is: error || FAILED.test(text) ? "error" : "done", reply: { result } };
+  if (!error) return { is: FAILED.test(text) ? "error" : "done", reply: { result } };
+  const message = String(error.message);
+  const own = mcp_context && serversResultIn(message);
+  return { is: "error", reply: own ? { result: own } : { error: message } };
+}
+
+/** Gemini quotes a server's error result in a message of its own. A mapping's `notApplied` is about the server's words. */
+function serversResultIn(message: string): unknown {
+  const start = message.lastIndexOf(' with response: [{"functionResponse":');
+  if (start < 0) return undefined;
+  try {
+    return JSON.parse(message.slice(message.indexOf("[", start)))[0].functionResponse.response;
+  } catch {
+    return undefined;
+  }
 }
 
 const MILLISECONDS = { timeout: 30_000 };
