@@ -1,4 +1,5 @@
 // `sprag hook` alone. The build makes one file of it and its libraries, since loading is most of a hook's time.
+import "./zod-jitless.js";
 import { Command } from "commander";
 import { addHookCommand } from "../commands/hook.js";
 import { report } from "../output/exit.js";
