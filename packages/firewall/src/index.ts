@@ -41,6 +41,7 @@ export {
   finish,
   type HostOptions,
   isPassed,
+  openClaims,
   requestFor,
   run,
   runWith,

@@ -26,6 +26,7 @@ export {
   keyOfCoveredTarget,
   keyOfType,
   keyOfUntargeted,
+  keyOfWords,
   keysOfCover,
   keysOfCovered,
   keysToFile,
