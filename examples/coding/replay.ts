@@ -22,7 +22,9 @@ export async function replay(text: string): Promise<Verdict[]> {
   const home = realpathSync(mkdtempSync("/var/tmp/sprag-coding-"));
   const project = join(home, "project");
   try {
-    const calls = recording.parse(JSON.parse(text.replaceAll("{project}", project).replaceAll("{home}", home)));
+    const calls = recording.parse(
+      JSON.parse(text.replaceAll("{project}", project).replaceAll("{home}", home)),
+    );
     makeProject(project, calls);
     const verdicts = await judge(project, calls);
     return verdicts.map((one) => ({ ...one, call: one.call.replaceAll(project, "{project}") }));
@@ -35,7 +37,9 @@ export async function replay(text: string): Promise<Verdict[]> {
 function makeProject(project: string, calls: Recording): void {
   mkdirSync(join(project, ".git"), { recursive: true });
   writeFileSync(join(project, "sprag.yaml"), CODING_STARTER);
-  const paths = calls.flatMap(({ input }) => (typeof input.file_path === "string" ? resolve(input.file_path) : []));
+  const paths = calls.flatMap(({ input }) =>
+    typeof input.file_path === "string" ? resolve(input.file_path) : [],
+  );
   const inside = paths.filter((path) => path.startsWith(`${project}/`));
   for (const path of inside) mkdirSync(dirname(path), { recursive: true });
   for (const path of inside) if (!existsSync(path)) writeFileSync(path, "");
@@ -46,9 +50,13 @@ async function judge(project: string, calls: Recording): Promise<Verdict[]> {
   const firewall = await openFirewall({ store: ":memory:", ...loaded });
   const verdicts: Verdict[] = [];
   for (const [index, { tool, input }] of calls.entries()) {
-    const begun = await begin(firewall, loaded.callFor(tool, input, { callId: `call_${index}`, facts: { cwd: project } }));
+    const begun = await begin(
+      firewall,
+      loaded.callFor(tool, input, { callId: `call_${index}`, facts: { cwd: project } }),
+    );
     if (begun.status === "claimed") await finish(firewall, begun.handoff, { result: null });
-    const reasons = begun.status === "pending" ? begun.request.reasons : begun.status === "blocked" ? begun.reasons : [];
+    const reasons =
+      begun.status === "pending" ? begun.request.reasons : begun.status === "blocked" ? begun.reasons : [];
     const runs = begun.status === "claimed" || begun.status === "passed";
     verdicts.push({
       verdict: runs ? "run" : begun.status === "pending" ? "ask" : "block",

@@ -7,7 +7,17 @@ import commands from "./commands.json" with { type: "json" };
 import otherSpellings from "./other-spellings.json" with { type: "json" };
 import { openProject } from "./project.js";
 
-const RULES = ["no-force-push", "secrets", "keep-the-project", "own-files", "discarding-work", "outside-the-project", "unknown-path", "publishing", "infrastructure"];
+const RULES = [
+  "no-force-push",
+  "secrets",
+  "keep-the-project",
+  "own-files",
+  "discarding-work",
+  "outside-the-project",
+  "unknown-path",
+  "publishing",
+  "infrastructure",
+];
 
 test.each([
   ["common commands", commands],

@@ -41,7 +41,11 @@ export async function openProject(edit = (policy) => policy) {
     "sprag.yaml": edit(CODING_STARTER),
   });
   symlinkSync("../other", join(project, "link"));
-  for (const args of [["init", "-q"], ["add", "-A"]]) execFileSync("git", args, { cwd: project, env: { PATH: process.env.PATH } });
+  for (const args of [
+    ["init", "-q"],
+    ["add", "-A"],
+  ])
+    execFileSync("git", args, { cwd: project, env: { PATH: process.env.PATH } });
 
   const loaded = await loadPolicy(join(project, "sprag.yaml"));
   const store = join(project, ".sprag/sprag.db");
@@ -51,7 +55,12 @@ export async function openProject(edit = (policy) => policy) {
     if (begun.status === "claimed") await finish(firewall, begun.handoff, { result: "" }, { args });
     const verdict = { claimed: "run", passed: "run", pending: "ask", blocked: "block" }[begun.status];
     const reasons = begun.reasons ?? begun.request?.reasons ?? [];
-    return { ...begun, verdict, reasons, by: reasons.map(({ name, code }) => (code === "opaque" ? code : (name ?? code))) };
+    return {
+      ...begun,
+      verdict,
+      reasons,
+      by: reasons.map(({ name, code }) => (code === "opaque" ? code : (name ?? code))),
+    };
   }
   const bash = (command, context?) => call("Bash", { command }, context);
   return { home, project, store, loaded, firewall, call, bash, ana: owner(firewall, "ana") };
