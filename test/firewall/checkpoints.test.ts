@@ -38,7 +38,7 @@ async function openFilled() {
       }
     });
   const treeFaults = async () =>
-    (await audit(ledger, async () => {}, 0)).checks.find(({ name }) => name === "tree").faults;
+    (await audit(ledger, { verify: async () => {} }, 0)).checks.find(({ name }) => name === "tree").faults;
   return { firewall, store, list, fillTo, treeFaults };
 }
 

@@ -26,7 +26,9 @@ export async function openSignedShop(options = {}) {
   async function forgeEvent(event, ...subjects) {
     const [{ last }] = await sql("select max(seq) as last from events where scope = 'default'");
     const seq = Number(last ?? 0) + 1;
-    await sql(`insert into events values ('default', ${seq}, 0, 'default', ${quoted(event)})`);
+    await sql(
+      `insert into events (scope, seq, at, mission, body) values ('default', ${seq}, 0, 'default', ${quoted(event)})`,
+    );
     for (const subject of subjects)
       await sql(`insert into marks values ('default', ${quoted(subject)}, ${seq})`);
     return seq;

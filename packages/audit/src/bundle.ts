@@ -6,9 +6,10 @@ import {
   ledgerOf,
   type MissionFilter,
 } from "@sprag/firewall";
-import { receipts, tree } from "@sprag/ledger";
+import { attempts, erasures, history, receipts, type Transaction, tree } from "@sprag/ledger";
 import {
   type Entry,
+  type ErasedEntry,
   FORMAT_VERSION,
   HEAD,
   type HeadClaims,
@@ -46,14 +47,28 @@ export async function* exportBundle(firewall: Firewall, filter: MissionFilter = 
   const { scope = DEFAULT_NAME, mission } = filter;
   const opening = await (mission === undefined ? ofScope(ledger, scope) : ofMission(ledger, scope, mission));
 
-  async function* entries(): AsyncGenerator<Entry> {
+  // The record of an erasure comes once, before the first receipt that it took.
+  const shown = new Set<number>();
+  async function* recordOf(number: number): AsyncGenerator<Entry> {
+    if (shown.has(number)) return;
+    shown.add(number);
+    const stored = await ledger.read(scope, (tx) => erasures.get(tx, number));
+    if (!stored) throw lostReceipts();
+    yield { type: "erasure", jws: stored.record };
+  }
+
+  async function* entries(): AsyncGenerator<Entry | ErasedEntry> {
     yield opening.entry;
-    yield* receiptsIn(ledger, scope, mission, opening);
+    for await (const entry of receiptsIn(ledger, scope, mission, opening)) {
+      if (entry.type === "erased") yield* recordOf(entry.erasure);
+      yield entry;
+    }
     let settlements = 0;
     for await (const event of firewall.history(filter)) {
       if (event.seq >= opening.before) break;
       if (event.type === "settled") settlements++;
-      if ("signed" in event && event.signed !== undefined) yield { type: "answer", jws: event.signed };
+      if (event.type === "erased") yield* recordOf(event.number);
+      else if ("signed" in event && event.signed !== undefined) yield { type: "answer", jws: event.signed };
       if (event.seq % PAGE_SIZE === 0) await ledger.breathe();
     }
     // The seal would vouch that nothing is missing.
@@ -110,22 +125,47 @@ async function* receiptsIn(
   scope: string,
   mission: string | undefined,
   { size, before }: Opening,
-): AsyncGenerator<Entry> {
+): AsyncGenerator<Entry | ErasedEntry> {
   let after: receipts.StoredReceipt | undefined;
   for (let count = 0; count < size; ) {
     const limit = Math.min(PAGE_SIZE, size - count);
     const page = await ledger.read(scope, async (tx) => {
       const stored = await receipts.page(tx, { mission, after, limit });
       const following = await Promise.all(stored.map((one) => tree.leaf(tx, one.mission, one.number + 1)));
-      return stored.map((receipt, index) => ({ receipt, last: (following[index]?.seq ?? before) >= before }));
+      const erased = await Promise.all(stored.map((receipt) => erasedOf(tx, receipt)));
+      return stored.map((receipt, index) => ({
+        receipt,
+        erased: erased[index],
+        last: (following[index]?.seq ?? before) >= before,
+      }));
     });
     after = page[limit - 1]?.receipt;
     if (!after || after.seq >= before) throw lostReceipts();
-    for (const { receipt, last } of page)
-      yield { type: "receipt", jws: await ledger.receipt(scope, receipt), ...(last && { last }) };
+    for (const { receipt, erased, last } of page) {
+      const entry = erased ?? ({ type: "receipt", jws: await ledger.receipt(scope, receipt) } as const);
+      yield last ? { ...entry, last } : entry;
+    }
     count += limit;
     await ledger.breathe();
   }
+}
+
+async function erasedOf(tx: Transaction, receipt: receipts.StoredReceipt): Promise<ErasedEntry | undefined> {
+  const { mission, number, hash, seq, payload, erased_by: erasure } = receipt;
+  if (payload !== "") return undefined;
+  const [event] = await history.page(tx, { after: seq - 1, limit: 1 });
+  const attempt = event?.type === "settled" && (await attempts.get(tx, event.attemptId));
+  if (!attempt || erasure === null) throw lostReceipts();
+  return {
+    type: "erased",
+    mission,
+    number,
+    hash,
+    seq,
+    erasure,
+    effect: attempt.claim.effect.type,
+    status: event.status,
+  };
 }
 
 function lostReceipts(): SpragError {

@@ -6,6 +6,7 @@ import type {
   Claim,
   Classification,
   Denial,
+  ErasureRecord,
   Grant,
   Outlook,
   Settlement,
@@ -65,6 +66,7 @@ type OwnerEvent = {
     }
   /** The mission's blocks by rules so far no longer make opaque calls wait. */
   | { readonly type: "acknowledged"; readonly owner: string }
+  | ({ readonly type: "erased" } & ErasureRecord)
   | { readonly type: "mission_closed"; readonly owner: string }
   | { readonly type: "policy_version_set"; readonly version: number; readonly owner: string }
 );
@@ -107,4 +109,6 @@ export type HistoryEvent = {
   readonly scope: string;
   /** Absent for what concerns the whole scope, such as a grant with no mission. */
   readonly mission?: string;
+  /** An erasure has taken what it said. Its names, times and statuses are left, and its other fields are empty. */
+  readonly erased?: true;
 } & EventBody;

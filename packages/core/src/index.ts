@@ -21,6 +21,14 @@ export {
   type Reading,
   type WithParts,
 } from "./effect.js";
+export {
+  ERASED,
+  type ErasableEvent,
+  erasedDenial,
+  erasedEvent,
+  erasedGrant,
+  erasedRequest,
+} from "./erased.js";
 export { clip, errorText, NotApplied, SpragError, type SpragErrorCode } from "./errors.js";
 export type { EventBody, HistoryEvent, Reviewed } from "./events.js";
 export { foldersAbove, isWithinPath, overlap, spanOf } from "./extent.js";
@@ -67,6 +75,10 @@ export type {
   Cover,
   DefinitionMark,
   Denial,
+  DenialRemains,
+  ErasedCounts,
+  ErasureFilter,
+  ErasureRecord,
   Establishing,
   Grant,
   Holdings,

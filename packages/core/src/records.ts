@@ -6,6 +6,8 @@ import type { Reason } from "./reason.js";
 
 /** A call as the ledger keeps it: plain JSON, with secrets scrubbed. */
 export interface CallRecord {
+  /** Its values have been erased. Its `args`, params and targets are empty, and its fingerprint is a keyed hash. */
+  readonly erased?: true;
   readonly scope: string;
   readonly mission: string;
   readonly actor?: string;
@@ -126,8 +128,22 @@ export interface ApprovalRequest extends CallRecord, Outlook {
 /** How far a denial reaches beyond its own effect: to its whole target, or to all params that fit. */
 export type Cover = "target" | Constraints;
 
+/** What an erased denial is matched by. */
+export interface DenialRemains {
+  /** Keyed hashes of what it covered, and of what comes close to that. */
+  readonly hashes: readonly string[];
+  /** The params of which its cover named some values. */
+  readonly params?: readonly string[];
+  /** The types of effect in which hashes cannot show how far it reached. */
+  readonly inexact?: readonly string[];
+}
+
 /** An owner's "no". */
 export interface Denial {
+  /** Its values have been erased. It still stands. */
+  readonly erased?: true;
+  /** @internal */
+  readonly remains?: DenialRemains;
   readonly id: string;
   /** Its place in the scope's history. */
   readonly seq: number;
@@ -151,6 +167,8 @@ export interface Denial {
 
 /** A standing approval. */
 export interface Grant {
+  /** Its constraints have been erased, and it has ended. */
+  readonly erased?: true;
   readonly id: string;
   /** Its place in the scope's history. */
   readonly seq: number;
@@ -175,6 +193,8 @@ export interface Keyed {
 
 /** A state, as one attempt established it. */
 export interface StateOrigin extends Keyed {
+  /** `key` is the alias of one that was erased. */
+  readonly isAlias?: true;
   readonly attemptId: string;
 }
 
@@ -266,4 +286,24 @@ export interface AttemptRecord {
   readonly claim: Claim;
   /** The latest settlement, with its place in the scope's history and its time. */
   readonly settlement?: Settlement & { readonly seq: number; readonly at: number };
+}
+
+/** How much an erasure took. `blocks` includes the reads that observe mode noted. */
+export type ErasedCounts = Readonly<
+  Record<"attempts" | "requests" | "denials" | "blocks" | "notes" | "grants", number>
+>;
+
+/** What an erasure was told to take. `target` is a keyed hash, and `before` is in milliseconds. */
+export type ErasureFilter =
+  { readonly mission: string } | { readonly target: string } | { readonly before: number };
+
+/** One transaction of an `erase` or a `prune`. All those of one run share an `id`. */
+export interface ErasureRecord {
+  readonly id: string;
+  /** Counts the scope's records from 1. */
+  readonly number: number;
+  readonly filter: ErasureFilter;
+  readonly owner: string;
+  readonly reason?: string;
+  readonly counts: ErasedCounts;
 }

@@ -53,7 +53,7 @@ export interface Firewall {
   readonly ledgerId: string;
   /** A scope's append-only events, oldest first. `after` is the `seq` of the last one that you have. */
   history(filter?: MissionFilter & { readonly after?: number }): AsyncIterable<HistoryEvent>;
-  /** A scope's receipts as compact JWS, oldest first. */
+  /** A scope's receipts as compact JWS, oldest first, without those that have been erased. */
   receipts(filter?: MissionFilter): AsyncIterable<string>;
   /** Every key that has signed for this ledger, as a JWKS with each key's validity and revocation. */
   publicKeys(): Promise<Jwks<PublicJwk>>;
@@ -170,7 +170,8 @@ export async function openFirewallWith(
       const stored = paged<receipts.StoredReceipt>((after) =>
         engine.read(scope, (tx) => receipts.page(tx, { mission: filter.mission, after, limit: PAGE_SIZE })),
       );
-      for await (const receipt of stored) yield signedReceipt(engine, scope, receipt);
+      for await (const receipt of stored)
+        if (receipt.erased_by === null) yield signedReceipt(engine, scope, receipt);
     },
 
     publicKeys: async () => jwksOf(await engine.read(WHOLE_LEDGER, (tx) => meta.publicKeys<PublicJwk>(tx))),

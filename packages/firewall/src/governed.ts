@@ -12,6 +12,7 @@ import {
   toToolResult,
 } from "@sprag/core";
 import { requests, WHOLE_LEDGER } from "@sprag/ledger";
+import { closed } from "./actions/answers.js";
 import type { Attempt, Call, ToolSpec, ToolTraits } from "./call/call.js";
 import { type Context, fullContext } from "./call/context.js";
 import { type CallOptions, checkTool, TRAITS } from "./call/prepare.js";
@@ -130,6 +131,7 @@ function wrapper(
     const scope = await engine.read(WHOLE_LEDGER, (tx) => requests.scopeOf(tx, requestId));
     const request =
       scope === undefined ? undefined : await engine.read(scope, (tx) => requests.get(tx, requestId));
+    if (request?.erased) throw closed(request);
     const stored = request && (await storedCall(resumable, request, options, true));
     if (stored) return stored.run(stored.call, { requestId });
     const other = request

@@ -15,6 +15,8 @@ export type { Acting, Extensions, LedgerAccess, LocalCheck, LocalEffect } from "
 export type { FirewallOptions } from "./engine/options.js";
 export { filesOfLedger } from "./engine/own-files.js";
 export type { StepResult, WatchedStep } from "./engine/watch.js";
+export type { ErasureProgress, ErasureResult } from "./erasure/erase.js";
+export type { LeftRecord } from "./erasure/select.js";
 export {
   inspectCall,
   ledgerOf,
@@ -46,6 +48,7 @@ export {
   run,
   runWith,
 } from "./host.js";
+export type { ErasureOptions } from "./owner.js";
 export { type Owner, type OwnerOptions, owner, type Resolution } from "./owner.js";
 export { auditOwners } from "./owners/audit.js";
 export { type OwnerRecords, usableGrant } from "./owners/records.js";

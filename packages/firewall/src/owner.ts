@@ -1,5 +1,16 @@
 import type { ApprovalRequest, Denial, Grant } from "@sprag/core";
-import { A_COUNT, A_FLAG, A_NAME, A_TEXT, ANYTHING, checkName, checkOptions, SpragError } from "@sprag/core";
+import {
+  A_COUNT,
+  A_FLAG,
+  A_FUNCTION,
+  A_NAME,
+  A_TEXT,
+  ANYTHING,
+  checkName,
+  checkOptions,
+  type Requirement,
+  SpragError,
+} from "@sprag/core";
 import type { Resources } from "@sprag/kernel";
 import { grants, marks, meta, type Transaction } from "@sprag/ledger";
 import { type Jwk, signerOf, type TrustedOwners } from "@sprag/receipts";
@@ -7,13 +18,15 @@ import { type AmendOptions, amend } from "./actions/amend.js";
 import { approve, type DenyOptions, decline, deny, lift, notFound } from "./actions/answers.js";
 import { requireAdmin } from "./actions/approvers.js";
 import { review } from "./actions/attention.js";
-import { type GrantOptions, grant, revoke } from "./actions/grants.js";
+import { A_TIME, type GrantOptions, grant, revoke, timeOf } from "./actions/grants.js";
 import { checkPendingFilter, type PendingFilter, pending } from "./actions/pending.js";
 import { type OwnersVote, voteForOwners } from "./actions/succession.js";
 import { closeMission, resolve, type UnresolvedAttempt, unresolved } from "./actions/unresolved.js";
 import { DEFAULT_NAME } from "./call/context.js";
 import type { Acting } from "./engine/extensions.js";
 import { adminsIn } from "./engine/policy-version.js";
+import { Erasure, type ErasureProgress, type ErasureResult } from "./erasure/erase.js";
+import type { Filter } from "./erasure/select.js";
 import { ledgerOf } from "./extension.js";
 import { engineOf, type Firewall, type ScopeFilter } from "./firewall.js";
 import { type OwnerRecords, usableGrant } from "./owners/records.js";
@@ -22,6 +35,14 @@ import type { OwnerKeys } from "./owners/roster.js";
 export interface OwnerOptions extends ScopeFilter {
   /** The owner's private JWK. On a ledger with `owners`, every action needs it, and no list does. */
   readonly key?: Jwk;
+}
+
+export interface ErasureOptions {
+  /** It goes into the signed record, where it stays for good. So name the request, and not the person. */
+  readonly reason?: string;
+  /** Only works out what would be taken and left. */
+  readonly dryRun?: boolean;
+  readonly onProgress?: (progress: ErasureProgress) => void;
 }
 
 /** What an owner's `resolve` settled. */
@@ -115,6 +136,25 @@ export interface Owner {
   closeMission(mission: string, options?: { readonly requireVerified?: boolean }): Promise<void>;
   /** Lets a mission's opaque calls run again after a rule has blocked something in it. Rules and denials stay in force. */
   acknowledge(mission: string): Promise<void>;
+  /**
+   * Removes what the calls of one mission, or all the calls on one target, have said. Their guarantees outlive it. It
+   * leaves an attempt that is unresolved and a request that is open, and says so.
+   *
+   * @example
+   * const { taken, left } = await ana.erase({ target: "customer/C7" }, { reason: "Request 2291." });
+   *
+   * @throws SpragError `invalid_argument` for an empty filter, `signer_unavailable` or `wrong_secret_key`.
+   */
+  erase(
+    filter: { readonly mission: string } | { readonly target: string },
+    options: ErasureOptions & { readonly reason: string },
+  ): Promise<ErasureResult>;
+  /**
+   * The same for everything that had ended `before` a time.
+   *
+   * @throws SpragError as `erase` does, and `invalid_argument` for a time in the future.
+   */
+  prune(options: ErasureOptions & { readonly before: number | Date | string }): Promise<ErasureResult>;
   /** Sets the policy version of the whole ledger, so that workers which were rolled back to it are no longer `stale`. */
   setPolicyVersion(version: number): Promise<void>;
   /** The owners whose signatures count here, or `undefined` on a ledger whose owners do not sign. */
@@ -129,6 +169,12 @@ export interface Owner {
   /** Throws what an action would if this owner or key is not accepted. It changes nothing. */
   check(): Promise<void>;
 }
+
+const ERASURE_OPTIONS = { reason: A_TEXT, dryRun: A_FLAG, onProgress: A_FUNCTION };
+const A_TARGET: Requirement = [
+  'a target as its effect gives it, such as "order/A1"',
+  (value) => typeof value === "string" && value !== "",
+];
 
 /**
  * Acts as an owner. Unless the ledger has `owners`, it authenticates nobody: call it only from code that the agent
@@ -148,10 +194,26 @@ export function owner(firewall: Firewall, name: string, options: OwnerOptions = 
   const { policy } = engine;
   const { newId, read, write, receiptIfSignable } = ledgerOf(firewall);
   const key = options.key === undefined ? undefined : signerOf(options.key, "An owner's key");
-  const act = <T>(action: (acting: Acting) => Promise<T>): Promise<T> =>
-    write(scope, async (tx, owners) =>
-      action({ tx, owners, policy, admins: await adminsIn(tx, policy), ...owners.signerFor(name, key) }),
-    );
+  const actingIn =
+    (transact: typeof write) =>
+    <T>(action: (acting: Acting) => Promise<T>): Promise<T> =>
+      transact(scope, async (tx, owners) =>
+        action({ tx, owners, policy, admins: await adminsIn(tx, policy), ...owners.signerFor(name, key) }),
+      );
+  const act = actingIn(write);
+  const erase = (filter: Filter, { reason, dryRun, onProgress }: ErasureOptions) =>
+    new Erasure(engine, {
+      scope,
+      filter,
+      reason,
+      dryRun,
+      onProgress,
+      asOwner: (work) =>
+        actingIn(read)((acting) => {
+          requireAdmin(acting, "erase records");
+          return work(acting);
+        }),
+    }).run();
   const asAdmin = <T>(what: string, action: (acting: Acting) => Promise<T>): Promise<T> =>
     act((acting) => {
       requireAdmin(acting, what);
@@ -264,6 +326,19 @@ export function owner(firewall: Firewall, name: string, options: OwnerOptions = 
         const signed = sign({ action: "acknowledge", seq: tx.nextSeq, mission });
         await marks.append(tx, ["acknowledged", mission], mission, { type: "acknowledged", owner, signed });
       });
+    },
+
+    async erase(filter, terms) {
+      checkOptions("erase", filter, { mission: A_NAME, target: A_TARGET });
+      checkOptions("erase", terms, ERASURE_OPTIONS, ["reason"]);
+      if (Object.values(filter).filter((value) => value !== undefined).length !== 1)
+        throw new SpragError("invalid_argument", "erase takes either { mission } or { target }.");
+      return erase(filter, terms);
+    },
+
+    async prune(terms) {
+      checkOptions("prune", terms, { ...ERASURE_OPTIONS, before: A_TIME }, ["before"]);
+      return erase({ before: timeOf(terms.before) }, terms);
     },
 
     async setPolicyVersion(version) {

@@ -23,6 +23,7 @@ import {
   quorumOf,
 } from "./checks/approvers.js";
 import type { Question } from "./checks/check.js";
+import { keyOfAsked } from "./facts/denial-index.js";
 import type { Facts } from "./facts/facts.js";
 import type { Inquiry } from "./facts/inquiry.js";
 import { partsNamed } from "./facts/parts.js";
@@ -175,15 +176,22 @@ export function whyClaimFallsShort(
 }
 
 /** Once an owner has said no twice about one target in a mission, the owner is not asked about it again. */
-export function wearingDown({ call }: Inquiry, { denials, requests }: Facts): Reason | undefined {
+export function wearingDown(
+  { call }: Inquiry,
+  { denials, erasedDenials, requests }: Facts,
+): Reason | undefined {
   if (requests.some(({ status, amends }) => status === "pending" || amends)) return undefined;
   for (const target of heldBy(call).targets) {
-    const standing = denials.filter(
+    const readable = denials.filter(
       (denial) =>
         !denial.amendment &&
         denial.mission === call.mission &&
         effectsOf(denial).some(({ targets }) => targets.includes(target)),
     );
+    const standing = [
+      ...erasedDenials.filter((denial) => denial.has(keyOfAsked(call.mission, target))),
+      ...readable,
+    ];
     const latest = standing.at(-1);
     if (latest && new Set(standing.map(({ requestId }) => requestId)).size >= DENIALS_BEFORE_SILENCE) {
       const message = `An owner has denied two requests on ${target} in this mission, so no more are taken. The last reason: ${latest.reason}`;

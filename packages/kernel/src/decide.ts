@@ -16,6 +16,7 @@ import type { Check, Finding, Mode, Question } from "./checks/check.js";
 import { declines } from "./checks/declines.js";
 import { denials } from "./checks/denials.js";
 import { deploys } from "./checks/deploys.js";
+import { erasedDenials } from "./checks/erased-denials.js";
 import { limits } from "./checks/limits.js";
 import { local } from "./checks/local.js";
 import { mission } from "./checks/mission.js";
@@ -40,6 +41,7 @@ const CHECKS: readonly Check<never>[] = [
   versions,
   mission,
   denials,
+  erasedDenials,
   declines,
   rules,
   ownFiles,

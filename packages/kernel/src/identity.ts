@@ -13,6 +13,9 @@ export type Identity =
   | { readonly is: "replay"; readonly attempt: AttemptRecord; readonly inDoubt?: boolean }
   | { readonly is: "conflict"; readonly reason: Reason };
 
+const WAS_ERASED =
+  "This mission has run this before, and its record has been erased, so it cannot be replayed.";
+
 /** Whether a call is an operation that the ledger already knows. */
 export function identify(inquiry: Inquiry, facts: Facts): Identity {
   const { call, policy, input } = inquiry;
@@ -26,6 +29,7 @@ export function identify(inquiry: Inquiry, facts: Facts): Identity {
   if (resendable) return { is: "resend", attempt: resendable };
 
   const own = ownAttempt(inquiry, facts.prior);
+  if (own?.claim.erased) return askOwner(own, WAS_ERASED);
   if (own && hasIdRecurred(named, input.now, policy.retryWindowMs))
     return askOwner(
       own,
@@ -50,6 +54,7 @@ function identifyRepeat(inquiry: Inquiry, facts: Facts, earlier: EarlierAttempt)
   }
   if (onRepeat === "run") return { is: "new" };
   if (attempt.status === "running") return { is: "replay", attempt, inDoubt };
+  if (attempt.claim.erased) return askOwner(attempt, WAS_ERASED);
   if (onRepeat === "replay" && hasLapsed(inquiry, facts, attempt)) return { is: "new" };
   // A claim ends every open request for its effect, so this operation asked after that attempt, and is not it.
   const askedSince =

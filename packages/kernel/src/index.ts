@@ -33,8 +33,10 @@ export {
   keysToLookUp,
 } from "./facts/denial-index.js";
 export { covers } from "./facts/denial-reach.js";
+export { remainsOf } from "./facts/erased-denials.js";
 export type { Facts, Kind, Loaded, Needs, PriorAttempts, RecordedState } from "./facts/facts.js";
 export { basisOf, type Inquiry, type LocalFindings } from "./facts/inquiry.js";
+export { namesOf } from "./facts/names.js";
 export { eachDenied, naming, partsNamed } from "./facts/parts.js";
 export { nextAfter, type Refusal, refuseInvalid, reject } from "./facts/refusal.js";
 export {

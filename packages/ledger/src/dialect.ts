@@ -24,10 +24,12 @@ export type Task<T> = (connection: Connection) => Promise<T>;
 export interface Guard {
   readonly name: string;
   readonly table: string;
-  /** `delete`, `update`, or `update of` some columns. */
+  /** `insert`, `delete`, `update`, or `update of` some columns. */
   readonly change: string;
   /** A condition on the `old` row. */
   readonly when?: string;
+  /** A condition under which the change is let through. It may read other tables. */
+  readonly unless?: string;
 }
 
 /** The SQL that differs between databases. All other SQL is written once. */
@@ -43,6 +45,8 @@ export interface Grammar {
   compact<Table extends CreateTableBuilder<string, string>>(table: Table): CreateTableBuilder<string, string>;
   /** The statements that set a guard up. */
   refuse(guard: Guard): readonly string[];
+  /** The statement that takes a guard away. */
+  drop(guard: Guard): string;
   /** The names of the guards that are in force. */
   readonly guards: RawBuilder<{ name: string }>;
   /** What the database itself knows to be wrong with the ledger's storage. */
@@ -66,5 +70,7 @@ export interface Dialect {
   tables(connection: Connection): Promise<string[]>;
   /** Called once the store is known to be a ledger or empty, before anything is written. */
   adopt(): Promise<void>;
+  /** Removes what deleted rows have left in the store's files, where Sprag can. */
+  purge?(): Promise<void>;
   close(): Promise<void>;
 }

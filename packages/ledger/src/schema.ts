@@ -6,7 +6,14 @@ export interface Tables {
   sprag_migration: { name: string };
   ledger: { id: string; policy_version: number; secret_key_id: string | null; moved: string | null };
   signing_keys: { kid: string; body: string };
-  events: { scope: string; seq: number; at: number; mission: string | null; body: string };
+  events: {
+    scope: string;
+    seq: number;
+    at: number;
+    mission: string | null;
+    body: string;
+    erased_by: number | null;
+  };
   attempts: {
     scope: string;
     id: string;
@@ -28,6 +35,7 @@ export interface Tables {
     payload: string;
     kid: string | null;
     signature: string | null;
+    erased_by: number | null;
   };
   targets: { scope: string; name: string; version: number; claimed: number; acted: number; open: string };
   operations: { scope: string; mission: string; key: string; fingerprint: string; attempt_id: string | null };
@@ -125,6 +133,8 @@ export interface Tables {
     due_at: number;
   };
   settings: { name: string; body: string };
+  erasure_keys: { number: number; salt: string; with_secret: number };
+  erasures: { scope: string; number: number; taken: string; record: string; signed: string | null };
   unindexed: { scope: string; after_seq: number; last_seq: number };
 }
 
@@ -133,6 +143,9 @@ export const KEYS: { readonly [Table in keyof Tables]: readonly (keyof Tables[Ta
   sprag_migration: ["name"],
   ledger: ["id"],
   signing_keys: ["kid"],
+  // A move copies tables in this order, and the guard of erasures refuses an unsigned one once there are owners.
+  erasure_keys: ["number"],
+  erasures: ["scope", "number"],
   events: ["scope", "seq"],
   attempts: ["id", "scope"],
   receipts: ["scope", "seq"],

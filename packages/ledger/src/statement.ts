@@ -8,6 +8,7 @@ import {
   sql,
   ValueNode,
 } from "kysely";
+import type { Aliases } from "./aliases.js";
 import type { Connection, Grammar, SqlValue } from "./dialect.js";
 import type { Tables } from "./schema.js";
 
@@ -16,6 +17,7 @@ export interface Session {
   readonly scope: string;
   readonly grammar: Grammar;
   readonly connection: Connection;
+  readonly aliases: Aliases;
 }
 
 /** Stands for a parameter while a statement is compiled. */
@@ -92,6 +94,27 @@ export function asInserted<Column extends string>(...columns: Column[]): Record<
 /** Text of any length and content as a value that every database can index. Different texts stay different. */
 export function indexable(text: string): string {
   return /^[ -"$-~][ -~]{0,199}$|^$/.test(text) ? text : `#${sha256Hex(text)}`;
+}
+
+/** The keys that the row for a text may have: its own, and then its aliases. */
+export function spellingsOf({ aliases }: Session, text: string): string[] {
+  const own = indexable(text);
+  return aliases.inUse ? [own, ...aliases.of(own)] : [own];
+}
+
+/** The keyed hash that an erasure puts in place of a text. */
+export function aliasOf({ aliases }: Session, text: string): string {
+  return aliases.newest(indexable(text));
+}
+
+/** The first row that is found under any of some keys. They are read together. */
+export async function firstUnder<Row>(
+  keys: readonly string[],
+  read: (key: string) => Promise<readonly Row[]>,
+): Promise<Row | undefined> {
+  return keys.length === 1
+    ? (await read(keys[0] as string))[0]
+    : (await Promise.all(keys.map(read))).flat()[0];
 }
 
 /** Parses a column that this package wrote. */

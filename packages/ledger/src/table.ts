@@ -71,6 +71,7 @@ const UNSCOPED: { [Table in Name as "scope" extends keyof Tables[Table] ? never 
   owner_sets: true,
   gauges: true,
   settings: true,
+  erasure_keys: true,
 };
 
 // Kysely cannot check a query on a table that is only known at run time. `TableOf` checks the callers instead.

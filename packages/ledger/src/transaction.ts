@@ -1,4 +1,5 @@
 import { type EventBody, type HistoryEvent, SpragError } from "@sprag/core";
+import type { Aliases } from "./aliases.js";
 import type { Connection, Grammar } from "./dialect.js";
 import { type In, type Session, statement, stored } from "./statement.js";
 
@@ -12,8 +13,11 @@ const head = statement((db, p: In, grammar) => {
       grammar.clock.as("now"),
       last.select("seq").as("seq"),
       last.select("at").as("at"),
+      db.selectFrom("erasure_keys").select(db.fn.countAll<number>().as("count")).as("erasure_keys"),
     ]);
 });
+
+const selectKeys = statement((db, _: In) => db.selectFrom("erasure_keys").selectAll().orderBy("number"));
 
 const insertEvent = statement((db, p: In<{ seq: number; at: number; mission?: string; body: string }>) =>
   db.insertInto("events").values({ scope: p.scope, seq: p.seq, at: p.at, mission: p.mission, body: p.body }),
@@ -50,6 +54,7 @@ export class Transaction implements Session {
     readonly scope: string,
     readonly grammar: Grammar,
     readonly connection: Connection,
+    readonly aliases: Aliases,
     /** Read after the lock was taken. */
     readonly now: number,
     readonly highestPolicyVersion: number,
@@ -58,6 +63,7 @@ export class Transaction implements Session {
     private lastSeq: number,
   ) {}
 
+  /** It has the session's aliases, unless an erasure has added a key since those were read. */
   static async begin(session: Session, clock: (storeNow: number | null) => number): Promise<Transaction> {
     const [row] = await head(session, {});
     const { scope, grammar, connection } = session;
@@ -66,7 +72,20 @@ export class Transaction implements Session {
     const to = movedTo(row.moved);
     if (to !== undefined) throw movedAway(to);
     const now = clock(row.now);
-    return new Transaction(scope, grammar, connection, now, row.policy_version, row.at ?? now, row.seq ?? 0);
+    const aliases =
+      row.erasure_keys === session.aliases.rows.length
+        ? session.aliases
+        : session.aliases.under(await selectKeys(session, {}));
+    return new Transaction(
+      scope,
+      grammar,
+      connection,
+      aliases,
+      now,
+      row.policy_version,
+      row.at ?? now,
+      row.seq ?? 0,
+    );
   }
 
   /** The `seq` that the next event will have. */

@@ -60,6 +60,8 @@ export type OwnerAction =
       readonly resetSpent: boolean;
     }
   | { readonly action: "acknowledge"; readonly seq: number; readonly mission: string }
+  /** One transaction of an erasure. `taken` is the digest of the places in history that it takes. */
+  | { readonly action: "erase"; readonly number: number; readonly taken: string }
   | { readonly action: "close_mission"; readonly mission: string }
   | { readonly action: "set_policy_version"; readonly seq: number; readonly version: number }
   /** `replaces` counts the ledger's sets of owners from 1. Its scope is empty, since owners serve every scope. */

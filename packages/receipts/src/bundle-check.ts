@@ -1,9 +1,10 @@
 import { Frontier, SpragError } from "@sprag/core";
 import { verifyAnswer } from "./answer.js";
-import { type Entry, entryOf, SEALS, sealHash } from "./bundle.js";
-import { Chains } from "./chain.js";
+import { type Entry, type ErasedEntry, entryOf, erasedEntryOf, SEALS, sealHash } from "./bundle.js";
+import { Chains, ERASED_LINK } from "./chain.js";
 import { CHECKPOINTS, type CheckpointClaims, checkSameLog, HEADS, type HeadClaims } from "./checkpoint.js";
 import { read } from "./claims.js";
+import { Erasures } from "./erasure.js";
 import { Lineage } from "./lineage.js";
 import { checkName } from "./subject.js";
 import type { Tally, TallyOptions } from "./tally.js";
@@ -62,6 +63,7 @@ const bad = (message: string) => new SpragError("bad_bundle", message);
 /** Checks a bundle line by line. Its memory grows with the missions, and not with the receipts. */
 export class BundleCheck {
   readonly lineage: Lineage;
+  readonly erasures: Erasures;
   /** How many signed answers it holds, apart from those inside receipts. */
   answers = 0;
   readonly #chains = new Chains();
@@ -77,6 +79,7 @@ export class BundleCheck {
     private readonly options: BundleOptions,
   ) {
     this.lineage = new Lineage(promised.mission !== undefined);
+    this.erasures = new Erasures(promised.claims, options);
     this.#hash = sealHash("", first);
   }
 
@@ -91,8 +94,10 @@ export class BundleCheck {
 
   async add(line: string): Promise<void> {
     if (this.#sealed) throw bad("There is more after the bundle's seal.");
-    const entry = entryOf(line);
+    const entry = erasedEntryOf(line) ?? entryOf(line);
     if (entry.type === "receipt") await this.#receipt(entry);
+    else if (entry.type === "erased") this.#erased(entry);
+    else if (entry.type === "erasure" && !entry.last) await this.erasures.addRecord(entry.jws);
     else if (entry.type === "answer") await this.#answer(entry);
     else if (entry.type === "seal" && !entry.last) await this.#seal(entry);
     else throw bad(`A ${entry.type} like this has no place here.`);
@@ -105,17 +110,42 @@ export class BundleCheck {
   }
 
   async #receipt({ jws, last }: Entry): Promise<void> {
-    const { promised, earlier, tally } = this;
+    const { promised, tally } = this;
     const { claims, hash } = await tally.add(jws, this.options.acceptRevoked);
     checkSameLog(claims, promised.claims);
     checkName("mission", claims.mission, promised.mission);
     this.#chains.add(claims, hash, last && promised.mission === undefined);
     this.lineage.add(claims, hash);
+    this.#leaf(hash);
+  }
+
+  #erased(entry: ErasedEntry): void {
+    const { mission, number, hash, effect, last } = entry;
+    const { claims, mission: only } = this.promised;
+    checkName("mission", mission, only);
+    this.erasures.addReceipt(entry);
+    const link = {
+      ledger: claims.ledger,
+      scope: claims.scope,
+      mission,
+      seq: number,
+      prev: ERASED_LINK,
+    } as const;
+    this.#chains.add(link, hash, last && only === undefined);
+    this.lineage.passOver(effect);
+    if (number === 1) this.tally.missions++;
+    this.#leaf(hash);
+  }
+
+  /** Counts a receipt, erased or not, against what the bundle has promised. */
+  #leaf(hash: string): void {
+    const { promised, earlier } = this;
     this.#tree.add(hash);
-    if (tally.count > promised.size)
+    const { size } = this.#tree;
+    if (size > promised.size)
       throw bad(`Only ${promised.size} receipts were signed for, and here is one more.`);
     const misses = (mark: Promised | undefined) =>
-      mark?.size === tally.count && mark.hash !== (mark.mission === undefined ? this.#tree.root : hash);
+      mark?.size === size && mark.hash !== (mark.mission === undefined ? this.#tree.root : hash);
     if (misses(promised))
       throw bad(
         "The receipts up to here are not the ones that were signed for. Some were replaced or reordered.",
@@ -144,7 +174,7 @@ export class BundleCheck {
   }
 
   #checkCount(): void {
-    const [{ size }, { count }] = [this.promised, this.tally];
+    const [{ size }, { size: count }] = [this.promised, this.#tree];
     if (count < size)
       throw bad(`${size} receipts were signed for, but only ${count} are here. Some were left out.`);
   }

@@ -1,5 +1,6 @@
 import { canonicalJson, SpragError, sha256Hex } from "@sprag/core";
-import { isDigest, type Kind } from "./claims.js";
+import { isCount, isDigest, isText, type Kind, STATUSES } from "./claims.js";
+import type { ErasedReceipt } from "./erasure.js";
 
 export const SEAL = "sprag-seal+jws";
 
@@ -14,7 +15,7 @@ export interface SealClaims {
 
 export const SEALS: Kind<SealClaims> = { typ: SEAL, dated: "issuedAt", needs: { hash: isDigest } };
 
-const ROLES = ["checkpoint", "head", "receipt", "answer", "seal"] as const;
+const ROLES = ["checkpoint", "head", "receipt", "erasure", "answer", "seal"] as const;
 
 /**
  * One line of a bundle. Each is an object, so that no loss of lines turns a bundle into a plain file of receipts.
@@ -26,8 +27,49 @@ export interface Entry {
   readonly last?: true;
 }
 
-export function lineOf({ type, jws, last }: Entry): string {
-  return canonicalJson({ type, jws, last });
+/** The line of a receipt that has been erased. */
+export interface ErasedEntry extends ErasedReceipt {
+  readonly type: "erased";
+  readonly last?: true;
+}
+
+export function lineOf(entry: Entry | ErasedEntry): string {
+  return canonicalJson(entry);
+}
+
+const ERASED_START = '{"effect":';
+const ERASED_FIELDS = {
+  effect: isText,
+  erasure: isCount,
+  hash: isDigest,
+  mission: isText,
+  number: isCount,
+  seq: isCount,
+};
+const MAX_ERASED_LENGTH = 8192;
+
+/** The erased receipt that a line stands for, if it is one. */
+export function erasedEntryOf(line: string): ErasedEntry | undefined {
+  if (!line.startsWith(ERASED_START) || line.length > MAX_ERASED_LENGTH) return undefined;
+  try {
+    const { effect, erasure, hash, mission, number, seq, status, last } = JSON.parse(line);
+    const entry = {
+      type: "erased",
+      effect,
+      erasure,
+      hash,
+      mission,
+      number,
+      seq,
+      status,
+      last: last === true || undefined,
+    } as const;
+    const isWhole = Object.entries(ERASED_FIELDS).every(([name, holds]) => holds(Object(entry)[name]));
+    return isWhole && STATUSES.includes(status) && lineOf(entry) === line ? entry : undefined;
+  } catch {
+    // `entryOf` then refuses it.
+    return undefined;
+  }
 }
 
 export function entryOf(line: string): Entry {

@@ -13,6 +13,11 @@ export interface ChainHead {
   readonly hash: string;
 }
 
+/** An erased receipt no longer says which came before it. The next one still names its digest. */
+export const ERASED_LINK: unique symbol = Symbol("erased");
+
+type Link = Omit<ChainHead, "hash"> & { readonly prev: ReceiptClaims["prev"] | typeof ERASED_LINK };
+
 /** Follows the chains of interleaved missions. */
 export class Chains {
   readonly #heads = new Map<string, ChainHead>();
@@ -25,7 +30,7 @@ export class Chains {
   }
 
   /** `hash` is the digest of the payload. After its `last` receipt, a chain takes about 65 bytes. */
-  add({ ledger, scope, mission, seq, prev }: ReceiptClaims, hash: string, last = false): void {
+  add({ ledger, scope, mission, seq, prev }: Link, hash: string, last = false): void {
     const chain = JSON.stringify([ledger, scope, mission]);
     const head = this.#heads.get(chain);
     if (!head && this.#ended.size > 0 && this.#ended.has(shortDigest(chain))) {
@@ -35,7 +40,7 @@ export class Chains {
       );
     }
     const due = (head?.seq ?? 0) + 1;
-    if (seq !== due || prev !== (head?.hash ?? null)) {
+    if (seq !== due || (prev !== ERASED_LINK && prev !== (head?.hash ?? null))) {
       const fault =
         seq === due ? "follows another receipt than the one before it" : `stands where number ${due} should`;
       throw new SpragError(

@@ -2,6 +2,7 @@ import type { SettledStatus } from "@sprag/core";
 import type { BundleCheck } from "./bundle-check.js";
 import type { ChainHead } from "./chain.js";
 import type { CheckpointClaims, HeadClaims } from "./checkpoint.js";
+import type { Erasure } from "./erasure.js";
 import type { CanonicalState } from "./lineage.js";
 import type { ReceiptClaims } from "./receipt.js";
 import type { Tally } from "./tally.js";
@@ -15,6 +16,9 @@ export interface Findings {
   readonly statuses: Readonly<Record<SettledStatus, number>>;
   /** How many signed answers a bundle holds, apart from those inside its receipts. */
   readonly answers: number;
+  /** For a bundle: how many more receipts were erased, which `count` leaves out, and by which erasures. */
+  readonly erased?: number;
+  readonly erasures?: readonly Erasure[];
   readonly summary: string;
   readonly proved: readonly string[];
   readonly notProved: readonly string[];
@@ -57,6 +61,20 @@ function ownersPoint(answers: number, checked: boolean): Point {
   return checked
     ? [true, "Each owner's answer is signed by that owner, and fits any receipt that rests on it."]
     : [false, "That owners gave the answers in their names. That takes the owners' public keys."];
+}
+
+function erasurePoint({ owner, at, receipts, filter, reason }: Erasure): Point {
+  const what =
+    "before" in filter
+      ? `what had ended before ${timeText(filter.before)}`
+      : "mission" in filter
+        ? `the mission ${quoted(filter.mission)}`
+        : "the calls on one target";
+  const why = reason === undefined ? "" : ` Its reason: ${quoted(reason)}.`;
+  return [
+    true,
+    `${quoted(owner)} erased ${what} at ${timeText(at)}, with ${counted(receipts, "receipt")} of this bundle, under a signed record.${why}`,
+  ];
 }
 
 function base(tally: Tally, points: readonly Point[]): Omit<Findings, "kind"> {
@@ -105,7 +123,7 @@ export function ofReceipts(heads: readonly ChainHead[], tally: Tally, ownersChec
 }
 
 export function ofBundle(bundle: BundleCheck, tally: Tally, ownersChecked: boolean): Findings {
-  const { promised, earlier, lineage, answers } = bundle;
+  const { promised, earlier, lineage, answers, erasures } = bundle;
   const { claims, mission } = promised;
   const whole = mission === undefined;
   const what = `${whole ? "" : `the mission ${quoted(mission)} in `}the scope ${quoted(claims.scope)}`;
@@ -134,22 +152,34 @@ export function ofBundle(bundle: BundleCheck, tally: Tally, ownersChecked: boole
             false,
             "That the key's holder never signed another history. That takes an earlier bundle or checkpoint.",
           ],
-      ownersPoint(tally.answered + answers, ownersChecked),
+      ...erasures.runs.map(erasurePoint),
+      erasures.count > 0 && [
+        false,
+        `What the ${counted(erasures.count, "erased receipt")} said. Only their digests are left.`,
+      ],
+      ownersPoint(tally.answered + answers + erasures.answered, ownersChecked),
       lineage.runs > 0 &&
-        (whole
+        (!lineage.partial
           ? [
               true,
               `In ${runs}, each found the state that the last had left, and only a promotion changed it.`,
             ]
           : [
               false,
-              `That no run of another mission came between its ${runs}. A bundle of the scope shows that.`,
+              whole
+                ? `That no other run came between its ${runs}, since some runs have been erased.`
+                : `That no run of another mission came between its ${runs}. A bundle of the scope shows that.`,
             ]),
       [
         false,
         `Anything after that time${whole ? "" : " or in other missions"}, or done around the firewall.`,
       ],
     ]),
+    ...(erasures.runs.length > 0 && {
+      summary: `${summaryOf(tally)} ${erasures.count} more ${erasures.count === 1 ? "was" : "were"} erased.`,
+      erased: erasures.count,
+      erasures: erasures.runs,
+    }),
     answers,
     ...("root" in claims ? { checkpoint: claims } : { head: claims }),
     roots: lineage.roots,

@@ -8,7 +8,7 @@ export {
   verifyAnswer,
   verifyAuthority,
 } from "./answer.js";
-export { type Entry, lineOf, SEAL, type SealClaims, sealHash } from "./bundle.js";
+export { type Entry, type ErasedEntry, lineOf, SEAL, type SealClaims, sealHash } from "./bundle.js";
 export { type ChainHead, verifyChain } from "./chain.js";
 export {
   CHECKPOINT,
@@ -23,6 +23,14 @@ export {
   verifyInclusion,
 } from "./checkpoint.js";
 export { STATUSES } from "./claims.js";
+export {
+  digestOfTaken,
+  ERASURE,
+  type ErasedReceipt,
+  type Erasure,
+  type ErasureClaims,
+  verifyErasure,
+} from "./erasure.js";
 export { type Progress, type VerifyEvidenceOptions, verifyEvidence } from "./evidence.js";
 export type { Findings } from "./findings.js";
 export { type GuardOptions, guard, PERMIT_HEADER, type Permitted } from "./guard.js";

@@ -6,7 +6,8 @@ import { type Fields, isCanonical, parsePart, refuseDuplicates } from "./strict-
 import { findKey, type Jwks, jwksFor, type Keys, refuseRevoked, type TrustedKey } from "./trust.js";
 
 /** Each kind of token has its own type, so that one can never pass for another. */
-export type TokenType = `sprag-${"receipt" | "permit" | "answer" | "checkpoint" | "head" | "seal"}+jws`;
+export type TokenType =
+  `sprag-${"receipt" | "permit" | "answer" | "checkpoint" | "head" | "seal" | "erasure"}+jws`;
 
 /** The version of every token's payload. */
 export const FORMAT_VERSION = 1;

@@ -41,10 +41,15 @@ export class Lineage {
   readonly #repairable = new Map<string, string>();
 
   /** `partial` allows for runs that are not among the receipts, as when those are one mission's. */
-  constructor(private readonly partial: boolean) {}
+  constructor(public partial: boolean) {}
 
   get roots(): CanonicalState[] {
     return [...this.#roots.values()];
+  }
+
+  /** Allows for the gap that an erased receipt leaves, if it was a run's. */
+  passOver(effectType: string): void {
+    this.partial ||= effectType === RUN;
   }
 
   add({ ledger, scope, effect, status }: ReceiptClaims, hash: string): void {

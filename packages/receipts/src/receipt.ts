@@ -43,6 +43,8 @@ export interface ReceiptClaims extends Subject {
   readonly resolvedBy?: string;
   /** Where owners have keys: the signed answers that authorized or resolved the attempt, as compact JWS. */
   readonly answers?: readonly string[];
+  /** Random, so that the payload cannot be guessed from its digest once it has been erased. 0.1.0 has none. */
+  readonly salt?: string;
 }
 
 export const RECEIPTS: Kind<ReceiptClaims> = {

@@ -80,6 +80,11 @@ function summary(event: HistoryEvent): string {
       return event.attemptId;
     case "capacity_set":
       return `by ${event.owner}: ${JSON.stringify(event.resources)}`;
+    case "erased":
+      return `${event.owner} erased ${Object.entries(event.counts)
+        .filter(([, count]) => count > 0)
+        .map(([kind, count]) => `${kind}: ${count}`)
+        .join(", ")}`;
     case "acknowledged":
     case "mission_closed":
       return `by ${event.owner}`;

@@ -43,10 +43,11 @@ export function notFound(tx: Transaction, kind: string, id: string): SpragError 
 async function requestIn(tx: Transaction, id: string): Promise<ApprovalRequest> {
   const request = await requests.get(tx, id);
   if (!request) throw notFound(tx, "request", id);
+  if (request.erased) throw closed(request);
   return request;
 }
 
-export function closed({ id, status }: ApprovalRequest): SpragError {
+export function closed({ id, status, erased }: ApprovalRequest): SpragError {
   const endings: Partial<Record<typeof status, string>> = {
     expired: "has expired",
     lapsed: "was approved, and the approval has expired",
@@ -54,7 +55,7 @@ export function closed({ id, status }: ApprovalRequest): SpragError {
   };
   return new SpragError(
     "request_closed",
-    `The request ${id} ${endings[status] ?? `was ${status}`}. Only a new request for the effect can be answered.`,
+    `The request ${id} ${endings[status] ?? `was ${status}`}${erased ? ", and it has been erased" : ""}. Only a new request for the effect can be answered.`,
   );
 }
 

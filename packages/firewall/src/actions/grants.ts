@@ -30,7 +30,12 @@ export interface GrantOptions {
   readonly until: number | Date | string;
 }
 
-function timeOf(until: unknown): number | undefined {
+export const A_TIME: Requirement = [
+  "milliseconds since 1970, a Date, or an ISO time with a zone",
+  (value) => timeOf(value) !== undefined,
+];
+
+export function timeOf(until: unknown): number | undefined {
   const ms =
     until instanceof Date
       ? until.getTime()
@@ -61,10 +66,7 @@ export async function grant(
       where: ANYTHING,
       mission: A_NAME,
       maxUses: A_POSITIVE,
-      until: [
-        "milliseconds since 1970, a Date, or an ISO time with a zone",
-        (value) => timeOf(value) !== undefined,
-      ],
+      until: A_TIME,
     },
     ["effect", "maxUses", "until"],
   );

@@ -17,7 +17,7 @@ import { checkAmounts } from "../holds/amounts.js";
 import { breakersHold } from "../holds/breakers.js";
 import { limitsHold } from "../holds/limits.js";
 import { recordedAmong, statesHold } from "../holds/states.js";
-import { findGrant } from "../owners/filing.js";
+import { findGrant, loadErasedDenials } from "../owners/filing.js";
 import type { OwnerRecords } from "../owners/records.js";
 import { loadDoneBefore } from "./parts.js";
 import type { ValidCall } from "./prepare.js";
@@ -58,6 +58,8 @@ const LOADERS: {
   signedOwners: ({ owners }) => owners.keys !== undefined,
   missionClosed: ({ owners, call }) => owners.isClosed(call.mission),
   denials: ({ engine, owners, call }, search) => loadDenials(engine, owners, call, search),
+  erasedDenials: ({ tx, owners, call }, keys) =>
+    keys ? loadErasedDenials(tx, owners, call.mission, keys) : [],
   sameWording: ({ engine, tx, call, prior, wording }) =>
     wording && !prior.earlier ? loadSameWording(engine, tx, call, wording) : [],
   unverifiedAttempts: ({ owners, call, prior }) => owners.unverifiedAttempts(prior.open, call),
@@ -110,7 +112,7 @@ export async function decideIn(
   const owners = await engine.owners.recordsIn(tx, call.local || prior.open.length > 0 ? undefined : flags);
   const local = await call.local?.check(tx, call.record, owners);
   const read = described(call, local ? readOfLocal(local) : given);
-  const inquiry = inquiryOf(engine, call, read, tx.now, local);
+  const inquiry = inquiryOf(engine, call, read, tx.now, local, tx.aliases.inUse && owners.mayHaveDenials);
   const known = priorFacts(call, prior, read.stillTrue);
   const { needs, faults } = needsOf(inquiry, known);
 
@@ -150,6 +152,7 @@ export function inquiryOf(
   read: PreRead,
   now: number,
   local?: LocalCheck,
+  hasErasures?: boolean,
 ): Inquiry {
   const { record, params, blueprint } = call;
   const facts = call.context.facts ?? NO_FACTS;
@@ -186,6 +189,7 @@ export function inquiryOf(
     expectError: read.expectError,
     uses: () => checkAmounts("uses", blueprint.uses?.(params) ?? {}),
     evaluatedAt: call.basis,
+    hasErasures,
     local,
   };
 }

@@ -20,9 +20,9 @@ import {
   sealReading,
 } from "@sprag/effects";
 import type { Inquiry } from "@sprag/kernel";
-import { attempts, filings, type Transaction } from "@sprag/ledger";
+import { attempts, filings, spellingsOf, type Transaction } from "@sprag/ledger";
 import type { Engine } from "../engine/engine.js";
-import { fileWording } from "../owners/filing.js";
+import { fileWording, startOf } from "../owners/filing.js";
 import { type Subject, subjectOf, trusted } from "./subject.js";
 
 const MAX_PARTS = 1000;
@@ -95,12 +95,20 @@ export async function fileParts(tx: Transaction, { id, fence, claim }: AttemptRe
     await fileWording(tx, shelfOf(claim.mission, name), id, fence);
 }
 
-function latestUnder(tx: Transaction, mission: string, name: string): Promise<AttemptRecord | undefined> {
-  const start = { shelf: shelfOf(mission, name), term: "", bound: Number.MIN_SAFE_INTEGER, seq: 0 };
-  return filings.find(tx, start, 0, async (id) => {
-    const attempt = await attempts.get(tx, id);
-    return attempt?.status === "failed" ? undefined : attempt;
-  });
+async function latestUnder(
+  tx: Transaction,
+  mission: string,
+  name: string,
+): Promise<AttemptRecord | undefined> {
+  const found = await Promise.all(
+    spellingsOf(tx, shelfOf(mission, name)).map((shelf) =>
+      filings.find(tx, startOf(shelf), 0, async (id) => {
+        const attempt = await attempts.get(tx, id);
+        return attempt?.status === "failed" ? undefined : attempt;
+      }),
+    ),
+  );
+  return found.find(Boolean);
 }
 
 /** For some of a call's fingerprints: the attempt that had it as a part or, for one of its own parts, as its effect. */

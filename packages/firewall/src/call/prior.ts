@@ -88,7 +88,8 @@ export async function loadPrior(
         (await operations.get(tx, mission, operations.byAdoption(earlier.id))) !== undefined));
   const hasEnded = own?.status === "verified" || own?.status === "unverified" || own?.status === "mismatch";
   const isDecidedByName =
-    named?.conflicts === true || (hasEnded && !hasIdRecurred(named, tx.now, engine.policy.retryWindowMs));
+    named?.conflicts === true ||
+    (hasEnded && !own.claim.erased && !hasIdRecurred(named, tx.now, engine.policy.retryWindowMs));
   return { now: tx.now, holds, names, named, open, earlier, earlierHasKey, isDecidedByName };
 }
 
@@ -129,7 +130,7 @@ async function isKeyOfAnother(
   { fingerprint }: operations.Operation,
   attempt: AttemptRecord | undefined,
 ): Promise<boolean> {
-  if (fingerprint === call.effect.fingerprint) return false;
+  if (fingerprint === call.effect.fingerprint || fingerprint === "" || attempt?.claim.erased) return false;
   if (
     attempt &&
     wordingOf(attempt.claim) === wordingOf(call) &&

@@ -94,7 +94,7 @@ async function stillShows(
   call: ValidCall,
   earlier: AttemptRecord | undefined,
 ): Promise<boolean> {
-  if (!earlier || call.onRepeat !== "replay") return false;
+  if (!earlier || earlier.claim.erased || call.onRepeat !== "replay") return false;
   const { status, claim, settlement } = earlier;
   if (!claim.readsBack) return true;
   const reading = { claim, ref: settlement?.ref, signal: call.context.signal };

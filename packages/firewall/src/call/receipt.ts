@@ -74,6 +74,7 @@ export async function issueReceipt(
     settledAt: tx.now,
     supersedes: superseded?.hash,
     resolvedBy: settlement.resolvedBy,
+    salt: engine.runtime.id("slt"),
   };
   const payload = canonicalJson(claims);
   if (engine.keyring.isDue) await engine.keyring.refresh(tx);
@@ -87,6 +88,7 @@ export async function issueReceipt(
     number: claims.seq,
     hash: sha256Hex(payload),
     payload,
+    erased_by: null,
     ...signature,
   };
   await receipts.add(tx, receipt);

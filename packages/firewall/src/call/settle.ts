@@ -5,6 +5,7 @@ import {
   type Json,
   type Outcome,
   type Settlement,
+  SpragError,
 } from "@sprag/core";
 import { type Amounts, NO_SECRETS, type Scrubber } from "@sprag/effects";
 import { attempts, blocks, history, receipts, type Session, type Transaction, targets } from "@sprag/ledger";
@@ -42,7 +43,7 @@ function settleReadsOf(session: Session, attempt: AttemptRecord): Promise<Settle
   const { claim } = attempt;
   return Promise.all([
     attempts.isCurrent(session, attempt),
-    targets.of(session, claim),
+    targets.heldNow(session, claim),
     receipts.head(session, claim.mission),
   ]);
 }
@@ -218,7 +219,12 @@ export async function settleIn(
 }
 
 export async function withReceipt(tx: Transaction, attempt: AttemptRecord): Promise<AttemptWithReceipt> {
-  const { status, settlement } = attempt;
+  const { id, status, claim, settlement } = attempt;
+  if (claim.erased)
+    throw new SpragError(
+      "attempt_settled",
+      `The attempt ${id} ended ${status}, and its record has been erased.`,
+    );
   return {
     attempt,
     receipt: status !== "running" && settlement ? await receipts.get(tx, settlement.seq) : undefined,

@@ -1,9 +1,10 @@
 import type { CallRecord, Claim } from "@sprag/core";
 import { type Blueprint, makeEffect, markOf } from "@sprag/effects";
 import { eachDenied, keyOfCall, keyOfWords, type Loaded, type Needs } from "@sprag/kernel";
-import { attempts, filings, type Transaction } from "@sprag/ledger";
+import { attempts, type Transaction } from "@sprag/ledger";
 import { restated } from "../engine/definitions.js";
 import type { Engine } from "../engine/engine.js";
+import { latestOn } from "../owners/filing.js";
 import type { OwnerRecords } from "../owners/records.js";
 
 // What the ledger holds may have been written under another version of an effect, older or newer than this worker's.
@@ -30,6 +31,7 @@ export async function loadDenials(
   ];
   return Promise.all(
     found
+      .filter(({ erased }) => !erased)
       .sort((left, right) => left.seq - right.seq)
       .flatMap(eachDenied)
       .map(async (denial) => ({
@@ -49,15 +51,19 @@ export async function loadSameWording(
   { effect: { type } }: CallRecord,
   wording: string,
 ): Promise<Loaded["sameWording"]> {
-  const filed = await filings.page(tx, { shelf: wording, term: "", bound: Number.MIN_SAFE_INTEGER, seq: 0 });
-  const found = await Promise.all(filed.map(({ ref }) => attempts.get(tx, ref)));
+  const found = await Promise.all((await latestOn(tx, wording)).map((id) => attempts.get(tx, id)));
   return found
     .filter((attempt) => attempt !== undefined)
     .map((attempt) => ({ attempt, isOutdated: isOutdated(engine, attempt.claim, type) }));
 }
 
 /** Whether a claim's effect was made by another definition or mapping than the one that now gives `type`. */
-export function isOutdated(engine: Engine, { effect, definition, basis }: Claim, type: string): boolean {
+export function isOutdated(
+  engine: Engine,
+  { erased, effect, definition, basis }: Claim,
+  type: string,
+): boolean {
+  if (erased) return true;
   const blueprint = engine.registry.get(effect.type);
   if (!blueprint || (definition && definition.params !== markOf(blueprint).params)) return true;
   if (effect.type === type ? basis.policy !== engine.policy.version : engine.registry.isUnmapped(effect.type))

@@ -62,7 +62,10 @@ async function fileScope(engine: Engine, scope: string): Promise<number> {
         return effect ? { stored, effect } : [];
       }),
     );
-  const changedDenials = changed(standing, (denial) => denial);
+  const changedDenials = changed(
+    standing.filter(({ erased }) => !erased),
+    (denial) => denial,
+  );
   const changedAttempts = changed(open, ({ claim }) => claim);
   if (changedDenials.length + changedAttempts.length === 0) return 0;
   await engine.write(scope, async (tx) => {

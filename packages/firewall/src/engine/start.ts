@@ -47,6 +47,7 @@ export async function startEngine(
     }
     const owners = new PinnedOwners({ id: store.id, nonce: () => runtime.id("ans") }, hostOwners);
     const held = await register(store, options, policy, hostSigner, owners);
+    if (secretKey) store.useSecretKey(secretKey);
     const keyring = new Keyring(runtime, held, hostSigner ? undefined : store);
     warnOfQuorums(policy, owners);
     const engine = new Engine(options, runtime, store, registry, extensions, policy, keyring, owners);

@@ -8,6 +8,7 @@ export const breakersHold: Hold<"circuits"> = {
     Promise.all(circuits.map(async (circuit) => ({ ...circuit, ...(await breakers.get(tx, circuit)) }))),
 
   async take(tx, { id }, circuits) {
+    for (const circuit of circuits) await breakers.recall(tx, circuit);
     for (const circuit of circuits.filter(isOpen)) await breakers.startTrial(tx, circuit, id);
   },
 

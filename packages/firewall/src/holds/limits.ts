@@ -7,11 +7,11 @@ export const limitsHold: Hold<"counters"> = {
   load: (tx, draws) =>
     Promise.all(
       draws.map(async (draw) => {
-        const { used, ahead } = await limits.used(tx, draw);
+        const { used, ahead, erased } = await limits.used(tx, draw);
         const excess = used + draw.amount - draw.max;
         const fitsAt =
           excess > 0 && draw.amount <= draw.max ? await limits.freedAt(tx, draw, excess) : undefined;
-        return { used, ahead, fitsAt, ...draw };
+        return { used, ahead, erased, fitsAt, ...draw };
       }),
     ),
 

@@ -38,7 +38,7 @@ export async function* auditOwners({ ledgerId, ownerSets, history }: OwnersEvide
   for await (const { event, wasPinned } of history) {
     const { scope, seq, type } = event;
     if (wasPinned || signaturesIn(event)) signing.add(scope);
-    if (!signing.has(scope)) continue;
+    if (!signing.has(scope) || event.erased) continue;
     try {
       await checkEvent(event, ledgerId, owners, resolved);
     } catch (error) {
@@ -117,6 +117,8 @@ function claimsDue(event: HistoryEvent): object | undefined {
     }
     case "acknowledged":
       return { action: "acknowledge", owner: event.owner, seq: event.seq, mission: event.mission };
+    case "erased":
+      return { action: "erase", owner: event.owner, number: event.number };
     case "mission_closed":
       return { action: "close_mission", owner: event.owner, mission: event.mission };
     case "policy_version_set":

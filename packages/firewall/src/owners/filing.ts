@@ -11,6 +11,7 @@ import {
 import {
   ANY_TERM,
   covers,
+  type DenialKeys,
   eachDenied,
   grantCovers,
   isWantedGrant,
@@ -21,12 +22,13 @@ import {
   keysOfCovered,
   keysOfFilters,
   keysToFile,
+  type Loaded,
   placeOf,
   type Shelf,
   searchOf,
   type WantedGrant,
 } from "@sprag/kernel";
-import { denials, filings, grants, requests, type Transaction } from "@sprag/ledger";
+import { denials, filings, grants, requests, spellingsOf, type Transaction } from "@sprag/ledger";
 import { type OwnerRecords, usableGrant } from "./records.js";
 
 // Grants, denials, open requests and wordings are filed here, so that no call or answer reads all of them.
@@ -154,6 +156,40 @@ export function findConstrainedDenials(
     return denial && covers(denial, effect) ? denial : undefined;
   });
 }
+
+/** The erased denials that hold in a mission, and were filed under any of some keys. */
+export async function loadErasedDenials(
+  tx: Transaction,
+  owners: OwnerRecords,
+  mission: string,
+  { all, newest }: DenialKeys,
+): Promise<Loaded["erasedDenials"]> {
+  const aliasesOf = (key: string) => spellingsOf(tx, key).slice(1);
+  const found = await owners.denialsUnder(mission, {
+    all: all.flatMap(aliasesOf),
+    newest: newest.flatMap(aliasesOf),
+  });
+  return found.flatMap(({ remains, ...denial }) => {
+    const has = (key: string) => aliasesOf(key).some((alias) => remains?.hashes.includes(alias));
+    return remains ? { ...denial, remains, has } : [];
+  });
+}
+
+/** The attempts that are filed on a shelf, or on its aliases, newest first. It gives a few from each. */
+export async function latestOn(tx: Transaction, shelf: string): Promise<string[]> {
+  const pages = await Promise.all(spellingsOf(tx, shelf).map((one) => filings.page(tx, startOf(one))));
+  return pages
+    .flat()
+    .sort((left, right) => right.seq - left.seq)
+    .map(({ ref }) => ref);
+}
+
+export const startOf = (shelf: string): filings.Place => ({
+  shelf,
+  term: "",
+  bound: Number.MIN_SAFE_INTEGER,
+  seq: 0,
+});
 
 export function fileRequest(tx: Transaction, request: ApprovalRequest): Promise<void> {
   return requests.file(tx, request, [

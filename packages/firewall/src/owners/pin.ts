@@ -1,6 +1,7 @@
 import { canonicalJson, digestOf, errorText, SpragError } from "@sprag/core";
 import type { missions } from "@sprag/ledger";
-import { ownerSets, type Transaction, WHOLE_LEDGER } from "@sprag/ledger";
+import { erasures, ownerSets, type Transaction, WHOLE_LEDGER } from "@sprag/ledger";
+import { digestOfTaken } from "@sprag/receipts";
 import { PlainRecords } from "./plain.js";
 import type { OwnerRecords } from "./records.js";
 import { checkOwners, type Issuer, isCurrent, type OwnerKeys, Roster } from "./roster.js";
@@ -29,6 +30,8 @@ export class PinnedOwners {
   readonly #hosts: Roster | undefined;
   #term: Term | undefined;
   #lastSeq = 0;
+  /** Every set of owners that the ledger has had. An erasure cannot be undone, so it stands after its owner has left. */
+  readonly #rosters: Roster[] = [];
 
   constructor(
     private readonly ledger: Issuer,
@@ -46,7 +49,29 @@ export class PinnedOwners {
   async recordsIn(tx: Transaction, flags?: missions.Flags): Promise<OwnerRecords> {
     const bears = !flags || flags.hasRequests || flags.hasDenials || flags.grantsEndAt > tx.now;
     if (!this.#hosts && (bears || this.#term)) await this.term(tx);
+    if (this.known && tx.aliases.inUse) await this.#checkLastErasure(tx);
     return this.lastKnownIn(tx, flags);
+  }
+
+  /**
+   * The database lets history be changed wherever the record of an erasure says so, and cannot check a signature. An
+   * erasure passes through here before it adds a record, so if the last is an owner's, then all are. One that has no
+   * signature is older than the owners.
+   */
+  async #checkLastErasure(tx: Transaction): Promise<void> {
+    const last = await erasures.last(tx);
+    if (!last || last.signed === null) return;
+    const isSignedBy = (roster: Roster | undefined) => {
+      const claims = roster?.read(tx, "erase", last.signed);
+      return claims?.number === last.number && claims.taken === digestOfTaken(erasures.seqsIn(last.taken));
+    };
+    if (isSignedBy(this.known)) return;
+    await this.term(tx);
+    if (this.#rosters.some(isSignedBy)) return;
+    throw new SpragError(
+      "owner_unverified",
+      `No owner has signed the last erasure in the scope ${JSON.stringify(tx.scope)}, so its denials cannot be relied on. Run \`sprag doctor\`, and restore the ledger from a backup.`,
+    );
   }
 
   /** The same under the owners that were last read, for a settlement, which must not spend a query on them. */
@@ -68,6 +93,7 @@ export class PinnedOwners {
     const term = this.#term;
     const counted = term?.counted.size;
     this.#term = term ? this.#counting(term, body) : this.#begin(1, firstOwners(body));
+    if (this.#term !== term) this.#rosters.push(this.#term.roster);
     this.#lastSeq = seq;
     return !term || term.counted.size !== counted;
   }

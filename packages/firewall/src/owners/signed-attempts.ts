@@ -2,7 +2,7 @@ import { type AttemptRecord, heldBy, type Settlement, type WithParts } from "@sp
 import { attempts, marks, type Transaction } from "@sprag/ledger";
 import type { Roster } from "./roster.js";
 
-function holdsOf(call: WithParts): string[] {
+export function holdsOf(call: WithParts): string[] {
   const { fingerprints, targets } = heldBy(call);
   return [
     ...fingerprints.map((fingerprint) => `effect:${fingerprint}`),

@@ -9,6 +9,7 @@ import {
   type Effect,
   effectsOf,
   type Grant,
+  isOpenRequest,
   listOf,
   liveApprovals,
   requestAt,
@@ -45,6 +46,7 @@ export class SignedRecords extends SignedAttempts implements OwnerRecords {
     const { tx, roster } = this;
     const { status, answer, ...rest } = row;
     const { id, digest } = row;
+    if (row.erased) return isOpenRequest(row) ? undefined : row;
     if (!this.#showsItsDigest(row)) return undefined;
     if (status !== "pending" && status !== "approved") return row;
     const [used, ended] = await Promise.all([marks.count(tx, ["used", id]), marks.count(tx, ["ended", id])]);
@@ -235,7 +237,8 @@ export class SignedRecords extends SignedAttempts implements OwnerRecords {
     for await (const event of marks.newestFirst(this.tx, ["denied", filedIn, key])) {
       if (event.type !== "denied") continue;
       const denial = { ...event.denial, seq: event.seq };
-      const belongs = denials.filedIn(denial) === filedIn && keysToFile(denial).includes(key);
+      const belongs =
+        denials.filedIn(denial) === filedIn && (denial.remains?.hashes ?? keysToFile(denial)).includes(key);
       if (belongs && !(await this.#isLifted(denial.id)) && found.push(denial) === denials.NEWEST) break;
     }
     return found;

@@ -25,6 +25,8 @@ export const keyOfType = (type: string): string => `type:${type}`;
 
 export const keyOfCoveredTarget = (target: string): string => `covers:${target}`;
 
+export const keyOfAsked = (mission: string, target: string): string => `asked:${mission}:${target}`;
+
 export const keyOfName = (name: string): string => `name:${name}`;
 
 /** The index key of a denied call's very words, which no change to an effect's definition can alter. */
@@ -84,7 +86,7 @@ function keysOfDenied(denial: Pick<Denial, "effect" | "cover" | "mission" | "ame
     ...keysOfCover(denial),
     ...(effect.targets.length === 0 ? [keyOfUntargeted(effect.type)] : []),
     ...effect.targets.map((target) => `target:${target}`),
-    ...(amendment ? [] : effect.targets.map((target) => `asked:${mission}:${target}`)),
+    ...(amendment ? [] : effect.targets.map((target) => keyOfAsked(mission, target))),
     ...placesAbove(effect).map((folder) => `inside:${folder}`),
     ...namesOf(effect).flatMap(spellingsOf).map(keyOfName),
   ];
@@ -98,7 +100,7 @@ export function keysToLookUp(effect: Effect, mission: string, entries = false): 
     newest: [
       ...inside,
       ...[...effect.targets, ...placesAbove(effect)].map((target) => `target:${target}`),
-      ...effect.targets.map((target) => `asked:${mission}:${target}`),
+      ...effect.targets.map((target) => keyOfAsked(mission, target)),
       // These two find a denial that was given under another version of the effect.
       `kind:${effect.type}`,
       ...namesOf(effect).map(keyOfName),

@@ -10,6 +10,7 @@ import type {
   StateOrigin,
 } from "@sprag/core";
 import type { DenialKeys } from "./denial-index.js";
+import type { ErasedDenial } from "./erased-denials.js";
 
 /** Each kind of fact that a check can ask for: how it is asked for, and what the ledger answers. */
 interface Kinds {
@@ -20,6 +21,8 @@ interface Kinds {
   missionClosed: { need: true; fact: boolean };
   /** The standing denials that are filed under some keys, whose constraints some effects meet, or of the very call. */
   denials: { need: DenialKeys & { readonly effects: readonly Effect[] }; fact: readonly FoundDenial[] };
+  /** The standing denials that were filed under some keys until they were erased. */
+  erasedDenials: { need: DenialKeys | undefined; fact: readonly ErasedDenial[] };
   /** The mission's latest attempts with the call's tool and arguments, unless one has the call's fingerprint. */
   sameWording: { need: true; fact: readonly EarlierWording[] };
   /** By fingerprint: the mission's latest attempt that is not known to have failed, where it or this call has parts. */
@@ -173,6 +176,8 @@ export interface Usage extends Draw {
   readonly used: number;
   /** What is dated beyond the window, and does not count yet. */
   readonly ahead: number;
+  /** How much of those two is from calls that have been erased. */
+  readonly erased?: number;
   /** When enough will have left the window for this draw to fit. */
   readonly fitsAt?: number;
 }

@@ -5,6 +5,8 @@ import type { Refusal } from "./refusal.js";
 
 /** A valid call under one policy, with what was read of its target. The ledger's side of a decision is in `Facts`. */
 export interface Inquiry {
+  /** Something in the ledger may have been erased. */
+  readonly hasErasures?: boolean;
   readonly policy: CompiledPolicy;
   readonly call: CallRecord;
   /** What the policy's functions are given. It holds the time, and the call's secrets. */

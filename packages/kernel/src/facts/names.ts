@@ -13,7 +13,7 @@ function textsIn(value: Json): string[] {
  * The values that an effect's targets were made from: `a1` for `order/A1`. They name the same thing however a
  * definition spells its target, and whichever tool takes them as arguments.
  */
-export function namesOf({ params, targets }: Effect): string[] {
+export function namesOf({ params, targets }: Pick<Effect, "params" | "targets">): string[] {
   const spelt = targets.map((target) => target.toLowerCase());
   if (spelt.length === 0) return [];
   return [...new Set(textsIn(params))].filter((text) => spelt.some((target) => holdsWhole(target, text)));

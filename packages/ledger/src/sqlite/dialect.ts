@@ -1,3 +1,4 @@
+import { realpathSync } from "node:fs";
 import { errorText, pacer, type Runtime, SpragError } from "@sprag/core";
 import type Database from "better-sqlite3";
 import { DummyDriver, Kysely, SqliteAdapter, SqliteIntrospector, SqliteQueryCompiler, sql } from "kysely";
@@ -5,6 +6,7 @@ import type { Connection, Dialect, Grammar, SqlValue, Task } from "../dialect.js
 import { asJob, type Ending, failedWith, type Job, runJob, tell } from "../job.js";
 import { sqliteDriver } from "./driver.js";
 import { createLedgerFile, watchFiles } from "./files.js";
+import { isBeingRewritten, rewrite } from "./rewrite.js";
 
 /** How long to wait for another connection's lock before giving up. */
 const LOCK_WAIT_MS = 10_000;
@@ -47,10 +49,11 @@ const grammar: Grammar = {
   text: sql`text`,
   clock: sql`null`,
   compact: (table) => table.modifyEnd(sql`without rowid`),
-  refuse: ({ name, table, change, when = "true" }) => [
-    `create trigger ${name} before ${change} on ${table} when ${when} ` +
+  refuse: ({ name, table, change, when = "true", unless }) => [
+    `create trigger ${name} before ${change} on ${table} when ${when}${unless ? ` and (${unless}) is not true` : ""} ` +
       `begin select raise(abort, '${table} is append-only'); end`,
   ],
+  drop: ({ name }) => `drop trigger if exists ${name}`,
   guards: sql`select name from sqlite_master where type = 'trigger'`,
   damage: sql`select integrity_check as fault from pragma_integrity_check where integrity_check <> 'ok'`,
 };
@@ -60,6 +63,8 @@ export class SqliteDialect implements Dialect, Connection {
   readonly grammar = grammar;
   readonly label: string;
   readonly #db: Database.Database;
+  /** The real path of its file, if it has one. */
+  readonly #path: string | undefined;
   readonly #replacedFile: (() => string | undefined) | undefined;
   readonly #prepared = new Map<string, Database.Statement<SqlValue[]>>();
   #queue: Promise<unknown> = Promise.resolve();
@@ -79,6 +84,7 @@ export class SqliteDialect implements Dialect, Connection {
       if (isFile && create) createLedgerFile(path);
       // The library's own wait for a lock blocks the thread, and with it the handle that holds the lock.
       this.#db = new Driver(path, { timeout: 0, fileMustExist: isFile });
+      this.#path = isFile ? realpathSync(path) : undefined;
       this.#replacedFile = isFile ? watchFiles(path) : undefined;
     } catch (cause) {
       const advice = create ? "Check that its folder exists and is writable." : "Check that the file exists.";
@@ -132,6 +138,14 @@ export class SqliteDialect implements Dialect, Connection {
   copyTo(path: string): Promise<void> {
     // The backup API starts again at every write, so on a busy ledger it may never end.
     return this.#inTurn(async () => void this.query("vacuum into ?", [path]));
+  }
+
+  async purge(): Promise<void> {
+    if (!this.#path) return;
+    await rewrite(this.#path).catch((cause) => {
+      const message = `The ledger ${this.label} could not be rewritten, so its files may still hold what was erased: ${errorText(cause)}. Run the erasure again.`;
+      throw new SpragError("store_unavailable", message, { cause });
+    });
   }
 
   async close(): Promise<void> {
@@ -210,7 +224,14 @@ export class SqliteDialect implements Dialect, Connection {
   }
 
   #patience(): () => Promise<boolean> {
-    return pacer(this.runtime, { totalMs: LOCK_WAIT_MS, maxPauseMs: 8 });
+    const start = () => pacer(this.runtime, { totalMs: LOCK_WAIT_MS, maxPauseMs: 8 });
+    let pause = start();
+    return async () => {
+      if (await pause()) return true;
+      if (!this.#path || !isBeingRewritten(this.#path)) return false;
+      pause = start();
+      return true;
+    };
   }
 
   async #whenUnlocked(statements: readonly string[], pause: () => Promise<boolean>): Promise<void> {

@@ -15,6 +15,11 @@ export function sqliteDriver(): typeof Database {
   return loaded;
 }
 
+/** The file of `better-sqlite3`, for another thread to load. */
+export function sqliteDriverPath(): string {
+  return nodeModule.createRequire(import.meta.url).resolve("better-sqlite3");
+}
+
 function load(): typeof Database {
   // Version 13 is built for Node-API 10, and crashes the process where that is missing.
   const fits13 = Number(process.versions.napi) >= 10;

@@ -1,4 +1,5 @@
 import type { Runtime } from "@sprag/core";
+import { Aliases } from "../aliases.js";
 import type { Dialect, Task } from "../dialect.js";
 import type { Session } from "../statement.js";
 import { Transaction } from "../transaction.js";
@@ -22,6 +23,9 @@ export type Opening<First> = (session: Session) => Promise<First>;
 
 /** A ledger on any dialect, with the methods that only the firewall uses. */
 export class Store implements Ledger {
+  /** As the last transaction found them. */
+  #aliases = new Aliases([]);
+
   private constructor(
     readonly id: string,
     readonly dialect: Dialect,
@@ -62,6 +66,11 @@ export class Store implements Ledger {
     return this.dialect.write(scope, this.#within(scope, work, now, first), first !== undefined);
   }
 
+  /** Call it once the ledger is known to be this key's. */
+  useSecretKey(secretKey: string | Uint8Array): void {
+    this.#aliases = new Aliases(this.#aliases.rows, secretKey);
+  }
+
   close(): Promise<void> {
     return this.dialect.close();
   }
@@ -74,9 +83,11 @@ export class Store implements Ledger {
   ): Task<T> {
     const clock = (storeNow: number | null) => now?.() ?? storeNow ?? this.runtime.now();
     return async (connection) => {
-      const session = { scope, grammar: this.dialect.grammar, connection };
+      const session = { scope, grammar: this.dialect.grammar, connection, aliases: this.#aliases };
       const [transaction, found] = await Promise.all([Transaction.begin(session, clock), first?.(session)]);
-      return work(transaction, found as First);
+      if (transaction.aliases === session.aliases) return work(transaction, found as First);
+      this.#aliases = this.#aliases.under(transaction.aliases.rows);
+      return work(transaction, (await first?.(transaction)) as First);
     };
   }
 }

@@ -1,7 +1,7 @@
 import { type AttemptRecord, CLOCK_SLACK_MS, type Claim, type Settlement } from "@sprag/core";
 import { type Kysely, type SqlBool, sql } from "kysely";
 import type { Tables } from "../schema.js";
-import { type In, type Session, statement, stored } from "../statement.js";
+import { aliasOf, type In, type Session, spellingsOf, statement, stored } from "../statement.js";
 import { type Select, table } from "../table.js";
 import type { Transaction } from "../transaction.js";
 
@@ -77,7 +77,13 @@ export async function latest(
   mission: string,
   fingerprint: string,
 ): Promise<AttemptRecord | undefined> {
-  return (await selectLatest(tx, { mission, fingerprint })).map(recordOf)[0];
+  const found = await Promise.all(
+    spellingsOf(tx, fingerprint).map((one) => selectLatest(tx, { mission, fingerprint: one })),
+  );
+  return found
+    .flat()
+    .map(recordOf)
+    .sort((left, right) => right.fence - left.fence)[0];
 }
 
 /** The scope's attempts that are running or `unknown`, oldest first. */
@@ -162,6 +168,10 @@ export async function settle(
   const seq = await tx.append(claim.mission, { type: "settled", ...settlement });
   await rows.update(tx, { id }, { status, settle_seq: seq, worker });
   return { id, status, fence, worker, leaseUntil, claim, settlement: { seq, at: tx.now, ...settlement } };
+}
+
+export async function erase(tx: Transaction, id: string, fingerprint: string): Promise<void> {
+  await rows.update(tx, { id }, { fingerprint: aliasOf(tx, fingerprint), worker: "" });
 }
 
 /** Whether a worker holds the attempt under a lease. One that would outlast its own length was dated by a wrong clock. */

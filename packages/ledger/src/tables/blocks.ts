@@ -1,6 +1,6 @@
-import type { Effect, Keyed } from "@sprag/core";
+import { type Effect, ERASED, type Keyed, type Reason } from "@sprag/core";
 import { type SqlBool, sql } from "kysely";
-import { type In, indexable, statement, stored } from "../statement.js";
+import { aliasOf, type In, indexable, statement, stored } from "../statement.js";
 import { table } from "../table.js";
 import type { Transaction } from "../transaction.js";
 
@@ -118,6 +118,32 @@ export async function recover(
 ): Promise<void> {
   await endStreaks(tx, { mission, effect: indexable(type) });
   await calls.remove(tx, { mission, fingerprint });
+}
+
+/**
+ * Erases what a block, or with no `effect` one that observe mode noted, has left of its call. The states that it
+ * lacked give way to one that can never hold, so that it counts for the whole mission.
+ */
+export async function erase(
+  tx: Transaction,
+  mission: string,
+  effect: Effect | undefined,
+  reasons: readonly Reason[],
+): Promise<void> {
+  for (const { code, name = "" } of reasons) {
+    if (code === "precondition") {
+      const missing = JSON.stringify([{ name, key: ERASED }]);
+      await rows.update(
+        tx,
+        { mission, effect: effect ? indexable(effect.type) : OBSERVED, code, name },
+        { missing },
+      );
+    }
+    const call = effect && { mission, fingerprint: effect.fingerprint, code, name };
+    if (!call || !(await calls.get(tx, call))) continue;
+    await calls.remove(tx, call);
+    await calls.insertIfAbsent(tx, { ...call, fingerprint: aliasOf(tx, call.fingerprint) });
+  }
 }
 
 /** The mission's blocks by a rule, for the firewall's own files or for a missing state, each at the latest place where it happened. */

@@ -1,5 +1,5 @@
 import type { Keyed } from "@sprag/core";
-import { indexable } from "../statement.js";
+import { aliasOf, indexable, spellingsOf } from "../statement.js";
 import { table } from "../table.js";
 import type { Transaction } from "../transaction.js";
 
@@ -18,13 +18,34 @@ export async function get(
   tx: Transaction,
   circuit: Keyed,
 ): Promise<{ failures: number; failedAt: number; trialUntil?: number }> {
-  const { failures = 0, failed_at: failedAt = 0, trial: id } = (await rows.get(tx, indexed(circuit))) ?? {};
+  const { name } = circuit;
+  const found = await Promise.all(spellingsOf(tx, circuit.key).map((key) => rows.get(tx, { name, key })));
+  const { failures = 0, failed_at: failedAt = 0, trial: id } = found.find(Boolean) ?? {};
   const trial = id ? await attempts.get(tx, id) : undefined;
   return {
     failures,
     failedAt,
     trialUntil: trial && attempts.isLive(trial, tx.now) ? trial.leaseUntil : undefined,
   };
+}
+
+/** Brings a circuit back from its alias for a claim, so that a process with no `secretKey` can settle that. */
+export async function recall(
+  tx: Transaction,
+  circuit: Keyed & { readonly failures: number; readonly failedAt: number },
+): Promise<void> {
+  const { name, failures, failedAt } = circuit;
+  if (!tx.aliases.inUse || failures === 0) return;
+  await rows.insertIfAbsent(tx, { ...indexed(circuit), failures, failed_at: failedAt, trial: null });
+  for (const key of spellingsOf(tx, circuit.key).slice(1)) await rows.remove(tx, { name, key });
+}
+
+export async function erase(tx: Transaction, circuit: Keyed): Promise<void> {
+  const row = await rows.get(tx, indexed(circuit));
+  if (!row) return;
+  const { name, failures, failed_at } = row;
+  await rows.remove(tx, indexed(circuit));
+  await rows.put(tx, { name, key: aliasOf(tx, circuit.key), failures, failed_at, trial: null });
 }
 
 export async function startTrial(tx: Transaction, circuit: Keyed, attemptId: string): Promise<void> {

@@ -64,3 +64,8 @@ export async function remove(tx: Transaction, notice: Notice): Promise<void> {
 export async function makeAllDue(tx: Transaction): Promise<void> {
   await bringForward(tx, { now: tx.now });
 }
+
+/** Drops every consumer's notices of a request. */
+export async function forget(tx: Transaction, requestId: string): Promise<void> {
+  await notices.remove(tx, { request_id: requestId });
+}

@@ -24,6 +24,7 @@ const selectFiled = index.selecting(["mission", "key"], withBodies);
 const selectNewest = index.selecting(["mission", "key"], (query, p: In, db) =>
   withBodies(query, p, db).orderBy("seq", "desc").limit(NEWEST),
 );
+const selectKeys = index.selecting(["seq"], (query) => query.select("key"));
 const selectStanding = rows.selecting([], (query) =>
   query.select("body").where("lifted", "=", 0).orderBy("seq"),
 );
@@ -100,6 +101,22 @@ export async function file(
     if (stands) await index.insertIfAbsent(tx, { mission, key: indexable(key), seq });
     await marks.add(tx, ["denied", mission, key], seq);
   }
+}
+
+/** Files a denial under the aliases of `keys`, and of every other key that it has, in their place. It gives those. */
+export async function erase(tx: Transaction, denial: Denial, keys: readonly string[]): Promise<string[]> {
+  const [mission, seq] = [filedIn(denial), denial.seq];
+  const filed = (await selectKeys(tx, { seq })).map(({ key }) => key);
+  const hashes = [...new Set([...keys.map(indexable), ...filed])].map((key) => tx.aliases.newest(key));
+  await index.remove(tx, { seq });
+  for (const key of keys) await marks.remove(tx, ["denied", mission, key], seq);
+  await marks.removeKeysOfDenial(tx, seq);
+  await file(tx, denial, hashes, filed.length > 0);
+  return hashes;
+}
+
+export async function replace(tx: Transaction, denial: Denial): Promise<void> {
+  await rows.update(tx, { seq: denial.seq }, { body: JSON.stringify(denial) });
 }
 
 export async function lift(tx: Transaction, denial: Denial, owner: string, signed?: string): Promise<void> {

@@ -51,3 +51,7 @@ export async function end(tx: Transaction, id: string): Promise<void> {
   await rows.update(tx, { id }, { ends_at: 0 });
   await marks.add(tx, ["ended", id], tx.nextSeq - 1);
 }
+
+export async function replace(tx: Transaction, grant: Grant): Promise<void> {
+  await rows.update(tx, { id: grant.id }, { body: JSON.stringify(grant) });
+}

@@ -1,5 +1,5 @@
 import { CLOCK_SLACK_MS, type Keyed } from "@sprag/core";
-import { sql } from "kysely";
+import { type SqlBool, sql } from "kysely";
 import type { Tables } from "../schema.js";
 import { type In, indexable, statement } from "../statement.js";
 import { table } from "../table.js";
@@ -24,11 +24,12 @@ const selectUsed = totals.selecting(["name", "key"], (query, p: Counter, db) => 
   ]);
 });
 
-const selectFreeing = statement((db, p: Counter & { amount: number }) =>
+const selectFreeing = statement((db, p: Counter & { amount: number; newer?: string; older?: string }) =>
   db
     .selectFrom(
       entries
-        .from(db, p, "name", "key")
+        .from(db, p, "name")
+        .where(sql<SqlBool>`key in (${p.key}, ${p.newer}, ${p.older})`)
         .select(["at", sql<number>`sum(amount) over (order by at rows unbounded preceding)`.as("freed")])
         .where("at", ">", p.since)
         .where("at", "<=", p.until)
@@ -43,6 +44,8 @@ const correctTotal = totals.updating(["name", "key"], (query, p: Tables["limit_e
   const was = entries.from(db, p, "name", "key", "at", "attempt_id").select("amount");
   return query.set({ total: sql`total + ${p.amount} - ${was}` }).where("since", "<", p.at);
 });
+
+const selectAnyEntry = entries.selecting(["name", "key"], (query) => query.select("at").limit(1));
 
 /** One counter of a limit, and how far back it looks. */
 export interface Window extends Keyed {
@@ -60,27 +63,55 @@ function counter(tx: Transaction, { name, key, windowMs }: Window): Omit<Counter
   };
 }
 
-/** What counts in the window now, and what is dated beyond it. */
-export async function used(tx: Transaction, window: Window): Promise<{ used: number; ahead: number }> {
-  const [{ total, ahead } = { total: 0, ahead: 0 }] = await selectUsed(tx, counter(tx, window));
-  return { used: total - ahead, ahead };
+/** A counter, and those to which its erased entries have been moved. The whole scope's has no value to hide. */
+function withErased(tx: Transaction, window: Window): Omit<Counter, "scope">[] {
+  const own = counter(tx, window);
+  return window.key === "" ? [own] : [own, ...tx.aliases.of(own.key).map((key) => ({ ...own, key }))];
+}
+
+/** What counts in the window now, what is dated beyond it, and how much of the two is from erased calls. */
+export async function used(
+  tx: Transaction,
+  window: Window,
+): Promise<{ used: number; ahead: number; erased: number }> {
+  const [own = [], ...others] = await Promise.all(withErased(tx, window).map((one) => selectUsed(tx, one)));
+  const sum = (found: typeof own, column: "total" | "ahead") =>
+    found.reduce((all, row) => all + row[column], 0);
+  const all = [...own, ...others.flat()];
+  return {
+    used: sum(all, "total") - sum(all, "ahead"),
+    ahead: sum(all, "ahead"),
+    erased: sum(others.flat(), "total"),
+  };
 }
 
 /** When `amount` will have left the window, or `undefined` if it never will. */
 export async function freedAt(tx: Transaction, window: Window, amount: number): Promise<number | undefined> {
   if (window.windowMs === undefined) return undefined;
-  const [row] = await selectFreeing(tx, { ...counter(tx, window), amount });
+  const [own, { key: newer = "" } = {}, { key: older = "" } = {}] = withErased(tx, window);
+  const keys = { newer: newer || own?.key, older: older || own?.key };
+  const [row] = await selectFreeing(tx, { ...counter(tx, window), ...keys, amount });
   return row && row.at + window.windowMs;
 }
 
-/** Reserves `amount`. `used` and `ahead` are what this transaction read for the same window. */
+/** Reserves `amount`. The other figures are what this transaction read for the same window. */
 export async function reserve(
   tx: Transaction,
-  draw: Window & { readonly amount: number; readonly used: number; readonly ahead: number },
+  draw: Window & {
+    readonly amount: number;
+    readonly used: number;
+    readonly ahead: number;
+    readonly erased?: number;
+  },
   attemptId: string,
 ): Promise<void> {
   const { name, key, since } = counter(tx, draw);
-  await totals.put(tx, { name, key, total: draw.used + draw.ahead + draw.amount, since });
+  await totals.put(tx, {
+    name,
+    key,
+    total: draw.used + draw.ahead - (draw.erased ?? 0) + draw.amount,
+    since,
+  });
   await entries.insert(tx, { name, key, at: tx.now, attempt_id: attemptId, amount: draw.amount });
 }
 
@@ -92,4 +123,28 @@ export async function correct(
   const entry = { name, key: indexable(key), at, attempt_id: attemptId };
   await correctTotal(tx, { ...entry, amount });
   await entries.update(tx, entry, { amount });
+}
+
+/** Moves an erased attempt's entry to the counter under its key's alias. A counter that is left empty goes. */
+export async function erase(
+  tx: Transaction,
+  { name, key: given, at, attemptId }: Keyed & { at: number; attemptId: string },
+): Promise<void> {
+  const key = indexable(given);
+  const [entry, own] = await Promise.all([
+    entries.get(tx, { name, key, at, attempt_id: attemptId }),
+    totals.get(tx, { name, key }),
+  ]);
+  if (!entry || !own) return;
+  const { since } = own;
+  const counted = at > since ? entry.amount : 0;
+  const alias = tx.aliases.newest(key);
+  const [moved] = await selectUsed(tx, { name, key: alias, since, until: Number.MAX_SAFE_INTEGER });
+  await totals.put(tx, { name, key: alias, total: (moved?.total ?? 0) + counted, since });
+  await entries.remove(tx, { name, key, at, attempt_id: attemptId });
+  await entries.insert(tx, { name, key: alias, at, attempt_id: attemptId, amount: entry.amount });
+  const isEmpty = (await selectAnyEntry(tx, { name, key })).length === 0;
+  await (isEmpty
+    ? totals.remove(tx, { name, key })
+    : totals.update(tx, { name, key }, { total: own.total - counted }));
 }

@@ -1,7 +1,7 @@
 import type { EventBody } from "@sprag/core";
-import { type Kysely, sql } from "kysely";
+import { type Kysely, type SqlBool, sql } from "kysely";
 import type { Tables } from "../schema.js";
-import { type In, indexable, stored } from "../statement.js";
+import { type In, indexable, statement, stored } from "../statement.js";
 import { type Select, table } from "../table.js";
 import type { Transaction } from "../transaction.js";
 
@@ -42,12 +42,30 @@ const selectLatest = rows.selecting(["subject"], (query, p: In<{ next: number }>
 );
 const selectCount = rows.selecting(["subject"], (query) => query.select(sql<number>`count(*)`.as("count")));
 
+// Written out, because a partial index is used only by a query with the same literal condition.
+const deleteKeysOfDenial = statement((db, p: In<{ seq: number }>) =>
+  db
+    .deleteFrom("marks")
+    .where("seq", "=", p.seq)
+    .where(sql<SqlBool>`subject > '["denied",' and subject < '["denied"-'`)
+    .where(sql<SqlBool>`subject like '%","%","%' and scope || '' = ${p.scope}`),
+);
+
 const about = (subject: Subject) => ({ subject: indexable(JSON.stringify(subject)) });
 const parse = ({ seq, body }: { seq: number; body: string | null }): Marked[] =>
   body === null ? [] : [{ ...stored<EventBody>(body), seq }];
 
 export async function add(tx: Transaction, subject: Subject, seq: number): Promise<void> {
   await rows.insertIfAbsent(tx, { ...about(subject), seq });
+}
+
+/** The database allows these two only for an event that is being erased. */
+export async function remove(tx: Transaction, subject: Subject, seq: number): Promise<void> {
+  await rows.remove(tx, { seq, ...about(subject) });
+}
+
+export async function removeKeysOfDenial(tx: Transaction, seq: number): Promise<void> {
+  await deleteKeysOfDenial(tx, { seq });
 }
 
 /** Adds an event to history, and files it. */

@@ -1,5 +1,5 @@
 import { type Expression, type SqlBool, sql } from "kysely";
-import { type In, type Session, statement } from "../statement.js";
+import { type In, type Session, spellingsOf, statement } from "../statement.js";
 import { table } from "../table.js";
 import type { Transaction } from "../transaction.js";
 import { EVERYWHERE } from "./denials.js";
@@ -54,14 +54,21 @@ export async function flags(
   fingerprint = "",
   wording = "",
 ): Promise<Flags> {
-  const [row] = await selectFlags(session, { mission, fingerprint, wording, ended: keyOfEnded(fingerprint) });
+  const wordings = wording ? spellingsOf(session, wording) : [];
+  const [row, ...ofErased] = (
+    await Promise.all(
+      (fingerprint ? spellingsOf(session, keyOfEnded(fingerprint)) : [""]).map((ended, index) =>
+        selectFlags(session, { mission, fingerprint, wording: wordings[index] ?? "", ended }),
+      ),
+    )
+  ).flat();
   return {
     closed: row?.closed !== 0,
     hasDenials: row?.denials !== 0,
     grantsEndAt: row?.grants ?? Number.NEGATIVE_INFINITY,
-    hasSameWording: row?.worded !== 0,
+    hasSameWording: row?.worded !== 0 || ofErased.some(({ worded }) => worded !== 0),
     hasRequests: row?.requests !== 0,
-    hasEndedRequests: row?.ended !== 0,
+    hasEndedRequests: row?.ended !== 0 || ofErased.some(({ ended }) => ended !== 0),
   };
 }
 

@@ -1,5 +1,5 @@
 import { type CallRecord, digestOf, type Json, sha256Hex } from "@sprag/core";
-import { indexable, type Session } from "../statement.js";
+import { firstUnder, indexable, type Session } from "../statement.js";
 import { table } from "../table.js";
 import type { Transaction } from "../transaction.js";
 
@@ -9,6 +9,7 @@ const select = rows.selecting(["mission", "key"], (query) => query.select(["fing
 
 /** What a name means in a mission: one effect, and its latest attempt if there has been one. */
 export interface Operation {
+  /** It is empty once the operation has been erased. */
   readonly fingerprint: string;
   readonly attemptId?: string;
 }
@@ -33,7 +34,7 @@ export const byAdoption = (attemptId: string): string => `#adopted:${attemptId}`
 export const byCallIdAndArgs = (callId: string, args: Json): string => `#args:${digestOf([callId, args])}`;
 
 export async function get(tx: Session, mission: string, name: string): Promise<Operation | undefined> {
-  const [row] = await select(tx, { mission, key: name });
+  const row = await firstUnder([name, ...tx.aliases.of(name)], (key) => select(tx, { mission, key }));
   return row && { fingerprint: row.fingerprint, attemptId: row.attempt_id ?? undefined };
 }
 

@@ -3,11 +3,11 @@ import { type In, type Session, statement } from "../statement.js";
 import { type Select, table } from "../table.js";
 import type { Transaction } from "../transaction.js";
 
-/** A receipt's payload, and its signature once it has one. `seq` is its settlement's place in history. */
+/** A receipt's payload, and its signature once it has one. Both are empty once `erased_by` is set. `seq` is its settlement's place in history. */
 export type StoredReceipt = Omit<Tables["receipts"], "scope">;
 
 const rows = table("receipts");
-const COLUMNS = ["seq", "mission", "number", "hash", "payload", "kid", "signature"] as const;
+const COLUMNS = ["seq", "mission", "number", "hash", "payload", "kid", "signature", "erased_by"] as const;
 
 const pageBy =
   (order: "seq" | "number") => (query: Select<"receipts">, p: { after: number; limit: number }) =>
@@ -54,7 +54,7 @@ export function unsigned(tx: Transaction): Promise<readonly { scope: string; seq
 
 export async function add(tx: Transaction, receipt: StoredReceipt): Promise<void> {
   const { seq, mission, number, hash, payload, kid, signature } = receipt;
-  await rows.insert(tx, { seq, mission, number, hash, payload, kid, signature });
+  await rows.insert(tx, { seq, mission, number, hash, payload, kid, signature, erased_by: null });
 }
 
 /** Signs a receipt that has no signature yet. The first signature stands. */

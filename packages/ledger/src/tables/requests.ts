@@ -1,6 +1,6 @@
 import { type ApprovalRequest, endOfRequest, escalationsOf, isOpenRequest, requestAt } from "@sprag/core";
 import { type SqlBool, sql } from "kysely";
-import { asInserted, type In, indexable, statement, stored } from "../statement.js";
+import { aliasOf, asInserted, type In, indexable, spellingsOf, statement, stored } from "../statement.js";
 import { table } from "../table.js";
 import type { Transaction } from "../transaction.js";
 import * as deadlines from "./deadlines.js";
@@ -52,6 +52,11 @@ export async function getAsRecorded(tx: Transaction, id: string): Promise<Approv
   return (await selectOne(tx, { id })).map(asStored)[0];
 }
 
+/** The place in history of a request's first wording. */
+export async function placeOf(tx: Transaction, id: string): Promise<number | undefined> {
+  return (await selectOne(tx, { id }))[0]?.seq;
+}
+
 /** The scope that a request belongs to, for a host that has only its id. */
 export async function scopeOf(tx: Transaction, id: string): Promise<string | undefined> {
   return (await selectScope(tx, { id }))[0]?.scope;
@@ -73,7 +78,7 @@ export async function endedFor(
   fingerprint: string,
 ): Promise<{ request: ApprovalRequest; isRecorded: boolean }[]> {
   const [filed, open] = await Promise.all([
-    selectUnderKeyIn(tx, { key: keyOfEnded(fingerprint), mission }),
+    filedIn(tx, mission, keyOfEnded(fingerprint)),
     selectOpen(tx, { mission, fingerprint }),
   ]);
   const ranOut = standing(tx, open).filter((request) => !isOpenRequest(request));
@@ -81,6 +86,12 @@ export async function endedFor(
     ...(await withIds(tx, filed)).map((request) => ({ request, isRecorded: true })),
     ...ranOut.map((request) => ({ request, isRecorded: false })),
   ];
+}
+
+async function filedIn(tx: Transaction, mission: string, text: string): Promise<{ request_id: string }[]> {
+  return (
+    await Promise.all(spellingsOf(tx, text).map((key) => selectUnderKeyIn(tx, { key, mission })))
+  ).flat();
 }
 
 async function withIds(
@@ -187,4 +198,28 @@ export async function recordRunOut(tx: Transaction, request: ApprovalRequest): P
 export async function forget(tx: Transaction, id: string): Promise<void> {
   await deleteKeys(tx, { id });
   await deadlines.clear(tx, id);
+}
+
+const keyOfErased = (fingerprint: string) => `erased:${fingerprint}`;
+
+/** Puts what is `left` of a request that has ended in its place. A decline goes on bearing on its effect. */
+export async function erase(tx: Transaction, request: ApprovalRequest, left: ApprovalRequest): Promise<void> {
+  const { id, mission, status, effect } = request;
+  const ended = keyOfEnded(effect.fingerprint);
+  const stillBears = status === "declined" && (await keys.get(tx, { key: ended, mission, request_id: id }));
+  await forget(tx, id);
+  await digests.remove(tx, { request_id: id });
+  await rows.update(tx, { id }, { fingerprint: left.effect.fingerprint, body: JSON.stringify(left) });
+  const under = [keyOfErased(effect.fingerprint), ...(stillBears ? [ended] : [])];
+  await file(
+    tx,
+    request,
+    under.map((key) => aliasOf(tx, key)),
+  );
+}
+
+/** Whether a mission has asked about an effect in a request that is erased, and in none that is open. */
+export async function areAllErased(tx: Transaction, mission: string, fingerprint: string): Promise<boolean> {
+  if ((await filedIn(tx, mission, keyOfErased(fingerprint))).length === 0) return false;
+  return (await openFor(tx, mission, fingerprint)).length === 0;
 }

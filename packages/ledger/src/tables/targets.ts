@@ -1,5 +1,5 @@
 import { heldBy, type WithParts } from "@sprag/core";
-import { indexable, type Session, stored } from "../statement.js";
+import { firstUnder, indexable, type Session, stored } from "../statement.js";
 import { table } from "../table.js";
 import type { Transaction } from "../transaction.js";
 
@@ -33,11 +33,20 @@ export function namesOf(call: WithParts): string[] {
 }
 
 /** What an attempt at this call holds: its fingerprint first, then those of its parts, and then each target. */
-export async function of(tx: Session, call: WithParts): Promise<Hold[]> {
+export function of(tx: Session, call: WithParts): Promise<Hold[]> {
+  return read(tx, call, (name) => [name, ...tx.aliases.of(name)]);
+}
+
+/** The same for an attempt that is open. Its claim has written every row, so none lies under an alias. */
+export function heldNow(tx: Session, claim: WithParts): Promise<Hold[]> {
+  return read(tx, claim, (name) => [name]);
+}
+
+async function read(tx: Session, call: WithParts, spell: (name: string) => string[]): Promise<Hold[]> {
   const names = namesOf(call);
-  const found = await Promise.all(names.map((name) => select(tx, { name })));
+  const found = await Promise.all(names.map((own) => firstUnder(spell(own), (name) => select(tx, { name }))));
   return names.map((name, index) => {
-    const { version = 0, claimed = 0, acted = 0, open = "[]" } = found[index]?.[0] ?? {};
+    const { version = 0, claimed = 0, acted = 0, open = "[]" } = found[index] ?? {};
     return { name, isTarget: name.startsWith("t:"), version, claimed, acted, open: stored<string[]>(open) };
   });
 }
@@ -74,5 +83,14 @@ export async function release(
       acted: resolved && status !== "failed" ? Math.max(acted, claimed === fence ? fence : seq) : acted,
       open: JSON.stringify(resolved ? open.filter((other) => other !== id) : open),
     });
+  }
+}
+
+/** Moves the rows of an erased claim to their aliases, but for those that an open attempt holds. */
+export async function erase(tx: Transaction, claim: WithParts): Promise<void> {
+  for (const { name, version, claimed, acted, open } of await heldNow(tx, claim)) {
+    if (version === 0 || open.length > 0) continue;
+    await rows.remove(tx, { name });
+    await rows.put(tx, { name: tx.aliases.newest(name), version, claimed, acted, open: "[]" });
   }
 }

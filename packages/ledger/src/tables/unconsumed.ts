@@ -1,4 +1,5 @@
 import type { StateOrigin } from "@sprag/core";
+import { ALIAS_MARK } from "../aliases.js";
 import { type In, indexable, statement } from "../statement.js";
 import { table } from "../table.js";
 import type { Transaction } from "../transaction.js";
@@ -36,6 +37,15 @@ export async function add(
 
 export async function remove(tx: Transaction, mission: string, state: StateOrigin): Promise<void> {
   await rows.remove(tx, keyOf(mission, state));
+  if (tx.aliases.inUse) await rows.remove(tx, { ...keyOf(mission, state), key: ALIAS_MARK });
+}
+
+/** An erased state keeps no key at all, since a process that settles its use may be unable to work out an alias. */
+export async function erase(tx: Transaction, mission: string, state: StateOrigin): Promise<void> {
+  const row = await rows.get(tx, keyOf(mission, state));
+  if (!row) return;
+  await rows.remove(tx, keyOf(mission, state));
+  await rows.insertIfAbsent(tx, { due_at: row.due_at, ...keyOf(mission, state), key: ALIAS_MARK });
 }
 
 export function overdue(tx: Transaction): ReturnType<typeof selectOverdue> {

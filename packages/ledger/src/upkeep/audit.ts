@@ -1,11 +1,13 @@
 import type { Kysely } from "kysely";
-import { GUARDS } from "../migrations/001-ledger.js";
+import * as first from "../migrations/001-ledger.js";
+import * as erasure from "../migrations/006-erasure.js";
 import { KEYS, type Tables } from "../schema.js";
 import { kyselyOn } from "../store/migrate.js";
 import type { Store } from "../store/store.js";
 import { IS_OPEN } from "../tables/attempts.js";
 import { movedTo } from "../transaction.js";
-import type { Evidence, Faults, Verify } from "./evidence.js";
+import { checkErasures } from "./erasures.js";
+import type { Evidence, Faults } from "./evidence.js";
 import { checkOwners } from "./owners.js";
 import { checkChains, checkHistory, checkSettlements, checkTree } from "./proof.js";
 import { checkAttempts, checkDenials, checkHolds, checkTotals } from "./state.js";
@@ -33,6 +35,7 @@ const CHECKS: Readonly<Record<string, (evidence: Evidence) => Faults>> = {
   settlements: checkSettlements,
   chains: checkChains,
   tree: checkTree,
+  erasures: checkErasures,
   attempts: checkAttempts,
   holds: checkHolds,
   totals: checkTotals,
@@ -43,14 +46,13 @@ const CHECKS: Readonly<Record<string, (evidence: Evidence) => Faults>> = {
 /** Checks that one snapshot of a ledger agrees with itself, in every scope. It writes nothing. */
 export function audit(
   { id: ledgerId, dialect }: Store,
-  verify: Verify,
+  signatures: Pick<Evidence, "verify" | "openErasure" | "auditOwners">,
   now: number,
-  auditOwners?: Evidence["auditOwners"],
 ): Promise<Audit> {
   const { grammar } = dialect;
   return dialect.read(async (connection) => {
     const db = kyselyOn(grammar, connection);
-    const evidence = { db, grammar, ledgerId, verify, auditOwners };
+    const evidence = { db, grammar, ledgerId, ...signatures };
     const storage = await outcomeOf("storage", checkStorage(evidence, await dialect.tables(connection)));
     // Nothing that a damaged store says can be relied on.
     if (storage.faults.length > 0) return { ledgerId, checks: [storage], unresolved: [] };
@@ -81,7 +83,7 @@ async function* checkStorage({ db, grammar }: Evidence, tables: readonly string[
 
 async function* checkGuards({ db, grammar }: Evidence): Faults {
   const { rows } = await grammar.guards.execute(db);
-  for (const { name, table } of GUARDS) {
+  for (const { name, table } of [...first.GUARDS, ...erasure.GUARDS]) {
     if (!rows.some((row) => row.name === name))
       yield `The trigger ${name}, which keeps ${table} append-only, is gone or off.`;
   }

@@ -9,6 +9,18 @@ export type Verify = (
   keys: object[],
 ) => Promise<unknown>;
 
+/** Gives the claims of an erasure's record, if one of `keys` signed it. */
+export type OpenErasure = (
+  jws: string,
+  keys: object[],
+) => Promise<{
+  readonly ledger: string;
+  readonly scope: string;
+  readonly number: number;
+  readonly events: readonly number[];
+  readonly receipts: readonly number[];
+}>;
+
 /** What the check of owners' signatures is given. */
 export interface OwnersEvidence {
   readonly ledgerId: string;
@@ -24,6 +36,7 @@ export interface Evidence {
   readonly grammar: Grammar;
   readonly ledgerId: string;
   readonly verify: Verify;
+  readonly openErasure: OpenErasure;
   /** Checks owners' signatures. */
   readonly auditOwners?: (evidence: OwnersEvidence) => Faults;
 }
@@ -48,4 +61,11 @@ export function isEvent(type: EventBody["type"]): RawBuilder<SqlBool> {
 
 export function inScope(scope: string, fault: string): string {
   return `Scope ${JSON.stringify(scope)}: ${fault}.`;
+}
+
+/** A key's validity and revocation are left out: what is no longer trusted is not thereby damaged. */
+export async function publicKeysIn(db: Kysely<Tables>): Promise<object[]> {
+  return (await db.selectFrom("signing_keys").select("body").execute())
+    .map(({ body }) => fieldsOf(body))
+    .map(({ kty, crv, x }) => ({ kty, crv, x }));
 }

@@ -1,17 +1,23 @@
 import { errorText, Frontier, sha256Hex } from "@sprag/core";
 import { KEYS, type Tables } from "../schema.js";
 import { TILE_LEVEL } from "../tables/tree.js";
-import { type Evidence, type Faults, fieldsOf, inScope, isEvent } from "./evidence.js";
+import { type Evidence, type Faults, fieldsOf, inScope, isEvent, publicKeysIn } from "./evidence.js";
 import { rowsOf } from "./rows.js";
 
 /** Each scope's events count from 1 with no gap, and can be read. */
 export async function* checkHistory({ db }: Evidence): Faults {
   let last: { scope: string; seq: number } | undefined;
-  for await (const event of rowsOf(db.selectFrom("events").select(["scope", "seq", "body"]), KEYS.events)) {
+  for await (const event of rowsOf(
+    db.selectFrom("events").select(["scope", "seq", "body", "erased_by"]),
+    KEYS.events,
+  )) {
     const { scope, seq, body } = event;
     const due = last?.scope === scope ? last.seq + 1 : 1;
     if (seq !== due) yield inScope(scope, `history has the event ${seq} where ${due} should be`);
-    if (typeof fieldsOf(body).type !== "string") yield inScope(scope, `the event ${seq} cannot be read`);
+    const { type, erased } = fieldsOf(body);
+    if (typeof type !== "string") yield inScope(scope, `the event ${seq} cannot be read`);
+    else if ((erased === true) !== (event.erased_by !== null))
+      yield inScope(scope, `the event ${seq} was changed, and not by an erasure`);
     last = event;
   }
 }
@@ -21,12 +27,16 @@ export async function* checkSettlements({ db }: Evidence): Faults {
   const settlements = db
     .selectFrom("events as e")
     .leftJoin("receipts as r", (join) => join.onRef("r.scope", "=", "e.scope").onRef("r.seq", "=", "e.seq"))
-    .select(["e.scope", "e.seq", "e.body", "r.payload"])
+    .select(["e.scope", "e.seq", "e.body", "r.payload", "r.erased_by"])
     .where(isEvent("settled"));
-  for await (const { scope, seq, body, payload } of rowsOf(settlements, ["e.scope", "e.seq"])) {
+  for await (const { scope, seq, body, payload, erased_by } of rowsOf(settlements, ["e.scope", "e.seq"])) {
     const [event, claims] = [fieldsOf(body), fieldsOf(payload)];
     if (payload === null) yield inScope(scope, `the settlement at ${seq} has no receipt`);
-    else if (event.attemptId !== claims.attemptId || event.status !== claims.status)
+    else if (
+      erased_by === null
+        ? event.attemptId !== claims.attemptId || event.status !== claims.status
+        : !event.erased
+    )
       yield inScope(scope, `the settlement at ${seq} and its receipt disagree`);
   }
 
@@ -43,10 +53,7 @@ export async function* checkSettlements({ db }: Evidence): Faults {
 
 /** Each mission's receipts follow one another, and each that is signed verifies. */
 export async function* checkChains({ db, ledgerId, verify }: Evidence): Faults {
-  // A key's validity and revocation are left out: a receipt that is no longer trusted is not thereby damaged.
-  const keys = (await db.selectFrom("signing_keys").select("body").execute())
-    .map(({ body }) => fieldsOf(body))
-    .map(({ kty, crv, x }) => ({ kty, crv, x }));
+  const keys = await publicKeysIn(db);
   let last: Tables["receipts"] | undefined;
   for await (const receipt of rowsOf(db.selectFrom("receipts").selectAll(), ["mission", "scope", "number"])) {
     const { scope, mission, number, hash, payload, kid, signature } = receipt;
@@ -56,6 +63,8 @@ export async function* checkChains({ db, ledgerId, verify }: Evidence): Faults {
     const claims = fieldsOf(payload);
     last = receipt;
 
+    const follows = number === (previous?.number ?? 0) + 1;
+    if (receipt.erased_by !== null && follows) continue;
     if (hash !== sha256Hex(payload)) yield fault("does not match its hash");
     if (
       claims.ledger !== ledgerId ||
@@ -64,7 +73,7 @@ export async function* checkChains({ db, ledgerId, verify }: Evidence): Faults {
       claims.seq !== number
     )
       yield fault("belongs elsewhere");
-    if (number !== (previous?.number ?? 0) + 1 || claims.prev !== (previous?.hash ?? null))
+    if (!follows || claims.prev !== (previous?.hash ?? null))
       yield fault("does not follow the one before it");
     // One that an owner's process settled is signed when a process with a key first reads it.
     if (kid === null && signature === null) continue;

@@ -1,7 +1,7 @@
 import { systemRuntime } from "@sprag/core";
 import { auditOwners } from "@sprag/firewall";
 import { type Audit, audit, isPostgresUrl, openStore, type Verify } from "@sprag/ledger";
-import { RECEIPT, tokenOf, verifyReceipt } from "@sprag/receipts";
+import { RECEIPT, tokenOf, verifyErasure, verifyReceipt } from "@sprag/receipts";
 import type { Command } from "commander";
 import { EXIT } from "../../output/exit.js";
 import { countText, examples, table } from "../../output/layout.js";
@@ -19,6 +19,8 @@ const verify: Verify = ({ payload, ...signature }, keys) =>
     keys: { keys },
     accept: ["verified", "unverified", "mismatch", "failed", "unknown"],
   });
+
+const openErasure = (jws: string, keys: object[]) => verifyErasure(jws, { keys: { keys } });
 
 function describeUnresolved({ unresolved }: Audit): string[] {
   if (unresolved.length === 0) return ["No attempt is unresolved."];
@@ -57,15 +59,15 @@ export function addDoctorCommand(program: Command): void {
   withLedgerOptions(program.command("doctor"))
     .summary("check a ledger's integrity, and list what is unresolved")
     .description(
-      "Check, in every scope, that history has no gap, that each settlement has one receipt, that chains hold, that receipts' and owners' signatures verify, and that attempts, holds, limit totals and denials agree. It changes nothing, and exits with 1 if a check fails.",
+      "Check, in every scope, that history has no gap, that each settlement has one receipt, that chains hold, that receipts' and owners' signatures verify, that a signed record stands behind whatever is erased, and that attempts, holds, limit totals and denials agree. It changes nothing, and exits with 1 if a check fails.",
     )
     .addOption(timeoutOption())
     .addHelpText("after", examples("doctor --store .sprag/sprag.db"))
     .action(async ({ store, timeout, json }: DoctorOptions) => {
       const timeoutMs = isPostgresUrl(store) ? timeout * 1000 : undefined;
       const ledger = await openStore(store, { create: false, timeoutMs }, systemRuntime);
-      const report = await audit(ledger, verify, systemRuntime.now(), auditOwners).finally(() =>
-        ledger.close(),
+      const report = await audit(ledger, { verify, openErasure, auditOwners }, systemRuntime.now()).finally(
+        () => ledger.close(),
       );
       const sound = report.checks.every(({ faults }) => faults.length === 0);
       printResult(json, { sound, ...report }, ...describeAudit(report, sound));

@@ -1,0 +1,195 @@
+import { type ErasedCounts, type ErasureFilter, type ErasureRecord, SpragError } from "@sprag/core";
+import { aliasOf, erasures, SWEEPS, type Transaction, WHOLE_LEDGER } from "@sprag/ledger";
+import { digestOfTaken, ERASURE, type ErasureClaims, FORMAT_VERSION, signToken } from "@sprag/receipts";
+import type { Engine } from "../engine/engine.js";
+import type { Acting } from "../engine/extensions.js";
+import { type Filter, type LeftRecord, NOTHING, type Selection, Selector } from "./select.js";
+import { Taker } from "./take.js";
+
+const MAX_LISTED = 100;
+/** After each transaction, calls get the lock for this many times as long as it had it. */
+const PAUSE_FACTOR = 1.5;
+
+/** How far an erasure has got. It reads history, then clears two indexes, and last rewrites a SQLite file. */
+export interface ErasureProgress {
+  readonly stage: "history" | "indexes" | "file";
+  /** How many of the scope's events it has passed, and how many there are. */
+  readonly done: number;
+  readonly total: number;
+  readonly taken: ErasedCounts;
+}
+
+/** What an erasure took, or with `dryRun` would take. */
+export interface ErasureResult {
+  /** It is false if the filter fits nothing that has not been erased already. */
+  readonly matched: boolean;
+  readonly taken: ErasedCounts;
+  /** The first 100 of the records that fit the filter, and had to stay. */
+  readonly left: readonly LeftRecord[];
+  readonly leftCount: number;
+}
+
+export interface Order {
+  readonly scope: string;
+  readonly filter: Filter;
+  readonly reason?: string;
+  readonly dryRun?: boolean;
+  readonly onProgress?: (progress: ErasureProgress) => void;
+  /** Runs work on one snapshot, as an owner who may erase. */
+  asOwner<T>(work: (acting: Acting) => Promise<T>): Promise<T>;
+}
+
+/** One run of `erase` or `prune`. Each transaction stands by itself, so a run that was cut short is simply made again. */
+export class Erasure {
+  readonly #id: string;
+  #progress: ErasureProgress = { stage: "history", done: 0, total: 0, taken: NOTHING };
+  readonly #left: LeftRecord[] = [];
+  #leftCount = 0;
+
+  constructor(
+    private readonly engine: Engine,
+    private readonly order: Order,
+  ) {
+    this.#id = engine.runtime.id("ers");
+  }
+
+  async run(): Promise<ErasureResult> {
+    await this.order.asOwner(async ({ tx }) => refuseFuture(this.order.filter, tx.now));
+    for (let after: number | undefined = 0; after !== undefined; ) after = await this.#takePage(after);
+    if (!this.order.dryRun) await this.#clearUp();
+    const { taken } = this.#progress;
+    const matched = this.#leftCount > 0 || Object.values(taken).some((count) => count > 0);
+    return { matched, taken, left: this.#left, leftCount: this.#leftCount };
+  }
+
+  /** It gives the place to go on from, or nothing at the end of history. */
+  async #takePage(after: number): Promise<number | undefined> {
+    const { engine, order } = this;
+    const { selection, draft, total } = await order.asOwner(async (acting) => {
+      const { tx, owners } = acting;
+      const selection = await new Selector(tx, owners, order.filter).select(after);
+      const isReady = selection.events.length > 0 && !order.dryRun && (await erasures.hasKey(tx));
+      return { selection, draft: isReady && (await this.#draft(acting, selection)), total: tx.nextSeq - 1 };
+    });
+    if (draft) {
+      if (!(await this.#commit(draft, selection))) return after;
+    } else if (selection.events.length > 0 && !order.dryRun) {
+      // A ledger that never erases has no key, and its calls look nothing up under one.
+      await this.#signer();
+      await engine.write(WHOLE_LEDGER, (tx) =>
+        erasures.addKey(tx, engine.runtime.id("a") + engine.runtime.id("b")),
+      );
+      return after;
+    }
+
+    this.#left.push(...selection.left.slice(0, MAX_LISTED - this.#left.length));
+    this.#leftCount += selection.left.length;
+    this.#report({
+      done: selection.last ?? total,
+      total,
+      taken: sum(this.#progress.taken, selection.counts),
+    });
+    await engine.runtime.sleep(0);
+    return selection.last;
+  }
+
+  async #draft({ tx, owner, sign }: Acting, { events, counts }: Selection): Promise<ErasureClaims> {
+    const number = ((await erasures.last(tx))?.number ?? 0) + 1;
+    const seqs = (isReceipt: boolean) =>
+      events.filter(({ type }) => (type === "settled") === isReceipt).map(({ seq }) => seq);
+    return {
+      v: FORMAT_VERSION,
+      ledger: this.engine.store.id,
+      scope: tx.scope,
+      issuedAt: tx.now,
+      id: this.#id,
+      number,
+      filter: recordable(tx, this.order.filter),
+      owner,
+      reason: this.order.reason,
+      counts,
+      receipts: seqs(true),
+      events: seqs(false),
+      answer: sign({ action: "erase", number, taken: digestOfTaken(events.map(({ seq }) => seq)) }),
+    };
+  }
+
+  /** It is false if another erasure has come between, so that the page must be read again. */
+  async #commit(claims: ErasureClaims, { events }: Selection): Promise<boolean> {
+    // A key that is held elsewhere cannot sign inside a transaction.
+    const record = await signToken(ERASURE, claims, await this.#signer());
+    const { id, number, filter, owner, reason, counts, answer: signed } = claims;
+    const said: ErasureRecord = { id, number, filter, owner, reason, counts };
+    return this.#inTurn(async (tx) => {
+      if (((await erasures.last(tx))?.number ?? 0) + 1 !== number) return false;
+      const taken = erasures.listOfSeqs(events.map(({ seq }) => seq));
+      await erasures.add(tx, { number, taken, record, signed: signed ?? null });
+      const taker = new Taker(tx, number, signed !== undefined);
+      for (const event of events) await taker.take(event);
+      await tx.append(this.order.filter.mission, { type: "erased", ...said, signed });
+      await erasures.noteUnfinished(tx, number);
+      return true;
+    });
+  }
+
+  /** Removes the copies that no event leads to, after this run or after one that was cut short. */
+  async #clearUp(): Promise<void> {
+    const { engine } = this;
+    const { scope } = this.order;
+    const number = await engine.read(scope, erasures.unfinished);
+    if (number === undefined) return;
+    this.#report({ stage: "indexes" });
+    for (const { read, clear } of SWEEPS) {
+      let after: unknown;
+      do {
+        const { stale, last } = await engine.read(scope, (tx) => read(tx, after));
+        if (stale.length > 0) await this.#inTurn((tx) => Promise.all(stale.map((row) => clear(tx, row))));
+        await engine.runtime.sleep(0);
+        after = last;
+      } while (after !== undefined);
+    }
+    if (engine.store.dialect.purge) this.#report({ stage: "file" });
+    await engine.store.dialect.purge?.();
+    await engine.write(scope, (tx) => erasures.noteFinished(tx, number));
+  }
+
+  async #inTurn<T>(work: (tx: Transaction) => Promise<T>): Promise<T> {
+    const { runtime } = this.engine;
+    let lockedAt = 0;
+    const value = await this.engine.write(this.order.scope, (tx) => {
+      lockedAt = runtime.elapsed();
+      return work(tx);
+    });
+    await runtime.sleep((runtime.elapsed() - lockedAt) * PAUSE_FACTOR);
+    return value;
+  }
+
+  async #signer(): Promise<ReturnType<Engine["requireSigner"]>> {
+    const { engine } = this;
+    await engine.read(WHOLE_LEDGER, (tx) => engine.keyring.refresh(tx));
+    return engine.requireSigner();
+  }
+
+  #report(change: Partial<ErasureProgress>): void {
+    this.#progress = { ...this.#progress, ...change };
+    this.order.onProgress?.(this.#progress);
+  }
+}
+
+function refuseFuture({ before = 0 }: Filter, now: number): void {
+  if (before <= now) return;
+  throw new SpragError(
+    "invalid_argument",
+    `before is in the future (${new Date(before).toISOString()}). Give the time up to which records may go.`,
+  );
+}
+
+function recordable(tx: Transaction, { mission, target, before = 0 }: Filter): ErasureFilter {
+  if (target !== undefined) return { target: aliasOf(tx, `target:${target}`) };
+  return mission === undefined ? { before } : { mission };
+}
+
+function sum(left: ErasedCounts, right: ErasedCounts): ErasedCounts {
+  const kinds = Object.keys(left) as (keyof ErasedCounts)[];
+  return Object.fromEntries(kinds.map((kind) => [kind, left[kind] + right[kind]])) as ErasedCounts;
+}

@@ -1,0 +1,201 @@
+import {
+  type ApprovalRequest,
+  type AttemptRecord,
+  type CallRecord,
+  type ErasableEvent,
+  type ErasedCounts,
+  effectsOf,
+  type Grant,
+  type HistoryEvent,
+  isOpenRequest,
+} from "@sprag/core";
+import { namesOf } from "@sprag/kernel";
+import { attempts, denials, history, requests, type Transaction } from "@sprag/ledger";
+import { type OwnerRecords, usableGrant } from "../owners/records.js";
+
+const PAGE_SIZE = 200;
+
+/** What is to be erased. Exactly one is set. */
+export interface Filter {
+  readonly mission?: string;
+  readonly target?: string;
+  readonly before?: number;
+}
+
+/** Something that fits the filter, and is still needed. */
+export interface LeftRecord {
+  readonly kind: "attempt" | "request";
+  readonly id: string;
+  readonly mission: string;
+  /** Why it stays, as a sentence. */
+  readonly why: string;
+}
+
+export type Taken = HistoryEvent & ErasableEvent;
+
+/** What one page of history has to erase. */
+export interface Selection {
+  readonly events: readonly Taken[];
+  readonly counts: ErasedCounts;
+  readonly left: readonly LeftRecord[];
+  /** The place of the page's last event, or nothing if history has no more. */
+  readonly last: number | undefined;
+}
+
+export const NOTHING: ErasedCounts = { attempts: 0, requests: 0, denials: 0, blocks: 0, notes: 0, grants: 0 };
+
+const COUNTED: Partial<Record<Taken["type"], keyof ErasedCounts>> = {
+  claimed: "attempts",
+  denied: "denials",
+  blocked: "blocks",
+  passed: "blocks",
+  noted: "notes",
+  granted: "grants",
+};
+
+/** Whether something is taken. A sentence says why it is left although it fits the filter. */
+type Fate = boolean | string;
+
+/** Decides what becomes of each event of one page. An attempt or a request goes with all its events, or stays whole. */
+export class Selector {
+  readonly #attempts = new Map<string, Fate>();
+  readonly #events = new Map<number, Taken>();
+  readonly #counts = { ...NOTHING };
+  readonly #left: LeftRecord[] = [];
+
+  constructor(
+    private readonly tx: Transaction,
+    private readonly owners: OwnerRecords,
+    private readonly filter: Filter,
+  ) {}
+
+  async select(after: number): Promise<Selection> {
+    const page = await history.page(this.tx, { mission: this.filter.mission, after, limit: PAGE_SIZE });
+    for (const event of page) if (!event.erased) await this.#consider(event);
+    return {
+      events: [...this.#events.values()],
+      counts: this.#counts,
+      left: this.#left,
+      last: page.at(-1)?.seq,
+    };
+  }
+
+  async #consider(event: HistoryEvent): Promise<void> {
+    const fate = await this.#fateOf(event);
+    const isFirstAsking =
+      fate && event.type === "requested" && (await requests.placeOf(this.tx, event.request.id)) === event.seq;
+    if (typeof fate === "string") {
+      const { mission = "" } = event;
+      if (event.type === "claimed")
+        this.#left.push({ kind: "attempt", id: event.attemptId, mission, why: fate });
+      if (isFirstAsking) this.#left.push({ kind: "request", id: event.request.id, mission, why: fate });
+    } else if (fate) {
+      const counted = isFirstAsking ? "requests" : COUNTED[event.type as Taken["type"]];
+      if (counted) this.#counts[counted]++;
+      this.#events.set(event.seq, event as Taken);
+    }
+  }
+
+  async #fateOf(event: HistoryEvent): Promise<Fate> {
+    switch (event.type) {
+      case "claimed":
+        return this.#ofClaim(event);
+      case "settled":
+      case "superseded":
+        return this.#ofAttempt(event.attemptId);
+      case "requested":
+        return this.#ofRequest(event.request.id);
+      case "approved":
+      case "declined":
+      case "amended":
+        return this.#ofRequest(event.requestId);
+      case "denied":
+        return this.#ofRequest(event.denial.requestId);
+      case "reviewed":
+        if ("attemptId" in event) return this.#ofAttempt(event.attemptId);
+        return "requestId" in event ? this.#ofRequest(event.requestId) : this.#fits({}, event.at);
+      case "blocked":
+      case "passed":
+        return this.#fits(event, event.at);
+      case "noted":
+        return this.#fits({ mission: event.mission }, event.at);
+      case "granted":
+        return this.#ofGrant(event.grant);
+      default:
+        return false;
+    }
+  }
+
+  #fits({ mission, effect, parts }: Partial<CallRecord>, lastAt: number): boolean {
+    const { target, before } = this.filter;
+    if (before !== undefined) return lastAt < before;
+    if (target === undefined) return mission === this.filter.mission;
+    return (
+      effect !== undefined && effectsOf({ effect, parts }).some(({ targets }) => targets.includes(target))
+    );
+  }
+
+  /** A claim and its last settlement go in one transaction, so that no call finds half of an attempt. */
+  async #ofClaim(claim: Extract<HistoryEvent, { type: "claimed" }>): Promise<Fate> {
+    const { attemptId: id, scope, mission } = claim;
+    const attempt = this.#fits(claim, claim.at) ? await attempts.get(this.tx, id) : undefined;
+    const fate = attempt ? await this.#judge(attempt) : false;
+    this.#attempts.set(id, fate);
+    const settlement = fate === true && attempt?.settlement;
+    if (settlement) this.#events.set(settlement.seq, { ...settlement, type: "settled", scope, mission });
+    return fate;
+  }
+
+  async #ofAttempt(id: string): Promise<Fate> {
+    const known = this.#attempts.get(id);
+    const attempt = known === undefined && (await attempts.get(this.tx, id));
+    return known ?? (attempt ? this.#judge(attempt) : false);
+  }
+
+  async #judge({ id, status, claim, settlement }: AttemptRecord): Promise<Fate> {
+    if (claim.erased) return true;
+    const isOpen = status === "running" || status === "unknown";
+    if (!this.#fits(claim, isOpen ? claim.at : (settlement?.at ?? claim.at))) return false;
+    if (status === "running") return "It is still running, or has lost its worker.";
+    const isUnresolved =
+      isOpen || (await this.owners.unverifiedAttempts([], claim)).some((other) => other.id === id);
+    return isUnresolved ? "Whether it happened is not known. Resolve it first." : true;
+  }
+
+  async #ofRequest(id: string): Promise<Fate> {
+    const request = await requests.get(this.tx, id);
+    if (!request || request.erased) return request !== undefined;
+    const isOpen = isOpenRequest(request);
+    if (!this.#fits(request, isOpen ? request.requestedAt : lastActivityOf(request))) return false;
+    if (request.status === "pending") return "It waits for an owner. Answer or withdraw it first.";
+    if (isOpen) return "It is approved, and its call has not been made. Make or withdraw it first.";
+    for (const { amendment } of await denials.standingOn(this.tx, id)) {
+      const amended = amendment && (await requests.get(this.tx, amendment.requestId));
+      if (amended && isOpenRequest(amended)) return `It was amended, and ${amended.id} is still open.`;
+    }
+    const ofAttempt = request.attemptId === undefined || (await this.#ofAttempt(request.attemptId));
+    if (typeof ofAttempt === "string") return `Its attempt ${request.attemptId} stays.`;
+    return ofAttempt || this.filter.before === undefined;
+  }
+
+  /** A grant says something only in its constraints. An erasure ends one that is still in use, and a prune leaves it. */
+  async #ofGrant({ id, mission, where, at }: Grant): Promise<Fate> {
+    const { target, before } = this.filter;
+    if (!where) return false;
+    if (before !== undefined) return at < before && !(await usableGrant(this.owners, id, this.tx.now));
+    if (target === undefined) return mission === this.filter.mission;
+    // It is about this target alone if all the values of one param are those that the target was made from.
+    return Object.values(where).some(({ equals, oneOf = equals === undefined ? [] : [equals] }) => {
+      const isName = (value: unknown) =>
+        typeof value === "string" &&
+        target.endsWith(value) &&
+        namesOf({ params: { value }, targets: [target] }).length > 0;
+      return oneOf.length > 0 && oneOf.every(isName);
+    });
+  }
+}
+
+function lastActivityOf({ status, requestedAt, expiresAt = 0, answer, approvals }: ApprovalRequest): number {
+  const times = [answer, ...approvals].map((said) => said?.at ?? 0);
+  return Math.max(requestedAt, status === "expired" ? expiresAt : 0, ...times);
+}

@@ -1,0 +1,45 @@
+import { once } from "node:events";
+import { rmSync, statSync, writeFileSync } from "node:fs";
+import { Worker } from "node:worker_threads";
+import { sqliteDriverPath } from "./driver.js";
+
+const BEAT_MS = 1000;
+
+// It runs in a thread of its own, since it takes as long as copying the file does.
+const PROGRAM = `
+  const { workerData: { driver, path } } = require("node:worker_threads");
+  const db = new (require(driver))(path, { fileMustExist: true, timeout: 60000 });
+  try {
+    db.exec("pragma fullfsync = on; pragma checkpoint_fullfsync = on; pragma synchronous = full; vacuum");
+    const [{ busy }] = db.pragma("wal_checkpoint(truncate)");
+    if (busy) throw new Error("a reader has kept its log in use for a minute");
+  } catch (error) {
+    throw new Error(error.message);
+  } finally {
+    db.close();
+  }`;
+
+const beatOf = (path: string) => `${path}-rewrite`;
+
+/**
+ * Writes a database anew from its rows, and empties its log. Nothing less removes every copy of a deleted value:
+ * even with `secure_delete`, SQLite leaves old bytes in the unused part of a page whose rows it has moved.
+ */
+export async function rewrite(path: string): Promise<void> {
+  const beat = () => writeFileSync(beatOf(path), String(Date.now()), { mode: 0o600 });
+  beat();
+  const timer = setInterval(beat, BEAT_MS);
+  try {
+    const workerData = { driver: sqliteDriverPath(), path };
+    await once(new Worker(PROGRAM, { eval: true, execArgv: [], workerData }), "exit");
+  } finally {
+    clearInterval(timer);
+    rmSync(beatOf(path), { force: true });
+  }
+}
+
+/** Whether a live process is rewriting a database, so that its lock is worth a longer wait. */
+export function isBeingRewritten(path: string): boolean {
+  const beatAt = statSync(beatOf(path), { throwIfNoEntry: false })?.mtimeMs;
+  return beatAt !== undefined && Math.abs(Date.now() - beatAt) < 5 * BEAT_MS;
+}
