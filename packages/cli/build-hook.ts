@@ -26,6 +26,16 @@ const onlyUsedZod: Plugin = {
     })),
 };
 
+/** esbuild runs a module that is only required when it is asked for, so only a shell command pays for the parser. */
+const shellOnDemand: Plugin = {
+  name: "shell-on-demand",
+  setup: (bundler) =>
+    bundler.onLoad({ filter: /shell.src.load-shell\.ts$/ }, () => ({
+      contents: 'export const loadShell = () => require("./script.js");',
+      loader: "ts",
+    })),
+};
+
 export async function buildHook(outdir: string): Promise<void> {
   const { metafile } = await build({
     ...SCRIPT,
@@ -41,7 +51,7 @@ export async function buildHook(outdir: string): Promise<void> {
     legalComments: "none",
     minify: true,
     metafile: true,
-    plugins: [onlyUsedZod],
+    plugins: [shellOnDemand, onlyUsedZod],
   });
   await build({
     ...SCRIPT,

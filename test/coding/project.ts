@@ -65,3 +65,7 @@ export async function openProject(edit = (policy) => policy) {
   const bash = (command, context?) => call("Bash", { command }, context);
   return { home, project, store, loaded, firewall, call, bash, ana: owner(firewall, "ana") };
 }
+
+/** A patch in Codex's format, with these headers. */
+export const patchOf = (...headers) =>
+  ["Begin Patch", ...headers, "End Patch"].map((header) => `*** ${header}`).join("\n");

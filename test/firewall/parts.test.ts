@@ -228,3 +228,56 @@ test.each([
   ]);
   expect(sent).toEqual([]);
 });
+
+test("each part that asks brings its own rule's approvers and expiry", async () => {
+  const about = (address, more) => ({ ...outside, when: ({ params }) => params.to === address, ...more });
+  const rules = [
+    about(PRESS, { name: "press", approvers: ["pia"], expires: "1h" }),
+    about(RIVAL, { name: "rival", approvers: ["leo"], expires: "4h" }),
+  ];
+  const { all, firewall, sent } = await openMail({ admins: ["ana"], rules });
+  const { request } = await all([PRESS, RIVAL]);
+  expect(request.expiresAt - request.requestedAt).toBe(3_600_000);
+  await owner(firewall, "pia").approve(request.id, { digest: request.digest });
+  expect(await all([PRESS, RIVAL])).toMatchObject({ status: "pending" });
+  await owner(firewall, "leo").approve(request.id, { digest: request.digest });
+  await all([PRESS, RIVAL]);
+  expect(sent).toEqual([PRESS, RIVAL]);
+});
+
+test("an amendment's parts are judged anew", async () => {
+  const rival = { ...outside, name: "rival", when: ({ params }) => params.to === RIVAL, approvers: ["leo"] };
+  const { all, ana, firewall, sent } = await openMail({ admins: ["ana"], rules: [outside, rival] });
+  const amend = async (to, changed) => {
+    const { request } = await all(to, changed[0]);
+    await ana.amend(request.id, { digest: request.digest, params: { to: changed } });
+    return all(changed, changed[0]);
+  };
+  await amend([ANA, PRESS], [ANA]);
+  expect(sent).toEqual([ANA]);
+  const { request } = await amend([BOB, "tips@news.test"], [RIVAL]);
+  expect(request.parts).toMatchObject([{ params: { to: RIVAL } }]);
+  await owner(firewall, "leo").approve(request.id, { digest: request.digest });
+  await all([RIVAL], RIVAL);
+  expect(sent).toEqual([ANA, RIVAL]);
+});
+
+test.each([false, true])("an admin acknowledges a rule's blocks, and no denial (signed: %s)", async (signed) => {
+  const never = { ...outside, name: "never", action: "deny", when: ({ params }) => params.to === RIVAL };
+  const { one, ana, firewall } = await openMail(
+    { admins: ["ana"], rules: [outside, never] },
+    { part: { opaque: true }, signed },
+  );
+  await one(RIVAL);
+  const bob = owner(firewall, "bob", signed ? { key: keys.bob } : {});
+  await expect(bob.acknowledge("default")).rejects.toMatchObject({ code: "not_an_approver" });
+  await ana.acknowledge("another");
+  expect(await one(ANA, "First")).toMatchObject({ status: "pending" });
+  await ana.acknowledge("default");
+  expect(await one(ANA, "Second")).toMatchObject({ status: "unverified" });
+
+  const { request } = await one(PRESS);
+  await ana.deny(request.id, { digest: request.digest, reason: "Not public." });
+  await ana.acknowledge("default");
+  expect(await one(ANA, "Third")).toMatchObject({ status: "pending" });
+});

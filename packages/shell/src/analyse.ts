@@ -4,8 +4,7 @@ import type { Programs } from "./base/program.js";
 import { TooMuch } from "./base/text.js";
 import { envelope } from "./models/patches.js";
 import { type Search, searchIn } from "./models/search.js";
-import { BUILT_IN } from "./programs/table.js";
-import { Shell } from "./script.js";
+import { loadShell } from "./load-shell.js";
 
 /** Where a command would run. */
 export interface Place {
@@ -30,7 +29,8 @@ function collect(text: string, work: (acts: Acts) => void): Act[] {
 
 /** All that a Bash command may do, as the disk is now. */
 export function actsOfCommand(command: string, { cwd, env, programs = {} }: Place): Act[] {
-  return collect(command, (acts) => new Shell(acts, [...BUILT_IN, programs]).script(command, { cwd, env }));
+  const { Shell } = loadShell();
+  return collect(command, (acts) => new Shell(acts, programs).script(command, { cwd, env }));
 }
 
 /** The same for a patch in Codex's format. */

@@ -86,11 +86,11 @@ function parse(
   while (program.commands) {
     const { commands: table, anywhere, options, with: changes } = program;
     const isNamed = (word: string) => lookUp([table], word) !== undefined;
-    // A word after an option that is not known may be that option's value.
+    // A word after an option that is not known may be that option's value, and `+nightly` is an option.
     const [name, ...after] = args.take(
       rest,
       program,
-      (word, mayBeValue) => isNamed(word) || !isKnown(word) || !(anywhere || mayBeValue),
+      (word, mayBeValue) => isNamed(word) || !isKnown(word) || !(anywhere || mayBeValue || word.startsWith("+")),
     );
     rest = after;
     if (name === undefined) break;

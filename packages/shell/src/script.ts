@@ -18,6 +18,7 @@ import type { Launcher, Start } from "./base/run.js";
 import { isKnown, TooMuch, UNKNOWN } from "./base/text.js";
 import { either, forgetting, type Result, runBuiltin } from "./builtins.js";
 import { runProgram } from "./command.js";
+import { BUILT_IN } from "./programs/table.js";
 import { assigned, distinct, environmentOf, isSame, type State, widened } from "./state.js";
 import { type Surroundings, Words } from "./words.js";
 
@@ -41,7 +42,7 @@ export class Shell implements Launcher, Surroundings {
 
   constructor(
     readonly acts: Acts,
-    private readonly tables: readonly Programs[],
+    private readonly added: Programs,
   ) {}
 
   get disk(): Disk {
@@ -53,7 +54,7 @@ export class Shell implements Launcher, Surroundings {
   }
 
   command(words: readonly string[], start: Start): string {
-    return this.#deeper(() => runProgram(this.tables, this, words, start));
+    return this.#deeper(() => runProgram([...BUILT_IN, this.added], this, words, start));
   }
 
   script(text: string, { cwd, env, stdin }: Start, args: readonly string[] = []): string {

@@ -124,13 +124,13 @@ export class Words {
     });
   }
 
-  /** A pattern with no match stays as it is, and so does one whose matches may all be gone by then. */
+  /** A pattern with no match stays as it is, and so does one whose matches may all be missing by then. */
   #glob(pattern: string): string[] {
     const { disk } = this.shell;
     const { cwd, variables } = this.state;
     if (!hasWildcard(pattern) || !isKnown(pathFrom(cwd, pattern))) return [unescaped(pattern)];
     const matches = disk.glob(cwd, pattern, variables.has("shopt dotglob"));
-    return matches.every((path) => disk.mayBeGone(pathFrom(cwd, path)))
+    return matches.every((path) => disk.isChanged(pathFrom(cwd, path)))
       ? [...matches, unescaped(pattern)]
       : matches;
   }

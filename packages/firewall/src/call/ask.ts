@@ -5,6 +5,7 @@ import type { Engine } from "../engine/engine.js";
 import { settleEnded } from "../holds/authority.js";
 import { fileRequest } from "../owners/filing.js";
 import type { Decision } from "./decision.js";
+import { recordOfParts } from "./parts.js";
 import type { ValidCall } from "./prepare.js";
 import { bindNames } from "./prior.js";
 import { safeReasons, type VerdictTo } from "./record.js";
@@ -43,6 +44,8 @@ export async function recordRequest(
     requestedAt: waiting?.requestedAt ?? tx.now,
     expiresAt: (waiting?.status === "pending" && waiting.expiresAt) || tx.now + verdict.expiresMs,
     ...(approvers && { approvers }),
+    // An amendment is made without parts, since only a call can work them out.
+    ...(same?.amends && recordOfParts(call.parts)),
     quorum,
     approvals: same ? liveApprovals(same, tx.now) : [],
   } as const;

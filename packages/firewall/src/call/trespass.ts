@@ -8,6 +8,13 @@ const OWNERS_COMMAND: Problem = {
   message: "Only an owner may run this command of the firewall's own.",
 };
 
+/** An owner's command in code that cannot be parsed, where its words are all that there is to go by. */
+const NAMES_OWNERS_COMMAND =
+  /\bsprag(?:@\S{1,40})?["', \t]{1,9}(?:--[ \t])?(?:acknowledge|amend|approve|backup|console|decline|denials|deny|erase|export|grants?|history|hook|install|keys|lift|migrate|owners|pending|policy-version|prune|resolve|review|revoke|status|unresolved)\b/;
+
+/** The params in which a tool that Sprag cannot read is taken to have its code. */
+const CODE_PARAMS = ["command", "cmd", "code", "script"];
+
 type Judged = Pick<Part, "effect" | "readings" | "onceChanged">;
 
 /** Why a call may not run under any policy: it would reach the firewall's own files, or act as an owner. */
@@ -20,9 +27,13 @@ export function trespassOf(
   function problemOf({ effect, readings = [], onceChanged }: Judged, isPart: boolean): Problem | undefined {
     const onlyReads = Boolean(call.isRead || effect.shared);
     if (effect.type === "sprag.command") return OWNERS_COMMAND;
-    if (effect.type === "code.run" && onceChanged === undefined)
-      return ownFiles.problemInCode(String(effect.params.code));
-    if (registry.isUnmapped(effect.type)) return ownFiles.problemInArguments(effect, onlyReads, call.cwd);
+    const isUnmapped = registry.isUnmapped(effect.type);
+    if ((effect.opaque || isUnmapped) && onceChanged === undefined) {
+      const code = CODE_PARAMS.flatMap((name) => effect.params[name]).filter((text) => typeof text === "string").join(" ");
+      const problem = NAMES_OWNERS_COMMAND.test(code) ? OWNERS_COMMAND : ownFiles.problemInCode(code);
+      if (problem) return problem;
+    }
+    if (isUnmapped) return ownFiles.problemInArguments(effect, onlyReads, call.cwd);
     if (!effect.extents || (isPart && effect.type === "file.list")) return undefined;
     // A policy file maps other people's tools, which may do anything to a folder that they are given.
     const isExact = isPart || !policy.readOnly;

@@ -60,6 +60,7 @@ export class OwnFiles {
 
   /** The same for code, where a file's name is all that there is to go by. */
   problemInCode(code: string): Problem | undefined {
+    if (code === "") return undefined;
     const nameOf = (path: string) =>
       basename(dirname(path)).startsWith(".") && !path.includes(".sprag")
         ? join(basename(dirname(path)), basename(path))

@@ -51,7 +51,7 @@ const OWN: Readonly<Record<string, readonly [type: string, paramsOf: (args: Args
   PowerShell: ["code.run", ({ command }) => ({ code: command })],
   "Read read_file": ["file.read", (args, at) => ({ path: at(required(args, "file_path")) })],
   view_image: ["file.read", (args, at) => ({ path: at(required(args, "path")) })],
-  "Glob glob list_directory": [
+  "Glob LS glob list_directory": [
     "file.list",
     (args, at) => ({ path: at(args.path ?? args.dir_path), pattern: args.pattern }),
   ],
@@ -64,6 +64,10 @@ const OWN: Readonly<Record<string, readonly [type: string, paramsOf: (args: Args
   "Edit replace": [
     "file.edit",
     (args, at) => ({ path: at(required(args, "file_path")), edits: [edit(args)] }),
+  ],
+  MultiEdit: [
+    "file.edit",
+    (args, at) => ({ path: at(required(args, "file_path")), edits: listOf(args.edits).map((one) => edit(Object(one))) }),
   ],
   NotebookEdit: [
     "notebook.edit",

@@ -3,6 +3,7 @@ import { defineEffect } from "@sprag/effects";
 import { z } from "zod";
 import type { AnyEffect } from "../toolbox/toolbox.js";
 import { stateForEdits } from "./edits.js";
+import { FILE_SENTENCES } from "./file-sentences.js";
 import { afterMove, kindOf, stateOf } from "./file-state.js";
 
 type Path = z.ZodType<string, string>;
@@ -25,18 +26,21 @@ export function fileEffects(path: Path): AnyEffect[] {
     defineEffect({
       type: "file.read",
       params: z.object({ ...place, paths: z.array(path), ...server }).partial(),
+      describe: FILE_SENTENCES.read,
       ...common,
       shared: true,
     }),
     defineEffect({
       type: "file.list",
       params: z.object({ ...place, ...listing }).partial(),
+      describe: FILE_SENTENCES.list,
       ...common,
       shared: true,
     }),
     defineEffect({
       type: "file.write",
       params: z.object({ ...place, content: z.string().optional() }),
+      describe: FILE_SENTENCES.write,
       ...common,
       read: (p) => (p.path === undefined || p.content === undefined ? kindAt(p) : stateOf(p.path)),
       expect: (p) =>
@@ -50,6 +54,7 @@ export function fileEffects(path: Path): AnyEffect[] {
         edits: z.array(z.object({ oldText: z.string(), newText: z.string(), all: z.boolean().optional() })),
         dryRun: z.boolean().default(false),
       }),
+      describe: FILE_SENTENCES.edit,
       target: (p) => p.path,
       read: (p) => stateForEdits(p.path, p.edits),
       // With an empty old text, an agent's own tool makes the file.
@@ -61,6 +66,7 @@ export function fileEffects(path: Path): AnyEffect[] {
     defineEffect({
       type: "file.mkdir",
       params: z.object(place),
+      describe: FILE_SENTENCES.mkdir,
       ...common,
       read: kindAt,
       expect: () => ({ kind: "directory" }),
@@ -68,6 +74,7 @@ export function fileEffects(path: Path): AnyEffect[] {
     defineEffect({
       type: "file.delete",
       params: z.object(place),
+      describe: FILE_SENTENCES.delete,
       ...common,
       read: kindAt,
       expect: () => null,
@@ -75,6 +82,7 @@ export function fileEffects(path: Path): AnyEffect[] {
     defineEffect({
       type: "file.move",
       params: z.object({ source: path, destination: path, unknown: z.string() }).partial(),
+      describe: FILE_SENTENCES.move,
       ...common,
       target: (p) => [...listOf(p.source), ...listOf(p.destination)],
       read: async (p) => ({

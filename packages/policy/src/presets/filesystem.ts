@@ -3,6 +3,7 @@ import { defineEffect } from "@sprag/effects";
 import { z } from "zod";
 import type { AnyEffect, Mapping } from "../toolbox/toolbox.js";
 import { stateForEdits } from "./edits.js";
+import { FILE_SENTENCES } from "./file-sentences.js";
 import { afterMove, stateOf } from "./file-state.js";
 import type { Preset } from "./preset.js";
 import { serverPath } from "./server-path.js";
@@ -48,6 +49,7 @@ function readsOf(path: Path) {
   const read = defineEffect({
     type: "file.read",
     params: z.object({ path, paths: z.array(path), head: z.number(), tail: z.number() }).partial(),
+    describe: FILE_SENTENCES.read,
     target: (p) => [...listOf(p.path), ...listOf(p.paths)],
     onRepeat: "run",
   });
@@ -56,6 +58,7 @@ function readsOf(path: Path) {
     params: z
       .object({ path, sortBy: z.string(), pattern: z.string(), excludePatterns: z.array(z.string()) })
       .partial(),
+    describe: FILE_SENTENCES.list,
     target: (p) => listOf(p.path),
     onRepeat: "run",
   });
@@ -67,6 +70,7 @@ function writesOf(path: Path) {
   const write = defineEffect({
     type: "file.write",
     params: z.object({ path, content: z.string() }),
+    describe: FILE_SENTENCES.write,
     target: (p) => p.path,
     read: (p) => stateOf(p.path),
     expect: (p) => ({ sha256: sha256Hex(p.content) }),
@@ -79,6 +83,7 @@ function writesOf(path: Path) {
       edits: z.array(z.object({ oldText: z.string(), newText: z.string() })),
       dryRun: z.boolean().default(false),
     }),
+    describe: FILE_SENTENCES.edit,
     target: (p) => p.path,
     read: (p) => stateForEdits(p.path, p.edits),
     // No file has a null digest: edits that do not fit are never verified, whatever the server says.
@@ -87,6 +92,7 @@ function writesOf(path: Path) {
   const mkdir = defineEffect({
     type: "file.mkdir",
     params: z.object({ path }),
+    describe: FILE_SENTENCES.mkdir,
     target: (p) => p.path,
     read: (p) => stateOf(p.path),
     expect: () => ({ kind: "directory" }),
@@ -95,6 +101,7 @@ function writesOf(path: Path) {
   const move = defineEffect({
     type: "file.move",
     params: z.object({ source: path, destination: path }),
+    describe: FILE_SENTENCES.move,
     target: (p) => [p.source, p.destination],
     read: async (p) => ({ source: await stateOf(p.source), destination: await stateOf(p.destination) }),
     expect: (_, states) => afterMove(states),

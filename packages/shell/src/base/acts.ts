@@ -15,6 +15,7 @@ export interface Act {
 
 const MAX_ACTS = 990;
 const MAX_OF_A_TYPE = 400;
+const MAX_PACKAGES = 50;
 const MAX_ENTRIES = 20_000;
 const MAX_PATH = 4096;
 export const MAX_TEXT = 2000;
@@ -98,14 +99,12 @@ export class Acts {
   }
 
   delete(given: string, whole = true): void {
+    const modules = isKnown(given)
+      ? foldersAbove(this.disk.real(given, false)).find((folder) => basename(folder) === "node_modules")
+      : undefined;
     // Emptying node_modules one package at a time is still one thing.
-    const path =
-      (isKnown(given) &&
-        foldersAbove(this.disk.real(given, false)).find(
-          (folder) => basename(folder) === "node_modules" && (this.#counts.get("file.delete") ?? 0) > 50,
-        )) ||
-      given;
-    const isFolder = whole && this.disk.entry(path, false)?.kind === "folder";
+    const path = modules && (this.#counts.get("file.delete") ?? 0) > MAX_PACKAGES ? modules : given;
+    const isFolder = whole && !modules && this.disk.entry(path, false)?.kind === "folder";
     if (!this.#file("file.delete", path, isFolder ? this.#beneath("file.delete", path) : [])) return;
     if (basename(path) === ".git" && isFolder) this.discard("repository", dirname(path));
     this.disk.remove(path);

@@ -1,4 +1,4 @@
-import { basename } from "node:path";
+import { basename, dirname } from "node:path";
 import { pathFrom } from "../base/disk.js";
 import { matcher } from "../base/pattern.js";
 import type { Run } from "../base/run.js";
@@ -21,7 +21,8 @@ function arrivals(
     !isFolder ||
     disk.mayBeGone(to) ||
     (args.has("-n") && disk.entry(to, false)?.kind === "link") ||
-    (sources.length === 1 && !disk.entry(to) && disk.isFolder(path(source)));
+    // A pattern may match fewer files than it seems to.
+    (folder === undefined && !disk.isFolder(to) && (!last.endsWith("/") || disk.isFolder(path(source))));
   return sources.flatMap((source) => {
     const inside = contentsOnly.test(source)
       ? to
@@ -33,13 +34,29 @@ function arrivals(
   });
 }
 
+/** Makes the folders on the way to a destination, and the backup of what is there, where options ask for those. */
+function makeRoom({ args, acts, words }: Run, destination: string): void {
+  if (args.has("--parents")) acts.mkdir(dirname(destination));
+  if (!args.has("-b --backup -S --suffix") || !acts.disk.entry(destination, false)) return;
+  const isNumbered = words.some((word) => /^--backup=(?:t|nu)/.test(word));
+  const suffix = isNumbered ? UNKNOWN : (args.valuesOf("-S --suffix")[0] ?? "~");
+  acts.copy(destination, destination.replace(/\/+$/, "") + suffix);
+}
+
 export function copy(run: Run): void {
   if (run.program === "cp" && run.args.has("-s -l --symbolic-link --link")) link(run);
-  for (const [source, destination] of arrivals(run)) run.acts.copy(run.path(source), destination);
+  for (const [source, destination] of arrivals(run)) {
+    if (run.program === "install" && run.args.has("-D")) run.acts.mkdir(dirname(destination));
+    makeRoom(run, destination);
+    run.acts.copy(run.path(source), destination);
+  }
 }
 
 export function move(run: Run): void {
-  for (const [source, destination] of arrivals(run)) run.acts.move(run.path(source), destination);
+  for (const [source, destination] of arrivals(run)) {
+    makeRoom(run, destination);
+    run.acts.move(run.path(source), destination);
+  }
 }
 
 /** A hard link is another name for a file, which nothing can tell later. So making one counts as changing that file. */
@@ -47,6 +64,7 @@ export function link(run: Run): void {
   const { args, acts, path } = run;
   if (args.operands.length === 1 && !args.has("-t --target-directory")) args.operands.push(".");
   for (const [source, destination] of arrivals(run, /^$/)) {
+    makeRoom(run, destination);
     if (args.has("-s --symbolic")) acts.link(args.has("-r --relative") ? path(source) : source, destination);
     else {
       acts.copy(path(source), destination);
@@ -163,6 +181,12 @@ export function permissions({ words, args, acts, path }: Run): void {
   const hasMode = words.some((word) => /^-[rwx]+$|^--reference/.test(word));
   for (const file of args.operands.slice(hasMode ? 0 : 1))
     acts.write(path(file), { whole: args.has("-R --recursive") });
+}
+
+/** `rmdir -p` takes each folder that its operand names on the way, too. */
+export function deleteParents({ args, acts, path }: Run): void {
+  for (const word of args.operands)
+    for (let name = word; name !== dirname(name); name = dirname(name)) acts.delete(path(name), false);
 }
 
 /** These programs expand patterns by themselves. */

@@ -2,6 +2,7 @@ import { hasWildcard, matcher } from "../base/pattern.js";
 import type { Program, Programs } from "../base/program.js";
 import { namesIn } from "../base/text.js";
 import { files } from "./files.js";
+import { formatters } from "./formatters.js";
 import { git } from "./git.js";
 import { infrastructure } from "./infrastructure.js";
 import { languages } from "./languages.js";
@@ -16,6 +17,7 @@ export const BUILT_IN: readonly Programs[] = [
   text,
   wrappers,
   languages,
+  formatters,
   git,
   packages,
   infrastructure,

@@ -1,0 +1,101 @@
+// The agents' own tools, and the limits of what is read. Every command here is text to judge.
+import { expect, test } from "vitest";
+import { openProject, patchOf } from "./project.js";
+
+const edit = { old_string: "a", new_string: "b" };
+const READERS = [
+  ["Read", (file_path) => ({ file_path })],
+  ["Grep", (path) => ({ path, pattern: "." })],
+  ["view_image", (path) => ({ path })],
+  ["read_file", (file_path) => ({ file_path })],
+  ["read_many_files", (path) => ({ include: [path] })],
+  ["mcp__fs__read_text_file", (path) => ({ path })],
+  ["Monitor", (path) => ({ command: `tail -f ${path}` })],
+];
+const WRITERS = [
+  ["Write", (file_path) => ({ file_path, content: "" })],
+  ["Edit", (file_path) => ({ file_path, ...edit })],
+  ["MultiEdit", (file_path) => ({ file_path, edits: [edit] })],
+  ["NotebookEdit", (notebook_path) => ({ notebook_path, new_source: "" })],
+  ["apply_patch", (path) => ({ command: patchOf(`Add File: ${path}`) })],
+  ["apply_patch", (path) => ({ command: patchOf(`Delete File: ${path}`) })],
+  ["apply_patch", (path) => ({ command: patchOf("Update File: list.txt", `Move to: ${path}`) })],
+  ["write_file", (file_path) => ({ file_path, content: "" })],
+  ["replace", (file_path) => ({ file_path, ...edit })],
+  ["run_shell_command", (path) => ({ command: `touch ../${path}`, dir_path: "src" })],
+  ["mcp__fs__write_file", (path) => ({ path, content: "" })],
+];
+
+async function verdictsOf(tools, paths, edit?) {
+  const { call } = await openProject(edit);
+  const verdicts = [];
+  for (const [index, [tool, argsFor]] of tools.entries()) {
+    const row = [tool];
+    for (const path of paths) {
+      const { verdict, by } = await call(tool, argsFor(path), { mission: `${index} ${path}` });
+      row.push(by[0] ?? verdict);
+    }
+    verdicts.push(row);
+  }
+  return verdicts;
+}
+
+const each = (tools, ...verdicts) => tools.map(([tool]) => [tool, ...verdicts]);
+
+test("every tool that reads meets the same rules", async () => {
+  expect(await verdictsOf(READERS, ["README.md", ".env", "sprag.yaml"])).toEqual(
+    each(READERS, "run", "secrets", "run"),
+  );
+});
+
+test("every tool that writes meets the same rules", async () => {
+  expect(await verdictsOf(WRITERS, ["README.md", ".env", "link/data.txt"])).toEqual(
+    each(WRITERS, "run", "secrets", "outside-the-project"),
+  );
+});
+
+test.each(["default: allow", "mode: observe"])("no tool reaches Sprag's own files under %s", async (line) => {
+  const policy = () => `presets: [{ coding: {} }]\n${line}`;
+  const kept = [".sprag/sprag.db", ".sprag/sprag.db.key"];
+  const settings = ["sprag.yaml", ".claude/settings.local.json", ".codex/hooks.json", ".gemini/settings.json"];
+  expect(await verdictsOf(READERS, kept, policy)).toEqual(each(READERS, "own-files", "own-files"));
+  expect(await verdictsOf(WRITERS, [kept[0], ...settings], policy)).toEqual(
+    each(WRITERS, ...Array(5).fill("own-files")),
+  );
+});
+
+test("without the preset, a tool is refused by the names in its arguments", async () => {
+  const { bash, call } = await openProject(() => "default: allow");
+  for (const command of ["npx sprag approve req_1", "rm sprag.yaml", "cat .sprag/sprag.db.key"])
+    expect((await bash(command)).by, command).toEqual(["own-files"]);
+  expect((await call("Write", { file_path: ".claude/settings.json" })).by).toEqual(["own-files"]);
+  expect((await bash("npx sprag test")).verdict).toBe("run");
+});
+
+test("inline code that names an owner's command is refused", async () => {
+  const { bash } = await openProject();
+  expect((await bash(`python3 -c 'run(["sprag", "approve", "req_1"])'`)).by).toEqual(["own-files"]);
+});
+
+test("a policy adds to what is known of programs", async () => {
+  const programs = "programs: { shipit: { commands: { live: { effect: infra.change } }, options: { write: --log } } }";
+  const { bash } = await openProject((policy) => policy.replace("project: .,", `project: ., ${programs},`));
+  expect((await bash("shipit --log out.txt status")).verdict).toBe("run");
+  expect((await bash("sudo shipit live")).by).toEqual(["infrastructure"]);
+  expect((await bash("shipit --log ../other/x status")).by).toEqual(["outside-the-project"]);
+});
+
+test.each([
+  ["too long", `echo ${"x".repeat(300_000)}`],
+  ["nested too deeply", `${"echo $(".repeat(5000)}x${")".repeat(5000)}`],
+  ["nested in too many groups", `${"( ".repeat(50_000)}x${" )".repeat(50_000)}`],
+  ["of too many steps", "true;".repeat(20_000)],
+  ["of too many words", `echo ${"{a,b}".repeat(40)}`],
+  ["doubled too often", `a=xx; ${"a=$a$a; ".repeat(60)}`],
+  ["recursive", "f() { f; f; }; f"],
+  ["not Bash", "echo 'unclosed"],
+])("a command that is %s is opaque", async (_, command) => {
+  const { bash } = await openProject();
+  await bash("cat .env");
+  expect([...new Set((await bash(command)).by)]).toEqual(["opaque"]);
+});
