@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { McpServer } from "@modelcontextprotocol/server";
 import { expect, onTestFinished, test } from "vitest";
 import { shell, spragWith } from "../cli/command.js";
+import { scriptedServer } from "../proxy/harness.js";
 import { overSdkHttp } from "../proxy/servers/over-http.mjs";
 import { scratchFolder } from "../support/stores.js";
 import { connectStdio, told } from "./clients.js";
@@ -107,10 +108,28 @@ test("a server at a URL is governed, and still gets its token and headers", asyn
   expect(checked.stdout).toContain("docs: no mapping for 1 tool: purge");
 });
 
+test("a key in a URL reaches the server, and is on no command line", async () => {
+  const asked = [];
+  const { url } = await scriptedServer(({ id, method, params }, { request, response }) => {
+    asked.push(request.url);
+    if (id === undefined) return response.writeHead(method ? 202 : 405).end();
+    if (method === "tools/list") return { tools: [{ name: "purge", inputSchema: { type: "object" } }] };
+    const serverInfo = { name: "docs", version: "1" };
+    return { protocolVersion: params.protocolVersion, capabilities: { tools: {} }, serverInfo };
+  });
+  const { at, sprag, install, connect, entry } = project(() => ({ docs: { url: `${url}?key=sk-url` } }));
+  writeFileSync(at("sprag.yaml"), "default: ask");
+  expect((await install()).stdout + entry("docs").args).not.toContain("sk-");
+  expect(told(await (await connect("docs"))("purge")).status).toBe("pending");
+  expect((await sprag("check", "--from", ".mcp.json")).stdout).toContain("docs: no mapping for 1 tool");
+  expect(new Set(asked)).toEqual(new Set(["/mcp?key=sk-url"]));
+});
+
 test("install exits 1 when it leaves a server ungoverned, and wraps the others", async () => {
   const { url } = await remote("sk-token");
   const { at, install, entry } = project(() => ({
     signIn: { url },
+    withHeader: { url, headers: { "X-Toolsets": "issues" } },
     off: { type: "sse", url, disabled: true },
     memory: { command: official("memory") },
   }));
@@ -118,7 +137,7 @@ test("install exits 1 when it leaves a server ungoverned, and wraps the others",
   expect(await install()).toMatchObject({
     code: 1,
     stdout: expect.stringContaining("signIn: NOT GOVERNED: its URL asks for a sign-in"),
-    stderr: expect.stringContaining("Not governed: signIn, off."),
+    stderr: expect.stringContaining("Not governed: signIn, withHeader, off."),
   });
   expect(entry("signIn")).toEqual({ url });
   expect(entry("memory").args).toContain("proxy");
@@ -135,4 +154,12 @@ test("servers that hang, die or lack a variable are named and ended, and no poli
   expect(stdout).toMatch(/hangs: .*within 3 s.*\ndies: .*code 1.*\nunset: .*NO_SUCH/);
   expect([code, existsSync(at("sprag.yaml"))]).toEqual([1, false]);
   expect(() => process.kill(Number(readFileSync(at("pid"), "utf8")), 0)).toThrow("ESRCH");
+});
+
+test("install --ask host gives each proxy that option, once", async () => {
+  const { at, entry } = project(() => ({ memory: { command: official("memory") } }));
+  writeFileSync(at("sprag.yaml"), "default: ask");
+  for (const more of ["", "--ask host", "--ask host", ""])
+    await shell(`cd ${at(".")} && sprag install --config .mcp.json --no-list ${more}`);
+  expect(entry("memory").args.slice(6, -1)).toEqual(["--ask", "host", "--server", "memory", "--"]);
 });

@@ -222,3 +222,76 @@ test("a mistake in TOML is named by its place, and never quoted", async () => {
   expect(error.message).toMatch(/config.toml:11:\d+: This is not valid TOML/);
   expect(error.message).not.toContain("sk-");
 });
+
+const keyed = "https://docs.test/s/sk-path/mcp?key=sk-query";
+const table = `[mcp_servers.docs]\nurl = '${keyed}' # mine\n`;
+const docsIn = (data) => (data.mcp_servers ?? data.mcpServers ?? data.mcp).docs;
+
+test.each([
+  [".mcp.json", `{ "mcpServers": { "docs": { "type": "http", "url": "${keyed}" } } }`],
+  [".mcp.json", `{ "mcpServers": { "docs": { "headers": { "A": "b" },\n "url": "${keyed}" } } }`],
+  [
+    ".mcp.json",
+    `{ "mcpServers": { "docs": { "url": "${keyed}", "headers": { "Authorization": "Bearer t" } } } }`,
+  ],
+  ["opencode.json", `{ "mcp": { "docs": { "type": "remote", "url": "${keyed}", "enabled": true } } }`],
+  ["config.toml", table],
+  ["config.toml", `${table}http_headers.A = "b" # dotted\n`],
+  ["config.toml", `${table}http_headers = { A = "b" }\n`],
+  ["config.toml", `${table}\n[mcp_servers.docs.http_headers]\nA = "b"\n`],
+  ["config.toml", `[mcp_servers]\ndocs.url = "${keyed}"\n`],
+  ["config.toml", `[mcp_servers]\ndocs = { url = "${keyed}" }\n`],
+])("a URL that may hold a key goes to the environment, and comes back: %s %j", async (name, before) => {
+  for (const saved of [before, `\uFEFF${before.replaceAll("\n", "\r\n")}`]) {
+    const file = config(name, saved);
+    await file.install();
+    const { command, args = [], env, environment = env, ...rest } = docsIn(file.data());
+    expect([command, args].flat().slice(-2)).toEqual(["--url-env", "SPRAG_SERVER_URL"]);
+    expect(environment.SPRAG_SERVER_URL).toBe(keyed);
+    expect(JSON.stringify([command, args, rest])).not.toMatch(/sk-|headers/);
+    expect(await file.install()).toMatchObject([{ did: "kept", governed: true }]);
+    await file.undo();
+    expect(file.text()).toBe(saved);
+  }
+});
+
+test("such a URL also comes back after its client has written the file in its own way", async () => {
+  for (const [given, back] of [[], [{}], [{ A: "b" }, { A: "b" }]]) {
+    const file = config(".mcp.json", { mcpServers: { docs: { url: keyed, headers: given } } });
+    await file.install();
+    writeFileSync(file.path, JSON.stringify(file.data(), null, 2));
+    await file.undo();
+    expect(JSON.parse(file.text()).mcpServers.docs).toEqual({ url: keyed, headers: back });
+  }
+  const toml = config("config.toml", table);
+  await toml.install();
+  writeFileSync(toml.path, toml.text().replace(/env=\{ (.*) \}/, "\n[mcp_servers.docs.env]\n$1"));
+  await toml.undo();
+  expect(docsIn(toml.data())).toEqual({ url: keyed, http_headers: {} });
+});
+
+test("a copy of a governed entry gets its own name, and a renamed entry keeps the one that it had", async () => {
+  const staging = { ...started("staging", "-- db"), env: { DB: "staging" } };
+  const mcpServers = {
+    staging,
+    production: { ...staging, env: { DB: "production" } },
+    renamed: started("notes", "-- notes"),
+  };
+  const file = config(".mcp.json", { mcpServers });
+  expect((await file.install()).map(({ did }) => did)).toEqual(["kept", "updated", "kept"]);
+  expect(file.data().mcpServers.production.args).toEqual(proxy("production", "-- db"));
+});
+
+test("proxies that were set up by hand, and that only the environment tells apart, are not called governed", async () => {
+  const byHand = (DB, ...more) => ({
+    command: "sprag",
+    args: ["proxy", "--policy", "p.yaml", ...more, "--", "db"],
+    env: { DB },
+  });
+  const mcpServers = { a: byHand("a"), b: byHand("b"), c: byHand("c", "--server", "c") };
+  expect(await config(".mcp.json", { mcpServers }).install()).toMatchObject([
+    { did: "skipped", why: expect.stringContaining('cannot tell it from "b"') },
+    { did: "skipped", why: expect.stringContaining('cannot tell it from "a"') },
+    { did: "kept", governed: true },
+  ]);
+});

@@ -6,6 +6,7 @@ import { expect, test } from "vitest";
 import { shell, spragProcess } from "../cli/command.js";
 import { connectStdio } from "../mcp/clients.js";
 import {
+  eventually,
   FILESYSTEM,
   node,
   overStreams,
@@ -121,7 +122,7 @@ test("a server with no name is known by its program or host and a keyed hash, an
   expect(await nameIn(places[0], line("staging"))).toBe(name);
   expect(await nameIn(places[0], line("production"))).not.toBe(name);
   expect(await nameIn(places[1], line("staging"))).not.toBe(name);
-  expect(await nameIn(places[0], new URL("https://app:hunter2@db.test/mcp?key=hunter2"))).toMatch(
+  expect(await nameIn(places[0], { url: new URL("https://app:hunter2@db.test/mcp?key=hunter2") })).toMatch(
     /^db\.test#/,
   );
   for (const file of readdirSync(places[0].folder))
@@ -139,6 +140,38 @@ test("the command names a server by its whole command line", async () => {
     await answer("approve");
   }
   expect(place.seen()).toEqual([]);
+});
+
+test("two accounts at one URL share no approval, with no name given", async () => {
+  const place = workplace("default: ask");
+  const paid = [];
+  const { url } = await scriptedServer((_, { request }) => {
+    paid.push(request.headers.authorization);
+    return { content: [] };
+  });
+  const call = JSON.stringify(toolCall(1, "pay"));
+  const pay = (token) =>
+    shell(
+      `echo '${call}' | { export SPRAG_SERVER_TOKEN=${token}; sprag proxy --policy ${place.policy} --store ${place.store} --url ${url}; }`,
+    );
+  await pay("sk-test");
+  await (await ownerAt(place)).answer("approve");
+  await pay("sk-live");
+  await pay("sk-test");
+  expect(paid).toEqual(["Bearer sk-test"]);
+});
+
+test("a server that stays down is logged once", async () => {
+  let tries = 0;
+  const { connect } = await scriptedServer((_, { request, response, events }) => {
+    if (request.method === "POST") response.writeHead(202).end();
+    else if (tries++ === 0) events().end("retry: 50\n\n");
+    else request.socket.destroy();
+  });
+  const proxy = await overStreams(workplace("default: ask"), connect);
+  wire(proxy).send({ method: "notifications/initialized" });
+  await eventually(() => expect(tries).toBeGreaterThan(4));
+  expect(proxy.logged).toEqual([expect.stringContaining("stream of notices was cut")]);
 });
 
 test("a tool that is always denied is not listed, and the log names those with no mapping once", async () => {

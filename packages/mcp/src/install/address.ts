@@ -54,7 +54,8 @@ export function addressOf(path: string, entry: ServerEntry): Address {
   const headers = Object.fromEntries(
     headerVariablesOf(line).map(([name, key]) => [name, setting(key) ?? ""]),
   );
-  return { url: expand(proxyOption(line, "--url") ?? ""), headers: { ...headers, ...bearer(token) } };
+  const target = setting(proxyOption(line, "--url-env") ?? "") ?? expand(proxyOption(line, "--url") ?? "");
+  return { url: target, headers: { ...headers, ...bearer(token) } };
 }
 
 /** The name that a policy knows a server by: the one that its proxy is given, or else the one that it would be. */

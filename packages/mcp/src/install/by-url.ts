@@ -1,10 +1,24 @@
 import { type CommandLine, headerVariablesOf, proxyOption } from "./command-line.js";
-import { addBeside, type Edit, quoted, remove, rename, replace, wasAdded, written } from "./edits.js";
+import {
+  addBeside,
+  type Edit,
+  hasBraces,
+  quoted,
+  remove,
+  rename,
+  replace,
+  wasAdded,
+  written,
+} from "./edits.js";
 import { type Client, envKeyOf, type ServerEntry } from "./servers.js";
 import { type Field, NO_FIELDS, stringOf, type Tree, type Value } from "./tree.js";
 
 export const URL_KEYS = ["url", "serverUrl", "httpUrl"];
 const TOKEN = "SPRAG_SERVER_TOKEN";
+const URL_VARIABLE = "SPRAG_SERVER_URL";
+
+/** A URL with no room for a key. Services put theirs in the user's name, the query or the path. */
+const PLAIN_URL = /^https?:\/\/[\w.:[\]-]+(\/(mcp|api|v\d{1,2})?)*$/;
 
 /** Keys that mean the same for a command as for a URL. Any other might be part of how the client signs in. */
 const PORTABLE = `url type name description enabled disabled required timeout alwaysAllow autoApprove tools
@@ -44,7 +58,8 @@ function obstacleIn({ fields, client }: ServerEntry): string | undefined {
 
 /**
  * Makes the entry of a server that is reached by URL start the proxy, or says why it cannot. `head` is the proxy's
- * line up to its headers. Those move to the environment, and never into the line, which other users can see.
+ * line up to its headers. Other users can see that line, so the headers move to the environment, and so does a URL that
+ * may hold a key.
  */
 export function wrapUrl(
   tree: Tree,
@@ -70,11 +85,18 @@ export function wrapUrl(
     } else words.push("--header-env", `${name}=${key}`);
   }
   // Without --no-token-env, a token that the client's own environment has for one server would go to every other.
-  words.push(...(tokenSource ? ["--token-env", tokenSource] : ["--no-token-env"]), "--url");
+  words.push(...(tokenSource ? ["--token-env", tokenSource] : ["--no-token-env"]));
+  const isPlain = PLAIN_URL.test(String(url.value));
+  words.push(isPlain ? "--url" : "--url-env");
 
-  const [program, ...args] = [...words.map(quoted), written(tree, url)];
+  const [program, ...args] = [...words.map(quoted), isPlain ? written(tree, url) : quoted(URL_VARIABLE)];
   if (client === "opencode") edits.push(replace(url, `[${[program, ...args].join(", ")}]`));
   else edits.push(replace(url, program as string), addBeside(url, "args", `[${args.join(", ")}]`));
+  if (!isPlain) {
+    const edit = addUrlVariable(tree, client, url, headers);
+    if (!edit) return `its "${headersKeyOf(client)}" has no header. Remove it`;
+    edits.push(edit);
+  }
   if (type) edits.push(replace(type, quoted(typesOf(client).byCommand)));
   if (headers) edits.push(...rename(tree, headers, envKeyOf(client)));
   // Codex passes on only the variables that are listed.
@@ -83,19 +105,35 @@ export function wrapUrl(
   return { words, edits };
 }
 
+/** Adds the URL to the environment that `headers` becomes, or to a new one. */
+function addUrlVariable(tree: Tree, client: Client, url: Field, headers?: Field): Edit | undefined {
+  const value = written(tree, url);
+  const table = tree.isToml ? `{ ${URL_VARIABLE} = ${value} }` : `{ "${URL_VARIABLE}": ${value} }`;
+  if (!headers) return addBeside(url, envKeyOf(client), table);
+  const last = [...headers.fields().values()].at(-1);
+  if (!last) return hasBraces(tree, headers) ? replace(headers, table) : undefined;
+  // A dotted key repeats the name of its table, which is about to change.
+  const key = last.beside(URL_VARIABLE).replace(/["']?http_headers["']?(?=\s*\.\s*\w+=$)/, envKeyOf(client));
+  return replace({ start: last.end, end: last.end }, key + value);
+}
+
 /** The reverse of `wrapUrl`, or why it cannot be made. */
 export function unwrapUrl(
   tree: Tree,
   { fields, client }: ServerEntry,
   line: CommandLine,
-  url: Value,
+  lastWord: Value,
 ): Edit[] | string {
   const [type, env, variables] = [fields.get("type"), fields.get(envKeyOf(client)), fields.get("env_vars")];
   const [variable, ...more] = variables?.items ?? [];
   const tokenSource = proxyOption(line, "--token-env");
   const headerOf = new Map(headerVariablesOf(line).map(([name, key]) => [key, name]));
   if (tokenSource) headerOf.set(tokenSource, "Authorization");
-  const settings = [...(env?.fields() ?? NO_FIELDS)];
+  const urlVariable = proxyOption(line, "--url-env");
+  const urlSetting = urlVariable === undefined ? undefined : env?.fields().get(urlVariable);
+  if (urlVariable !== undefined && !urlSetting)
+    return `its environment has no ${urlVariable}. Put its URL there`;
+  const settings = [...(env?.fields() ?? NO_FIELDS)].filter(([key]) => key !== urlVariable);
   // What has been added for the proxy since, such as its secret key, must never become a header.
   if (
     settings.some(([key]) => !headerOf.has(key)) ||
@@ -105,12 +143,27 @@ export function unwrapUrl(
     return "its environment has more than its headers, and an entry with a URL has none. Remove the rest";
 
   const { program, list } = line as CommandLine & { list: Field };
-  const edits = [...rename(tree, program ?? list, "url"), replace(program ?? list, written(tree, url))];
-  if (program && wasAdded(tree, program, "args", list))
-    edits.push(replace({ start: program.end, end: list.end }, ""));
-  else if (program) edits.push(remove(tree, list));
+  const url = written(tree, urlSetting ?? lastWord);
+  const edits = [...rename(tree, program ?? list, "url"), replace(program ?? list, url)];
+  const isEnvSpare = env && urlSetting && settings.length === 0 && hasBraces(tree, env);
+  // What `wrapUrl` added goes with the space that it brought. A client may have written the rest anew.
+  const moved: Field[] = [];
+  function takeOut(field: Field, name: string, anchor: Field | undefined): void {
+    if (anchor && wasAdded(tree, anchor, name, field))
+      edits.push(replace({ start: anchor.end, end: field.end }, ""));
+    else moved.push(field);
+  }
+  if (program) takeOut(list, "args", program);
+  if (isEnvSpare) takeOut(env, envKeyOf(client), list);
+  else if (urlSetting) takeOut(urlSetting, URL_VARIABLE, settings.at(-1)?.[1]);
+  edits.push(...remove(tree, moved));
   if (type) edits.push(replace(type, quoted(typesOf(client).byUrl)));
-  if (env) edits.push(...rename(tree, env, headersKeyOf(client)));
+  if (env && !isEnvSpare) {
+    const keys = env.keys.filter(
+      ({ start }) => !urlSetting || start < urlSetting.from || start > urlSetting.end,
+    );
+    edits.push(...rename(tree, { ...env, keys }, headersKeyOf(client)));
+  }
   for (const [key, setting] of settings) {
     edits.push(...rename(tree, setting, headerOf.get(key) as string));
     if (key === tokenSource) edits.push(replace(setting, quoted(`Bearer ${setting.value}`)));

@@ -16,7 +16,7 @@ export interface CommandLine {
 interface ProxyWords {
   /** The index of the word `proxy`. */
   readonly at: number;
-  /** The index of the server's own program or URL. The word before it is `--` or `--url`. */
+  /** The index of the server's own program, its URL or the URL's variable. The word before it says which. */
   readonly own: number;
   readonly isRemote: boolean;
   /** It is as `install` writes it. Any other was set up by hand, and stays its author's. */
@@ -27,6 +27,8 @@ interface ProxyWords {
 const SPRAG = /(^|[\\/])sprag(@[^\\/]*|\.cmd|\.mjs|[\\/]dist[\\/]cli\.js)?$/;
 /** Its file in a checkout. Other programs have files of these names, so they count only in a line that `install` wrote. */
 const CHECKOUT = /[\\/](cli\.js|bin\.ts)$/;
+
+export const URL_FLAGS = ["--url", "--url-env"];
 
 /** An entry's command line, or why it has none. */
 export function commandLineOf({ fields, client }: ServerEntry): CommandLine | string {
@@ -48,7 +50,8 @@ function proxyIn(words: readonly string[]): ProxyWords | undefined {
   const [script = "", , policyFlag, , storeFlag] = at > 0 ? words.slice(at - 1) : [];
   if (!words.slice(at).some((word) => word.startsWith("--policy"))) return undefined;
   const isRemote = !words.includes("--", at);
-  const own = words.indexOf(isRemote ? "--url" : "--", at) + 1;
+  const marks = isRemote ? URL_FLAGS : ["--"];
+  const own = words.findIndex((word, index) => index > at && marks.includes(word)) + 1;
   const namesToken = words[own - 2] === "--no-token-env" || words[own - 3] === "--token-env";
   const isInstalled =
     at > 1 &&

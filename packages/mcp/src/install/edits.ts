@@ -21,6 +21,9 @@ export function rename({ text }: Tree, { keys }: Field, name: string): Edit[] {
   );
 }
 
+/** Whether a table is written in braces. In TOML it may instead have a heading, or dotted keys. */
+export const hasBraces = ({ text }: Tree, { start }: Value) => text[start] === "{";
+
 export function addBeside(field: Field, name: string, value: string): Edit {
   return insert(field.end, field.beside(name) + value);
 }
@@ -30,8 +33,18 @@ export function wasAdded({ text }: Tree, anchor: Field, name: string, field: Fie
   return text.slice(anchor.end, field.start) === anchor.beside(name);
 }
 
-/** Takes a key and its value out, with the comma that goes with them. */
-export function remove({ text }: Tree, { from, end }: Field): Edit {
+/** Takes keys and their values out. Neighbours go as one, since there is only one comma between them. */
+export function remove(tree: Tree, fields: readonly Field[]): Edit[] {
+  const runs: { from: number; end: number }[] = [];
+  for (const { from, end } of fields.toSorted((left, right) => left.from - right.from)) {
+    const last = runs.at(-1);
+    if (last && /^[\s,]*$/.test(tree.text.slice(last.end, from))) last.end = end;
+    else runs.push({ from, end });
+  }
+  return runs.map((run) => removeWithComma(tree, run));
+}
+
+function removeWithComma({ text }: Tree, { from, end }: Pick<Field, "from" | "end">): Edit {
   const after = /^\s*,\s*/.exec(text.slice(end))?.[0];
   if (after) return replace({ start: from, end: end + after.length }, "");
   const before = text.slice(0, from).trimEnd();

@@ -2,6 +2,7 @@ import { readConfig, replaceConfig } from "./config-file.js";
 import { applyEdits } from "./edits.js";
 import { type Listing, listTools } from "./list-tools.js";
 import { findServers, parseConfig, type ServerEntry } from "./servers.js";
+import { findTwins } from "./twins.js";
 import { type Change, keep, type ProxySetup, unwrap, wrap } from "./wrap.js";
 
 export { planHooks } from "./hooks.js";
@@ -41,9 +42,15 @@ export async function planInstall(
   const file = await readConfig(path);
   const tree = await parseConfig(path, file.text);
   const isNamed = ({ name }: ServerEntry) => only?.includes(name) ?? true;
-  const planned = findServers(path, tree, only).map((entry) => ({
+  const entries = findServers(path, tree, only);
+  const twins = findTwins(entries);
+  const planned = entries.map((entry) => ({
     entry,
-    change: !isNamed(entry) ? keep(entry) : setup ? wrap(tree, entry, setup) : unwrap(tree, entry),
+    change: !isNamed(entry)
+      ? keep(entry)
+      : setup
+        ? wrap(tree, entry, setup, twins.get(entry))
+        : unwrap(tree, entry),
   }));
   const asked = planned.flatMap(({ entry, change }) =>
     !isNamed(entry) || entry.isOff || change.did === "skipped" || "byHand" in change ? [] : entry,

@@ -5,6 +5,7 @@ import { childServer } from "../proxy/child.js";
 import type { Message } from "../proxy/message.js";
 import type { Upstream } from "../proxy/upstream.js";
 import { type Address, addressOf, policyNameOf } from "./address.js";
+import { headersKeyOf } from "./by-url.js";
 import type { ServerEntry } from "./servers.js";
 
 /** A server's tools, or why there are none. */
@@ -85,10 +86,11 @@ async function listingOf(path: string, entry: ServerEntry, timeoutMs: number): P
   }
 }
 
-function unusable({ fields }: ServerEntry, status: number): string | undefined {
+function unusable({ fields, client }: ServerEntry, status: number): string | undefined {
+  // A server that signs in by OAuth may still have headers, such as one that chooses its tools.
+  const headers = [...(fields.get(headersKeyOf(client))?.fields().keys() ?? [])];
   const hasToken =
-    fields.has("bearer_token_env_var") ||
-    ["headers", "http_headers"].some((key) => fields.get(key)?.fields().size);
+    fields.has("bearer_token_env_var") || headers.some((name) => /auth|key|token|secret/i.test(name));
   if (status === 401 && !hasToken)
     return "its URL asks for a sign-in, and the proxy has no OAuth. Give it a bearer token";
   if (status === 404 || status === 405 || (status >= 300 && status < 400))

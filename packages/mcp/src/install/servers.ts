@@ -24,9 +24,10 @@ export const envKeyOf = (client: Client) => (client === "opencode" ? "environmen
 
 /** Reads TOML if the file's name says so, and otherwise JSON. @throws SpragError `invalid_argument` */
 export async function parseConfig(path: string, text: string): Promise<Tree> {
-  const parse = /\.toml$/i.test(path) ? parseToml : parseJson;
+  const isToml = /\.toml$/i.test(path);
+  const parse = isToml ? parseToml : parseJson;
   // A space in place of the byte order mark keeps every offset.
-  return { text, root: await parse(path, text.replace(/^\uFEFF/, " ")) };
+  return { text, isToml, root: await parse(path, text.replace(/^\uFEFF/, " ")) };
 }
 
 /**

@@ -29,6 +29,7 @@ export interface Field extends Value {
 export interface Tree {
   readonly text: string;
   readonly root: Value;
+  readonly isToml: boolean;
 }
 
 export const NO_FIELDS: ReadonlyMap<string, Field> = new Map();

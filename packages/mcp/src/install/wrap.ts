@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { A_NAME } from "@sprag/core";
 import { URL_KEYS, unwrapUrl, wrapUrl } from "./by-url.js";
-import { type CommandLine, commandLineOf, proxyOption } from "./command-line.js";
+import { type CommandLine, commandLineOf, proxyOption, URL_FLAGS } from "./command-line.js";
 import { addBeside, type Edit, quoted, replace, replaceLeading, wasAdded, written } from "./edits.js";
 import type { ServerEntry } from "./servers.js";
 import type { Tree, Value } from "./tree.js";
@@ -13,6 +13,7 @@ export interface ProxySetup {
   readonly policy: string;
   readonly store: string;
   readonly signingKey?: string;
+  readonly ask?: "host";
 }
 
 /** What happens to one server. */
@@ -29,10 +30,13 @@ export type Change =
 
 const skipped = (why: string): Change => ({ did: "skipped", why });
 
-/** Puts the proxy in front of a server, or brings its paths up to date. Only the words that change are edited. */
-export function wrap(tree: Tree, entry: ServerEntry, setup: ProxySetup): Change {
+/**
+ * Puts the proxy in front of a server, or brings its paths up to date. Only the words that change are edited.
+ * `twin` is another server that goes by the same name.
+ */
+export function wrap(tree: Tree, entry: ServerEntry, setup: ProxySetup, twin?: ServerEntry): Change {
   const { server, fields } = entry;
-  if (!A_NAME[1](server) || ["--", "--url"].includes(server))
+  if (!A_NAME[1](server) || ["--", ...URL_FLAGS].includes(server))
     return skipped(`its name must be ${A_NAME[0]}. Rename it`);
   if (URL_KEYS.some((key) => fields.has(key))) {
     const made = wrapUrl(tree, entry, proxyWords(setup, ["--server", server]));
@@ -44,15 +48,24 @@ export function wrap(tree: Tree, entry: ServerEntry, setup: ProxySetup): Change 
   if (typeof line === "string") return skipped(line);
   const { words, list, proxy } = line;
   const [program = ""] = words;
-  if (proxy && !proxy.isInstalled) return { did: "kept", governed: true, byHand: true };
+  const name = proxyOption(line, "--server");
+  if (proxy && !proxy.isInstalled) {
+    return twin
+      ? skipped(
+          `its proxy cannot tell it from "${twin.name}", so they share approvals. Give each its own --server`,
+        )
+      : { did: "kept", governed: true, byHand: true };
+  }
   if (!list && /\s/.test(program) && !existsSync(program))
     return skipped('its "command" is a whole command line. Move the arguments to "args"');
 
   const old = words.slice(0, proxy?.own ?? 0);
   // Options that someone has added to the proxy since are kept.
   const options = proxy ? old.slice(proxy.at + 5) : ["--"];
-  const named = proxyOption(line, "--server") === undefined ? ["--server", server] : [];
-  const head = proxyWords(setup, [...named, ...options]);
+  const head = proxyWords(
+    setup,
+    name === undefined || twin ? withOption(options, "--server", server) : options,
+  );
   if (JSON.stringify(head) === JSON.stringify(old)) return { did: "kept", governed: true };
   const own = proxy?.isRemote ? [] : words.slice(old.length, old.length + 1);
   const edits = replaceHead(tree, entry, line, head);
@@ -79,13 +92,20 @@ export function unwrap(tree: Tree, entry: ServerEntry): Change {
   return { did: "unwrapped", before, after: isRemote ? ["url"] : before.slice(-1), edits };
 }
 
-function proxyWords({ launcher, policy, store, signingKey }: ProxySetup, given: readonly string[]): string[] {
-  const options = [...given];
-  if (signingKey) {
-    const old = options.indexOf("--signing-key");
-    options.splice(Math.max(old, 0), old < 0 ? 0 : 2, "--signing-key", signingKey);
-  }
+function proxyWords(
+  { launcher, policy, store, signingKey, ask }: ProxySetup,
+  given: readonly string[],
+): string[] {
+  const options = withOption(withOption(given, "--signing-key", signingKey), "--ask", ask);
   return [...launcher, "proxy", "--policy", policy, "--store", store, ...options];
+}
+
+/** Sets an option where it already stands, or else at the front. With no value, it changes nothing. */
+function withOption(options: readonly string[], flag: string, value: string | undefined): readonly string[] {
+  if (value === undefined) return options;
+  const at = options.findIndex((word) => word === flag || word.startsWith(`${flag}=`));
+  if (at < 0) return [flag, value, ...options];
+  return options.toSpliced(at, options[at] === flag ? 2 : 1, flag, value);
 }
 
 /** Puts `head` in place of whatever comes before the server's own program or URL. */

@@ -74,9 +74,12 @@ export async function listen(
   log: (line: string) => void,
 ): Promise<void> {
   const cursor: Cursor = { retryMs: RETRY_MS.usual };
+  // A server may be down for hours, so that is logged once.
+  let isDown = false;
   while (!to.signal.aborted) {
     try {
       const response = await resume(to, cursor);
+      isDown = false;
       if (isEventStream(response)) await readEvents(response, cursor, receive);
       else {
         response.destroy();
@@ -85,7 +88,8 @@ export async function listen(
       }
     } catch (error) {
       if (error instanceof TooLong) cursor.lastEventId = undefined;
-      if (!to.signal.aborted) log(`The server's stream of notices was cut: ${errorText(error)}`);
+      if (!to.signal.aborted && !isDown) log(`The server's stream of notices was cut: ${errorText(error)}`);
+      isDown = true;
     }
     await setTimeout(cursor.retryMs, undefined, { ref: false });
   }

@@ -27,7 +27,7 @@ export function addInstallCommand(program: Command): void {
     .addOption(
       new Option(
         "--ask <who>",
-        "with --host claude, leave it to Claude's own prompt where a rule only asks",
+        "where a rule only asks, leave it to the prompt of Claude or of the MCP client",
       ).choices(["host"]),
     )
     .option("--server <names...>", "only these servers")
@@ -48,8 +48,6 @@ export function addInstallCommand(program: Command): void {
 
 function install(options: InstallOptions): Promise<void> {
   if (options.host) return installHooks(options.host, options);
-  if (options.ask)
-    throw new SpragError("invalid_argument", "--ask is for a coding agent. Add --host claude.");
   if (options.config) return installProxy(options.config, options);
   throw new SpragError(
     "invalid_argument",

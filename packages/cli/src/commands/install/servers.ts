@@ -20,7 +20,11 @@ export async function installProxy(config: string, options: InstallOptions): Pro
   const { setup, policy } = undo ? {} : await setupFor(options);
   const listWithinMs = options.list && !dryRun ? options.timeout * 1000 : undefined;
   const { servers, apply } = await endingServers(() =>
-    planInstall(config, { setup, only: options.server, listWithinMs }),
+    planInstall(config, {
+      setup: setup && { ...setup, ask: options.ask },
+      only: options.server,
+      listWithinMs,
+    }),
   );
   const backup = dryRun ? undefined : await apply?.();
 

@@ -15,6 +15,7 @@ interface ProxyOptions {
   readonly ask?: "host";
   readonly wait: number;
   readonly url?: URL;
+  readonly urlEnv?: URL;
   readonly tokenEnv: string | false;
   readonly headerEnv?: Readonly<Record<string, string>>;
   readonly listen?: { readonly host: string; readonly port: number };
@@ -57,6 +58,11 @@ export function addProxyCommand(program: Command): void {
       ).choices(["host"]),
     )
     .option("--url <url>", "a Streamable HTTP server, in place of a command", parseUrl)
+    .addOption(
+      new Option("--url-env <name>", "the variable that holds --url, for a URL with a key in it")
+        .argParser((name) => parseUrl(variable(name)))
+        .conflicts("url"),
+    )
     .option("--token-env <name>", "the variable that holds the bearer token for --url", "SPRAG_SERVER_TOKEN")
     .option("--no-token-env", "send no token to --url")
     .option("--header-env <header=name>", "send --url this header, with this variable's value", parseHeader)
@@ -75,11 +81,11 @@ export function addProxyCommand(program: Command): void {
 }
 
 async function proxy([command, ...args]: readonly string[], options: ProxyOptions): Promise<void> {
-  const { policy, store, scope, mission, actor, ask, url, listen, signingKey } = options;
+  const { policy, store, scope, mission, actor, ask, listen, signingKey, headerEnv: headers } = options;
+  const url = options.url ?? options.urlEnv;
+  const token = options.tokenEnv ? process.env[options.tokenEnv] : undefined;
   const { Gate, childServer, remoteServer, serveHttp, serveStreams } = await import("@sprag/mcp");
-  const connect = url
-    ? remoteServer(url, options.tokenEnv ? process.env[options.tokenEnv] : undefined, options.headerEnv)
-    : command && childServer(command, args);
+  const connect = url ? remoteServer(url, token, headers) : command && childServer(command, args);
   if (!connect || (url && command))
     throw new SpragError(
       "invalid_argument",
@@ -90,7 +96,7 @@ async function proxy([command, ...args]: readonly string[], options: ProxyOption
   const gate = await Gate.open({
     policy,
     store,
-    server: options.server ?? url ?? [command as string, ...args],
+    server: options.server ?? (url ? { url, token, headers } : [command as string, ...args]),
     ask,
     context: { scope, mission, actor },
     signingKey: signingKey === undefined ? undefined : await readPrivateKey(signingKey),
@@ -124,9 +130,13 @@ function parseHeader(text: string, earlier?: Readonly<Record<string, string>>): 
   const [, header, name] = /^([\w.-]+)=(\w+)$/.exec(text) ?? [];
   if (!header || !name)
     throw new InvalidArgumentError("Give a header and a variable, as in X-Api-Key=API_KEY.");
+  return { ...earlier, [header.toLowerCase()]: variable(name) };
+}
+
+function variable(name: string): string {
   const value = process.env[name];
   if (value === undefined) throw new InvalidArgumentError(`Set the variable ${name}.`);
-  return { ...earlier, [header.toLowerCase()]: value };
+  return value;
 }
 
 function parseName(text: string): string {

@@ -60,7 +60,7 @@ export function addCheckCommands(program: Command): void {
   program
     .command("check")
     .description("find a policy file's mistakes, and warn of rules that can never match")
-    .argument("<file>", "a YAML or JSON policy")
+    .argument("[file]", "a YAML or JSON policy", "sprag.yaml")
     .option("--from <config>", "an MCP client's file: start its servers, and say which tools have no mapping")
     .addOption(timeoutOption())
     .option("--json", "print JSON")
@@ -71,7 +71,7 @@ export function addCheckCommands(program: Command): void {
   program
     .command("test")
     .description("run a policy file's tests, with no tool and no store")
-    .argument("<file>", "a YAML or JSON policy with a tests list")
+    .argument("[file]", "a YAML or JSON policy with a tests list", "sprag.yaml")
     .option("--json", "print JSON")
     .addHelpText("after", "\nIt exits 1 if a call is not decided as expected.")
     .addHelpText("after", examples("test sprag.yaml"))
