@@ -1,6 +1,6 @@
 // The agents' own tools, and the limits of what is read. Every command here is text to judge.
 import { expect, test } from "vitest";
-import { openProject, patchOf } from "./project.js";
+import { openProject, patchOf, writeFiles } from "./project.js";
 
 const edit = { old_string: "a", new_string: "b" };
 const READERS = [
@@ -57,11 +57,26 @@ test("every tool that writes meets the same rules", async () => {
 test.each(["default: allow", "mode: observe"])("no tool reaches Sprag's own files under %s", async (line) => {
   const policy = () => `presets: [{ coding: {} }]\n${line}`;
   const kept = [".sprag/sprag.db", ".sprag/sprag.db.key"];
-  const settings = ["sprag.yaml", ".claude/settings.local.json", ".codex/hooks.json", ".gemini/settings.json"];
+  const settings = [
+    "sprag.yaml",
+    ".claude/settings.local.json",
+    ".codex/hooks.json",
+    ".gemini/settings.json",
+  ];
   expect(await verdictsOf(READERS, kept, policy)).toEqual(each(READERS, "own-files", "own-files"));
   expect(await verdictsOf(WRITERS, [kept[0], ...settings], policy)).toEqual(
     each(WRITERS, ...Array(5).fill("own-files")),
   );
+});
+
+test("git may not sweep away hook settings that are neither tracked nor ignored", async () => {
+  const { project, bash } = await openProject();
+  writeFiles(project, { ".codex/hooks.json": "{}" });
+  for (const command of ["git stash -u", "git clean -fd"])
+    expect((await bash(command)).by).toEqual(["own-files"]);
+  expect((await bash("git clean -fd src")).by).toEqual(["discarding-work"]);
+  writeFiles(project, { ".gitignore": ".codex/\n" });
+  expect((await bash("git stash -u")).verdict).toBe("run");
 });
 
 test("without the preset, a tool is refused by the names in its arguments", async () => {
@@ -78,7 +93,8 @@ test("inline code that names an owner's command is refused", async () => {
 });
 
 test("a policy adds to what is known of programs", async () => {
-  const programs = "programs: { shipit: { commands: { live: { effect: infra.change } }, options: { write: --log } } }";
+  const programs =
+    "programs: { shipit: { commands: { live: { effect: infra.change } }, options: { write: --log } } }";
   const { bash } = await openProject((policy) => policy.replace("project: .,", `project: ., ${programs},`));
   expect((await bash("shipit --log out.txt status")).verdict).toBe("run");
   expect((await bash("sudo shipit live")).by).toEqual(["infrastructure"]);

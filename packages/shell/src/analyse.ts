@@ -2,9 +2,9 @@ import { type Act, Acts } from "./base/acts.js";
 import { pathFrom } from "./base/disk.js";
 import type { Programs } from "./base/program.js";
 import { TooMuch } from "./base/text.js";
+import { loadShell } from "./load-shell.js";
 import { envelope } from "./models/patches.js";
 import { type Search, searchIn } from "./models/search.js";
-import { loadShell } from "./load-shell.js";
 
 /** Where a command would run. */
 export interface Place {
@@ -13,10 +13,11 @@ export interface Place {
   readonly env: Readonly<Record<string, string>>;
   /** What a policy knows of programs, on top of what is built in. */
   readonly programs?: Programs;
+  /** The policy and the hooks' settings, which git may sweep away as untracked files. */
+  readonly ownFiles?: readonly string[];
 }
 
-function collect(text: string, work: (acts: Acts) => void): Act[] {
-  const acts = new Acts();
+function collect(text: string, work: (acts: Acts) => void, acts = new Acts()): Act[] {
   acts.command = text;
   try {
     work(acts);
@@ -28,9 +29,13 @@ function collect(text: string, work: (acts: Acts) => void): Act[] {
 }
 
 /** All that a Bash command may do, as the disk is now. */
-export function actsOfCommand(command: string, { cwd, env, programs = {} }: Place): Act[] {
+export function actsOfCommand(command: string, { cwd, env, programs = {}, ownFiles }: Place): Act[] {
   const { Shell } = loadShell();
-  return collect(command, (acts) => new Shell(acts, programs).script(command, { cwd, env }));
+  return collect(
+    command,
+    (acts) => new Shell(acts, programs).script(command, { cwd, env }),
+    new Acts(cwd, ownFiles),
+  );
 }
 
 /** The same for a patch in Codex's format. */

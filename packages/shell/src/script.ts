@@ -315,10 +315,12 @@ export class Shell implements Launcher, Surroundings {
 
   #simple(node: Command, state: State, stdin: string | undefined): Result {
     this.step();
-    this.acts.command = this.#source.slice(
-      node.pos,
-      Math.max(node.end, ...node.redirects.map((one) => (one.type === "HereDoc" ? one.body.end : 0))),
-    );
+    this.acts.command = this.#source
+      .slice(
+        node.pos,
+        Math.max(node.end, ...node.redirects.map((one) => (one.type === "HereDoc" ? one.body.end : 0))),
+      )
+      .replaceAll(UNKNOWN_SOURCE, UNKNOWN);
     const expansion = new Words(this, state);
     let declared = state;
     const words = [...(node.name ? [node.name] : []), ...node.args].flatMap((word) => {

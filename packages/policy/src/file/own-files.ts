@@ -11,6 +11,11 @@ const HOOK_SETTINGS = [
   [".gemini", undefined, ["settings.json", "trustedFolders.json"]],
 ] as const;
 
+/** Those files in a project, relative to it. */
+export const PROJECT_SETTINGS: readonly string[] = HOOK_SETTINGS.flatMap(([name, , files]) =>
+  files.map((one) => join(name, one)),
+);
+
 type OwnFiles = Pick<Policy, "readOnly" | "keepOut">;
 
 /** What no tool may touch under one policy file. A coding agent may read the policy, which is a file of its project. */

@@ -39,7 +39,7 @@ export function compileFile(
   const compiler = new Compiler();
   const { flaws } = compiler;
   const around = { compiler, callTool, folder: dirname(resolve(source.file)) };
-  const whole = presetsOf(given.presets, around);
+  const whole = presetsOf(given.presets, source.file, around);
   // Without a preset's effects, each rule that names one would seem to be a mistake.
   if (!whole || (baseline && !data)) throw source.mistakes([...misshapen, ...flaws]);
   const presets = baseline ? narrowed(whole) : whole;

@@ -5,6 +5,7 @@ import { coding } from "../presets/coding.js";
 import { filesystem } from "../presets/filesystem.js";
 import type { Preset } from "../presets/preset.js";
 import type { Surroundings } from "./effects.js";
+import { PROJECT_SETTINGS } from "./own-files.js";
 
 const name = z.string().min(1);
 const role = z.enum(ROLES);
@@ -48,7 +49,11 @@ export const presetsSchema = z
   .describe("Ready-made effects and mappings for coding agents and well-known MCP servers.");
 
 /** What a file's presets add to it. Gives nothing where either this or the file's schema has found a flaw. */
-export function presetsOf(given: unknown, { compiler, folder }: Surroundings): Preset | undefined {
+export function presetsOf(
+  given: unknown,
+  file: string,
+  { compiler, folder }: Surroundings,
+): Preset | undefined {
   const { success, data: specs = [] } = presetsSchema.optional().safeParse(given);
   if (!success) return undefined;
   for (const [key, advice] of [
@@ -62,6 +67,6 @@ export function presetsOf(given: unknown, { compiler, folder }: Surroundings): P
   const base = specs.find((spec) => spec.filesystem)?.filesystem?.base;
   const served = base === undefined ? undefined : resolve(folder, base);
   const agent = specs.find((spec) => spec.coding)?.coding;
-  if (agent) return coding(folder, agent, served);
+  if (agent) return coding(folder, agent, [resolve(file), ...PROJECT_SETTINGS], served);
   return served === undefined ? { effects: [], mappings: new Map(), pass: [] } : filesystem(served);
 }

@@ -13,10 +13,14 @@ export interface CodingOptions {
   readonly programs?: Programs;
 }
 
-/** The tools of coding agents, and of the filesystem server. `served` is the folder that the server must stay in. */
+/**
+ * The tools of coding agents, and of the filesystem server. `own` are the firewall's files in the project, and `served`
+ * is the folder that the server must stay in.
+ */
 export function coding(
   folder: string,
   { project = ".", scratch = [], programs }: CodingOptions,
+  own: readonly string[],
   served?: string,
 ): Preset {
   const real = (name: string) =>
@@ -24,8 +28,9 @@ export function coding(
   const folders = { project: real(project), home: real("~"), scratch: scratch.map(real) };
   const path = pathAnywhere([folders.project, folders.home, ...folders.scratch]);
   const env = { HOME: homedir(), TMPDIR: process.env.TMPDIR ?? "" };
+  const ownFiles = own.map((name) => realPath(resolve(folders.project, name)));
   return {
-    effects: [...fileEffects(path), ...codingEffects(env, programs)],
+    effects: [...fileEffects(path), ...codingEffects({ env, programs, ownFiles })],
     ...codingTools(folders, served),
     folders,
   };

@@ -33,6 +33,12 @@ export class Acts {
   readonly #counts = new Map<string, number>();
   #entries = 0;
 
+  /** `start` is the folder that the command starts in, and `ownFiles` are the firewall's. */
+  constructor(
+    private readonly start = "/",
+    readonly ownFiles: readonly string[] = [],
+  ) {}
+
   get all(): Act[] {
     return [...this.#acts.values()];
   }
@@ -66,6 +72,10 @@ export class Acts {
 
   read(path: string, whole = false): void {
     this.#file("file.read", path, whole ? this.#beneath("file.read", path) : undefined);
+    // In "$DIR/.env", the folder that is not known may well be this one.
+    const known = path.slice(path.lastIndexOf(UNKNOWN) + 1);
+    if (!isKnown(path) && /^\/./.test(known) && this.disk.entry(this.start + known))
+      this.read(this.start + known);
   }
 
   list(path: string): void {

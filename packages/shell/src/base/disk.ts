@@ -128,7 +128,8 @@ export class Disk {
         const path = join(inner, name);
         const entry = this.#at(join(root, path)) ?? { kind: "file" };
         entries.set(path, entry);
-        if (entry.kind === "folder" && !GENERATED.has(name) && enters(path)) queue.push(path);
+        const isFilled = GENERATED.has(name) || join(root, path).endsWith("/.git/objects");
+        if (entry.kind === "folder" && !isFilled && enters(path)) queue.push(path);
       }
     }
     return { entries, isWhole: true };

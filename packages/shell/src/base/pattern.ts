@@ -1,3 +1,5 @@
+import { basename } from "node:path";
+
 // A pattern is a shell glob, in which a backslash makes the next character plain.
 
 export const escaped = (text: string): string => text.replace(/[\\*?[\]]/g, "\\$&");
@@ -38,4 +40,10 @@ export function matcher(pattern: string): (text: string) => boolean {
     }
     return tokens.slice(token).every((rest) => rest === "*");
   };
+}
+
+/** A test of relative paths against globs such as a `.gitignore` has. Each may fit the last name, or the whole. */
+export function anyOf(globs: readonly string[]): (path: string) => boolean {
+  const tests = globs.map((glob) => matcher(glob.replace(/^(?:\*\*)?\/|\/(?:\*\*)?$/g, "")));
+  return (path) => tests.some((fits) => fits(basename(path)) || fits(path));
 }

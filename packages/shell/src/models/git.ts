@@ -1,5 +1,7 @@
-import { join, relative } from "node:path";
+import { dirname, join, relative } from "node:path";
+import { isWithinPath } from "@sprag/core";
 import { pathFrom } from "../base/disk.js";
+import { anyOf } from "../base/pattern.js";
 import type { Run } from "../base/run.js";
 import { isKnown, shown, UNKNOWN } from "../base/text.js";
 
@@ -58,23 +60,47 @@ export function gitBranch({ args, acts, cwd }: Run): void {
     acts.discard("branch", cwd, args.operands);
 }
 
-/** With -x it deletes ignored files too, which is where secrets and ledgers are. Git's index names what it would keep. */
 export function gitClean(run: Run): void {
   const { args, acts, cwd, path } = run;
   acts.discard("untracked", cwd, args.operands);
-  const root = rootOf(run);
-  const index = acts.disk.text(join(root, ".git", "index")) ?? "";
-  const kept = args.valuesOf("-e --exclude").map((name) => name.replace(/^\/|\/$/g, ""));
   for (const named of (args.operands.length > 0 ? args.operands : ["."]).map(path)) {
-    if (!acts.disk.isFolder(named)) acts.delete(named);
-    else if (args.has("-x -X")) {
-      for (const name of acts.disk.names(named).filter((one) => one !== ".git" && !kept.includes(one))) {
-        const own = relative(root, join(acts.disk.real(named), name));
-        const isTracked = index.includes(`${own}\0`) || index.includes(`${own}/`);
-        // Without the index, only hidden files are taken to be at stake.
-        if (!isTracked && (index.length > 1 || name.startsWith("."))) acts.delete(pathFrom(named, name));
-      }
-    }
+    if (acts.disk.isFolder(named)) sweep(run, named, { ignored: args.has("-x -X"), folders: args.has("-d") });
+    else acts.delete(named);
+  }
+}
+
+export function gitStash(run: Run): void {
+  const { args, path } = run;
+  if (!args.has("-u --include-untracked -a --all")) return;
+  const named = args.operands.slice(args.dashesAt ?? args.operands.length).map(path);
+  for (const folder of named.length > 0 ? named : [rootOf(run)])
+    sweep(run, folder, { ignored: args.has("-a --all"), folders: true });
+}
+
+/**
+ * Git takes untracked files out of a folder. With `ignored` each of them counts, since that is where secrets and
+ * ledgers are. Otherwise only the firewall's own do. Git's index names what it would keep.
+ */
+function sweep(run: Run, folder: string, { ignored, folders }: { ignored: boolean; folders: boolean }): void {
+  const { args, acts, env } = run;
+  const { disk } = acts;
+  const [root, real] = [rootOf(run), disk.real(folder)];
+  const index = disk.text(join(root, ".git", "index")) ?? "";
+  const lists = [join(root, ".gitignore"), join(root, ".git/info/exclude"), `${env.HOME}/.config/git/ignore`];
+  const isKept = anyOf([
+    ".git",
+    ...args.valuesOf("-e --exclude"),
+    ...(ignored ? [] : lists.flatMap((list) => disk.text(list)?.match(/\S+/g) ?? [])),
+  ]);
+  // Without the index, only hidden files are taken to be at stake.
+  const names = ignored ? disk.names(real).filter((name) => index.length > 1 || name.startsWith(".")) : [];
+  const own = acts.ownFiles.filter(
+    (file) => (folders ? isWithinPath(file, real) : dirname(file) === real) && disk.entry(file),
+  );
+  for (const file of [...names.map((name) => join(real, name)), ...own]) {
+    const name = relative(root, file);
+    const isTracked = index.includes(`${name}\0`) || index.includes(`${name}/`);
+    if (!isTracked && !isKept(name) && !isKept(dirname(name))) acts.delete(file);
   }
 }
 

@@ -45,6 +45,13 @@ export function print({ program, words, args, cwd, acts, path }: Run): string {
   }
 }
 
+export function seq({ words }: Run): string {
+  const [, first = "1", last] = /^(?:(\d{1,3}) )?(\d{1,3})$/.exec(words.join(" ")) ?? [];
+  if (last === undefined) return UNKNOWN;
+  const length = Number(last) - Number(first) + 1;
+  return Array.from({ length }, (_, step) => `${Number(first) + step}\n`).join("");
+}
+
 export function cat({ args, acts, path, stdin, words }: Run): string {
   const texts = (args.operands.length > 0 ? args.operands : ["-"]).map((word) => {
     if (word === "-") return stdin ?? UNKNOWN;

@@ -5,10 +5,11 @@ import type { Run } from "../base/run.js";
 import { isKnown, UNKNOWN } from "../base/text.js";
 import { manifestIn } from "./packages.js";
 
-/** A word is a read if it names a file that exists, by itself or after `=` or `@`. */
+/** A word is a read if it names a file that exists, by itself after `=` or `@`, or before `:`, as in a mount. */
 export function readIfFile({ acts, path }: Run, word: string): void {
   if (word.length > 1024) return;
-  for (const name of new Set([word, word.replace(/^[^=@]*[=@]+/, "")]))
+  const value = word.replace(/^[^=@]*[=@]+/, "");
+  for (const name of new Set([word, value, value.replace(/:.*/s, "")]))
     if (name !== "" && acts.disk.entry(path(name))) acts.read(path(name));
 }
 
@@ -49,6 +50,7 @@ export function interpreter(run: Run): void {
   const roles = args.values.map(({ role }) => role);
   if (roles.includes("command")) return;
   const operands = [...args.operands];
+  for (const name of args.valuesOf("--run")) launch.command(["npm", "run", name, "--", ...operands], run);
   const script = roles.includes("code") ? undefined : operands.shift();
   if (script === undefined || script === "-") {
     if (stdin !== undefined && !roles.includes("code")) acts.code();

@@ -1,6 +1,6 @@
 import { basename, dirname, join } from "node:path";
 import type { Acts } from "../base/acts.js";
-import { matcher } from "../base/pattern.js";
+import { anyOf } from "../base/pattern.js";
 import type { Run } from "../base/run.js";
 import { isKnown } from "../base/text.js";
 
@@ -15,10 +15,6 @@ export interface Search {
 }
 
 const isHidden = (path: string) => /(?:^|\/)\./.test(path);
-const anyOf = (globs: readonly string[]) => {
-  const tests = globs.map((glob) => matcher(glob.replace(/^(?:\*\*)?\/|\/(?:\*\*)?$/g, "")));
-  return (path: string) => tests.some((fits) => fits(basename(path)) || fits(path));
-};
 
 /**
  * A search of a folder reads the folder. Secrets are kept in hidden files, and counting each of those would stop every

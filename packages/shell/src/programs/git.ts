@@ -24,7 +24,11 @@ export const git: Programs = {
         options: { text: "-e --exclude" },
         with: { "-n --dry-run": { ...names, effect: "process.run", model: undefined } },
       },
-      stash: { options: MESSAGE, commands: { "drop clear": discards } },
+      stash: {
+        model: "gitStash",
+        options: MESSAGE,
+        commands: { "drop clear": discards, "show list": names },
+      },
       branch: { model: "gitBranch" },
       reflog: { ...names, commands: { "expire delete": discards } },
       "update-ref": { ...names, with: { "-d": discards } },

@@ -12,7 +12,7 @@ export const languages: Programs = {
   "python python[23]* pypy*": interpreter({ code: "-c", command: "-m", text: "-W -X" }),
   "node nodejs tsx ts-node": interpreter({
     code: "-e -p --eval --print",
-    text: "--import -r --require --loader",
+    text: "--import -r --require --loader --run",
     word: "--env-file",
   }),
   "perl ruby": interpreter({ code: "-e -E", text: "-I -M" }),

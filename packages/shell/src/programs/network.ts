@@ -28,10 +28,9 @@ export const network: Programs = {
     with: { "-O --output-document --spider": { model: undefined, operands: "url" } },
   },
   "http https xh": { effect: "net.request", operands: "upload" },
-  "ssh nc ncat telnet ftp sftp": {
-    operands: ["url", "text"],
-    options: { text: "-p -l -o -J -L -R -w", word: "-i -F" },
-  },
+  ssh: { operands: ["url", "code"], options: { text: "-p -l -o -J -L -R -w", word: "-i -F" } },
+  "ssh-keygen": { operands: "text", options: { write: "-f" } },
+  "nc ncat telnet ftp sftp": { operands: ["url", "text"], options: { text: "-p -o -w", word: "-i -F" } },
   scp: { model: "sync", options: { text: "-P -o -J", word: "-i -F" } },
   rsync: {
     model: "sync",

@@ -34,11 +34,27 @@ export function merged(base: Program, top: Program): Program {
   return { ...base, ...top, options, with: { ...base.with, ...top.with }, commands };
 }
 
+const indexes = new WeakMap<Programs, ReadonlyMap<string, Program>>();
+
+/** A table's entries under each of their names. */
+function byName(table: Programs): ReadonlyMap<string, Program> {
+  const known = indexes.get(table);
+  if (known) return known;
+  const index = new Map<string, Program>();
+  for (const [names, program] of Object.entries(table))
+    for (const name of namesIn(names)) {
+      const earlier = index.get(name);
+      index.set(name, earlier ? merged(earlier, program) : program);
+    }
+  indexes.set(table, index);
+  return index;
+}
+
 /** All that some tables say of a name. An entry that spells it out hides those that match it by a glob. */
 export function lookUp(tables: readonly Programs[], name: string): Program | undefined {
-  const entries = tables.flatMap((table) => Object.entries(table));
-  const where = (fits: (key: string) => boolean) =>
-    entries.filter(([keys]) => namesIn(keys).some(fits)).map(([, program]) => program);
-  const exact = where((key) => key === name);
-  return exact.length > 0 ? exact.reduce(merged) : where((key) => hasWildcard(key) && matcher(key)(name))[0];
+  const exact = tables.flatMap((table) => byName(table).get(name) ?? []);
+  if (exact.length > 0) return exact.reduce(merged);
+  for (const table of tables)
+    for (const [key, program] of byName(table)) if (hasWildcard(key) && matcher(key)(name)) return program;
+  return undefined;
 }

@@ -9,7 +9,8 @@ const wrapper = (options?: Program["options"], more?: Program): Program => ({
 
 /** Programs that run another. */
 export const wrappers: Programs = {
-  "nohup setsid builtin busybox unbuffer caffeinate chronic cross-env shx corepack": wrapper(),
+  "nohup setsid builtin busybox unbuffer caffeinate chronic ssh-agent xvfb-run fakeroot cross-env shx corepack":
+    wrapper(),
   command: wrapper({}, { with: { "-v -V": { model: "print" } } }),
   exec: wrapper({ text: "-a" }),
   env: wrapper({ text: "-u --unset", cwd: "-C --chdir", shell: "-S --split-string" }),
