@@ -1,3 +1,5 @@
 import { testDelivery } from "./delivery.js";
+import { testEvents } from "./events.js";
 
 testDelivery();
+testEvents();

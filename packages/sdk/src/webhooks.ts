@@ -1,5 +1,5 @@
 /**
- * Post a signed webhook for each request that waits for an owner.
+ * Post a signed webhook for each request that waits for an owner, and for what becomes of it.
  *
  * @module sprag/webhooks
  */
@@ -8,5 +8,7 @@ export {
   type Notifier,
   type NotifierOptions,
   notifier,
+  type WebhookData,
+  type WebhookEvent,
   type WebhookPayload,
 } from "@sprag/webhooks";

@@ -1,128 +1,143 @@
-import { A_NAME, type ApprovalRequest, checkOptions } from "@sprag/core";
-import {
-  DEFAULT_NAME,
-  type Firewall,
-  type LedgerAccess,
-  ledgerOf,
-  type OwnerRecords,
-  type ScopeFilter,
-} from "@sprag/firewall";
-import { cursors, history, requests, type Transaction } from "@sprag/ledger";
+import { type Firewall, type LedgerAccess, ledgerOf, type OwnerRecords } from "@sprag/firewall";
+import { attempts, cursors, history, type Transaction, WHOLE_LEDGER } from "@sprag/ledger";
+import { catchUp, inEachScope, PAGE_SIZE, type Subscription, subscribe } from "./catch-up.js";
+import { topicOf, type WebhookEvent } from "./events.js";
+import { pendingPayload, requestPayload, settledPayload, type WebhookPayload } from "./payload.js";
 
-/** One try at telling a consumer of a request. Left unfinished, it is due again when its lease ends. */
+type Payload = WebhookPayload<WebhookEvent>;
+
+/** One try at telling a consumer of an event. Left unfinished, it is due again when its lease ends. */
 export interface Notice {
-  /** The same for every try at this wording of the request. */
+  /** The same for every try at this event. */
   readonly id: string;
-  readonly request: ApprovalRequest;
+  readonly payload: Payload;
   /** Counts from 1, and includes this try. */
   readonly tries: number;
   done(): Promise<void>;
   retryIn(ms: number): Promise<void>;
 }
 
-/** The requests of one scope that a consumer has yet to be told of. Any number of processes may share one. */
-export interface RequestFeed {
-  /** Leases, one at a time, each notice that is due now and whose request still waits. */
+/** What an endpoint has yet to be told of. Any number of processes may share one. */
+export interface Feed {
+  /** Leases, one at a time, each notice that is due now. */
   due(leaseMs: number): AsyncIterable<Notice>;
 }
 
-const PAGE_SIZE = 200;
-
 /**
- * A cursor turns history into notices, and each notice is retried by itself. With a cursor alone, one request that
- * the consumer always refuses would hold back every later one.
+ * The feed of one scope, or of all. A cursor turns history into notices, and each notice is retried by itself. With a
+ * cursor alone, one message that the endpoint always refuses would hold back every later one.
  */
-export function requestFeed(firewall: Firewall, consumer: string, filter: ScopeFilter = {}): RequestFeed {
+export function feedOf(
+  firewall: Firewall,
+  only: string | undefined,
+  subscriptions: readonly Subscription[],
+): Feed {
   const ledger = ledgerOf(firewall);
-  checkOptions("The feed", filter, { scope: A_NAME });
-  const scope = filter.scope ?? DEFAULT_NAME;
+  const consumers = subscriptions.map(({ consumer }) => consumer);
 
   return {
+    // An idle feed only reads, so it never takes the lock that calls need. Nor does it visit each scope.
     async *due(leaseMs) {
-      await catchUp(ledger, scope, consumer);
-      // An idle feed only reads, so it never takes the lock that calls need.
-      const { now, first } = await ledger.read(scope, async (tx) => ({
-        now: tx.now,
-        first: await cursors.due(tx, consumer, tx.now),
-      }));
-      if (!first) return;
-      for (;;) {
-        const taken = await ledger.write(scope, (tx, owners) => take(tx, owners, consumer, now, leaseMs));
-        if (!taken) return;
-        if (taken === "stale") continue;
-        const { notice, request } = taken;
-        yield {
-          id: `${notice.requestId}_${notice.seq}`,
-          request,
-          tries: notice.tries,
-          done: () => ledger.write(scope, (tx) => cursors.remove(tx, notice)),
-          retryIn: (ms) => ledger.write(scope, (tx) => cursors.postpone(tx, notice, tx.now + ms)),
-        };
+      await subscribe(ledger, only, subscriptions);
+      await ledger.recordDue(only);
+      const behind =
+        only === undefined
+          ? await ledger.read(WHOLE_LEDGER, (tx) => cursors.scopesBehind(tx, consumers))
+          : [only];
+      await inEachScope(behind, (scope) => catchUp(ledger, scope, subscriptions));
+
+      const { now, scopes } = await ledger.read(only ?? WHOLE_LEDGER, async (tx) => {
+        if (only === undefined) return { now: tx.now, scopes: await cursors.scopesWithDue(tx, consumers) };
+        return { now: tx.now, scopes: (await firstDue(tx, subscriptions, tx.now)) ? [only] : [] };
+      });
+      // Scopes take turns, so that one tenant's backlog holds back no other.
+      for (const waiting = new Set(scopes); waiting.size > 0; ) {
+        for (const scope of waiting) {
+          const taken = await ledger.write(scope, (tx, owners) =>
+            take({ ledger, tx, owners }, subscriptions, now, leaseMs),
+          );
+          if (!taken) waiting.delete(scope);
+          else if (taken !== "stale") yield noticeOf(ledger, scope, taken);
+        }
       }
     },
   };
 }
 
-/** The cursor and its notices move in one commit, so that a crash loses no request. */
-async function catchUp(ledger: LedgerAccess, scope: string, consumer: string): Promise<void> {
-  for (let more = true; more; ) {
-    const { after, events } = await ledger.read(scope, async (tx) => {
-      const after = await cursors.position(tx, consumer);
-      return {
-        after,
-        events: after === undefined ? [] : await history.page(tx, { after, limit: PAGE_SIZE }),
-      };
-    });
-    const last = events.at(-1);
-    if (after !== undefined && !last) return;
-    await ledger.write(scope, async (tx) => {
-      if ((await cursors.position(tx, consumer)) !== after) return;
-      if (!last) return start(tx, consumer);
-      for (const event of events) {
-        if (event.type === "requested") await post(tx, consumer, event.request, event.seq);
-      }
-      await cursors.moveTo(tx, consumer, last.seq);
-    });
-    more = events.length === PAGE_SIZE;
-  }
+interface Taken {
+  readonly row: cursors.Notice;
+  readonly payload: Payload;
 }
 
-/** A new consumer starts from what waits now, however long the history before it. */
-async function start(tx: Transaction, consumer: string): Promise<void> {
-  const seq = tx.nextSeq - 1;
-  for (const request of await requests.withStatus(tx, "pending")) await post(tx, consumer, request, seq);
-  await cursors.moveTo(tx, consumer, seq);
+interface Reading {
+  readonly ledger: LedgerAccess;
+  readonly tx: Transaction;
+  readonly owners: OwnerRecords;
 }
 
-function post(
+function noticeOf(ledger: LedgerAccess, scope: string, { row, payload }: Taken): Notice {
+  return {
+    id: payload.type === "request.pending" ? `${row.subject}_${row.seq}` : row.subject,
+    payload,
+    tries: row.tries,
+    done: () => ledger.write(scope, (tx) => cursors.remove(tx, row)),
+    retryIn: (ms) => ledger.write(scope, (tx) => cursors.postpone(tx, row, tx.now + ms)),
+  };
+}
+
+/** Of each subscription's next notice, the one whose event came first. */
+async function firstDue(
   tx: Transaction,
-  consumer: string,
-  { id, digest }: ApprovalRequest,
-  seq: number,
-): Promise<void> {
-  return cursors.post(tx, { consumer, requestId: id, digest, seq });
+  subscriptions: readonly Subscription[],
+  by: number,
+): Promise<{ type: WebhookEvent; row: cursors.Notice } | undefined> {
+  const found = await Promise.all(
+    subscriptions.map(async ({ type, consumer }) => {
+      const row = await cursors.due(tx, consumer, by);
+      return row ? [{ type, row }] : [];
+    }),
+  );
+  return found.flat().sort((left, right) => left.row.seq - right.row.seq)[0];
 }
 
 async function take(
-  tx: Transaction,
-  owners: OwnerRecords,
-  consumer: string,
+  reading: Reading,
+  subscriptions: readonly Subscription[],
   by: number,
   leaseMs: number,
-): Promise<{ notice: cursors.Notice; request: ApprovalRequest } | "stale" | undefined> {
+): Promise<Taken | "stale" | undefined> {
+  const { tx } = reading;
   // Bounded, because the scope is locked meanwhile. The caller comes back for the rest.
   for (let cleared = 0; cleared < PAGE_SIZE; cleared++) {
-    const found = await cursors.due(tx, consumer, by);
+    const found = await firstDue(tx, subscriptions, by);
     if (!found) return undefined;
-    // An owner may approve from the notice, so it must show what the digest stands for.
-    const request = await owners.request(found.requestId);
-    if (request?.status === "pending" && request.digest === found.digest) {
-      const notice = { ...found, tries: found.tries + 1 };
-      await cursors.postpone(tx, notice, tx.now + leaseMs);
-      return { notice, request };
+    const payload = await (found.type === "request.pending" ? ofWaiting : ofEvent)(reading, found.row);
+    if (payload) {
+      const row = { ...found.row, tries: found.row.tries + 1 };
+      await cursors.postpone(tx, row, tx.now + leaseMs);
+      return { row, payload };
     }
-    // It has been answered, or reworded. A new wording has its own event in history.
-    await cursors.remove(tx, found);
+    await cursors.remove(tx, found.row);
   }
   return "stale";
+}
+
+/**
+ * An owner may approve from the notice, so it must show what the digest stands for. It gives nothing for a request that
+ * has ended or been reworded. A new wording has its own event in history.
+ */
+async function ofWaiting({ ledger, owners }: Reading, row: cursors.Notice): Promise<Payload | undefined> {
+  const request = await owners.request(row.subject);
+  const waits = request?.status === "pending" && request.digest === row.digest;
+  return waits ? pendingPayload(ledger.id, request) : undefined;
+}
+
+async function ofEvent({ ledger, tx, owners }: Reading, { seq }: cursors.Notice): Promise<Payload | undefined> {
+  const [event] = await history.page(tx, { after: seq - 1, limit: 1 });
+  const topic = event && topicOf(event);
+  if (!event || !topic) return undefined;
+  if (event.type !== "settled")
+    return requestPayload(ledger.id, event, topic.id, await owners.request(topic.id));
+  const attempt = await attempts.get(tx, topic.id);
+  return attempt && settledPayload(ledger.id, event, attempt.claim);
 }

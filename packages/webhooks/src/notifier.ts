@@ -1,5 +1,7 @@
 import {
+  A_FLAG,
   A_FUNCTION,
+  A_NAME,
   A_SIGNAL,
   ANYTHING,
   checkOptions,
@@ -9,31 +11,39 @@ import {
   sha256Hex,
   systemRuntime,
 } from "@sprag/core";
-import type { Firewall, ScopeFilter } from "@sprag/firewall";
+import { type Firewall, onlyScopeOf, type ScopesFilter } from "@sprag/firewall";
+import { subscriptionTo } from "./catch-up.js";
 import { endpointOf, post } from "./endpoint.js";
-import { type Notice, requestFeed } from "./feed.js";
-import { payloadOf } from "./payload.js";
+import { WEBHOOK_EVENTS, type WebhookEvent } from "./events.js";
+import { feedOf, type Notice } from "./feed.js";
 import { keysOf, signedHeaders } from "./signature.js";
 
 /** Where a notifier posts, and how it signs. */
-export interface NotifierOptions extends ScopeFilter {
-  /** Notifiers with the same URL and scope share the work. Each other URL is told of every request. */
+export interface NotifierOptions extends ScopesFilter {
+  /** Notifiers with the same URL share the work that they have in common. Each other URL is told of everything. */
   readonly url: string | URL;
   /** `whsec_` and then 24 to 64 random bytes in base64. While you change it, give the new one and the old. */
   readonly secret: string | readonly string[];
+  /** What to tell of. It is `["request.pending"]` unless set. */
+  readonly events?: readonly WebhookEvent[];
   /** How long the endpoint has to answer. It is 15 seconds unless set. */
   readonly timeoutMs?: number;
-  /** How often `run` looks for new requests. It is a second unless set. */
+  /** How often `run` looks for new events. It is a second unless set. */
   readonly pollMs?: number;
   /** Told of each try, once it is recorded. Unless it is set, `run` gives a process warning for each that fails. */
   readonly onDelivery?: (delivery: Delivery) => unknown;
 }
 
-/** One try at posting one request. */
+/** One try at posting one webhook. */
 export interface Delivery {
   /** The `webhook-id`. It is the same for every try, so that the endpoint can drop a repeat. */
   readonly id: string;
-  readonly requestId: string;
+  readonly type: WebhookEvent;
+  readonly scope: string;
+  /** Absent only for an attempt that ran on no request. */
+  readonly requestId?: string;
+  /** With `attempt.settled`. */
+  readonly attemptId?: string;
   /** Counts from 1, and includes this try. */
   readonly tries: number;
   readonly delivered: boolean;
@@ -45,7 +55,7 @@ export interface Delivery {
   readonly retryInMs?: number;
 }
 
-/** Posts a scope's waiting requests to one endpoint. */
+/** Posts events to one endpoint. */
 export interface Notifier {
   /**
    * Tries each webhook that is due now, once. It stops early if the endpoint is down or asks for a pause.
@@ -66,10 +76,16 @@ const A_SPAN: Requirement = [
   "a whole number of milliseconds, from 1 to 3,600,000",
   (value) => Number.isInteger(value) && Number(value) >= 1 && Number(value) <= 3_600_000,
 ];
+const SOME_EVENTS: Requirement = [
+  `a list with at least one of ${WEBHOOK_EVENTS.join(", ")}`,
+  (value) => Array.isArray(value) && value.length > 0 && value.every((type) => WEBHOOK_EVENTS.includes(type)),
+];
 const OPTIONS: Readonly<Record<keyof NotifierOptions, Requirement>> = {
   url: ["a URL", (value) => typeof value === "string" || value instanceof URL],
   secret: ANYTHING,
-  scope: ANYTHING,
+  scope: A_NAME,
+  allScopes: A_FLAG,
+  events: SOME_EVENTS,
   timeoutMs: A_SPAN,
   pollMs: A_SPAN,
   onDelivery: A_FUNCTION,
@@ -83,8 +99,8 @@ const RECORDING_MS = 15_000;
 const OVERLOADED: readonly (number | undefined)[] = [undefined, 429, 502, 503, 504];
 
 /**
- * Makes a notifier, which posts a Standard Webhook for each request that waits for an owner. Its progress is in the
- * ledger, so a restart loses none. A request is tried until the endpoint accepts it or it no longer waits.
+ * Makes a notifier, which posts a Standard Webhook for each request that waits for an owner, or for other `events`.
+ * Its progress is in the ledger, so a restart loses none. It also records the requests that have escalated or run out.
  *
  * @example
  * const stop = new AbortController();
@@ -94,19 +110,27 @@ const OVERLOADED: readonly (number | undefined)[] = [undefined, 429, 502, 503, 5
  */
 export function notifier(firewall: Firewall, options: NotifierOptions): Notifier {
   checkOptions("notifier", options, OPTIONS, ["url"]);
-  const { scope, timeoutMs = 15_000, pollMs = 1000, onDelivery } = options;
+  const { events = ["request.pending"], timeoutMs = 15_000, pollMs = 1000, onDelivery } = options;
   const url = endpointOf(options.url);
   const keys = keysOf(options.secret);
   // Hashed, because a URL may be a secret.
-  const feed = requestFeed(firewall, `webhook:${sha256Hex(url.href)}`, { scope });
+  const endpoint = `webhook:${sha256Hex(url.href)}`;
+  const subscriptions = [...new Set(events)].map((type) => subscriptionTo(type, endpoint));
+  const feed = feedOf(firewall, onlyScopeOf("notifier", options), subscriptions);
 
   async function send(notice: Notice): Promise<{ delivery: Delivery; pauseMs?: number }> {
-    const { request, tries } = notice;
+    const { payload, tries } = notice;
+    const { type, data } = payload;
     const id = `msg_${notice.id}`;
-    const body = JSON.stringify(payloadOf(firewall.ledgerId, request));
+    const body = JSON.stringify(payload);
     const headers = signedHeaders(keys, id, systemRuntime.now(), body);
     const { retryAfterMs = 0, ...answer } = await post(url, headers, body, timeoutMs);
-    const tried = { id, requestId: request.id, tries, ...answer };
+    const tried = {
+      ...{ id, type, scope: data.scope },
+      ...(data.requestId !== undefined && { requestId: data.requestId }),
+      ...("attemptId" in data && { attemptId: data.attemptId }),
+      ...{ tries, ...answer },
+    };
     if (answer.problem === undefined) {
       await notice.done();
       return { delivery: { ...tried, delivered: true } };
@@ -167,8 +191,8 @@ function backoffMs(tries: number): number {
   return Math.round(ceilingMs * (0.75 + systemRuntime.random() / 4));
 }
 
-function warnOfFailure({ requestId, problem }: Delivery): void {
-  if (problem) warn(`The webhook for ${requestId} will be tried again. ${problem}`);
+function warnOfFailure({ requestId, attemptId, problem }: Delivery): void {
+  if (problem) warn(`The webhook for ${attemptId ?? requestId} will be tried again. ${problem}`);
 }
 
 function warn(message: string): void {

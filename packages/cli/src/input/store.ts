@@ -1,5 +1,5 @@
 import { openFirewall } from "@sprag/builtins";
-import type { Firewall, FirewallOptions } from "@sprag/firewall";
+import type { Firewall, FirewallOptions, ScopesFilter } from "@sprag/firewall";
 import { openLedger, type Store } from "@sprag/ledger";
 import { type Command, Option } from "commander";
 import { storeOption } from "./default-store.js";
@@ -16,6 +16,23 @@ export function withStoreOptions(command: Command, { json = true } = {}): Comman
     .addOption(storeOption())
     .addOption(new Option("--scope <name>", "the tenant").env("SPRAG_SCOPE").default("default"));
   return json ? command.option("--json", "print JSON") : command;
+}
+
+export interface ScopesOptions extends StoreOptions {
+  readonly allScopes?: boolean;
+}
+
+/** Adds the store's options, and `--all-scopes`. */
+export function withAllScopes(command: Command): Command {
+  return withStoreOptions(command).option("--all-scopes", "cover every tenant");
+}
+
+/** The scopes that a command covers, as a filter and in words. `--all-scopes` overrides SPRAG_SCOPE. */
+export function scopesOf(command: Command): { filter: ScopesFilter; text: string } {
+  const { scope, allScopes } = command.opts<ScopesOptions>();
+  if (!allScopes) return { filter: { scope }, text: `the scope "${scope}"` };
+  if (command.getOptionValueSource("scope") === "cli") command.error("error: give --scope or --all-scopes, and not both");
+  return { filter: { allScopes }, text: "all scopes" };
 }
 
 /** Opens a ledger that exists, with no effects and no policy. A mistyped path never creates one. */

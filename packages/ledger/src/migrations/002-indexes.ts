@@ -33,7 +33,7 @@ export async function up(db: Kysely<unknown>, grammar: Grammar): Promise<void> {
     { due_at: "bigint" },
   );
   await index("unconsumed_by_time", "unconsumed", ["due_at"]).execute();
-  // What the policy says that a process with no policy must know too.
+  // What the policy says that a process with no policy must know too, and which consumers follow every scope.
   await compactTable("settings", { name: "text" }, { body: "text" });
 
   // The part of each scope's history that these indexes do not have yet. Opening a firewall works it off.

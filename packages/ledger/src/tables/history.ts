@@ -1,5 +1,6 @@
 import type { EventBody, HistoryEvent } from "@sprag/core";
-import { sql } from "kysely";
+import { type Kysely, type QueryCreator, sql } from "kysely";
+import type { Tables } from "../schema.js";
 import { type In, statement, stored } from "../statement.js";
 import { type Select, table } from "../table.js";
 import type { Transaction } from "../transaction.js";
@@ -9,23 +10,25 @@ const pageOf = (query: Select<"events">, p: { after: number; limit: number }) =>
 const ofScope = table("events").selecting([], pageOf);
 const ofMission = table("events").selecting(["mission"], pageOf);
 
-// It steps through the index from one scope to the next. `distinct` would read every event.
-const selectScopes = statement((db, _: In) =>
-  db
-    .withRecursive("found(scope)", (step) =>
-      step
-        .selectFrom("events")
-        .select(sql<string | null>`min(scope)`.as("scope"))
-        .unionAll(
-          step
-            .selectFrom("found")
-            .select(sql<string | null>`(select min(scope) from events where scope > found.scope)`.as("scope"))
-            .where("scope", "is not", null),
-        ),
-    )
-    .selectFrom("found")
-    .select("scope"),
-);
+/**
+ * Starts a query in which `found` has the scopes, and last a null. It steps through the index from one scope to the
+ * next, where `distinct` would read every event.
+ */
+export function withScopes(db: Kysely<Tables>): QueryCreator<Tables & { found: { scope: string | null } }> {
+  return db.withRecursive("found(scope)", (step) =>
+    step
+      .selectFrom("events")
+      .select(sql<string | null>`min(scope)`.as("scope"))
+      .unionAll(
+        step
+          .selectFrom("found")
+          .select(sql<string | null>`(select min(scope) from events where scope > found.scope)`.as("scope"))
+          .where("scope", "is not", null),
+      ),
+  );
+}
+
+const selectScopes = statement((db, _: In) => withScopes(db).selectFrom("found").select("scope"));
 
 /** The names of the scopes that have any history, sorted. */
 export async function scopes(tx: Transaction): Promise<string[]> {
