@@ -40,6 +40,7 @@ export {
   finish,
   type HostOptions,
   isPassed,
+  openClaims,
   requestFor,
   run,
   runWith,
