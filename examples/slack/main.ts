@@ -14,6 +14,7 @@ const refund = defineEffect({
   type: "payment.refund",
   params: z.object({ order: z.string(), cents: z.number().int().positive() }),
   target: ({ order }) => `order/${order}`,
+  describe: ({ order, cents }) => `Refund $${(cents / 100).toFixed(2)} on order ${order}`,
   read: () => ({ refundedCents: refunds.reduce((sum, cents) => sum + cents, 0) }),
   expect: ({ cents }, before) => ({ refundedCents: before.refundedCents + cents }),
 });
@@ -36,7 +37,8 @@ const clock = manualClock(Date.now());
 const options = { store: join(workFolder(), "sprag.db"), effects: [refund], now: clock.now };
 
 async function deliver(firewall: Firewall): Promise<void> {
-  for (const { tries, problem } of await notifier(firewall, { url: endpoint.url, secret }).deliver())
+  const events = ["request.pending", "request.answered", "request.expired", "attempt.settled"] as const;
+  for (const { tries, problem } of await notifier(firewall, { url: endpoint.url, secret, events }).deliver())
     console.log(`  Try ${tries}: ${problem ?? "delivered."}`);
 }
 
@@ -71,6 +73,11 @@ for (let clicks = 0; clicks < 2; clicks++) {
 console.log(
   `\nMessages: ${channel.messages.length}. Pings and links: ${channel.markup.length}. Refunds: ${refunds.length}.`,
 );
+
+console.log("\nThe channel is then told what became of it.");
+const shown = channel.lines().length;
+await deliver(second);
+for (const line of channel.lines().slice(shown)) console.log(`  | ${line}`);
 await second.close();
 endpoint.close();
 slack.close();

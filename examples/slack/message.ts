@@ -1,4 +1,4 @@
-import type { WebhookPayload } from "sprag/webhooks";
+import type { WebhookEvent, WebhookPayload } from "sprag/webhooks";
 
 interface PlainText {
   readonly type: "plain_text";
@@ -44,11 +44,15 @@ export function messageFor({ requestId, request }: WebhookPayload["data"]): Slac
   const rows =
     request &&
     [
+      ...(request.description ? [request.description] : []),
       `Effect: ${request.effect.type} ${JSON.stringify(request.effect.params)}`,
       `Call: ${request.tool} ${JSON.stringify(request.args)}`,
       `Mission: ${request.mission}`,
       `Now: ${JSON.stringify(request.before ?? null)}. Expected: ${JSON.stringify(request.expected ?? null)}`,
       `Why: ${request.reasons.map(({ message }) => message).join(" ")}`,
+      ...(request.approvers ?? []).map(
+        ({ owners, admins }) => `Needs: ${admins ? "an admin" : owners.join(", ")}`,
+      ),
     ].map(plain);
   // An owner answers for all of a request, so one that would have to be cut gets no buttons.
   if (!rows || rows.some((row) => row.text.length > MAX_TEXT)) {
@@ -64,4 +68,25 @@ export function messageFor({ requestId, request }: WebhookPayload["data"]): Slac
     { type: "button", text: plain("Deny"), action_id: "deny", value },
   ];
   return { text, blocks: [...rows.map(section), { type: "actions", elements }] };
+}
+
+function newsOf({ type, data }: WebhookPayload<WebhookEvent>): string | undefined {
+  if (type === "request.answered") return `${data.owner} ${data.answer} it`;
+  if (type === "request.escalated") return `Nobody has answered, so ${data.to.join(", ")} may approve it too`;
+  if (type === "request.expired") return `It has ${data.status}`;
+  // The channel was never asked about a call that a rule allowed.
+  return type === "attempt.settled" && data.requestId ? `Its call ended ${data.status}` : undefined;
+}
+
+/** What has become of a request, in one line. */
+export function updateFor(payload: WebhookPayload<WebhookEvent>): SlackMessage | undefined {
+  const news = newsOf(payload);
+  if (news === undefined) return undefined;
+  const { data } = payload;
+  const about = ("attemptId" in data ? data.attempt : data.request)?.description ?? data.requestId;
+  // Cut before it is escaped, since one character may become eight.
+  return {
+    text: "A request has moved on.",
+    blocks: [section(plain(`${news}: ${about}`.slice(0, MAX_TEXT / 8)))],
+  };
 }

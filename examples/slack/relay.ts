@@ -1,8 +1,8 @@
 import { Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
-import type { WebhookPayload } from "sprag/webhooks";
+import type { WebhookEvent, WebhookPayload } from "sprag/webhooks";
 import { Webhook, WebhookVerificationError } from "standardwebhooks";
-import { messageFor } from "./message.js";
+import { messageFor, updateFor } from "./message.js";
 
 /** The part that you deploy: it checks Sprag's webhook, and posts it to a Slack incoming webhook. */
 export function relay(secret: string, slackUrl: string): Hono {
@@ -11,14 +11,15 @@ export function relay(secret: string, slackUrl: string): Hono {
   const posted = new Set<string | undefined>();
 
   return new Hono()
-    .post("/", bodyLimit({ maxSize: 128 * 1024 }), async ({ req }) => {
-      const { type, data } = webhook.verify(await req.text(), req.header()) as WebhookPayload;
+    .post("/", bodyLimit({ maxSize: 256 * 1024 }), async ({ req }) => {
+      const payload = webhook.verify(await req.text(), req.header()) as WebhookPayload<WebhookEvent>;
+      const message = payload.type === "request.pending" ? messageFor(payload.data) : updateFor(payload);
       const id = req.header("webhook-id");
-      if (type !== "request.pending" || posted.has(id)) return new Response(null, { status: 204 });
+      if (!message || posted.has(id)) return new Response(null, { status: 204 });
       const { ok } = await fetch(slackUrl, {
         method: "POST",
         headers: { "content-type": "application/json" },
-        body: JSON.stringify(messageFor(data)),
+        body: JSON.stringify(message),
         signal: AbortSignal.timeout(10_000),
       });
       // Success is reported only once Slack has the message, so that Sprag's retries cover Slack's outages too.

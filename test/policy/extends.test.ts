@@ -74,6 +74,72 @@ test.each([
   ]);
 });
 
+const DESK = `
+groups: { finance: [ana, bob] }
+admins: [lena, max]
+requestTtl: 1d
+rules:
+  - { name: refunds, effect: mcp.refund, action: ask, approvers: [finance] }
+  - { name: mail, effect: mcp.mail, action: allow }
+`;
+
+test.each([
+  ["groups: { finance: [eve] }", "uses that name already"],
+  ["groups: { lena: [eve] }", "uses that name already"],
+  ["admins: [lena, eve]", '"eve" is not among its admins'],
+  ["groups: { team: [eve] }\nadmins: [team]", '"eve" is not among its admins'],
+  ["requestTtl: 2d", "its requests wait 1d"],
+  ["rules: [{ name: a, effect: mcp.a, action: ask, expires: 2d }]", "its requests wait 1d"],
+  [
+    "default: deny\nrules: [{ name: a, effect: mcp.a, action: ask, approvers: [eve] }]",
+    "in place of the baseline's admins",
+  ],
+  ["tools: { wire: { effect: mcp.refund } }", 'rule "refunds" would then apply to wire'],
+  [
+    "groups: { carl: [eve] }",
+    "its CEL could give that name",
+    "  - { name: c, effect: mcp.c, action: ask, approvers: facts.customer }",
+  ],
+])("under a baseline with approvers, refuses %s", async (team, message, more = "") => {
+  const { errors } = await checkPolicy(layered(DESK + more, team).path);
+  expect(errors).toMatchObject([{ message: expect.stringContaining(message) }]);
+});
+
+test("a team's approvers add to the baseline's, and answer nothing in their place", async () => {
+  const { path } = layered(
+    DESK,
+    `
+groups: { team: [eve] }
+admins: [lena]
+requestTtl: 2h
+rules:
+  - { name: ours, effect: [mcp.wire, mcp.refund, mcp.mail], action: ask, approvers: [team] }
+  - { name: slow, effect: mcp.drop, action: ask, escalate: { after: 1m, to: [eve] } }
+tests:
+  - name: the default stays with the admins
+    calls:
+      - { tool: wire, expect: ask, answer: approve, as: eve }
+      - { tool: wire, expect: ask, answer: approve, as: lena }
+      - { tool: wire, expect: allow }
+      - { tool: drop, expect: ask, answerAfter: 2m, answer: approve, as: eve }
+      - { tool: drop, expect: ask }
+  - name: a rule stays with its approvers
+    calls:
+      - { tool: refund, expect: ask, answer: approve, as: eve }
+      - { tool: refund, expect: ask, answer: approve, as: ana }
+      - { tool: refund, expect: allow }
+  - name: a doubt stays with the admins
+    calls:
+      - { tool: mail, expect: ask, answer: approve, as: eve }
+      - { tool: mail, expect: allow, outcome: unknown }
+      - { tool: mail, expect: ask, answer: approve, as: eve }
+      - { tool: mail, expect: ask, answer: approve, as: lena }
+      - { tool: mail, expect: allow }
+`,
+  );
+  expect((await testPolicy(path)).map(({ failure }) => failure)).toEqual([undefined, undefined, undefined]);
+});
+
 test("a team adds its own rules, limits, steps and mappings, and the baseline's still hold", async () => {
   const { base, path } = layered(
     BASE,

@@ -126,3 +126,28 @@ test("mistakes are named", async () => {
   await expect(ana.attend(() => send("a", 1))).rejects.toThrow("and not undefined");
   await expect(memoryFirewall(Promise.resolve({}))).rejects.toThrow("await that first");
 });
+
+test("named owners decline, amend and make a quorum, and the wrong one is refused", async () => {
+  const rules = [{ name: "two", effect: pay, action: "ask", approvers: ["ana", "bob"], quorum: 2 }];
+  const { firewall, send, paid } = await openBank([], { policy: { admins: ["lena"], rules } });
+  const owners = Object.fromEntries(["carl", "ana", "bob"].map((name) => [name, owner(firewall, name)]));
+  const desk = scriptedOwner(owners, [
+    { decline: "Not this account." },
+    { as: ["ana", "bob"], amend: { cents: 40 } },
+    { as: ["ana", "bob"], approve: true },
+    "approve",
+  ]);
+  expect((await desk.attend(() => send("a", 1))).request.reasons).toContainEqual(
+    expect.objectContaining({ message: "carl has declined this before: Not this account." }),
+  );
+  expect(await desk.attend(() => send("b", 90))).toMatchObject({
+    next: "call_with",
+    suggested: { cents: 40 },
+  });
+  await send("b", 40);
+  await desk.attend(() => send("c", 3));
+  await expect(desk.attend(() => send("d", 4))).rejects.toMatchObject({ code: "not_an_approver" });
+  expect(paid).toEqual([40, 3]);
+  expect(() => scriptedOwner(owners, [{ as: "eve", approve: true }])).toThrow('answers as "eve"');
+  expect(() => scriptedOwner(owners, [{ approve: true, deny: "No." }])).toThrow("An answer is");
+});

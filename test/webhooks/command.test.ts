@@ -73,4 +73,7 @@ test("the Slack example shows one message through an outage, pings nobody, and r
   expect(stdout).toContain("<!channel>");
   expect(stdout).toContain("\\u202e");
   expect(stdout).toContain("Messages: 1. Pings and links: 0. Refunds: 1.");
+  expect(stdout).toContain(
+    "ana approved it: Refund $90.00 on order A1\n  | Its call ended verified: Refund $90.00",
+  );
 });

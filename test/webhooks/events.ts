@@ -6,7 +6,13 @@ import { amend, decline, large, MINUTE, openDesk } from "../firewall/support-des
 import { approve, DAY, deny, HOUR } from "../support/shop.js";
 import { openEndpoint } from "./endpoint.js";
 
-const ALL = ["request.pending", "request.answered", "request.escalated", "request.expired", "attempt.settled"];
+const ALL = [
+  "request.pending",
+  "request.answered",
+  "request.escalated",
+  "request.expired",
+  "attempt.settled",
+];
 
 async function openNotified(options = {}, deskOptions = {}) {
   const desk = await openDesk(deskOptions);
@@ -22,7 +28,8 @@ async function openNotified(options = {}, deskOptions = {}) {
   return { ...desk, endpoint, senderWith, ask, round };
 }
 
-const gist = (payloads) => payloads.map(({ type, data }) => [type, data.answer ?? data.status].join(" ").trim());
+const gist = (payloads) =>
+  payloads.map(({ type, data }) => [type, data.answer ?? data.status].join(" ").trim());
 
 /** What rests on the ledger, and so is run on each store. */
 export function testEvents() {
@@ -48,7 +55,9 @@ export function testEvents() {
   });
 
   test("each kind of answer is told once, and an approval only when it completes the quorum", async () => {
-    const rules = [{ name: "two", effect: "payment.refund", action: "ask", approvers: ["finance"], quorum: 2 }];
+    const rules = [
+      { name: "two", effect: "payment.refund", action: "ask", approvers: ["finance"], quorum: 2 },
+    ];
     const { ask, round, ana, bob } = await openNotified({ events: ["request.answered"] }, { rules });
     await round();
     const both = await ask("A1");
@@ -133,7 +142,9 @@ export function testEvents() {
     const { firewall } = await worker({ store });
     const sender = notifier(firewall, { ...endpoint.target, events: ALL, allScopes: true });
     async function idlePoll(scopes) {
-      await Promise.all(Array.from({ length: scopes }, (_, at) => firewall.note("Hello.", { scope: `s${at}` })));
+      await Promise.all(
+        Array.from({ length: scopes }, (_, at) => firewall.note("Hello.", { scope: `s${at}` })),
+      );
       await sender.deliver();
       const spies = ["read", "write"].map((method) => vi.spyOn(store.dialect, method).mockClear());
       await sender.deliver();

@@ -11,6 +11,7 @@ import { addKeyCommands } from "./commands/keys.js";
 import { addProxyCommand } from "./commands/mcp/proxy.js";
 import { addServeCommand } from "./commands/mcp/serve.js";
 import { addNotifyCommand } from "./commands/notify.js";
+import { addPendingCommands } from "./commands/pending.js";
 import { addBacktestCommand } from "./commands/policy/backtest.js";
 import { addCheckCommands } from "./commands/policy/check.js";
 import { addExplainCommand } from "./commands/policy/explain.js";
@@ -24,6 +25,7 @@ import { addReviewCommand } from "./commands/review.js";
 import { addArchiveCommands } from "./commands/runs/archive.js";
 import { addExecuteCommand, addRepairCommands } from "./commands/runs/execute.js";
 import { addStatsCommand } from "./commands/stats.js";
+import { addStatusCommand } from "./commands/status.js";
 import { addBackupCommand } from "./commands/store/backup.js";
 import { addDoctorCommand } from "./commands/store/doctor.js";
 import { addMigrateCommand } from "./commands/store/migrate.js";
@@ -36,7 +38,7 @@ import { warn } from "./output/terminal.js";
 const EXIT_CODES = `
 Exit codes:
   0  done
-  1  the answer is no: a check failed, or an action was refused
+  1  the answer is no: a check failed, something needs attention, or an action was refused
   2  the command line, or a file that it names, cannot be understood
   3  the store cannot be opened or used
   4  anything else, such as output that cannot be written`;
@@ -55,6 +57,8 @@ export function createProgram(): Command {
 
   program.commandsGroup("Answer as an owner:");
   addConsoleCommand(program);
+  addStatusCommand(program);
+  addPendingCommands(program);
   addRequestCommands(program);
   addReviewCommand(program);
   addDenialCommands(program);

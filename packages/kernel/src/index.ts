@@ -41,8 +41,9 @@ export { didEstablish } from "./facts/states.js";
 export { isSameCall, wordingOf } from "./facts/wording.js";
 export { hasIdRecurred } from "./identity.js";
 export { type PolicyProblem, policyProblems } from "./policy/check.js";
-export { unsignedApprovers } from "./policy/check-approvers.js";
+export { ownerListsIn, unsignedApprovers } from "./policy/check-approvers.js";
 export { type CompiledPolicy, compilePolicy, refuseProblems } from "./policy/compile.js";
+export { DEFAULT_REQUEST_TTL_MS, ownersNamed } from "./policy/groups.js";
 export { ruleInput } from "./policy/rule-input.js";
 export { canMatch, patternsOf } from "./policy/selector.js";
 export {

@@ -12,6 +12,19 @@ const anObligation = z.custom<Obligation>().superRefine((value, context) => {
   }
 });
 
+function obligationText({ id, criticality, service }: Obligation): string {
+  const promised = Object.entries(service).map(([name, amount]) => `${name} ${amount}`);
+  return `the ${criticality} obligation ${id}${promised.length > 0 ? ` (${promised.join(", ")})` : ""}`;
+}
+
+function replanText({ proposal, changes = [] }: ReplanParams): string {
+  const goal = proposal
+    ? `Make room for ${obligationText(proposal)}`
+    : "Bring the portfolio within its capacity";
+  const moves = changes.map(({ obligation, option }) => `${obligation} to its option ${option}`);
+  return moves.length > 0 ? `${goal}, by changing ${moves.join(" and ")}` : goal;
+}
+
 /**
  * The effect of accepting an obligation, `sprag.obligation.accept`. It goes through `evaluate`, `authorize`, and
  * `commit` with no function.
@@ -24,6 +37,7 @@ const anObligation = z.custom<Obligation>().superRefine((value, context) => {
 export const obligation: EffectDefinition<Obligation, Obligation> = defineEffect({
   type: "sprag.obligation.accept",
   params: anObligation,
+  describe: (proposal) => `Accept ${obligationText(proposal)}`,
 });
 
 /** The params of a replan. With no `changes` it only asks which plans there are. */
@@ -45,6 +59,7 @@ export const replanning: EffectDefinition<ReplanParams, ReplanParams> = defineEf
       .min(1)
       .optional(),
   }),
+  describe: replanText,
   // The portfolio's version tells a retry from a second replan.
   onRepeat: "run",
 });
@@ -62,15 +77,16 @@ export function replan(): Effect<ReplanParams> | InvalidEffect {
 
 type Closing = EffectDefinition<{ readonly id: string }, { readonly id: string }>;
 
-const closing = (type: string): Closing =>
+const closing = (type: string, verb: string): Closing =>
   defineEffect({
     type,
     params: z.strictObject({ id: z.string().min(1) }),
     target: ({ id }) => `obligation/${id}`,
+    describe: ({ id }) => `${verb} the obligation ${id}`,
   });
 
 /** The effect of finishing an obligation, `sprag.obligation.finish`. It frees what the obligation did not use. */
-export const finishObligation: Closing = closing("sprag.obligation.finish");
+export const finishObligation: Closing = closing("sprag.obligation.finish", "Finish");
 
 /** The effect of giving an obligation up, `sprag.obligation.cancel`. It frees what the obligation did not use. */
-export const cancelObligation: Closing = closing("sprag.obligation.cancel");
+export const cancelObligation: Closing = closing("sprag.obligation.cancel", "Cancel");

@@ -1,9 +1,23 @@
-import { type ApprovalRequest, isObject, type Outcome, SpragError } from "@sprag/core";
+import { type ApprovalRequest, isObject, listOf, type Outcome, SpragError } from "@sprag/core";
 import type { DenyOptions, Owner } from "@sprag/firewall";
 
-/** What a scripted owner says. An object denies, with its own reason and cover. */
-export type ScriptedAnswer =
-  "approve" | "deny" | "ignore" | ({ readonly deny: string } & Pick<DenyOptions, "cover" | "everywhere">);
+type Action =
+  | { readonly approve: true }
+  | ({ readonly deny: string } & Pick<DenyOptions, "cover" | "everywhere">)
+  | { readonly decline: string }
+  | { readonly amend: object; readonly reason?: string };
+
+/** `as` names who answers. Of a list, the first gives the answer, and the others approve what comes of it. */
+type Said = Action & { readonly as?: string | readonly string[] };
+
+/** What a scripted owner says. An object gives its own reason, cover or params, and may name the owner. */
+export type ScriptedAnswer = "approve" | "deny" | "decline" | "ignore" | Said;
+
+const SHORT: Readonly<Record<string, Said>> = {
+  approve: { approve: true },
+  deny: { deny: "The scripted owner said no." },
+  decline: { decline: "The scripted owner declined." },
+};
 
 /** One answer for each request in turn, or a function that chooses. */
 export type Script =
@@ -30,17 +44,25 @@ export interface ScriptedOwner {
 }
 
 /**
- * Plays an owner. Its answers are real ones, recorded in the ledger under that owner's name.
+ * Plays an owner, or several by name, of whom the first answers unless `as` says otherwise. The answers are real ones,
+ * recorded in the ledger.
  *
  * @example
  * const ana = scriptedOwner(owner(firewall, "ana"), ["approve", { deny: "Under dispute.", cover: "target" }]);
  * const outcome = await ana.attend(() => refundOrder({ order: "A1", cents: 9000 }));
+ * const desk = scriptedOwner({ carl, lena }, ["decline", { as: "lena", amend: { cents: 4000 } }]);
  *
  * @throws SpragError `invalid_argument`
  */
-export function scriptedOwner(owner: Owner, script: Script): ScriptedOwner {
-  if (typeof owner?.approve !== "function")
-    throw misuse('scriptedOwner needs an owner, such as owner(firewall, "ana").');
+export function scriptedOwner(
+  owners: Owner | Readonly<Record<string, Owner>>,
+  script: Script,
+): ScriptedOwner {
+  const named = new Map(isOwner(owners) ? [] : Object.entries(owners ?? {}));
+  const [usual] = isOwner(owners) ? [owners] : named.values();
+  if (!usual || ![...named.values()].every(isOwner))
+    throw misuse('scriptedOwner needs an owner, such as owner(firewall, "ana"), or several by name.');
+  const checked = (answer: ScriptedAnswer) => checkedAnswer(answer, named);
   if (typeof script !== "function" && !Array.isArray(script))
     throw misuse('A script is a list, such as ["approve", "deny"], or a function of the request.');
   const left = typeof script === "function" ? [] : script.map(checked);
@@ -49,7 +71,7 @@ export function scriptedOwner(owner: Owner, script: Script): ScriptedOwner {
   const wordingOf = ({ id, digest }: ApprovalRequest) => `${id} ${digest}`;
 
   async function answer(request: ApprovalRequest): Promise<void> {
-    const { id, digest, effect, reasons } = request;
+    const { effect, reasons } = request;
     asked.push(request);
     const said = typeof script === "function" ? checked(await script(request)) : left.shift();
     if (said === undefined) {
@@ -59,9 +81,10 @@ export function scriptedOwner(owner: Owner, script: Script): ScriptedOwner {
       );
     }
     if (said === "ignore") return;
-    if (said === "approve") return void (await owner.approve(id, { digest }));
-    const { deny: reason, ...reach } = said === "deny" ? { deny: "The scripted owner said no." } : said;
-    await owner.deny(id, { ...reach, digest, reason });
+    const { as, ...action } = typeof said === "string" ? (SHORT[said] as Said) : said;
+    const [first = usual as Owner, ...others] = listOf(as).flatMap((name) => named.get(name) ?? []);
+    const { id, digest } = await act(first, request, action);
+    for (const other of others) await other.approve(id, { digest });
   }
 
   /** Calls that meet on one request use one line of the script, and all wait for its answer. */
@@ -82,7 +105,7 @@ export function scriptedOwner(owner: Owner, script: Script): ScriptedOwner {
       return call();
     },
     async answerPending() {
-      const fresh = (await owner.pending()).filter((request) => !answers.has(wordingOf(request)));
+      const fresh = (await usual.pending()).filter((request) => !answers.has(wordingOf(request)));
       for (const request of fresh) await answerOnce(request);
       return fresh;
     },
@@ -93,12 +116,35 @@ export function scriptedOwner(owner: Owner, script: Script): ScriptedOwner {
   };
 }
 
-function checked(answer: ScriptedAnswer): ScriptedAnswer {
-  if (answer === "approve" || answer === "deny" || answer === "ignore") return answer;
-  if (isObject(answer) && typeof answer.deny === "string") return answer;
-  throw misuse(
-    `An answer is "approve", "deny", "ignore" or { deny: reason }, and not ${JSON.stringify(answer)}.`,
-  );
+/** Gives the request that further owners would approve. */
+async function act(owner: Owner, request: ApprovalRequest, action: Action): Promise<ApprovalRequest> {
+  const { id, digest } = request;
+  if ("approve" in action) return owner.approve(id, { digest });
+  if ("decline" in action) return owner.decline(id, { digest, reason: action.decline });
+  if ("amend" in action) return owner.amend(id, { digest, params: action.amend, reason: action.reason });
+  const { deny: reason, ...reach } = action;
+  await owner.deny(id, { ...reach, digest, reason });
+  return request;
+}
+
+function isOwner(value: unknown): value is Owner {
+  return typeof Object(value).approve === "function";
+}
+
+function checkedAnswer(answer: ScriptedAnswer, named: ReadonlyMap<string, Owner>): ScriptedAnswer {
+  if (answer === "ignore" || (typeof answer === "string" && Object.hasOwn(SHORT, answer))) return answer;
+  const { as, approve, deny, decline, amend } = Object(answer);
+  const actions = [approve === true, typeof deny === "string", typeof decline === "string", isObject(amend)];
+  if (actions.filter(Boolean).length !== 1)
+    throw misuse(
+      `An answer is "approve", "deny", "decline", "ignore", { approve: true }, { deny: reason }, { decline: reason } or { amend: params }, and not ${JSON.stringify(answer)}.`,
+    );
+  const stranger = listOf<string>(as).find((name) => !named.has(name));
+  if (stranger !== undefined)
+    throw misuse(
+      `The script answers as ${JSON.stringify(stranger)}. Give scriptedOwner that owner by name, as in { ana, bob }.`,
+    );
+  return answer;
 }
 
 function misuse(message: string): SpragError {

@@ -132,7 +132,10 @@ async function ofWaiting({ ledger, owners }: Reading, row: cursors.Notice): Prom
   return waits ? pendingPayload(ledger.id, request) : undefined;
 }
 
-async function ofEvent({ ledger, tx, owners }: Reading, { seq }: cursors.Notice): Promise<Payload | undefined> {
+async function ofEvent(
+  { ledger, tx, owners }: Reading,
+  { seq }: cursors.Notice,
+): Promise<Payload | undefined> {
   const [event] = await history.page(tx, { after: seq - 1, limit: 1 });
   const topic = event && topicOf(event);
   if (!event || !topic) return undefined;

@@ -21,10 +21,20 @@ export function addNotifyCommand(program: Command): void {
   const url = new Option("--url <url>", "the endpoint to post to").env("SPRAG_WEBHOOK_URL");
   withAllScopes(program.command("notify").addOption(url.makeOptionMandatory()))
     .description("post a signed webhook for each request that waits for an owner, or for other events")
-    .option("--events <types...>", `what to tell of: ${WEBHOOK_EVENTS.join(", ")} (default: the first)`, addEvents)
+    .option(
+      "--events <types...>",
+      `what to tell of: ${WEBHOOK_EVENTS.join(", ")} (default: the first)`,
+      addEvents,
+    )
     .option("--once", "send what is due and exit, with 1 if any failed")
     .addHelpText("after", SECRET_HELP)
-    .addHelpText("after", examples("notify --store .sprag/sprag.db --url https://ops.example.com/sprag", "notify --all-scopes --events request.pending,request.expired"))
+    .addHelpText(
+      "after",
+      examples(
+        "notify --store .sprag/sprag.db --url https://ops.example.com/sprag",
+        "notify --all-scopes --events request.pending,request.expired",
+      ),
+    )
     .action(notify);
 }
 

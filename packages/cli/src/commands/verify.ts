@@ -6,6 +6,7 @@ import {
   type Progress,
   type TrustedOwners,
   type VerifyEvidenceOptions,
+  verifyAnswer,
   verifyEvidence,
 } from "@sprag/receipts";
 import { type Command, Option } from "commander";
@@ -49,7 +50,12 @@ async function proveStore(
 ): Promise<Findings> {
   // Counted first, so that a call which settles meanwhile cannot look like a lost receipt.
   let settlements = 0;
-  for await (const { type } of firewall.history(filter)) if (type === "settled") settlements++;
+  for await (const event of firewall.history(filter)) {
+    if (event.type === "settled") settlements++;
+    // An answer such as a decline is in no receipt.
+    if (owners && "signed" in event && event.signed !== undefined)
+      await verifyAnswer(event.signed, { owners });
+  }
   async function* lines() {
     for await (const jws of firewall.receipts(filter)) yield `${jws}\n`;
   }

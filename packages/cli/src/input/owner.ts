@@ -1,6 +1,8 @@
 import { userInfo } from "node:os";
 import { SpragError } from "@sprag/core";
-import { type Firewall, type Owner, owner } from "@sprag/firewall";
+import { type Firewall, ledgerOf, type Owner, owner } from "@sprag/firewall";
+import type { Admins } from "@sprag/kernel";
+import { meta } from "@sprag/ledger";
 import type { Jwk } from "@sprag/receipts";
 import type { Command } from "commander";
 import { readPrivateKey } from "./key-files.js";
@@ -47,6 +49,11 @@ export async function ownerName(
     "owner_unverified",
     "This key belongs to none of the ledger's owners. Nothing was recorded.",
   );
+}
+
+/** The admins that the ledger keeps, since the command has no policy. */
+export function adminsOf(firewall: Firewall, scope: string): Promise<Admins> {
+  return ledgerOf(firewall).read(scope, (tx) => meta.admins(tx));
 }
 
 function userName(): string {

@@ -14,10 +14,18 @@ export function parseDuration(text: string): number {
 
 /** Only the syntax is checked here. The firewall checks the shape, and names what is wrong with it. */
 export function parseConstraints(text: string): Constraints {
+  return parseJson(text, '{"cents":{"min":5000}}');
+}
+
+export function parseParams(text: string): object {
+  return parseJson(text, '{"cents":4000}');
+}
+
+function parseJson<T>(text: string, example: string): T {
   try {
     return JSON.parse(text);
   } catch (error) {
-    throw new InvalidArgumentError(`Give JSON such as '{"cents":{"min":5000}}'. ${errorText(error)}`);
+    throw new InvalidArgumentError(`Give JSON such as '${example}'. ${errorText(error)}`);
   }
 }
 

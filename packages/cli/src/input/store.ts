@@ -31,7 +31,8 @@ export function withAllScopes(command: Command): Command {
 export function scopesOf(command: Command): { filter: ScopesFilter; text: string } {
   const { scope, allScopes } = command.opts<ScopesOptions>();
   if (!allScopes) return { filter: { scope }, text: `the scope "${scope}"` };
-  if (command.getOptionValueSource("scope") === "cli") command.error("error: give --scope or --all-scopes, and not both");
+  if (command.getOptionValueSource("scope") === "cli")
+    command.error("error: give --scope or --all-scopes, and not both");
   return { filter: { allScopes }, text: "all scopes" };
 }
 

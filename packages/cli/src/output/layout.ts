@@ -45,8 +45,11 @@ export function effectText({ type, params }: Effect): string {
 }
 
 /** What a call is and who made it. Nothing is cut: an owner answers for all of it. */
-export function callRows(call: CallRecord & { before?: unknown; expected?: unknown }): Row[] {
+export function callRows(
+  call: CallRecord & { description?: string; before?: unknown; expected?: unknown },
+): Row[] {
   return [
+    ["what", call.description],
     ["effect", effectText(call.effect)],
     ["target", call.effect.targets.join(", ")],
     ["call", `${call.tool} ${JSON.stringify(call.args)}`],

@@ -50,9 +50,16 @@ const isByPolicy = ({ reason: { code } }: Question) =>
 
 /**
  * Who must answer some questions. The policy's go to the admins unless they name approvers. The ledger's, such as a
- * repeat, go to whoever is asked anyway, and to the admins if nobody is.
+ * repeat, go to whoever is asked anyway, and to the admins if nobody is. The approvers of a rule that only narrows answer
+ * for that rule alone.
  */
 export function approversFor(questions: readonly Question[]): Approvers[] {
+  const addedBy = ({ onlyNarrows, approvers }: Question) => (onlyNarrows && approvers) || [];
+  const others = questions.filter((question) => addedBy(question).length === 0);
+  return [...questions.flatMap(addedBy), ...sharedApprovers(others)];
+}
+
+function sharedApprovers(questions: readonly Question[]): Approvers[] {
   const named = questions.flatMap(
     (question) => question.approvers ?? (isByPolicy(question) ? theAdmins(question.quorum ?? 1) : []),
   );

@@ -23,6 +23,8 @@ export interface Question {
   readonly quorum?: number;
   /** Who must answer it. */
   readonly approvers?: readonly Approvers[];
+  /** Its approvers answer no other question. */
+  readonly onlyNarrows?: boolean;
   /** Who was asked about the effect before. They answer it where today's policy asks nobody. */
   readonly formerApprovers?: readonly Approvers[];
   /** How long its request waits, where that is not the policy's `requestTtl`. */

@@ -93,9 +93,9 @@ function matching(rules: readonly Rule[], input: RuleInput, faults: Reason[]): R
 
 /** @throws RuleFault */
 function questionOf(rule: Rule, inquiry: Inquiry, subjects: readonly Subject[], reading?: Effect): Question {
-  const { name, quorum = 1, approvers, escalate } = rule;
+  const { name, quorum = 1, approvers, escalate, onlyNarrows } = rule;
   const reason = reasonOf(rule, "asks for an owner's approval", reading);
-  const question = { reason, quorum, expiresMs: durationMs(rule.expires) };
+  const question = { reason, quorum, expiresMs: durationMs(rule.expires), onlyNarrows };
   if (!approvers && !escalate) return question;
   const escalation = escalate && {
     afterMs: durationMs(escalate.after) ?? 0,

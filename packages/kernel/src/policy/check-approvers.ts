@@ -4,7 +4,7 @@ import { DEFAULT_REQUEST_TTL_MS, ownersNamed } from "./groups.js";
 import type { Policy, Rule } from "./types.js";
 
 /** Each list of owners or groups that a policy spells out, with its place. */
-function listsIn({ groups = {}, admins, rules = [] }: Policy): [JsonPath, readonly string[]][] {
+export function ownerListsIn({ groups = {}, admins, rules = [] }: Policy): [JsonPath, readonly string[]][] {
   const lists: [JsonPath, unknown][] = [
     ...Object.entries(groups).map(([name, members]): [JsonPath, unknown] => [["groups", name], members]),
     [["admins"], admins],
@@ -20,7 +20,7 @@ function listsIn({ groups = {}, admins, rules = [] }: Policy): [JsonPath, readon
 export function approverProblems(policy: Policy): PolicyProblem[] {
   const { groups = {}, admins, rules = [] } = policy;
   const problems: PolicyProblem[] = [];
-  for (const [path, names] of listsIn(policy)) {
+  for (const [path, names] of ownerListsIn(policy)) {
     if (names.length === 0) problems.push({ path, message: "is empty. Name at least one owner." });
     const inner = path[0] === "groups" && names.find((name) => Object.hasOwn(groups, name));
     if (inner)
@@ -59,7 +59,7 @@ function ruleProblems(policy: Policy, rule: Rule, path: JsonPath): PolicyProblem
 /** The approvers and admins who are not among the owners that sign, and so could never answer. */
 export function unsignedApprovers(policy: Policy, owners: readonly string[]): PolicyProblem[] {
   const known = [...owners, ...Object.keys(policy.groups ?? {})];
-  return listsIn(policy).flatMap(([path, names]) =>
+  return ownerListsIn(policy).flatMap(([path, names]) =>
     names
       .filter((name) => !known.includes(name))
       .map((name) => ({

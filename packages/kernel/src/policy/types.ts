@@ -55,7 +55,10 @@ export interface Rule<Selector = EffectSelector> {
   readonly expires?: Duration;
   /** With `ask`: the owners or groups who may approve too, once the request has waited this long. */
   readonly escalate?: { readonly after: Duration; readonly to: readonly string[] };
-  /** The policy's default still applies where only such rules match. So under `default: "deny"`, it opens nothing. */
+  /**
+   * The policy's default still applies where only such rules match. So under `default: "deny"`, it opens nothing. Its
+   * approvers answer for it alone.
+   */
   readonly onlyNarrows?: boolean;
 }
 

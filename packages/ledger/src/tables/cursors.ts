@@ -50,14 +50,12 @@ const behindFor = (count: number) =>
   statement((db, p: In<Record<number, string>>) => {
     const positions = Array.from(
       { length: count },
-      (_, index) => sql`coalesce((select seq from cursors where scope = found.scope and consumer = ${p[index]}), 0)`,
+      (_, index) =>
+        sql`coalesce((select seq from cursors where scope = found.scope and consumer = ${p[index]}), 0)`,
     );
     // No cursor is past the last event, so their sum falls short exactly when one of them does.
     const all = sql`${sql.lit(count)} * (select max(seq) from events where scope = found.scope)`;
-    return withScopes(db)
-      .selectFrom("found")
-      .select("scope")
-      .where(sql.join(positions, sql` + `), "<", all);
+    return withScopes(db).selectFrom("found").select("scope").where(sql.join(positions, sql` + `), "<", all);
   });
 const selectBehind: ReturnType<typeof behindFor>[] = [];
 
@@ -70,7 +68,9 @@ export async function scopesBehind(tx: Transaction, consumers: readonly string[]
 
 /** The scopes in which a notice for one of some consumers is due. */
 export async function scopesWithDue(tx: Transaction, consumers: readonly string[]): Promise<string[]> {
-  const found = await Promise.all(consumers.map((consumer) => selectScopesWithDue(tx, { consumer, by: tx.now })));
+  const found = await Promise.all(
+    consumers.map((consumer) => selectScopesWithDue(tx, { consumer, by: tx.now })),
+  );
   return [...new Set(found.flat().map(({ scope }) => scope))];
 }
 

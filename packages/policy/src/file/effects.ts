@@ -1,4 +1,4 @@
-import { isObject, type JsonObject, SpragError } from "@sprag/core";
+import { clip, isObject, type JsonObject, SpragError } from "@sprag/core";
 import { type Amounts, type Behaviour, blueprintOf, defineEffect, type EffectFamily } from "@sprag/effects";
 import { z } from "zod";
 import { OF_EFFECT, OF_OBSERVED, OF_OUTLOOK, OF_READ, OF_REPLY, OF_STATES } from "../cel/environment.js";
@@ -22,6 +22,7 @@ export interface Surroundings {
 export const ANY_PARAMS = z.custom<JsonObject>();
 
 const MAX_CACHED_MEMBERS = 1000;
+const A_SENTENCE: Wanted = { describes: "a string", types: ["string"] };
 const TARGETS: Wanted = { describes: "a string or a list of strings", types: ["string", "list"] };
 
 /** `mcp.<tool>`, for each tool that has no mapping. Its arguments are its params, and it has no target. */
@@ -35,11 +36,24 @@ export function openFamily(): EffectFamily {
       const known = members.get(type);
       if (known) return known;
       if (members.size === MAX_CACHED_MEMBERS) members.clear();
-      const member = defineEffect({ type, params: ANY_PARAMS, onRepeat: "run" });
+      const member = defineEffect({
+        type,
+        params: ANY_PARAMS,
+        onRepeat: "run",
+        describe: (args) => callText(type, args),
+      });
       members.set(type, member);
       return member;
     },
   };
+}
+
+function callText(type: string, args: JsonObject): string {
+  const given = Object.entries(args).map(([name, value]) => `${name} ${clip(JSON.stringify(value), 60)}`);
+  return clip(
+    `Call the tool ${type.slice("mcp.".length)}${given.length > 0 ? ` with ${given.join(", ")}` : ""}`,
+    300,
+  );
 }
 
 /** The definition that a file declares. It gives nothing where it has added a flaw. */
@@ -61,7 +75,7 @@ export function declaredEffect(type: string, spec: EffectSpec, around: Surroundi
 
 function functionsOf(
   path: readonly string[],
-  { target, read, expect, check, actual }: EffectSpec,
+  { target, read, describe, expect, check, actual }: EffectSpec,
   { compiler, callTool }: Surroundings,
 ): Behaviour<JsonObject, unknown> {
   const behaviour: Behaviour<JsonObject, unknown> = {};
@@ -86,6 +100,10 @@ function functionsOf(
         throw new Error(`${read.tool} gave an error: ${JSON.stringify(Object(result).content)}`);
       return state({ args: given, result });
     };
+  }
+  if (describe) {
+    const sentence = compiler.reader<string>([...path, "describe"], describe, OF_OUTLOOK, A_SENTENCE);
+    behaviour.describe = (params, before) => sentence({ params, before });
   }
   if (expect) {
     const expected = compiler.reader([...path, "expect"], expect, OF_OUTLOOK);

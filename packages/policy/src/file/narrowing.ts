@@ -3,6 +3,7 @@ import { durationMs, type JsonPath, listOf, matchesType, sameJson } from "@sprag
 import { blueprintOf } from "@sprag/effects";
 import { compilePolicy, type Policy } from "@sprag/kernel";
 import type { Preset } from "../presets/preset.js";
+import { looserAnswers, namesOwners } from "./approvers.js";
 import { layersOf, type PolicyFile } from "./compiled.js";
 import { STRENGTH } from "./remapping.js";
 import { withSafety } from "./safety.js";
@@ -11,9 +12,10 @@ import type { Flaw } from "./source.js";
 
 /** A file's policy on top of its baseline's. Its own entries come first, so that their indexes are those in the file. */
 export function onTopOf(base: Policy, own: Policy, { safety }: FileData): Policy {
-  // Where the baseline denies by default, a rule that asks must not turn that into a question.
+  // Where the baseline denies by default, a rule that asks must not turn that into a question. Nor may
+  // a rule's approvers answer what the baseline leaves to its admins.
   const rules = (own.rules ?? []).map((rule) =>
-    base.default === "deny" ? { ...rule, onlyNarrows: true } : rule,
+    base.default === "deny" || (base.admins && namesOwners(rule)) ? { ...rule, onlyNarrows: true } : rule,
   );
   const states = { ...own.states, ...base.states };
   return {
@@ -21,6 +23,7 @@ export function onTopOf(base: Policy, own: Policy, { safety }: FileData): Policy
     ...own,
     // Raising either version then stops the workers that have the older file.
     version: (base.version ?? 0) + (own.version ?? 0),
+    ...(own.groups && { groups: { ...own.groups, ...base.groups } }),
     rules: [...rules, ...(base.rules ?? [])],
     limits: [...(own.limits ?? []), ...(base.limits ?? [])],
     breakers: [...(own.breakers ?? []), ...(base.breakers ?? [])],
@@ -39,12 +42,13 @@ export function narrowed(preset: Preset): Preset {
 
 /** What cannot loosen anything, or is checked below. Any other key, such as `retryWindow`, is the baseline's to set. */
 const OPEN_KEYS = [
+  ...["groups", "admins", "requestTtl"],
   ...["$schema", "extends", "tests", "version", "safety", "default", "mode", "approvalTtl", "retryLimit"],
   ...["pass", "rules", "limits", "breakers", "states", "steps", "effects", "tools", "presets"],
 ];
 /** The other keys of an effect or a mapping call a tool, say how a call ended, or let it run again after a doubt. */
-const OPEN_IN_EFFECT = ["params", "target", "onRepeat", "opaque", "secret"];
-const OPEN_IN_MAPPING = ["effect", "params", "cost"];
+const OPEN_IN_EFFECT = ["describe", "params", "target", "onRepeat", "opaque", "secret"];
+const OPEN_IN_MAPPING = ["effect", "params", "argsFor", "cost"];
 
 const loosens = (path: JsonPath, how: string): Flaw => ({
   path,
@@ -55,6 +59,7 @@ const loosens = (path: JsonPath, how: string): Flaw => ({
 export function looseningFlaws(data: FileData, baseline: PolicyFile, fromHost: readonly string[]): Flaw[] {
   return [
     ...settingFlaws(data, baseline),
+    ...looserAnswers(data, baseline.policy).map(([path, how]) => loosens(path, how)),
     ...nameFlaws(data, baseline),
     ...declarationFlaws(data),
     ...stepFlaws(data, baseline, fromHost),

@@ -39,7 +39,8 @@ function schemaOf(given: FieldSpec, folder: string): z.ZodType {
     case "list":
       return z.array(schemaOf(spec.of, folder));
     case "set":
-      return field.set(schemaOf(spec.of, folder));
+    case "multiset":
+      return field[spec.type](schemaOf(spec.of, folder));
     case "object":
       return paramsSchema(spec.fields, folder);
     default:

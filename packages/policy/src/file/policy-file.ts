@@ -3,7 +3,7 @@ import { BUILT_IN } from "@sprag/builtins";
 import { didYouMean, isObject, SpragError } from "@sprag/core";
 import type { EffectDefinition, EffectFamily } from "@sprag/effects";
 import { checkOwners } from "@sprag/firewall";
-import { PassList, policyProblems, ToolTable } from "@sprag/kernel";
+import { PassList, type Policy, policyProblems, ToolTable, unsignedApprovers } from "@sprag/kernel";
 import type { Preset } from "../presets/preset.js";
 import type { AnyEffect, Toolbox } from "../toolbox/toolbox.js";
 import type { Sources } from "./baseline.js";
@@ -90,7 +90,7 @@ export function compileFile(
   ]);
   const owners = data.owners ?? baseline?.owners;
   flaws.push(
-    ...ownerFlaws({ ...data, owners }),
+    ...ownerFlaws({ ...data, owners }, policy),
     ...safetyFlaws(data, policy.states),
     ...testFlaws(data, { types, declared, mappings }),
   );
@@ -116,15 +116,16 @@ function remappings({ tools = {} }: FileData, presets: Preset): Remapping[] {
   ];
 }
 
-function ownerFlaws({ owners, rules = [] }: FileData): Flaw[] {
+function ownerFlaws({ owners, rules = [] }: FileData, policy: Policy): Flaw[] {
   if (!owners) return [];
   try {
     const count = Object.keys(checkOwners(owners)).length;
-    return rules.flatMap(({ quorum = 1 }, index) =>
+    const unmet = rules.flatMap(({ quorum = 1 }, index) =>
       quorum > count
         ? { path: ["rules", index, "quorum"], message: `can never be met: owners names only ${count}.` }
         : [],
     );
+    return [...unmet, ...unsignedApprovers(policy, Object.keys(owners))];
   } catch (error) {
     if (!(error instanceof SpragError)) throw error;
     return [{ path: ["owners"], message: `is refused: ${error.message}` }];

@@ -1,6 +1,7 @@
 import { type JsonPath, listOf, matchesType } from "@sprag/core";
 import { blueprintOf } from "@sprag/effects";
 import { type Action, toolPatternsOf } from "@sprag/kernel";
+import { namesOwners } from "./approvers.js";
 import { layersOf, type PolicyFile } from "./compiled.js";
 import type { Flaw } from "./source.js";
 
@@ -56,13 +57,13 @@ function entriesOf(baseline: PolicyFile): Entry[] {
   return layersOf(baseline).flatMap(({ data, compiler }) =>
     (["rules", "limits", "breakers", "steps"] as const).flatMap((section) =>
       (data[section] ?? []).map((entry, index): Entry => {
-        const { action, per, establishes = [], consumes = [] } = Object(entry);
+        const { action, per, expires, establishes = [], consumes = [] } = Object(entry);
         const reads = Object.keys(entry).flatMap((key) => [
           ...(compiler.expressionAt([section, index, key])?.reads ?? []),
         ]);
         const permits =
           section === "rules"
-            ? STRENGTH[action as Action] < fallback
+            ? STRENGTH[action as Action] < fallback || namesOwners(entry) || expires !== undefined
             : section === "breakers" || establishes.length + consumes.length > 0;
         return {
           label: `its ${section.slice(0, -1)} "${entry.name ?? entry.effect}"`,

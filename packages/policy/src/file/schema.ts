@@ -109,7 +109,7 @@ type FieldOptions =
   | { type: "money"; currency?: string }
   | { type: "path"; base: string; entry?: boolean }
   | { type: "alias"; table: Record<string, string | string[]> }
-  | { type: "list" | "set"; of: FieldSpec }
+  | { type: "list" | "set" | "multiset"; of: FieldSpec }
   | { type: "object"; fields: Record<string, FieldSpec> };
 
 const typed = <const Type extends readonly [string, ...string[]], Shape extends z.ZodRawShape>(
@@ -141,7 +141,7 @@ const fieldSpec: z.ZodType<FieldSpec> = z
             ),
         }),
         typed(["alias"], { table: z.record(z.string(), z.union([z.string(), z.array(z.string())])) }),
-        typed(["list", "set"], { of: fieldSpec }),
+        typed(["list", "set", "multiset"], { of: fieldSpec }),
         typed(["object"], { fields: z.record(z.string(), fieldSpec) }),
       ]),
     ]),
@@ -161,6 +161,7 @@ const effectSpec = z.strictObject({
       state: cel("the state, from args and result").optional(),
     })
     .optional(),
+  describe: cel("the sentence that an owner reads first, from params and before").optional(),
   expect: cel("what the read after must match, from params and before").optional(),
   check: cel("true or false, from params, before and observed").optional(),
   actual: z.record(z.string(), cel("the real use of this limit, from params and observed")).optional(),
@@ -181,6 +182,10 @@ const mapping = z.strictObject({
     .record(z.string(), cel("this param, from args"))
     .optional()
     .describe("Without it, the tool's arguments are the params."),
+  argsFor: z
+    .record(z.string(), cel("this argument, from params"))
+    .optional()
+    .describe("The reverse of params, for making a call that an owner has amended."),
   ref: cel("the id of what the tool made, from result").optional(),
   notApplied: z
     .union([z.boolean(), cel("true or false, from error")])
@@ -209,7 +214,20 @@ const testCall = z.strictObject({
   by: name.optional().describe("The rule, limit, breaker, state or reason code that must be behind it."),
   outcome: z.enum(["ok", "failed", "mismatch", "unknown"]).optional().describe("How an allowed call ends."),
   result: z.unknown().optional().describe("What an allowed call's tool returns, for its mapping's cost."),
-  answer: z.enum(["approve", "deny"]).optional().describe("What one more owner says to a call that asks."),
+  answer: z
+    .union([z.enum(["approve", "deny", "decline", "withdraw"]), z.strictObject({ amend: json })])
+    .optional()
+    .describe("What an owner says to a call that asks. The host is the one to withdraw."),
+  as: name.optional().describe("The owner who answers. Unless set, it is one more of those who may approve."),
+  answerAfter: duration.optional().describe("How much time passes before the answer."),
+  refused: z
+    .enum(["not_an_approver", "request_closed", "invalid_argument"])
+    .optional()
+    .describe("The error with which the answer must be refused."),
+  attention: z
+    .array(z.enum(["unknown", "mismatch", "lapsed", "expired", "unconsumed", "breaker"]))
+    .optional()
+    .describe("The kind of each entry that must need attention afterwards."),
 });
 
 const test = z.strictObject({

@@ -37,6 +37,9 @@ export function testFlaws(data: FileData, { types, declared, mappings }: Known):
           "expect: allow, and a tool that has a cost",
         ],
         ["answer", call.expect === "ask", "expect: ask"],
+        ["as", call.answer !== undefined && call.answer !== "withdraw", "an owner's answer"],
+        ["answerAfter", call.answer !== undefined, "answer"],
+        ["refused", call.answer !== undefined, "answer"],
       ];
       return needs
         .filter(([key, holds]) => call[key] !== undefined && !holds)

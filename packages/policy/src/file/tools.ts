@@ -1,6 +1,6 @@
 import { didYouMean } from "@sprag/core";
 import type { Amounts } from "@sprag/effects";
-import { OF_ERROR, OF_RESULT, OF_TOOL } from "../cel/environment.js";
+import { OF_EFFECT, OF_ERROR, OF_RESULT, OF_TOOL } from "../cel/environment.js";
 import type { AnyEffect, Mapping } from "../toolbox/toolbox.js";
 import { A_FLAG, A_KEY, AN_AMOUNT, type Compiler } from "./compiler.js";
 import { paramsOf } from "./effects.js";
@@ -18,6 +18,7 @@ export function mappingOf(key: string, spec: MappingSpec, known: Known, compiler
   const path = ["tools", key];
   compiler.flaws.push(...flawsOf(path, spec, known));
   const params = spec.params && compiler.readers([...path, "params"], spec.params, OF_TOOL);
+  const argsFor = spec.argsFor && compiler.readers([...path, "argsFor"], spec.argsFor, OF_EFFECT);
   const cost = spec.cost && compiler.readers<Amounts>([...path, "cost"], spec.cost, OF_RESULT, AN_AMOUNT);
   const ref = spec.ref && compiler.reader<string>([...path, "ref"], spec.ref, OF_RESULT, A_KEY);
   const notApplied =
@@ -31,6 +32,7 @@ export function mappingOf(key: string, spec: MappingSpec, known: Known, compiler
     paramsOf: (args, { actor = null, mission = "default", facts = {}, tool, server = null }) =>
       params ? params({ args, actor, mission, facts, tool, server }) : args,
     notApplied: ({ text }) => notApplied({ error: text }) === true,
+    ...(argsFor && { argsFor: (amended) => argsFor({ params: amended }) }),
     ...(cost && { cost: (result) => cost({ result: result ?? null }) }),
     ...(ref && { ref: (result) => ref({ result: result ?? null }) }),
   };

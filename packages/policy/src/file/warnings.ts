@@ -1,6 +1,7 @@
 import { didYouMean, type JsonPath, listOf, matchesType } from "@sprag/core";
 import { blueprintOf } from "@sprag/effects";
 import { nodesOf } from "../cel/expression.js";
+import { approverWarnings } from "./approvers.js";
 import type { PolicyFile } from "./compiled.js";
 import { paramsOf } from "./effects.js";
 import { isNeverTrue, pathOf } from "./never.js";
@@ -22,7 +23,12 @@ export function warningsOf(file: PolicyFile): Flaw[] {
         ),
       ]),
     ),
+    ...Object.keys(data.effects ?? {}).flatMap((type) =>
+      unreadable(file, ["effects", type, "describe"], selected(file, { effect: type })),
+    ),
     ...idleRules(file),
+    ...approverWarnings(file),
+    ...unsaidMessages(file),
     ...unconfirmedSteps(file),
   ];
 }
@@ -117,6 +123,14 @@ function idleRules({ data: { rules = [] }, compiler }: PolicyFile): Flaw[] {
     if (!stronger) return [];
     const message = `can never decide: the rule "${stronger.name}" always matches too, and ${stronger.action} beats ${rule.action}.`;
     return [{ path, message }];
+  });
+}
+
+function unsaidMessages({ data: { steps = [] }, policy }: PolicyFile): Flaw[] {
+  return steps.flatMap(({ message }, index) => {
+    const { requires = [], consumes = [] } = policy.steps?.[index] ?? {};
+    if (message === undefined || requires.length + consumes.length > 0) return [];
+    return [{ path: ["steps", index, "message"], message: "is never shown: the step needs no state." }];
   });
 }
 

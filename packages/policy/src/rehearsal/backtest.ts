@@ -8,7 +8,7 @@ import { type Recorded, recordedIn, survey } from "./recorded.js";
 import { Rehearsal } from "./rehearsal.js";
 import { Rerun } from "./rerun.js";
 
-/** A recorded call that the new policy decides otherwise. */
+/** A recorded call that the new policy decides otherwise. From `ask` to `ask`, its approvals would no longer do. */
 export interface Change {
   readonly scope: string;
   /** The recorded event's place in its scope's history. */
@@ -69,15 +69,16 @@ export async function backtest(
       for await (const event of recording.history({ scope })) {
         if (event.seq > end) break;
         rehearsal.now = event.at;
+        await rerun.follow(event);
         const recorded = recordedIn(event);
         if (event.type === "settled") await rerun.settle(event);
         else if (recorded === "skipped") skipped++;
         else if (recorded) {
           decisions++;
           const { answer: was, call } = recorded;
-          const { answer: now = was, reasons = [] } = (await rerun.decide(event, recorded)) ?? {};
+          const { answer: now = was, reasons = [], unapproved } = (await rerun.decide(event, recorded)) ?? {};
           const { mission, tool, effect } = call;
-          if (now !== was)
+          if (now !== was || unapproved)
             changes.push({ scope, seq: event.seq, at: event.at, mission, tool, effect, was, now, reasons });
         }
         onProgress?.(++done, events);

@@ -33,7 +33,8 @@ export function recordedIn(event: HistoryEvent): Recorded | "skipped" | undefine
 }
 
 function decisionIn(event: HistoryEvent): Recorded | "skipped" | undefined {
-  if (event.type === "requested")
+  // An amendment's request is an owner's answer, and no call.
+  if (event.type === "requested" && !event.request.amends)
     return { call: event.request, answer: "ask", reasons: event.request.reasons };
   if (event.type === "claimed") {
     const answer = ["answer", "host"].includes(event.authority.kind) ? "ask" : "allow";

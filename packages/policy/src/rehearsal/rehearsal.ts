@@ -1,7 +1,8 @@
 import { randomBytes } from "node:crypto";
 import { openFirewall } from "@sprag/builtins";
-import type { ApprovalRequest, Authority, Reason } from "@sprag/core";
+import { type ApprovalRequest, type Authority, liveApprovals, type Reason } from "@sprag/core";
 import {
+  type AttentionEntry,
   begin,
   type Call,
   evaluate,
@@ -11,6 +12,7 @@ import {
   type Owner,
   owner,
 } from "@sprag/firewall";
+import { type Admins, approversOf, missingApprovals, ownersNamed } from "@sprag/kernel";
 import type { PolicyFile } from "../file/compiled.js";
 import { toolboxOf } from "../file/policy-file.js";
 import type { AnyEffect, Toolbox } from "../toolbox/toolbox.js";
@@ -45,13 +47,15 @@ export class Rehearsal {
   private constructor(
     readonly standIns: StandIns,
     readonly toolbox: Toolbox,
+    readonly admins: Admins,
   ) {}
 
   /** `define` gives the stand-ins, which replace any effect of the same type that the file declares. */
   static async open(file: PolicyFile, define: (standIns: StandIns) => AnyEffect[]): Promise<Rehearsal> {
     const standIns = new StandIns();
     const toolbox = toolboxOf(file, define(standIns));
-    const rehearsal = new Rehearsal(standIns, toolbox);
+    const { admins } = file.policy;
+    const rehearsal = new Rehearsal(standIns, toolbox, admins && ownersNamed(file.policy, admins));
     rehearsal.#firewall = await openFirewall({
       store: ":memory:",
       effects: toolbox.effects,
@@ -66,14 +70,42 @@ export class Rehearsal {
     return rehearsal;
   }
 
-  owner(scope?: string): Owner {
-    return owner(this.#firewall, "rehearsal", { scope });
+  /** An admin, unless `name` is given. */
+  owner(scope?: string, name: string = this.admins?.[0] ?? "rehearsal"): Owner {
+    return owner(this.#firewall, name, { scope });
   }
 
-  /** Approves as `count` owners who have not done so yet. */
-  async approve({ scope, id, digest }: ApprovalRequest, count: number): Promise<void> {
-    for (let given = 0; given < count; given++)
-      await owner(this.#firewall, `rehearsal-${++this.#approvers}`, { scope }).approve(id, { digest });
+  /** An owner whose approval a request still lacks, if any may give one now. */
+  nextApprover(request: ApprovalRequest): string | undefined {
+    const { admins, now } = this;
+    const needed = approversOf(request);
+    const given = liveApprovals(request, now);
+    const lacking = (...more: string[]) =>
+      missingApprovals(
+        needed,
+        [...given, ...more.map((owner) => ({ owner, at: now }))],
+        request.requestedAt,
+        admins,
+      );
+    const named = needed.flatMap(({ owners, escalation }) => [...owners, ...(escalation?.to ?? [])]);
+    return [...named, ...(admins ?? [`rehearsal-${++this.#approvers}`])].find(
+      (name) => !given.some(({ owner }) => owner === name) && lacking(name) < lacking(),
+    );
+  }
+
+  /** Approves as each owner whom a request needs. */
+  async approve(request: ApprovalRequest): Promise<void> {
+    const { scope, id, digest, status } = request;
+    const name = status === "pending" ? this.nextApprover(request) : undefined;
+    if (name !== undefined) await this.approve(await this.owner(scope, name).approve(id, { digest }));
+  }
+
+  withdraw({ id, scope }: ApprovalRequest): Promise<void> {
+    return this.#firewall.withdraw(id, { scope });
+  }
+
+  attention(scope: string): Promise<AttentionEntry[]> {
+    return this.#firewall.attention({ scope });
   }
 
   /** Decides a call, and claims it if it may run. */

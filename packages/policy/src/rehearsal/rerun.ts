@@ -4,6 +4,7 @@ import type { Call, Handoff } from "@sprag/firewall";
 import type { PolicyFile } from "../file/compiled.js";
 import { toolboxOf } from "../file/policy-file.js";
 import { callFor, type Toolbox } from "../toolbox/toolbox.js";
+import { RecordedAnswers } from "./answers.js";
 import { isByPolicy, type Recorded } from "./recorded.js";
 import type { Rehearsal, Ruling } from "./rehearsal.js";
 
@@ -11,6 +12,8 @@ import type { Rehearsal, Ruling } from "./rehearsal.js";
 export interface Redecided {
   readonly answer: Recorded["answer"];
   readonly reasons: readonly Reason[];
+  /** It asks as it did, and the approvals that it ran on would not do. */
+  readonly unapproved?: true;
 }
 
 /** The firewall's usual lease. History does not say how long a lost worker's was. */
@@ -27,6 +30,7 @@ export class Rerun {
   readonly #stopped = new Set<string>();
   /** The file's own definitions, for mapping a tool's recorded arguments. */
   readonly #declared: Toolbox;
+  readonly #answers: RecordedAnswers;
 
   constructor(
     private readonly rehearsal: Rehearsal,
@@ -34,6 +38,12 @@ export class Rerun {
     private readonly lost: ReadonlySet<string>,
   ) {
     this.#declared = toolboxOf(file, []);
+    this.#answers = new RecordedAnswers(rehearsal);
+  }
+
+  /** It must be shown each event, before that is decided or settled. */
+  follow(event: HistoryEvent): Promise<void> {
+    return this.#answers.follow(event);
   }
 
   /** Decides a call again. It gives nothing where there is no change to report. */
@@ -41,11 +51,12 @@ export class Rerun {
     const decided = await this.#make(event, recorded);
     if (event.type === "requested" && decided?.answer === "block") this.#stopped.add(event.request.id);
     if (event.type !== "claimed") return decided;
-    // A call that ran on an owner's word changes only by being blocked. Its question was an event of its own.
+    // A call that ran on an owner's word changes only if it is blocked, or that word would not do. Its question was
+    // an event of its own.
     const { authority } = event;
     if (authority.kind === "answer" && this.#stopped.delete(authority.requestId)) return undefined;
     const byOwner = authority.kind === "answer" || authority.kind === "grant";
-    return byOwner && decided?.answer !== "block" ? undefined : decided;
+    return byOwner && decided?.answer !== "block" && !decided?.unapproved ? undefined : decided;
   }
 
   /** Ends an attempt as it really ended. */
@@ -81,6 +92,7 @@ export class Rerun {
     const leaseMs = attemptId !== undefined && this.lost.has(attemptId) ? LOST_LEASE_MS : undefined;
     const ruling = await rehearsal.rule(call, leaseMs);
     if (ruling.answer === "replay") return undefined;
+    if (event.type === "requested") this.#answers.rehearsedAs(event.request.id, ruling.request);
     if (attemptId !== undefined) {
       const claimed = ruling.claimed ?? (await this.#approved(call, ruling, leaseMs));
       if (claimed) this.#open.set(attemptId, { claimed, ended: false });
@@ -89,13 +101,17 @@ export class Rerun {
       await rehearsal.end(ruling.claimed, { status: "verified", reply: "ok" });
       this.#ahead.add(operation);
     }
+    const authority = event.type === "claimed" ? event.authority : undefined;
+    const shortfall =
+      authority?.kind === "answer" && this.#answers.shortfall(authority.requestId, ruling.request);
+    if (shortfall) return { answer: "ask", reasons: [shortfall], unapproved: true };
     return { answer: ruling.answer, reasons: ruling.reasons };
   }
 
   /** A call that really ran is taken to be approved, so that the history after it still holds. */
   async #approved(call: Call, { request }: Ruling, leaseMs?: number): Promise<Handoff | undefined> {
     if (!request) return undefined;
-    await this.rehearsal.approve(request, request.quorum);
+    await this.rehearsal.approve(request);
     return (await this.rehearsal.rule(call, leaseMs)).claimed;
   }
 

@@ -1,4 +1,5 @@
 import {
+  type ApprovalRequest,
   durationMs,
   errorText,
   instantMs,
@@ -92,13 +93,45 @@ async function make(rehearsal: Rehearsal, step: TestCall, scope: string): Promis
 
   const { claimed, request } = ruling;
   if (claimed) await rehearsal.end(claimed, ENDINGS[step.outcome ?? "ok"], step.result);
-  if (request && step.answer) {
-    const { id, digest } = request;
-    await (step.answer === "approve"
-      ? rehearsal.approve(request, 1)
-      : rehearsal.owner(scope).deny(id, { digest, reason: "A test." }));
+  return (
+    (request && (await answerProblem(rehearsal, request, step))) ?? attentionProblem(rehearsal, step, scope)
+  );
+}
+
+/** Gives the call's answer, and says how that went otherwise than expected. */
+async function answerProblem(
+  rehearsal: Rehearsal,
+  request: ApprovalRequest,
+  step: TestCall,
+): Promise<string | undefined> {
+  const { answer, answerAfter, refused } = step;
+  if (answer === undefined) return undefined;
+  rehearsal.now += durationMs(answerAfter) ?? 0;
+  const { scope, id, digest } = request;
+  const owner = rehearsal.owner(scope, step.as ?? rehearsal.nextApprover(request));
+  try {
+    if (answer === "withdraw") await rehearsal.withdraw(request);
+    else if (answer === "approve") await owner.approve(id, { digest });
+    else if (typeof answer === "string") await owner[answer](id, { digest, reason: "A test." });
+    else await owner.amend(id, { digest, params: answer.amend });
+  } catch (error) {
+    if (!(error instanceof SpragError)) throw error;
+    return error.code === refused ? undefined : `had its answer refused with ${error.code}. ${error.message}`;
   }
-  return undefined;
+  return refused && `expected its answer to be refused with ${refused}, and it was taken.`;
+}
+
+async function attentionProblem(
+  rehearsal: Rehearsal,
+  { attention }: TestCall,
+  scope: string,
+): Promise<string | undefined> {
+  if (!attention) return undefined;
+  const listed = (kinds: readonly string[]) => `[${kinds.toSorted().join(", ")}]`;
+  const found = listed((await rehearsal.attention(scope)).map(({ kind }) => kind));
+  return found === listed(attention)
+    ? undefined
+    : `expected attention ${listed(attention)}, and got ${found}.`;
 }
 
 /** A real call whose `cost` fails keeps its reservation. In a test, that would pass for the cost having been applied. */

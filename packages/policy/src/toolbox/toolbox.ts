@@ -12,6 +12,8 @@ export interface Mapping {
   /** Whether the arguments are the params, under the same names. */
   readonly direct: boolean;
   paramsOf(args: unknown, caller: Context & Pick<Call, "tool" | "server">): unknown;
+  /** The arguments that give some params. It may throw. */
+  argsFor?(params: JsonObject): unknown;
   /** Whether an error reply means that nothing happened. `text` is the error's. It may throw. */
   notApplied?(reply: Reply & { readonly text: string }): boolean;
   /** Real use by limit. It throws if an expression fails on this result. */
@@ -25,6 +27,7 @@ export function traitsOf(mapping: Mapping | undefined): ToolTraits {
   return {
     ref: mapping?.ref,
     cost: mapping?.cost,
+    argsFor: mapping?.argsFor,
     classify(reply) {
       const text = errorIn(reply);
       if (text === undefined) return undefined;

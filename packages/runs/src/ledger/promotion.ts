@@ -56,9 +56,18 @@ export const promotion: EffectDefinition<PromotionParams, PromotionParams> = def
     deferred: z.array(z.strictObject({ tool: z.string(), fingerprint: z.string() })),
   }),
   target: ({ root }) => `runs/${root}`,
+  describe: promotionText,
   // The run's own record tells a retry from a first try.
   onRepeat: "run",
 });
+
+function promotionText({ root, run, disposition, rollbackTo, changes, deferred }: PromotionParams): string {
+  if (disposition !== "promoted") return `End the run ${run} as ${disposition}, and leave ${root} as it is`;
+  if (rollbackTo !== null) return `Roll ${root} back to version ${rollbackTo}`;
+  const counted = (count: number, noun: string) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+  const calls = deferred.length > 0 ? ` and makes ${counted(deferred.length, "deferred call")}` : "";
+  return `Promote the run ${run} to ${root}, which changes ${counted(changes.files, "file")}${calls}`;
+}
 
 export function isUndecided({ disposition }: RunRecord): boolean {
   return disposition === "open" || disposition === "pending";

@@ -12,7 +12,8 @@ function idsOf(event: HistoryEvent): string[] {
   if (event.type === "requested") return [event.request.id];
   if (event.type === "denied") return [event.denial.id, event.denial.requestId];
   if (event.type === "lifted") return [event.denialId];
-  if (event.type === "approved") return [event.requestId];
+  if (event.type === "amended") return [event.requestId, event.amendedRequestId];
+  if ("requestId" in event) return [event.requestId];
   if (event.type === "claimed" && event.authority.kind === "answer")
     return [event.attemptId, event.authority.requestId];
   return "attemptId" in event ? [event.attemptId] : [];

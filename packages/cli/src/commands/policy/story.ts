@@ -69,6 +69,22 @@ function sentencesOf(event: HistoryEvent): string[] {
       return [`${event.owner} approved it${event.missing ? `, and it needed ${event.missing} more` : ""}.`];
     case "denied":
       return [`${event.denial.owner} denied it, in the denial ${event.denial.id}: ${event.denial.reason}`];
+    case "declined":
+      return [`${event.owner} declined it: ${event.reason}`];
+    case "amended":
+      return [
+        `${event.owner} amended it to ${JSON.stringify(event.params)}, in the request ${event.amendedRequestId}.`,
+      ];
+    case "escalated":
+      return [`It escalated to ${event.to.join(", ")}.`];
+    case "withdrawn":
+      return ["Its host withdrew it."];
+    case "expired":
+      return ["It expired, since nobody answered in time."];
+    case "lapsed":
+      return ["Its approval lapsed, since nobody made the call in time."];
+    case "reviewed":
+      return [`${event.owner} reviewed it: ${event.note}`];
     case "lifted":
       return [`${event.owner} lifted the denial ${event.denialId}.`];
     case "claimed": {

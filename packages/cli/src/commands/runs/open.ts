@@ -29,7 +29,11 @@ export interface OpenOptions extends PlaceOptions {
 
 function commandTools({ tools, folder }: ContractFile) {
   return Object.entries(tools).map(([tool, { command, timeout }]) => {
-    const effect = defineEffect({ type: `run.${tool}`, params: z.record(z.string(), z.json()) });
+    const effect = defineEffect({
+      type: `run.${tool}`,
+      params: z.record(z.string(), z.json()),
+      describe: () => `Run the command of the tool ${tool}`,
+    });
     async function call(params: unknown, idempotencyKey: string): Promise<null> {
       const { failure, output } = await runCommand(argvOf(command), {
         cwd: folder,
