@@ -163,6 +163,9 @@ describe("a replan", () => {
       decision: "REPLAN",
       plans: [{ changes: expected.plans[0].changes }],
     });
+    expect((await authorize(firewall, await ask(replan()))).request.description).toMatch(
+      /^Bring the portfolio within its capacity, by changing \S+ to its option \S+/,
+    );
     expect((await carry(ask(replan()))).status).toBe("verified");
     expect(await firewall.portfolio()).toMatchObject({ over: [], remaining: { agent: 1 } });
   });

@@ -78,9 +78,10 @@ const DESK = `
 groups: { finance: [ana, bob] }
 admins: [lena, max]
 requestTtl: 1d
+effects: { mail: { onRepeat: ask } }
 rules:
   - { name: refunds, effect: mcp.refund, action: ask, approvers: [finance] }
-  - { name: mail, effect: mcp.mail, action: allow }
+  - { name: mail, effect: mail, action: allow }
 `;
 
 test.each([
@@ -113,7 +114,7 @@ groups: { team: [eve] }
 admins: [lena]
 requestTtl: 2h
 rules:
-  - { name: ours, effect: [mcp.wire, mcp.refund, mcp.mail], action: ask, approvers: [team] }
+  - { name: ours, effect: [mcp.wire, mcp.refund, mail], action: ask, approvers: [team] }
   - { name: slow, effect: mcp.drop, action: ask, escalate: { after: 1m, to: [eve] } }
 tests:
   - name: the default stays with the admins
@@ -128,13 +129,13 @@ tests:
       - { tool: refund, expect: ask, answer: approve, as: eve }
       - { tool: refund, expect: ask, answer: approve, as: ana }
       - { tool: refund, expect: allow }
-  - name: a doubt stays with the admins
+  - name: a repeat stays with the admins
     calls:
-      - { tool: mail, expect: ask, answer: approve, as: eve }
-      - { tool: mail, expect: allow, outcome: unknown }
-      - { tool: mail, expect: ask, answer: approve, as: eve }
-      - { tool: mail, expect: ask, answer: approve, as: lena }
-      - { tool: mail, expect: allow }
+      - { effect: mail, expect: ask, answer: approve, as: eve }
+      - { effect: mail, expect: allow }
+      - { effect: mail, expect: ask, answer: approve, as: eve }
+      - { effect: mail, expect: ask, answer: approve, as: lena }
+      - { effect: mail, expect: allow }
 `,
   );
   expect((await testPolicy(path)).map(({ failure }) => failure)).toEqual([undefined, undefined, undefined]);
