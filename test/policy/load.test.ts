@@ -165,7 +165,7 @@ describe("startup stops, with the place and the cause", () => {
     ["a condition with no value", rule(["effect: mcp.a", "when:"]), /5:5: rules\[0\].when has no value/],
     ["effects joined by a comma", rule(["effect: mcp.a, mcp.b"]), /4:13: .*write a list/],
     ["a grouped number", edit("9000", "9.000"), /14:10: 9.000 could be 9 or 9000/],
-    ["a quoted grouped number", edit("9000", '"9.000"'), /14:11: limits\[0\].max must give a whole number/],
+    ["a quoted grouped number", edit("9000", '"9.000"'), /14:11: limits\[0\].max must give a number/],
     ["a number with a comma", edit("9000", "9,000"), /14:11: limits\[0\].max is not valid CEL/],
     ["a quoted version", 'version: "3"', /1:10: version must be a number, and quotes make 3 text/],
     [

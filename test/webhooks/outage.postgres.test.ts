@@ -7,12 +7,12 @@ import { open } from "../support/stores.js";
 import { openEndpoint } from "./endpoint.js";
 
 test("run waits out a store that has gone silent, and then posts what it missed", async () => {
-  const { ledger, refundOrder } = await openShop();
+  const { ledger, refundOrder, clock } = await openShop();
   const endpoint = await openEndpoint();
   const relay = await startRelay(ledger.store);
   const store = await openLedger(relay.url, { timeoutMs: 1000 });
   onTestFinished(() => store.close());
-  const firewall = await open({ store });
+  const firewall = await open({ store, now: clock.now });
   const warned = gate();
   const warn = vi.spyOn(process, "emitWarning").mockImplementation(warned.open);
   onTestFinished(() => warn.mockRestore());
