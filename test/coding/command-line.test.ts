@@ -36,4 +36,5 @@ test("acknowledge ends what a block has caused, and leaves the rule", async () =
   expect((await bash("node -e 2", mission)).verdict).toBe("run");
   expect((await bash("cat .env", mission)).by).toEqual(["secrets"]);
   expect((await bash("node -e 3", mission)).by).toEqual(["opaque"]);
+  expect((await spragWith({ cwd: project })("backtest", "sprag.yaml")).stdout).not.toContain("->");
 });

@@ -1,4 +1,4 @@
-import { isObject, type JsonObject, listOf, SpragError } from "@sprag/core";
+import { clip, isObject, type JsonObject, listOf, SpragError } from "@sprag/core";
 import {
   type Amounts,
   type Behaviour,
@@ -29,6 +29,7 @@ export interface Surroundings {
 export const ANY_PARAMS = z.custom<JsonObject>();
 
 const MAX_CACHED_MEMBERS = 1000;
+const A_SENTENCE: Wanted = { describes: "a string", types: ["string"] };
 const TARGETS: Wanted = { describes: "a string or a list of strings", types: ["string", "list"] };
 
 /** `mcp.<tool>`, for each tool that has no mapping. Its arguments are its params, and it has no target. */
@@ -42,11 +43,24 @@ export function openFamily(): EffectFamily {
       const known = members.get(type);
       if (known) return known;
       if (members.size === MAX_CACHED_MEMBERS) members.clear();
-      const member = defineEffect({ type, params: ANY_PARAMS, onRepeat: "run" });
+      const member = defineEffect({
+        type,
+        params: ANY_PARAMS,
+        onRepeat: "run",
+        describe: (args) => callText(type, args),
+      });
       members.set(type, member);
       return member;
     },
   };
+}
+
+function callText(type: string, args: JsonObject): string {
+  const given = Object.entries(args).map(([name, value]) => `${name} ${clip(JSON.stringify(value), 60)}`);
+  return clip(
+    `Call the tool ${type.slice("mcp.".length)}${given.length > 0 ? ` with ${given.join(", ")}` : ""}`,
+    300,
+  );
 }
 
 /** The definition that a file declares. It gives nothing where it has added a flaw. */
@@ -68,7 +82,7 @@ export function declaredEffect(type: string, spec: EffectSpec, around: Surroundi
 
 function functionsOf(
   path: readonly string[],
-  { target, read, expect, check, actual, implies, opaque }: EffectSpec,
+  { target, read, describe, expect, check, actual, implies, opaque }: EffectSpec,
   { compiler, callTool }: Surroundings,
 ): Behaviour<JsonObject, unknown> {
   const isOpaque =
@@ -104,6 +118,10 @@ function functionsOf(
         throw new Error(`${read.tool} gave an error: ${JSON.stringify(Object(result).content)}`);
       return state({ args: given, result });
     };
+  }
+  if (describe) {
+    const sentence = compiler.reader<string>([...path, "describe"], describe, OF_OUTLOOK, A_SENTENCE);
+    behaviour.describe = (params, before) => sentence({ params, before });
   }
   if (expect) {
     const expected = compiler.reader([...path, "expect"], expect, OF_OUTLOOK);

@@ -27,7 +27,7 @@ export const git: Programs = {
       stash: {
         model: "gitStash",
         options: MESSAGE,
-        commands: { "drop clear": discards, "show list": names },
+        commands: { "drop clear": discards, "show list": { model: "gitHistory" } },
       },
       branch: { model: "gitBranch" },
       reflog: { ...names, commands: { "expire delete": discards } },
