@@ -15,6 +15,7 @@ export interface Act {
 
 const MAX_ACTS = 990;
 const MAX_OF_A_TYPE = 400;
+const MAX_PACKAGES = 50;
 const MAX_ENTRIES = 20_000;
 const MAX_PATH = 4096;
 export const MAX_TEXT = 2000;
@@ -31,6 +32,12 @@ export class Acts {
   readonly #acts = new Map<string, Act>();
   readonly #counts = new Map<string, number>();
   #entries = 0;
+
+  /** `start` is the folder that the command starts in, and `ownFiles` are the firewall's. */
+  constructor(
+    private readonly start = "/",
+    readonly ownFiles: readonly string[] = [],
+  ) {}
 
   get all(): Act[] {
     return [...this.#acts.values()];
@@ -65,6 +72,10 @@ export class Acts {
 
   read(path: string, whole = false): void {
     this.#file("file.read", path, whole ? this.#beneath("file.read", path) : undefined);
+    // In "$DIR/.env", the folder that is not known may well be this one.
+    const known = path.slice(path.lastIndexOf(UNKNOWN) + 1);
+    if (!isKnown(path) && /^\/./.test(known) && this.disk.entry(this.start + known))
+      this.read(this.start + known);
   }
 
   list(path: string): void {
@@ -98,14 +109,12 @@ export class Acts {
   }
 
   delete(given: string, whole = true): void {
+    const modules = isKnown(given)
+      ? foldersAbove(this.disk.real(given, false)).find((folder) => basename(folder) === "node_modules")
+      : undefined;
     // Emptying node_modules one package at a time is still one thing.
-    const path =
-      (isKnown(given) &&
-        foldersAbove(this.disk.real(given, false)).find(
-          (folder) => basename(folder) === "node_modules" && (this.#counts.get("file.delete") ?? 0) > 50,
-        )) ||
-      given;
-    const isFolder = whole && this.disk.entry(path, false)?.kind === "folder";
+    const path = modules && (this.#counts.get("file.delete") ?? 0) > MAX_PACKAGES ? modules : given;
+    const isFolder = whole && !modules && this.disk.entry(path, false)?.kind === "folder";
     if (!this.#file("file.delete", path, isFolder ? this.#beneath("file.delete", path) : [])) return;
     if (basename(path) === ".git" && isFolder) this.discard("repository", dirname(path));
     this.disk.remove(path);
