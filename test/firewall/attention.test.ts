@@ -31,6 +31,15 @@ describe("a request", () => {
     expect(await types(firewall)).toEqual(["requested", "expired", "requested"]);
   });
 
+  test("still waits for a reader whose clock is behind, unless by more than its own length", async () => {
+    const { refundOrder, ana, clock } = await openDesk();
+    await refundOrder(large);
+    clock.advance(-HOUR);
+    expect(await ana.pending()).toHaveLength(1);
+    clock.advance(-DAY);
+    expect(await ana.pending()).toEqual([]);
+  });
+
   test("waits a week unless the policy says otherwise", async () => {
     for (const [requestTtl, ms] of [
       [undefined, 7 * DAY],

@@ -1,5 +1,5 @@
 import type { Approval, ApprovalRequest } from "./records.js";
-import { stillLasts } from "./time.js";
+import { CLOCK_SLACK_MS, stillLasts } from "./time.js";
 
 export function isOpenRequest({ status }: Pick<ApprovalRequest, "status">): boolean {
   return status === "pending" || status === "approved";
@@ -20,7 +20,10 @@ export function endOfRequest({ status, approvals, approvalTtlMs, expiresAt }: Ap
 /** A request as it stands at a time, whether or not any process has recorded that it ran out. */
 export function requestAt(request: ApprovalRequest, now: number): ApprovalRequest {
   const { status, requestedAt } = request;
-  if (status === "pending" && !stillLasts(now, requestedAt, endOfRequest(request) - requestedAt))
+  // A reader whose clock is behind must not lose a question. Only one that is dated further ahead than its own length
+  // is taken to come from a wrong clock.
+  const end = endOfRequest(request);
+  if (status === "pending" && (now >= end || requestedAt - now > end - requestedAt + CLOCK_SLACK_MS))
     return { ...request, status: "expired" };
   return status === "approved" && liveApprovals(request, now).length === 0
     ? { ...request, status: "lapsed" }
