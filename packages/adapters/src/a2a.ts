@@ -1,10 +1,11 @@
 import { randomUUID } from "node:crypto";
-import { Artifact, Message, Part, TaskState } from "@a2a-js/sdk";
+import { Artifact, Message, Part, SendMessageRequest, TaskState } from "@a2a-js/sdk";
 import {
   AgentEvent,
   type AgentExecutor,
   type ExecutionEventBus,
-  type RequestContext,
+  RequestContext,
+  ServerCallContext,
 } from "@a2a-js/sdk/server";
 import {
   type ApprovalRequest,
@@ -19,14 +20,25 @@ import {
   toToolResult,
   usableBlock,
 } from "@sprag/core";
-import { type Firewall, type Owner, type Reply, requestFor } from "@sprag/firewall";
 import {
-  type AdapterSpec,
-  type Answer,
+  type Call,
+  type CallOptions,
+  type Firewall,
+  type Owner,
+  RESUMABLE,
+  type Reply,
+  type Resumable,
+  requestFor,
+} from "@sprag/firewall";
+import { type Answer, passAnswer } from "./answers.js";
+import {
+  callIn,
   callOf,
-  checkSpec,
+  checkFrameworkSpec,
+  type FrameworkSpec,
   hasSecrets,
-  passAnswer,
+  identityOf,
+  originOf,
   resultOf,
   runTool,
 } from "./spec.js";
@@ -145,20 +157,52 @@ const statusOf = (state: TaskState, message?: Message) => ({
  *
  * @throws SpragError `invalid_argument`
  */
-export function governTool<Args, Result>(
+export function governTool<Args, Result, Params = unknown>(
   firewall: Firewall,
   tool: (args: Args, request: RequestContext) => Result,
-  spec: AdapterSpec<Args, RequestContext, NoInfer<Awaited<Result>>>,
+  spec: FrameworkSpec<
+    Args,
+    RequestContext,
+    NoInfer<Awaited<Result>>,
+    Params,
+    Partial<Omit<RequestContext, "userMessage">>
+  >,
 ): GovernedExecutor {
-  checkSpec(spec);
+  checkFrameworkSpec(spec);
   if (typeof tool !== "function")
     throw new SpragError("invalid_argument", "governTool needs the function that carries a task out.");
   const callFor = (host: RequestContext, signal?: AbortSignal) =>
     callOf(firewall, spec, { args: argsOf(host), host, callId: host.taskId, place: "a2a", signal });
   // The SDK keeps a task's bus for as long as the task runs or waits in this process.
   const tasks = new WeakMap<ExecutionEventBus, { contextId: string; running: Set<AbortController> }>();
+  const make = (
+    call: Call<unknown>,
+    request: RequestContext,
+    onValue?: (value: unknown) => void,
+    options?: CallOptions,
+  ) => {
+    const start = async () => resultOf(await tool(copyParsed(call.args as Args), request), onValue);
+    return runTool(firewall, call, start, { classify: classifyTask, store }, options);
+  };
+  const resumable: Resumable = {
+    ...identityOf(firewall, spec),
+    build: (args, context, request) => ({
+      call: callIn(firewall, spec, { args }, context),
+      async run(call, options) {
+        const { id: taskId } = originOf(request);
+        const message = { messageId: request.id, role: "ROLE_USER", taskId, parts: [{ data: args }] };
+        const bare = new RequestContext(
+          SendMessageRequest.fromJSON({ message }),
+          taskId,
+          "",
+          new ServerCallContext(),
+        );
+        return make(call, Object.assign(bare, await spec.frameworkContext?.(request)), undefined, options);
+      },
+    }),
+  };
 
-  return {
+  const executor: GovernedExecutor = {
     requestFor: (request, answer) => requestFor(firewall, callFor(request), answer),
 
     async execute(request, bus) {
@@ -193,8 +237,7 @@ export function governTool<Args, Result>(
         const status = statusOf(TaskState.TASK_STATE_WORKING, say(parts));
         bus.publish(AgentEvent.statusUpdate({ taskId, contextId, status, metadata: undefined }));
       }
-      const start = async () => resultOf(await tool(copyParsed(call.args as Args), request), report);
-      const outcome = await runTool(firewall, call, start, { classify: classifyTask, store })
+      const outcome = await make(call, request, report)
         .catch(stillOpen)
         .finally(() => running.delete(cancel));
 
@@ -230,10 +273,11 @@ export function governTool<Args, Result>(
       bus.publish(AgentEvent.statusUpdate({ taskId, contextId, status, metadata: undefined }));
     },
   };
+  return Object.assign(executor, { [RESUMABLE]: resumable });
 }
 
 /**
- * Records a data part `{ request_id, approved, reason? }` of the incoming message as an owner's answer, if it names the
+ * Records a data part `{ request_id, approved, reason?, decline? }` of the incoming message as an owner's answer, if it names the
  * request that its task waits on, and says whether it did. Until this is called such a part counts for nothing, so call
  * it only for a sender whom you have authenticated as an owner.
  *
@@ -255,6 +299,6 @@ export async function recordAnswer(
   // Approving again would throw once the approval has expired, and so fail a task that only has to ask anew.
   if (waiting.status === "approved" && answer.approved === true) return true;
   const reason = typeof answer.reason === "string" ? answer.reason : undefined;
-  await passAnswer(owner, waiting, { approved: answer.approved, reason });
+  await passAnswer(owner, waiting, { approved: answer.approved, reason, decline: answer.decline });
   return true;
 }

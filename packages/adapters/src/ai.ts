@@ -8,30 +8,29 @@ import {
   toToolResult,
   usableBlock,
 } from "@sprag/core";
-import { evaluate, type Firewall, type Owner, requestFor } from "@sprag/firewall";
 import {
-  asSchema,
-  type FlexibleSchema,
-  type InferToolInput,
-  type InferToolOutput,
-  type JSONValue,
-  type ModelMessage,
-  type Tool,
-  type ToolApprovalRequest,
-  type ToolCallPart,
-  type ToolResultPart,
-} from "ai";
+  type Attempt,
+  type Call,
+  type CallOptions,
+  evaluate,
+  type Firewall,
+  RESUMABLE,
+  type Resumable,
+} from "@sprag/firewall";
+import type { FlexibleSchema, InferToolInput, InferToolOutput, JSONValue, Tool, ToolResultPart } from "ai";
+import { parsed, responsesIn } from "./ai-answers.js";
+import { FIND_PAUSED, type FindPaused } from "./answers.js";
 import { type GovernedResult, noticeOf } from "./notice.js";
 import {
-  type AdapterSpec,
+  callIn,
   callOf,
-  checkSpec,
+  checkFrameworkSpec,
   drain,
-  FIND_REQUEST,
-  type FindRequest,
+  type FrameworkSpec,
   hasSecrets,
+  identityOf,
   isStream,
-  passAnswer,
+  originOf,
   runTool,
   shouldPause,
 } from "./spec.js";
@@ -61,7 +60,8 @@ export type GovernedAiTool<
 };
 
 /**
- * Puts a tool of AI SDK 6 or 7 behind the firewall. A call that waits for an owner becomes a `tool-approval-request`.
+ * Puts a tool of AI SDK 6 or 7 behind the firewall. A call that waits for an owner becomes a `tool-approval-request`,
+ * unless `onPending` is `"return"`.
  * The output is the JSON of `toToolResult`, and the tool's own `toModelOutput` decides what the model sees of its result.
  *
  * @example
@@ -69,12 +69,17 @@ export type GovernedAiTool<
  *
  * @throws SpragError `invalid_argument` for a tool with no `execute`.
  */
-export function governTool<Own extends Tool>(
+export function governTool<Own extends Tool, Params = unknown>(
   firewall: Firewall,
   tool: Own,
-  spec: AdapterSpec<NoInfer<InferToolInput<Own>>, NoInfer<OptionsOf<Own>>, NoInfer<InferToolOutput<Own>>>,
+  spec: FrameworkSpec<
+    NoInfer<InferToolInput<Own>>,
+    NoInfer<OptionsOf<Own>>,
+    NoInfer<InferToolOutput<Own>>,
+    Params
+  >,
 ): GovernedAiTool<Own> {
-  checkSpec(spec);
+  checkFrameworkSpec(spec);
   // The tool's output schema describes its own result, which is now one field of the output.
   const { execute, needsApproval, outputSchema: _schema, ...rest } = tool as Tool;
   if (!execute)
@@ -92,23 +97,27 @@ export function governTool<Own extends Tool>(
       signal: host.abortSignal,
     });
 
-  const govern = async (given: unknown, options: Options, onValue?: (value: unknown) => void) => {
-    const input = copyParsed(given);
-    const call = callFor(input, options);
+  const make = (
+    call: Call<unknown>,
+    input: unknown,
+    options: Options,
+    { onValue, ...callOptions }: CallOptions & { onValue?: (value: unknown) => void },
+  ) => {
     // Nothing has scrubbed what a tool yields.
     const report = hasSecrets(call) ? undefined : onValue;
     let isError = false;
-    const outcome = await runTool(
-      firewall,
-      call,
-      async ({ signal }) => {
-        const returned = await execute.call(tool, input, { ...options, abortSignal: signal });
-        const output = isStream(returned) ? (await drain(returned, report)).last : returned;
-        isError = await showsAsError(tool, { toolCallId: options.toolCallId, input: given, output });
-        return output;
-      },
-      { classify: () => (isError ? "ended" : undefined) },
-    );
+    const start = async ({ signal }: Attempt) => {
+      const returned = await execute.call(tool, copyParsed(input), { ...options, abortSignal: signal });
+      const output = isStream(returned) ? (await drain(returned, report)).last : returned;
+      isError = await showsAsError(tool, { toolCallId: options.toolCallId, input, output });
+      return output;
+    };
+    return runTool(firewall, call, start, { classify: () => (isError ? "ended" : undefined) }, callOptions);
+  };
+
+  const govern = async (given: unknown, options: Options, onValue?: (value: unknown) => void) => {
+    const input = copyParsed(given);
+    const outcome = await make(callFor(input, options), input, options, { onValue });
     return { ...toToolResult(outcome), ...("result" in outcome && { result: outcome.result }) };
   };
 
@@ -122,7 +131,8 @@ export function governTool<Own extends Tool>(
           ? needsApproval.call(tool, input, options)
           : needsApproval === true;
       const call = callFor(input, options);
-      if (!isResuming(options)) return shouldPause(firewall, call, asksItself);
+      if (!isResuming(options))
+        return spec.onPending === "return" ? asksItself() : shouldPause(firewall, call, asksItself);
       // Version 6 runs a resumed call only if it "needs approval". One that the policy lets through never paused,
       // so its approval is made up. For any other, the ledger decides in `execute`.
       const kind = (await evaluate(firewall, call)).authority?.kind;
@@ -139,9 +149,28 @@ export function governTool<Own extends Tool>(
     },
     toModelOutput: (options) => modelOutputOf(tool, options),
   };
-  const find: FindRequest<Options> = ({ args, host }, answer) =>
-    requestFor(firewall, callFor(args, host), answer);
-  return Object.assign(governed, { [FIND_REQUEST]: find }) as unknown as GovernedAiTool<Own>;
+  const find: FindPaused<Options> = (args, host) => ({ firewall, call: callFor(args, host) });
+  const resumable: Resumable = {
+    ...identityOf(firewall, spec),
+    parse: (input) => parsed(tool.inputSchema, input, "The input"),
+    build: (args, context, request) => ({
+      call: callIn(firewall, spec, { args }, context),
+      async run(call, callOptions) {
+        const given = Object(await spec.frameworkContext?.(request));
+        const own = await parsed(
+          Object(tool).contextSchema,
+          given.context,
+          "The context from frameworkContext",
+        );
+        const options = { toolCallId: originOf(request).id, messages: [], ...given, context: own };
+        return make(call, args, options, callOptions);
+      },
+    }),
+  };
+  return Object.assign(governed, {
+    [FIND_PAUSED]: find,
+    [RESUMABLE]: resumable,
+  }) as unknown as GovernedAiTool<Own>;
 }
 
 const RUNNING: GovernedResult<never> = { status: "in_progress", message: "The tool is still running." };
@@ -191,30 +220,6 @@ async function modelOutputOf(tool: Tool, options: ModelOutputOptions): Promise<M
   return { ...own, ...withResult("value" in own ? own.value : own.reason) };
 }
 
-/** The approval responses in the last message, each with the call that it answers. */
-function responsesIn(
-  messages: readonly ModelMessage[],
-): { call: ToolCallPart; request: ToolApprovalRequest; approved: boolean; reason?: string }[] {
-  const last = messages.at(-1);
-  if (last?.role !== "tool") return [];
-  const said = messages.flatMap(({ role, content }) =>
-    role === "assistant" && typeof content !== "string" ? content : [],
-  );
-  return last.content.flatMap((response) => {
-    if (response.type !== "tool-approval-response") return [];
-    const request = said.findLast(
-      (part) => part.type === "tool-approval-request" && part.approvalId === response.approvalId,
-    );
-    if (request?.type !== "tool-approval-request") return [];
-    const callId = request.toolCallId;
-    const call = said.findLast((part) => part.type === "tool-call" && part.toolCallId === callId);
-    const finished = last.content.some((part) => part.type === "tool-result" && part.toolCallId === callId);
-    return call?.type === "tool-call" && !finished
-      ? [{ call, request, approved: response.approved, reason: response.reason }]
-      : [];
-  });
-}
-
 function isResuming({ toolCallId, messages }: Options): boolean {
   return responsesIn(messages).some(({ call }) => call.toolCallId === toolCallId);
 }
@@ -222,58 +227,4 @@ function isResuming({ toolCallId, messages }: Options): boolean {
 /** How many turns the model had before this call. When a call is resumed, its own turn is among the messages. */
 function placeOf(options: Options): number {
   return options.messages.filter(({ role }) => role === "assistant").length - (isResuming(options) ? 1 : 0);
-}
-
-/**
- * Records the approval responses in the last message as an owner's answers, and returns the ids of the requests that
- * they answered. Until this is called they count for nothing, so call it only for a sender whom you have authenticated.
- * A response to a call that Sprag never asked about is passed over. Give it the context that `generateText` gets:
- * `toolsContext` on version 7, and `experimental_context` on 6.
- *
- * @example
- * await recordAnswers(owner(firewall, session.user), { tools, messages });
- * await generateText({ model, tools, messages });
- */
-export async function recordAnswers(
-  owner: Owner,
-  {
-    tools,
-    messages,
-    toolsContext,
-    experimental_context,
-  }: {
-    readonly tools: Readonly<Record<string, object>>;
-    readonly messages: ModelMessage[];
-    readonly toolsContext?: Readonly<Record<string, unknown>>;
-    readonly experimental_context?: unknown;
-  },
-): Promise<string[]> {
-  const answered: string[] = [];
-  for (const { call, request: asked, ...answer } of responsesIn(messages)) {
-    const { toolName, toolCallId } = call;
-    const tool = Object(tools[toolName]);
-    const find: FindRequest<object> | undefined = tool[FIND_REQUEST];
-    if (!find) continue;
-    const context = await parsed(tool.contextSchema, toolsContext?.[toolName], `toolsContext.${toolName}`);
-    // A saved message has lost what the schema's transforms made, such as a date. The request keeps their input.
-    const args =
-      "inputSchemaInput" in asked
-        ? await parsed(tool.inputSchema, asked.inputSchemaInput, `The input of ${toolCallId}`)
-        : call.input;
-    const host = { toolCallId, messages, context, experimental_context };
-    const request = await find({ args, host, callId: toolCallId }, answer);
-    if (!request) continue;
-    await passAnswer(owner, request, answer);
-    answered.push(request.id);
-  }
-  return answered;
-}
-
-/** A value as the SDK gives it to a tool that has this schema for it. */
-async function parsed(schema: FlexibleSchema | undefined, value: unknown, name: string): Promise<unknown> {
-  const result = schema && (await asSchema(schema).validate?.(value));
-  if (!result) return value;
-  if (result.success) return result.value;
-  const message = `${name} does not fit the tool's schema, so its answer was not recorded: ${result.error.message}`;
-  throw new SpragError("invalid_argument", message, { cause: result.error });
 }

@@ -13,7 +13,7 @@ import {
 import { noticeOf } from "./notice.js";
 
 /** The call that an output is for. Without an `id`, the tool was invoked directly, and not for a model. */
-interface ToolCall {
+export interface ToolCall {
   readonly name: string;
   readonly metadata: Record<string, unknown> | undefined;
   readonly id: string | undefined;

@@ -1,16 +1,16 @@
 import { createRequire } from "node:module";
 import { promiseHooks } from "node:v8";
-import type { FunctionTool, RunContext } from "@openai/agents";
-import { invokeFunctionTool } from "@openai/agents-core";
+import type { FunctionTool } from "@openai/agents";
+import { invokeFunctionTool, RunContext } from "@openai/agents-core";
 import { prepareFunctionToolInput, setFunctionToolPreparedInput } from "@openai/agents-core/utils/internal";
 import { SpragError } from "@sprag/core";
 
-const imported = { invokeFunctionTool, prepareFunctionToolInput, setFunctionToolPreparedInput };
+const imported = { invokeFunctionTool, prepareFunctionToolInput, setFunctionToolPreparedInput, RunContext };
 
 type Sdk = typeof imported;
-type Parsed = NonNullable<ReturnType<Sdk["prepareFunctionToolInput"]>>;
+export type Parsed = NonNullable<ReturnType<Sdk["prepareFunctionToolInput"]>>;
 type Invoke = FunctionTool["invoke"];
-type Details = Parameters<Invoke>[2];
+export type Details = Parameters<Invoke>[2];
 
 /** How a tool ended. It has both fields where its `errorFunction` made an output of an error. */
 export interface Ending {
@@ -32,6 +32,8 @@ export function twoStepsOf(tool: FunctionTool): {
    * then leaves the limit out, and cannot pass a timeout off as its result.
    */
   timed(outer: Invoke): Invoke;
+  /** The context of a call that no runner makes. */
+  runContextOf(context: unknown): RunContext;
 } {
   const knows = (sdk?: Sdk) =>
     tool?.type === "function" && sdk?.prepareFunctionToolInput(tool, "") !== undefined;
@@ -47,6 +49,7 @@ export function twoStepsOf(tool: FunctionTool): {
       sdk.setFunctionToolPreparedInput(details, parsed);
       return withHiddenError(() => tool.invoke(runContext, parsed.input, details));
     },
+    runContextOf: (context) => new sdk.RunContext(context),
     timed:
       (invoke) =>
       (runContext, input, details = {}) =>

@@ -1,11 +1,8 @@
 import type {
-  Agent,
-  AgentOutputType,
   FunctionTool,
   RunContext,
-  RunState,
-  RunToolApprovalItem,
   ToolExecuteArgument,
+  ToolInputGuardrailData,
   ToolInputParameters,
 } from "@openai/agents";
 import {
@@ -17,18 +14,18 @@ import {
   toToolResult,
   usableBlock,
 } from "@sprag/core";
-import { type Call, type Firewall, type Owner, requestFor } from "@sprag/firewall";
+import { type Call, type CallOptions, type Firewall, RESUMABLE, type Resumable } from "@sprag/firewall";
+import { FIND_PAUSED, type FindPaused } from "./answers.js";
 import { type GovernedResult, noticeOf } from "./notice.js";
-import { type Ending, twoStepsOf } from "./openai-agents-invoke.js";
+import { type Details, type Ending, type Parsed, twoStepsOf } from "./openai-agents-invoke.js";
 import {
-  type AdapterSpec,
-  type Answer,
+  callIn,
   callOf,
-  checkSpec,
-  FIND_REQUEST,
-  type FindRequest,
+  checkFrameworkSpec,
+  type FrameworkSpec,
   hasSecrets,
-  passAnswer,
+  identityOf,
+  originOf,
   resultOf,
   runTool,
   shouldPause,
@@ -38,7 +35,8 @@ import {
 type Content = { readonly type: "text" | "image" | "file" };
 
 /**
- * Puts an OpenAI Agents function tool behind the firewall. A call that waits for an owner becomes an interruption.
+ * Puts an OpenAI Agents function tool behind the firewall. A call that waits for an owner becomes an interruption,
+ * unless `onPending` is `"return"`.
  * The model is given the JSON of `toToolResult`, or the tool's own text, images and files.
  *
  * @example
@@ -46,18 +44,24 @@ type Content = { readonly type: "text" | "image" | "file" };
  *
  * @throws SpragError `invalid_argument` for a tool that the SDK's `tool()` did not make.
  */
-export function governTool<Host, Parameters extends ToolInputParameters, Result>(
+export function governTool<Host, Parameters extends ToolInputParameters, Result, Params = unknown>(
   firewall: Firewall,
   tool: FunctionTool<Host, Parameters, Result>,
-  spec: AdapterSpec<NoInfer<ToolExecuteArgument<Parameters>>, RunContext<NoInfer<Host>>, NoInfer<Result>>,
+  spec: FrameworkSpec<
+    NoInfer<ToolExecuteArgument<Parameters>>,
+    RunContext<NoInfer<Host>>,
+    NoInfer<Result>,
+    Params,
+    { readonly context?: NoInfer<Host>; readonly agent?: object }
+  >,
 ): FunctionTool<
   Host,
   Parameters,
   GovernedResult<Result> | (Result extends Content | Content[] ? Content | Content[] : never)
 > {
-  checkSpec(spec);
+  checkFrameworkSpec(spec);
   const own = tool as unknown as FunctionTool;
-  const { parse, invoke, timed } = twoStepsOf(own);
+  const { parse, invoke, timed, runContextOf } = twoStepsOf(own);
   const callFor = (
     host: RunContext,
     input: { sent: unknown; args: unknown },
@@ -76,39 +80,75 @@ export function governTool<Host, Parameters extends ToolInputParameters, Result>
   // Guardrails and the extractor are written for the tool's own output, so that is what they are given.
   const ownOutputs = new WeakMap<RunContext, Map<string | undefined, unknown>>();
 
-  async function outcomeOf(...[runContext, input, details]: Invocation): Promise<[Outcome, Ending?]> {
-    const parsed = parse(input);
+  async function make(
+    call: Call<unknown>,
+    parsed: Parsed,
+    runContext: RunContext,
+    details: Details,
+    options?: CallOptions,
+  ): Promise<[Outcome, Ending?]> {
     let ending: Ending | undefined;
-    async function start(): Promise<Ending> {
+    async function start(): Promise<unknown> {
       ending = await invoke(parsed, runContext, details);
-      return ending;
-    }
-    if (!parsed.result.success) {
-      // The SDK reports input that its schema refuses in the tool's own way, and runs nothing.
-      const error = errorText((await start()).error);
-      return [{ status: "failed", replayed: false, error } as Outcome, ending];
-    }
-    const args = { sent: JSON.parse(input), args: parsed.result.value };
-    const call = callFor(runContext, args, details?.toolCall?.callId, details);
-    async function run(): Promise<unknown> {
-      const ended = await start();
-      if ("error" in ended) throw ended.error;
-      return resultOf(ended.output);
+      if ("error" in ending) throw ending.error;
+      return resultOf(ending.output);
     }
     // The SDK takes an image's bytes as base64 too, and a replay can have only that.
     const store = (result: unknown) => (isContent(result) ? jsonFormOf(result) : result);
-    const outcome = await runTool(firewall, call, run, { store });
+    const outcome = await runTool(firewall, call, start, { store }, options);
     const isUnscrubbed = hasSecrets(call) && ending && "error" in ending && "output" in ending;
     return [outcome, isUnscrubbed ? { output: WITHHELD } : ending];
   }
+
+  async function outcomeOf(...[runContext, input, details]: Invocation): Promise<[Outcome, Ending?]> {
+    const parsed = parse(input);
+    if (!parsed.result.success) {
+      // The SDK reports input that its schema refuses in the tool's own way, and runs nothing.
+      const ending = await invoke(parsed, runContext, details);
+      return [{ status: "failed", replayed: false, error: errorText(ending.error) } as Outcome, ending];
+    }
+    const args = { sent: JSON.parse(input), args: parsed.result.value };
+    return make(callFor(runContext, args, details?.toolCall?.callId, details), parsed, runContext, details);
+  }
+
+  /** It does for a stored call what the runner does: the schema, the input guardrails and the time limit. */
+  const build: Resumable["build"] = async (sent, context, request) => {
+    const input = JSON.stringify(sent);
+    const parsed = parse(input);
+    const given = await spec.frameworkContext?.(request);
+    const runContext = runContextOf(given?.context);
+    const callId = originOf(request).id;
+    const toolCall = { type: "function_call", name: tool.name, callId, arguments: input } as const;
+    const refusal = parsed.result.success
+      ? await guardrailRefusal(own, { context: runContext, agent: given?.agent as never, toolCall })
+      : `The arguments do not fit the tool's schema: ${errorText(parsed.result.error)}`;
+    const refuse = () => {
+      throw new Error(refusal);
+    };
+    const invocation = { name: tool.name, sent, args: Object(parsed.result).value };
+    return {
+      call: callIn(firewall, refusal === undefined ? spec : { ...spec, effect: refuse }, invocation, context),
+      run: (call, options) =>
+        new Promise((resolve, reject) => {
+          // The limit aborts the tool's signal. The outcome is still the attempt's, whatever the SDK makes of a timeout.
+          const limited = timed((_context, _input, details) => {
+            const outcome = make(call, parsed, runContext, details, options).then(([outcome]) => outcome);
+            resolve(outcome);
+            return outcome;
+          });
+          limited(runContext, input, { toolCall }).catch(reject);
+        }),
+    };
+  };
 
   const governed: FunctionTool = {
     ...withoutOutputSchema(own),
     async needsApproval(runContext, sent, callId) {
       const { result } = parse(JSON.stringify(sent));
       if (!result.success) return false;
-      const call = callFor(runContext, { sent, args: result.value }, callId);
-      return shouldPause(firewall, call, () => own.needsApproval(runContext, result.value, callId));
+      const asksItself = () => own.needsApproval(runContext, result.value, callId);
+      if (spec.onPending === "return") return asksItself();
+      return shouldPause(firewall, callFor(runContext, { sent, args: result.value }, callId), asksItself);
     },
     invoke: timed(async (runContext, input, details) => {
       const [outcome, ending] = await outcomeOf(runContext, input, details);
@@ -149,15 +189,29 @@ export function governTool<Host, Parameters extends ToolInputParameters, Result>
           : own.customDataExtractor?.({ ...data, output, ...(input.success && { input: input.value }) });
       }),
   };
-  const find: FindRequest<RunContext> = async ({ args: sent, host, callId }, answer) => {
+  const find: FindPaused<RunContext> = (sent, host, callId) => {
     const { result } = parse(JSON.stringify(sent));
     return result.success
-      ? requestFor(firewall, callFor(host, { sent, args: result.value }, callId), answer)
+      ? { firewall, call: callFor(host, { sent, args: result.value }, callId) }
       : undefined;
   };
   // It is kept on `invoke`, which survives the copies that the SDK makes of a tool.
-  Object.assign(governed.invoke, { [FIND_REQUEST]: find });
-  return governed as never;
+  Object.assign(governed.invoke, { [FIND_PAUSED]: find });
+  const resumable: Resumable = { ...identityOf(firewall, spec, tool.name), build };
+  return Object.assign(governed, { [RESUMABLE]: resumable }) as never;
+}
+
+/** Why one of a tool's input guardrails stops a call, if one does. */
+async function guardrailRefusal(
+  { inputGuardrails = [] }: FunctionTool,
+  data: ToolInputGuardrailData,
+): Promise<string | undefined> {
+  for (const guardrail of inputGuardrails) {
+    const { behavior } = await guardrail.run(data);
+    if (behavior?.type === "rejectContent") return behavior.message;
+    if (behavior?.type === "throwException") return `The guardrail ${guardrail.name} stopped the call.`;
+  }
+  return undefined;
 }
 
 type Invocation = Parameters<FunctionTool["invoke"]>;
@@ -181,38 +235,4 @@ function withoutOutputSchema({
   for (const key of Object.getOwnPropertySymbols(rest))
     if (typeof Reflect.get(rest, key) === "function") Reflect.deleteProperty(rest, key);
   return rest;
-}
-
-/**
- * Records an owner's answer to an interruption in the ledger, and marks it in the run's state. `state.approve` alone
- * counts for nothing.
- *
- * @example
- * for (const interruption of state.getInterruptions()) {
- *   await recordAnswer(owner(firewall, "ana"), state, interruption, { approved: true });
- * }
- * await run(agent, state);
- */
-export async function recordAnswer<Host, Output extends AgentOutputType>(
-  owner: Owner,
-  state: RunState<Host, Agent<Host, Output>>,
-  interruption: RunToolApprovalItem,
-  answer: Answer,
-): Promise<void> {
-  const { rawItem, agent } = interruption;
-  if (rawItem.type === "function_call") {
-    const tool = agent.tools.find(
-      (candidate) => candidate.type === "function" && candidate.name === rawItem.name,
-    );
-    const find: FindRequest<RunContext<Host>> | undefined = Object(tool?.type === "function" && tool.invoke)[
-      FIND_REQUEST
-    ];
-    const request = await find?.(
-      { args: JSON.parse(rawItem.arguments), host: state._context, callId: rawItem.callId },
-      answer,
-    );
-    if (request) await passAnswer(owner, request, answer);
-  }
-  if (answer.approved === true) state.approve(interruption);
-  else state.reject(interruption, { message: answer.reason });
 }

@@ -1,12 +1,14 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import {
+  A_FUNCTION,
+  AN_ON_PENDING,
   type ApprovalRequest,
   type Classification,
+  checkOptions,
   type Effect,
   effectOfParsed,
   type InvalidEffect,
   isErrorResult,
-  jsonFormOf,
   type Outcome,
   SpragError,
   unknownKey,
@@ -15,27 +17,39 @@ import {
   type Attempt,
   authorize,
   buildCall,
+  buildParsedCall,
   type Call,
+  type CallOptions,
   type Context,
   evaluate,
   type Firewall,
   type FullContext,
   fullContext,
-  type Owner,
   type Reply,
-  run,
+  type Resumable,
+  runWith,
   type ToolTraits,
 } from "@sprag/firewall";
 
 /** How a framework's tool becomes an effect. `Host` is what the framework knows of the call. */
-export interface AdapterSpec<Args, Host, Result = unknown> extends ToolTraits<Result> {
+export interface AdapterSpec<Args, Host, Result = unknown, Params = unknown>
+  extends ToolTraits<Result, NoInfer<Params>> {
   /** The name that owners and receipts see. It is the tool's own name, or else the effect's type, unless set. */
   readonly tool?: string;
   /** The MCP server that the tool belongs to. */
   readonly server?: string;
-  effect(args: Args, context: FullContext): Effect<unknown> | InvalidEffect;
+  effect(args: Args, context: FullContext): Effect<Params> | InvalidEffect;
   /** Give each conversation its own `mission`. It must come from the host, never from the model. */
   readonly context?: Context | ((host: Host) => Context);
+}
+
+/** The spec of a tool that Sprag runs itself. `Supplied` is what the framework would have given it besides its arguments. */
+export interface FrameworkSpec<Args, Host, Result = unknown, Params = unknown, Supplied = Partial<Host>>
+  extends AdapterSpec<Args, Host, Result, Params> {
+  /** What a call that waits for an owner does to the loop. With `"return"`, the model is told `pending` and goes on. */
+  readonly onPending?: "pause" | "return";
+  /** In `firewall.runApproved` there is no loop, so this gives the tool the framework's own context. */
+  frameworkContext?(request: ApprovalRequest): Supplied | PromiseLike<Supplied>;
 }
 
 /** One call by a model. */
@@ -53,13 +67,32 @@ export interface Invocation<Host> {
 }
 
 /** @throws SpragError `invalid_argument` */
-export function checkSpec(spec: object): void {
+export function checkSpec(spec: object, more: readonly string[] = []): void {
+  const keys = [
+    "tool",
+    "server",
+    "effect",
+    "context",
+    "classify",
+    "ref",
+    "cost",
+    "onRepeat",
+    "argsFor",
+    ...more,
+  ];
   const problem =
     typeof Object(spec).effect === "function"
-      ? unknownKey(spec, ["tool", "server", "effect", "context", "classify", "ref", "cost", "onRepeat"])
-          ?.message
+      ? unknownKey(spec, keys)?.message
       : "needs effect, a function from the tool's arguments to an effect.";
   if (problem) throw new SpragError("invalid_argument", `governTool's spec ${problem}`);
+}
+
+/** @throws SpragError `invalid_argument` */
+export function checkFrameworkSpec(spec: object): void {
+  checkSpec(spec, ["onPending", "frameworkContext"]);
+  const { onPending, frameworkContext, argsFor } = Object(spec);
+  const fields = { onPending: AN_ON_PENDING, frameworkContext: A_FUNCTION, argsFor: A_FUNCTION };
+  checkOptions("governTool's spec", { onPending, frameworkContext, argsFor }, fields);
 }
 
 /** The host's context for an invocation. Its `callId` is the same when a framework repeats a call. */
@@ -80,25 +113,41 @@ export function callOf<Args, Host, Result>(
   spec: AdapterSpec<Args, Host, Result>,
   invocation: Invocation<Host>,
 ): Call<unknown> {
-  const tool = spec.tool ?? invocation.name;
-  const effect = (_: unknown, context: FullContext) =>
-    effectOfParsed(invocation.args as Args, (args) => spec.effect(args, context));
-  const call = buildCall(
-    firewall,
-    { ...spec, tool: tool ?? "tool", effect },
-    invocation.sent ?? jsonFormOf(invocation.args),
-    contextOf(spec, invocation),
-  );
+  return callIn(firewall, spec, invocation, contextOf(spec, invocation));
+}
+
+/** The call under a context that is known already, as that of a stored request is. */
+export function callIn<Args, Host, Result>(
+  firewall: Firewall,
+  spec: AdapterSpec<Args, Host, Result>,
+  { name, args, sent }: Pick<Invocation<Host>, "name" | "args" | "sent">,
+  context: Context,
+): Call<unknown> {
+  const tool = spec.tool ?? name;
+  const named = { ...spec, tool: tool ?? "tool" };
+  const effect = (_: unknown, full: FullContext) =>
+    effectOfParsed(args as Args, (each) => spec.effect(each, full));
+  const call =
+    sent === undefined
+      ? buildParsedCall(firewall, named, args as Args, context)
+      : buildCall(firewall, { ...named, effect }, sent, context);
   return tool === undefined ? { ...call, tool: call.effect?.type } : call;
 }
 
-/** The key under which a governed tool keeps the means to find the request that one of its calls waits on. */
-export const FIND_REQUEST = Symbol("sprag.findRequest");
+/** The two parts that `contextOf` made a call's id of. An amendment was never a model's call, so it goes by its own id. */
+export function originOf({ id, callId = "" }: ApprovalRequest): { id: string; place: string } {
+  const [own = id, place = ""] = /^\[".*\]$/s.test(callId) ? JSON.parse(callId) : [];
+  return { id: String(own), place: String(place) };
+}
 
-export type FindRequest<Host> = (
-  invocation: { readonly args: unknown; readonly host: Host; readonly callId: string },
-  answer: Answer,
-) => Promise<ApprovalRequest | undefined>;
+/** What `runApproved` must know of every adapter's tool. */
+export function identityOf(
+  firewall: Firewall,
+  { tool, server, argsFor }: AdapterSpec<never, never, never>,
+  name?: string,
+): Omit<Resumable, "build"> {
+  return { firewall, tool: tool ?? name, server, argsFor };
+}
 
 /**
  * Whether a framework should pause before a call, which is when an owner has now been asked or the tool `asksItself`.
@@ -146,6 +195,7 @@ export function runTool(
   call: Call<unknown>,
   tool: (attempt: Attempt) => unknown,
   { classify, store }: Replies = {},
+  options: CallOptions = {},
 ): Promise<Outcome> {
   let result: unknown;
   const traits: ToolTraits = {
@@ -155,12 +205,12 @@ export function runTool(
     },
     ref: () => call.ref?.(result),
   };
-  return run(firewall, { ...(call as Call), ...traits }, (attempt) =>
+  const start = (attempt: Attempt) =>
     attempts.run(attempt, async () => {
       result = await tool(attempt);
       return store ? store(result) : result;
-    }),
-  );
+    });
+  return runWith(firewall, { ...(call as Call), ...traits }, start, options);
 }
 
 /** Whether a call has secret params. Only what has been through the ledger is scrubbed of them. */
@@ -191,24 +241,4 @@ export async function resultOf(output: unknown, onValue?: (value: unknown) => un
   if (!isStream(output)) return output;
   const { last, returned } = await drain(output, onValue);
   return returned ?? last;
-}
-
-/** A person's answer to a framework's pause. */
-export interface Answer {
-  readonly approved: boolean;
-  /** For a denial. The model reads it. */
-  readonly reason?: string | undefined;
-}
-
-export async function passAnswer(
-  owner: Owner,
-  { id, digest }: { id: string; digest: string },
-  { approved, reason }: Answer,
-): Promise<void> {
-  // Only `true` approves. Text such as "false", from a form, must not.
-  if (typeof approved !== "boolean")
-    throw new SpragError("invalid_argument", "An answer needs approved to be true or false.");
-  await (approved
-    ? owner.approve(id, { digest })
-    : owner.deny(id, { digest, reason: reason?.trim() || "No reason was given." }));
 }

@@ -1,4 +1,5 @@
 export { ambiguitiesIn } from "./ambiguity.js";
+export { type ArgumentTypes, canRevive, typesOf, withTypes } from "./argument-types.js";
 export { type Captured, capture, captureJson, withGapsGuarded } from "./capture.js";
 export {
   type Constraint,

@@ -1,3 +1,4 @@
+import type { ArgumentTypes } from "./argument-types.js";
 import type { Constraints } from "./constraints.js";
 import type { Effect } from "./effect.js";
 import type { Json, JsonObject } from "./json.js";
@@ -15,6 +16,8 @@ export interface CallRecord {
   readonly args: Json;
   /** The tool was called with no argument, for which `args` has `null`. @internal */
   readonly withoutArgs?: true;
+  /** Where the tool is given a date or the like, for which `args` has text. @internal */
+  readonly argTypes?: ArgumentTypes;
   readonly effect: Effect;
   readonly facts?: JsonObject;
   readonly key?: string;

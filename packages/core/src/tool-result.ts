@@ -3,7 +3,7 @@ import { SpragError } from "./errors.js";
 import type { Json } from "./json.js";
 import type { BlockedOutcome, Difference, Next, Outcome, SettledOutcome, SettledStatus } from "./outcome.js";
 import { mapDeep } from "./parsed-arguments.js";
-import type { ReasonCode } from "./reason.js";
+import type { Reason, ReasonCode } from "./reason.js";
 
 /** An outcome as a model should read it. It holds no digest and no receipt. */
 export interface ToolResult {
@@ -42,6 +42,12 @@ const SETTLED: Readonly<Record<SettledStatus, string>> = {
 
 const ENDED = "The tool ended with an error, and may have changed something first. Do not report success.";
 
+/** It must hold both where the model makes an approved call and where a worker does. */
+const WAITS =
+  "Tell the user that it waits. Once it is approved, the call may be made for you. Unless you are told how it ended, make exactly the same call again when it has been answered.";
+
+const sentenceOf = ({ message }: Reason) => (/[.!?]$/.test(message) ? message : `${message}.`);
+
 const ADVICE: Readonly<Record<Next, string>> = {
   run_established_by_steps: "Run the steps in plan, in order, and then make this call again.",
   retry_later: "Make the same call again later.",
@@ -73,8 +79,14 @@ export function toToolResult(outcome: Outcome): ToolResult {
     };
   }
   if (status === "pending") {
-    const { id } = outcome.request;
-    const message = `Nothing has run. An owner must approve request ${id} first. Tell the user, and make exactly the same call again once it is answered.`;
+    const { id, reasons } = outcome.request;
+    const declined = reasons.filter(({ code }) => code === "declined").map(sentenceOf);
+    const message = [
+      "Nothing has run yet.",
+      ...declined,
+      `An owner must approve request ${id} first.`,
+      WAITS,
+    ].join(" ");
     return { status, message, request_id: id, next: "retry_later" };
   }
   return settledResult(outcome);
@@ -133,8 +145,7 @@ function blockedResult({ reasons, attempts, next, suggested }: BlockedOutcome): 
     code === "limit" && remaining > 0 ? `A call that needs at most ${remaining} would fit now.` : undefined;
   const later = next === "retry_later" ? ADVICE[next] : "Ask the user whether less will do.";
   const advice = ADVICE_BY_CODE[code] ?? (smaller ? `${smaller} ${later}` : ADVICE[next]);
-  const sentences = reasons.map(({ message }) => (/[.!?]$/.test(message) ? message : `${message}.`));
-  const why = [...new Set(sentences)].join(" ");
+  const why = [...new Set(reasons.map(sentenceOf))].join(" ");
   const blocked = { status: "blocked", message: `Blocked, and nothing ran. ${why}`, blocked_by } as const;
   if (custom) return { ...blocked, attempts, ...(code === "limit" && { next }) };
   return {

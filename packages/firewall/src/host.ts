@@ -6,15 +6,18 @@ import {
   type ApprovalRequest,
   type Authority,
   checkOptions,
+  effectOfParsed,
   type JsonObject,
+  jsonFormOf,
   type Outcome,
   type Requirement,
   SpragError,
   sameJson,
+  typesOf,
 } from "@sprag/core";
 import type { Amounts } from "@sprag/effects";
 import type { Attempt, Call, Reply, ToolSpec } from "./call/call.js";
-import { type Context, DEFAULT_NAME, fullContext } from "./call/context.js";
+import { type Context, DEFAULT_NAME, type FullContext, fullContext } from "./call/context.js";
 import {
   abandonClaims,
   type CallRef,
@@ -199,6 +202,19 @@ export function buildCall<Args, Params>(
   return callFor(engineOf(firewall), spec, args, fullContext(context)) as Call<Params>;
 }
 
+/** The same for what a tool's schema has parsed. The JSON form of that goes on record, with what it takes to restore it. */
+export function buildParsedCall<Args, Params>(
+  firewall: Firewall,
+  spec: ToolSpec<Args, Params>,
+  parsed: Args,
+  context?: Context,
+): Call<Params> {
+  const effect = (_: unknown, full: FullContext) => effectOfParsed(parsed, (args) => spec.effect(args, full));
+  const call = buildCall(firewall, { ...spec, effect }, jsonFormOf(parsed), context);
+  const argTypes = call.effect?.problems ? undefined : typesOf(parsed);
+  return argTypes ? { ...call, argTypes } : call;
+}
+
 /**
  * The pending or approved request that was made for exactly this call, if there is one. It makes none. A "no" is
  * about the effect, so for that `answer` it is also the request that another wording has taken over.
@@ -252,6 +268,7 @@ export function checkCall(call: unknown): void {
     tool: ANYTHING,
     server: ANYTHING,
     args: ANYTHING,
+    argTypes: ANYTHING,
     context: ANYTHING,
     ...TRAITS,
   });

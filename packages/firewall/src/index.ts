@@ -9,6 +9,7 @@ export type { UnresolvedAttempt } from "./actions/unresolved.js";
 export type { Attempt, Call, Reply, ToolSpec, ToolTraits } from "./call/call.js";
 export { type Context, DEFAULT_NAME, type FullContext, fullContext } from "./call/context.js";
 export type { CallRef, ClaimNames, FinishOptions, Handoff } from "./call/handoff.js";
+export type { CallOptions } from "./call/prepare.js";
 export type { Reconciled } from "./call/recover.js";
 export { RESUMABLE, type Resumable, type ResumeOptions } from "./call/stored-call.js";
 export type { Acting, Extensions, LedgerAccess, LocalCheck, LocalEffect } from "./engine/extensions.js";
@@ -37,6 +38,7 @@ export {
   type Begun,
   begin,
   buildCall,
+  buildParsedCall,
   finish,
   type HostOptions,
   isPassed,

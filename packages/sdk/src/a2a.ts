@@ -4,4 +4,4 @@
  * @module sprag/a2a
  */
 export { type GovernedExecutor, governTool, recordAnswer } from "@sprag/adapters/a2a";
-export { type AdapterSpec, currentAttempt } from "@sprag/adapters/spec";
+export { type AdapterSpec, currentAttempt, type FrameworkSpec } from "@sprag/adapters/spec";

@@ -3,6 +3,7 @@
  *
  * @module sprag/ai
  */
-export { type GovernedAiTool, governTool, recordAnswers } from "@sprag/adapters/ai";
+export { type GovernedAiTool, governTool } from "@sprag/adapters/ai";
+export { type Conversation, recordAnswers, requestsFor } from "@sprag/adapters/ai-answers";
 export type { GovernedResult } from "@sprag/adapters/notice";
-export { type AdapterSpec, currentAttempt } from "@sprag/adapters/spec";
+export { type AdapterSpec, currentAttempt, type FrameworkSpec } from "@sprag/adapters/spec";

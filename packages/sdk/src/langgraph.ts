@@ -3,5 +3,7 @@
  *
  * @module sprag/langgraph
  */
+
+export type { Answer } from "@sprag/adapters/answers";
 export { type ApprovalInterrupt, governTool, recordAnswer } from "@sprag/adapters/langgraph";
-export { type AdapterSpec, type Answer, currentAttempt } from "@sprag/adapters/spec";
+export { type AdapterSpec, currentAttempt, type FrameworkSpec } from "@sprag/adapters/spec";

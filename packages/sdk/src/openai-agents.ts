@@ -4,6 +4,8 @@
  * @module sprag/openai-agents
  */
 
+export type { Answer } from "@sprag/adapters/answers";
 export type { GovernedResult } from "@sprag/adapters/notice";
-export { governTool, recordAnswer } from "@sprag/adapters/openai-agents";
-export { type AdapterSpec, type Answer, currentAttempt } from "@sprag/adapters/spec";
+export { governTool } from "@sprag/adapters/openai-agents";
+export { recordAnswer, requestFor } from "@sprag/adapters/openai-agents-answers";
+export { type AdapterSpec, currentAttempt, type FrameworkSpec } from "@sprag/adapters/spec";

@@ -72,6 +72,8 @@ export class ApprovedCalls {
   readonly #outcomes: Outcome[] = [];
   /** What the host was last told of each call that is still due, so that it is not told the same at every try. */
   readonly #told = new Map<string, string>();
+  /** The digests of requests that turned out to be for none of these tools. */
+  readonly #foreign = new Set<string>();
 
   constructor(
     private readonly engine: Engine,
@@ -139,8 +141,10 @@ export class ApprovedCalls {
       return found
         .filter((request) => request !== undefined)
         .filter(
-          ({ effect, server, tool }) =>
-            !effect.secret && this.tools.some((own) => own.server === server && (own.tool ?? tool) === tool),
+          ({ effect, server, tool, digest }) =>
+            !effect.secret &&
+            !this.#foreign.has(digest) &&
+            this.tools.some((own) => own.server === server && (own.tool ?? effect.type) === tool),
         )
         .sort(
           (left, right) =>
@@ -210,9 +214,22 @@ export class ApprovedCalls {
 
   async #make(request: ApprovalRequest): Promise<Outcome | undefined> {
     const facts = await this.options.facts?.(request);
-    let stored: StoredCall | undefined;
-    for (const tool of this.tools) stored ??= await storedCall(tool, request, { facts });
-    return stored?.run(stored.call, { requestId: request.id, unattended: true });
+    const found: StoredCall[] = [];
+    for (const tool of new Set(this.tools)) {
+      const stored = await storedCall(tool, request, { facts });
+      if (stored) found.push(stored);
+    }
+    // Tools with no name of their own go by their effect's type, which several may share.
+    const fitting = found.filter(({ call }) => call.effect?.fingerprint === request.effect.fingerprint);
+    if (fitting.length > 1) {
+      const message = `Several tools go by the name ${request.tool}, so it is not known which made request ${request.id}. Give each its own \`tool\` in its spec.`;
+      throw new SpragError("invalid_argument", message);
+    }
+    const stored = fitting[0] ?? found[0];
+    if (stored) return stored.run(stored.call, { requestId: request.id, unattended: true });
+    if (this.#foreign.size === MAX_KEPT) this.#foreign.clear();
+    this.#foreign.add(request.digest);
+    return undefined;
   }
 
   /** A block may clear while the approval lasts, and an idempotent effect may be sent again. */

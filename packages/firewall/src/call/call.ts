@@ -1,4 +1,12 @@
-import type { Authority, Classification, Effect, InvalidEffect, JsonObject, OnRepeat } from "@sprag/core";
+import type {
+  ArgumentTypes,
+  Authority,
+  Classification,
+  Effect,
+  InvalidEffect,
+  JsonObject,
+  OnRepeat,
+} from "@sprag/core";
 import type { Amounts } from "@sprag/effects";
 import type { Context, FullContext } from "./context.js";
 
@@ -42,6 +50,8 @@ export interface Call<Params = JsonObject, Result = unknown> extends ToolTraits<
   readonly server?: string;
   /** The tool's own arguments, as JSON. An owner approves these exactly. */
   readonly args: unknown;
+  /** What `args` leaves out of the arguments that a schema has parsed. @internal */
+  readonly argTypes?: ArgumentTypes;
   readonly context?: Context;
 }
 

@@ -155,6 +155,7 @@ export function prepare(
       ...(server !== undefined && { server }),
       args: scrubber.json(freezeJson(args ?? null)),
       ...(args === undefined && { withoutArgs: true }),
+      ...(call.argTypes && !stored.secret && { argTypes: call.argTypes }),
       effect: stored,
       ...(facts && { facts: scrubber.json(facts) as JsonObject }),
       ...(key !== undefined && { key: scrubber.text(key) }),

@@ -1,4 +1,16 @@
-import { type ApprovalRequest, type JsonObject, type Outcome, type Problem, SpragError } from "@sprag/core";
+import {
+  type ApprovalRequest,
+  canRevive,
+  freezeJson,
+  type JsonObject,
+  jsonFormOf,
+  type Outcome,
+  type Problem,
+  SpragError,
+  sameJson,
+  typesOf,
+  withTypes,
+} from "@sprag/core";
 import { invalidEffect, problemFrom } from "@sprag/effects";
 import type { Call } from "./call.js";
 import type { Context } from "./context.js";
@@ -14,8 +26,10 @@ export interface Resumable {
   readonly tool?: string;
   readonly server?: string;
   argsFor?(params: JsonObject): unknown;
+  /** The tool's schema, where its record has what that gave and not what the model sent. It throws if the input does not fit. */
+  parse?(input: unknown): unknown;
   /** The call that some arguments make, and how to take it through the firewall. It runs nothing. */
-  build(args: unknown, context: Context): Promise<StoredCall> | StoredCall;
+  build(args: unknown, context: Context, request: ApprovalRequest): Promise<StoredCall> | StoredCall;
 }
 
 export interface StoredCall {
@@ -42,7 +56,7 @@ export async function storedCall(
   const mustBeNamed = !(amends && anyTool);
   if (
     resumable.server !== request.server ||
-    (mustBeNamed && (resumable.tool ?? request.tool) !== request.tool)
+    (mustBeNamed && (resumable.tool ?? effect.type) !== request.tool)
   )
     return undefined;
   if (effect.secret) {
@@ -50,26 +64,55 @@ export async function storedCall(
     throw new SpragError("secret_not_stored", message);
   }
   const context = { scope, mission, actor, facts, key, callId, obligation, waitMs, signal };
-  const made: { args: unknown; problem?: Problem } = amends
+  const made = await (amends
     ? amendedArguments(resumable, effect.params)
-    : { args: request.withoutArgs ? undefined : request.args };
-  const stored = await resumable.build(made.args, context);
+    : storedArguments(resumable, request));
+  const stored = await resumable.build(made.args, context, request);
   const { call } = stored;
   if (mustBeNamed && call.tool !== request.tool) return undefined;
-  if (!amends || (!made.problem && call.effect?.fingerprint === effect.fingerprint)) return stored;
-  const message = resumable.argsFor
-    ? "argsFor made arguments that do not give the amended effect."
-    : `The arguments of ${call.tool} are not its params. Give it argsFor, to make a call that an owner has amended.`;
-  return {
-    ...stored,
-    call: { ...call, effect: invalidEffect(effect.type, [made.problem ?? { field: "argsFor", message }]) },
-  };
+  if (!made.problem && (!amends || call.effect?.fingerprint === effect.fingerprint)) return stored;
+  const problem = made.problem ?? argsForProblem(resumable);
+  return { ...stored, call: { ...call, effect: invalidEffect(effect.type, [problem]) } };
 }
 
-function amendedArguments(resumable: Resumable, params: JsonObject): { args: unknown; problem?: Problem } {
+interface Arguments {
+  readonly args: unknown;
+  readonly problem?: Problem;
+}
+
+function argsForProblem({ argsFor, tool = "this tool" }: Resumable): Problem {
+  const message = argsFor
+    ? "argsFor made arguments that do not give the amended effect."
+    : `The arguments of ${tool} are not its params. Give it argsFor, to make a call that an owner has amended.`;
+  return { field: "argsFor", message };
+}
+
+async function amendedArguments(resumable: Resumable, params: JsonObject): Promise<Arguments> {
   try {
-    return { args: resumable.argsFor ? resumable.argsFor(params) : params };
+    const input = resumable.argsFor ? resumable.argsFor(params) : params;
+    return { args: resumable.parse ? await resumable.parse(input) : input };
   } catch (error) {
-    return { args: params, problem: { ...problemFrom(error, false), field: "argsFor" } };
+    const problem = resumable.argsFor ? problemFrom(error, false) : argsForProblem(resumable);
+    return { args: params, problem: { ...problem, field: "argsFor" } };
   }
+}
+
+/** What a schema gave is not parsed again where that can be avoided, since dollars would become cents a second time. */
+async function storedArguments(
+  resumable: Resumable,
+  { args, argTypes = {}, withoutArgs }: ApprovalRequest,
+): Promise<Arguments> {
+  if (withoutArgs) return { args: undefined };
+  if (!resumable.parse) return { args };
+  if (canRevive(argTypes)) return { args: withTypes(args, argTypes) };
+  const message =
+    "The tool's schema makes an instance of a class, and does not make it again from the stored arguments. The model must make this call again.";
+  try {
+    const parsed = await resumable.parse(args);
+    if (sameJson(freezeJson(jsonFormOf(parsed)), args) && sameJson(typesOf(parsed), argTypes))
+      return { args: parsed };
+  } catch {
+    // A schema need not take its own output, and the message says what follows from that.
+  }
+  return { args, problem: { field: "args", message } };
 }

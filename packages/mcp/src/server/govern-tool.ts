@@ -1,13 +1,25 @@
-import { copyParsed, effectOfParsed, type JsonObject, jsonFormOf, SpragError } from "@sprag/core";
+import {
+  A_FUNCTION,
+  AN_ON_PENDING,
+  type ApprovalRequest,
+  checkOptions,
+  copyParsed,
+  type JsonObject,
+  SpragError,
+} from "@sprag/core";
 import {
   type Attempt,
+  buildParsedCall,
   type Context,
   type Firewall,
-  type FullContext,
   governed,
+  RESUMABLE,
   type Reply,
+  type Resumable,
+  runWith,
   type ToolSpec,
 } from "@sprag/firewall";
+import type { StandardSchemaV1 } from "@standard-schema/spec";
 import { asksFirst, classifyMcpReply, type SpragResult, toMcpResult } from "./result.js";
 
 /** How an MCP tool's arguments become an effect, and whose call it is. */
@@ -15,6 +27,12 @@ export interface McpToolSpec<Args, Extra, Params = JsonObject, Result = unknown>
   extends ToolSpec<Args, Params, Result> {
   /** A fixed context, or one made from the SDK's own for the request, which has the session and its auth. */
   readonly context?: Context | ((extra: Extra) => Context | Promise<Context>);
+  /** A server has no loop to pause, so with either value its client is told `pending`. */
+  readonly onPending?: "pause" | "return";
+  /** The schema that `registerTool` is given. `firewall.runApproved` parses an amended call's arguments with it. */
+  readonly inputSchema?: StandardSchemaV1;
+  /** In `firewall.runApproved` there is no client, so this gives the handler its second argument. */
+  frameworkContext?(request: ApprovalRequest): Partial<Extra> | PromiseLike<Partial<Extra>>;
 }
 
 /** Where a request's signal is: in generation 1 of the SDK, and in generation 2. */
@@ -53,7 +71,16 @@ export function governTool<Args, Extra, Result, Params>(
       "Call governTool(firewall, handler, spec), with the function that you would give registerTool.",
     );
   }
-  const { context, ...given } = spec ?? {};
+  const { context, onPending, inputSchema, frameworkContext, ...given } = spec ?? {};
+  const A_SCHEMA = [
+    "a schema such as z.object({ … })",
+    (value: unknown) => "~standard" in Object(value),
+  ] as const;
+  checkOptions(
+    "governTool's spec",
+    { onPending, inputSchema, frameworkContext },
+    { onPending: AN_ON_PENDING, inputSchema: A_SCHEMA, frameworkContext: A_FUNCTION },
+  );
   const toolSpec: ToolSpec<Args, Params, Result> = {
     ...given,
     classify: (reply) => given.classify?.(reply) ?? classifyMcpReply(reply),
@@ -61,7 +88,27 @@ export function governTool<Args, Extra, Result, Params>(
   // A mistake in the spec shows when the server starts, and not at a client's first call.
   governed(firewall, toolSpec, () => undefined as Result);
 
-  return async (parsed, extra) => {
+  const resumable: Resumable = {
+    firewall,
+    tool: spec.tool,
+    server: spec.server,
+    argsFor: spec.argsFor,
+    parse: (input) => (inputSchema ? parsedBy(inputSchema, input) : input),
+    build: (args, stored, request) => ({
+      call: buildParsedCall(firewall, toolSpec, args as Args, stored),
+      async run(call, options) {
+        const supplied = await frameworkContext?.(request);
+        const start = (attempt: Attempt<unknown>) => {
+          const { signal } = attempt;
+          const extra = { signal, mcpReq: { signal }, ...supplied } as Extra;
+          return handler(copyParsed(args as Args), extra, attempt as Attempt<Params>);
+        };
+        return runWith(firewall, call, start, options);
+      },
+    }),
+  };
+
+  const governedHandler = async (parsed: Args, extra: Extra): Promise<Result | SpragResult> => {
     if (extra === undefined) {
       throw new SpragError(
         "invalid_argument",
@@ -72,23 +119,27 @@ export function governTool<Args, Extra, Result, Params>(
     const { signal, mcpReq } = extra as Cancellable;
     const own = typeof context === "function" ? await context(extra) : context;
     let reply: Reply<Result> = {};
-    const tool = governed(
-      firewall,
-      {
-        ...toolSpec,
-        effect: (_: unknown, context: FullContext) =>
-          effectOfParsed(args, (each) => toolSpec.effect(each, context)),
-        classify(ended: Reply<Result>) {
-          reply = ended;
-          return toolSpec.classify?.(ended);
-        },
-      },
-      async (_, attempt): Promise<Result> => handler(args, extra, attempt),
-    );
-    const outcome = await tool(jsonFormOf(args), { signal: mcpReq?.signal ?? signal, ...own });
+    const classify = (ended: Reply<Result>) => {
+      reply = ended;
+      return toolSpec.classify?.(ended);
+    };
+    const call = buildParsedCall(firewall, { ...toolSpec, classify }, args, {
+      signal: mcpReq?.signal ?? signal,
+      ...own,
+    });
+    const outcome = await runWith(firewall, call, async (attempt) => handler(args, extra, attempt), {});
     if (outcome.status !== "failed" || !asksFirst(reply)) return toMcpResult<Result>(outcome);
     // The SDK puts the question to the client, whose answer starts a new attempt.
     if ("error" in reply) throw reply.error;
     return outcome.result as Result;
   };
+  return Object.assign(governedHandler, { [RESUMABLE]: resumable });
+}
+
+async function parsedBy(schema: StandardSchemaV1, input: unknown): Promise<unknown> {
+  const result = await schema["~standard"].validate(input);
+  if (!result.issues) return result.value;
+  throw new Error(
+    `The input does not fit inputSchema: ${result.issues.map(({ message }) => message).join(" ")}`,
+  );
 }
