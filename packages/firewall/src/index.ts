@@ -42,6 +42,7 @@ export {
   finish,
   type HostOptions,
   isPassed,
+  openClaims,
   requestFor,
   run,
   runWith,
