@@ -37,7 +37,7 @@ async function openAgent(options = {}) {
       await executions.at(-1);
     },
   });
-  return { ...desk, agent, tasks, executions };
+  return { ...desk, agent, executor, tasks, executions };
 }
 
 test("pauses, restarts, resumes twice and runs once", { timeout: 60_000 }, async () => {
@@ -175,4 +175,40 @@ test("the example refunds only on the owner's word", { timeout: 60_000 }, async 
     "TASK_STATE_INPUT_REQUIRED, pending. Refunds so far: 0.",
     "TASK_STATE_COMPLETED, unverified. Refunds so far: 1.",
   ]);
+});
+
+test("a worker makes a task's approved call, and the next message completes the task", async () => {
+  const { agent, executor, firewall, ana, shop } = await openAgent({ effect: { onRepeat: "run" } });
+  const { taskId, told } = await send(agent, ask(9000));
+  const seen = [];
+  shop.behave = ({ params }, request) => seen.push(request.taskId) && shop.apply(params);
+  await approve(ana, { request: await ana.request(told.request_id) });
+  expect(await firewall.runApproved({ tools: [executor] })).toMatchObject([{ status: "verified" }]);
+  expect(await send(agent, GO_ON, { taskId })).toMatchObject({
+    state: "COMPLETED",
+    told: { replayed: true },
+  });
+  expect([seen, shop.calls]).toEqual([[taskId], 1]);
+});
+
+test("the client is told a decline's reason, and what an amendment suggests", async () => {
+  const { agent, ana, shop } = await openAgent();
+  const first = await send(agent, ask(9000, "B2"));
+  const no = [
+    { data: { request_id: first.told.request_id, approved: false, reason: "Wrong order.", decline: true } },
+  ];
+  const declined = await send(agent, no, { taskId: first.taskId, user: "ana" });
+  expect(declined.told).toMatchObject({
+    blocked_by: "declined",
+    message: expect.stringContaining("Wrong order."),
+  });
+  expect(await ana.denials()).toEqual([]);
+
+  const { taskId } = await send(agent, ask(9000));
+  const [{ id, digest }] = await ana.pending();
+  await ana.amend(id, { digest, params: { cents: 6000 } });
+  const { told } = await send(agent, GO_ON, { taskId });
+  expect(told.next).toBe("call_with");
+  expect((await send(agent, [{ data: told.suggested }], { taskId })).state).toBe("COMPLETED");
+  expect(shop.refunds).toEqual([{ order: "A1", cents: 6000 }]);
 });

@@ -17,6 +17,14 @@ describe.each([1, 2])("SDK generation %i", (generation) => {
     const { shop, refund, firewall } = desk;
     shop.behave = ({ params }) => ({ content: text("ok"), structuredContent: shop.apply(params) });
     const server = new (generation === 1 ? Server1 : Server2)({ name: "shop", version: "1" });
+    const handler = governTool(
+      firewall,
+      (_args, _extra, attempt) => {
+        shop.calls++;
+        return shop.behave(attempt);
+      },
+      { tool: "refund", effect: (args) => refund(args), ...spec },
+    );
     server.registerTool(
       "refund",
       {
@@ -24,14 +32,7 @@ describe.each([1, 2])("SDK generation %i", (generation) => {
         outputSchema: z.object({ id: z.string() }),
         ...config,
       },
-      governTool(
-        firewall,
-        (_args, _extra, attempt) => {
-          shop.calls++;
-          return shop.behave(attempt);
-        },
-        { tool: "refund", effect: (args) => refund(args), ...spec },
-      ),
+      handler,
     );
     const [near, far] = InMemoryTransport.createLinkedPair();
     await server.connect(far);
@@ -43,8 +44,32 @@ describe.each([1, 2])("SDK generation %i", (generation) => {
         { name: "refund", arguments: { order: "A1", cents } },
         ...(generation === 1 ? [undefined, request] : [request]),
       );
-    return { ...desk, call };
+    return { ...desk, call, handler };
   }
+
+  test("a worker makes an approved call, and the client's retry replays it", async () => {
+    const { call, handler, firewall, ana, shop } = await openServer();
+    await approve(ana, { request: await ana.request(told(await call(9000)).request_id) });
+    expect(await firewall.runApproved({ tools: [handler] })).toMatchObject([{ status: "verified" }]);
+    expect([told(await call(9000)).replayed, shop.calls]).toEqual([true, 1]);
+  });
+
+  test("an amendment reaches the client, and a worker parses its arguments with inputSchema", async () => {
+    const inputSchema = z.object({
+      order: z.string(),
+      cents: z.number().transform((dollars) => dollars * 100),
+    });
+    const argsFor = ({ order, cents }) => ({ order, cents: cents / 100 });
+    const { call, handler, firewall, ana, shop } = await openServer({
+      config: { inputSchema },
+      spec: { inputSchema, argsFor },
+    });
+    const { id, digest } = await ana.request(told(await call(90)).request_id);
+    await ana.amend(id, { digest, params: { cents: 6000 } });
+    expect(told(await call(90))).toMatchObject({ next: "call_with", suggested: { order: "A1", cents: 60 } });
+    await firewall.runApproved({ tools: [handler] });
+    expect(shop.refunds).toEqual([{ order: "A1", cents: 6000 }]);
+  });
 
   test("a success is the handler's own result with a receipt, and a repeat says that it is one", async () => {
     const { call, shop, firewall } = await openServer({ spec: { context: async () => ({ mission: "t7" }) } });

@@ -175,7 +175,7 @@ export function governTool<
         const { id, place } = originOf(request);
         const given = ensureConfig(mergeConfigs(tool.defaultConfig, await spec.frameworkContext?.(request)));
         const toolCall = { type: "tool_call", id, name: tool.name, args: Object(call.args) } as const;
-        const config = { toolCall, toolCallId: id, ...given };
+        const config = { toolCall, toolCallId: id, configurable: {}, ...given };
         const about = { name: tool.name, metadata: tool.metadata, id, place };
         return make(call, { args, config, about, interrupts: new Interrupts(config) }, options);
       },

@@ -12,6 +12,10 @@ export const A_REPEAT: Requirement = [
   '"replay", "ask" or "run"',
   (value) => value === "replay" || value === "ask" || value === "run",
 ];
+export const AN_ON_PENDING: Requirement = [
+  '"pause" or "return"',
+  (value) => value === "pause" || value === "return",
+];
 export const A_NAME: Requirement = [
   "a string of 1 to 200 characters, with no control character",
   (value) => typeof value === "string" && /^[^\p{Cc}\p{Cs}]{1,200}$/u.test(value),

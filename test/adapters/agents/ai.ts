@@ -1,11 +1,11 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { governTool, recordAnswers } from "sprag/ai";
+import { governTool, recordAnswers, requestsFor } from "sprag/ai";
 import { saidIn } from "./ai-versions.js";
-import { schema } from "./desk.js";
+import { schema as usual } from "./desk.js";
 
 export function agentOn({ generateText, stepCountIs, tool, MockLanguageModelV3 }) {
-  const toolsOf = ({ firewall, execute, spec }) => ({
+  const toolsOf = ({ firewall, execute, spec, schema = usual }) => ({
     refund: governTool(firewall, tool({ inputSchema: schema, execute }), spec),
   });
 
@@ -30,8 +30,11 @@ export function agentOn({ generateText, stepCountIs, tool, MockLanguageModelV3 }
     const results = said.flatMap((message) =>
       message.role === "tool" ? message.content.map(({ output }) => output.value ?? output) : [],
     );
+    const named = await requestsFor({ tools, messages: [...messages, ...said] });
     return {
       said,
+      requests: named.map(({ request }) => request.id),
+      prompt: JSON.stringify(model.doGenerateCalls.at(-1)?.prompt),
       paused: content.some(({ type }) => type === "tool-approval-request"),
       results,
     };
@@ -44,7 +47,7 @@ export function agentOn({ generateText, stepCountIs, tool, MockLanguageModelV3 }
     return outcome;
   }
 
-  async function resume(desk, { owner, ...answer }) {
+  async function resume(desk, { owner, decline, ...answer }) {
     const messages = JSON.parse(readFileSync(join(desk.folder, "ai.json"), "utf8"));
     const requests = messages
       .flatMap(({ content }) => content)
@@ -54,9 +57,9 @@ export function agentOn({ generateText, stepCountIs, tool, MockLanguageModelV3 }
       content: requests.map(({ approvalId }) => ({ type: "tool-approval-response", approvalId, ...answer })),
     });
     const tools = toolsOf(desk);
-    if (owner) await recordAnswers(owner, { tools, messages });
+    if (owner) await recordAnswers(owner, { tools, messages, decline });
     return converse(tools, messages, []);
   }
 
-  return { start, resume };
+  return { start, resume, toolsOf };
 }

@@ -1,7 +1,8 @@
 // Each file here drives one framework's real loop with a scripted model, behind the same two functions:
 //   start(desk, turns) runs the model's turns of tool calls until they end or one pauses, and saves the state to disk;
 //   resume(desk, answer) continues from what was saved. `answer.owner` is absent for a forged approval.
-// Both give { paused, results }, where results are what the model was told.
+// Both give { paused, requests, results, prompt }: the ids of the requests that the pauses name, the tools' outputs, and
+// the model's last input as text. toolsOf(desk) gives the governed tools.
 import { appendFileSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { defineEffect, NotApplied } from "sprag";

@@ -6,11 +6,15 @@ import { Command, MessagesAnnotation, START, StateGraph } from "@langchain/langg
 import { ToolNode, toolsCondition } from "@langchain/langgraph/prebuilt";
 import { SqliteSaver } from "@langchain/langgraph-checkpoint-sqlite";
 import { governTool, recordAnswer } from "sprag/langgraph";
-import { schema } from "./desk.js";
+import { schema as usual } from "./desk.js";
 
 const thread = { configurable: { thread_id: "t" } };
 
-async function converse({ firewall, execute, spec }, file, turns, inputFor) {
+export const toolsOf = ({ firewall, execute, spec, schema = usual }) => [
+  governTool(firewall, tool(execute, { name: "refund", schema }), spec),
+];
+
+async function converse(desk, file, turns, inputFor) {
   const script = [...turns];
   const checkpointer = SqliteSaver.fromConnString(file);
   const graph = new StateGraph(MessagesAnnotation)
@@ -22,7 +26,7 @@ async function converse({ firewall, execute, spec }, file, turns, inputFor) {
         }),
       ],
     }))
-    .addNode("tools", new ToolNode([governTool(firewall, tool(execute, { name: "refund", schema }), spec)]))
+    .addNode("tools", new ToolNode(toolsOf(desk)))
     .addEdge(START, "model")
     .addConditionalEdges("model", toolsCondition)
     .addEdge("tools", "model")
@@ -31,6 +35,8 @@ async function converse({ firewall, execute, spec }, file, turns, inputFor) {
   checkpointer.db.close();
   return {
     paused: Boolean(__interrupt__),
+    requests: (__interrupt__ ?? []).map(({ value }) => value.request?.id),
+    prompt: JSON.stringify(messages.map(({ content }) => content)),
     results: messages.filter(({ type }) => type === "tool").map(({ content }) => JSON.parse(content)),
   };
 }

@@ -92,7 +92,7 @@ export function governTool<Args, Extra, Result, Params>(
     firewall,
     tool: spec.tool,
     server: spec.server,
-    argsFor: spec.argsFor,
+    argsFor: spec.argsFor as Resumable["argsFor"],
     parse: (input) => (inputSchema ? parsedBy(inputSchema, input) : input),
     build: (args, stored, request) => ({
       call: buildParsedCall(firewall, toolSpec, args as Args, stored),
