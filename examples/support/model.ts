@@ -14,7 +14,7 @@ const SCRIPT: readonly (readonly [cue: RegExp, reply: Reply])[] = [
   [/The desk is scratched/, ["refund_order", { order: "B2", dollars: 300 }]],
   [/refund_order.*"pending"/, "I have asked our finance team."],
   [/Any news/, "Not yet. I will write as soon as they answer."],
-  [/Refund \$400 on order A1.*\Wverified/, "We have refunded $400."],
+  [/Refund \$400 on order A1\] Done/, "We have refunded $400."],
   [/on Sunday, please/, ["charge_card", { order: "C3", cents: 6000 }]],
   [/charge_card.*"verified"/, ["book_delivery", { order: "C3", day: "Sunday" }]],
   [/book_delivery.*"failed"/, "Sorry, no van is free that day."],

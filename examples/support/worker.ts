@@ -11,7 +11,7 @@ await desk.firewall.runApproved({
   tools: [desk.toolsFor().refund_order],
   signal: stop.signal,
   async onOutcome(outcome, { mission, actor, description }) {
-    const news = `[${description}] ${JSON.stringify(toToolResult(outcome))}`;
+    const news = `[${description}] ${toToolResult(outcome).message}`;
     process.send?.(await openChat(desk, mission, actor).say(news));
   },
 });

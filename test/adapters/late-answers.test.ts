@@ -166,8 +166,8 @@ describe.each(FRAMEWORKS)("in the loop of %s", (name, { start, resume, toolsOf }
     const desk = await openDesk({ onPending: "return" }, ({ spec, execute }) => ({
       schema: schema.extend({
         cents: z.number().overwrite((dollars) => dollars * 100),
-        // OpenAI Agents takes no schema that gives a date.
-        on: name === "openai-agents" ? z.string() : z.string().transform((day) => new Date(day)),
+        // OpenAI Agents refuses a schema that has `transform`.
+        on: z.string()[name === "openai-agents" ? "overwrite" : "transform"]((day) => new Date(day)),
       }),
       execute: (args) => given.push(args) && execute(args),
       spec: { effect: ({ order, cents }) => spec.effect({ order, cents }) },
@@ -175,8 +175,7 @@ describe.each(FRAMEWORKS)("in the loop of %s", (name, { start, resume, toolsOf }
     await start(desk, credit("call_1", { order: "A1", cents: 90, on: "2027-01-04" }));
     await desk.answer("approve");
     expect(statuses(await work(desk))).toEqual(["verified"]);
-    const on = name === "openai-agents" ? "2027-01-04" : new Date("2027-01-04");
-    expect(given).toEqual([{ order: "A1", cents: 9000, on }]);
+    expect(given).toEqual([{ order: "A1", cents: 9000, on: new Date("2027-01-04") }]);
   });
 
   test("frameworkContext gives a worker's tool its context", async () => {

@@ -17,6 +17,7 @@ import ts from "typescript";
 import { beforeAll, expect, test } from "vitest";
 import { bundled } from "../support/bundle.js";
 import { scratchFolder } from "../support/stores.js";
+import { LATE_APPROVALS } from "./late-approvals.js";
 
 const run = promisify(execFile);
 const root = fileURLToPath(new URL("../..", import.meta.url));
@@ -32,7 +33,7 @@ const samples = pages.flatMap((page) =>
   [...read(page).matchAll(/^```ts( no-run)?\n(.*?)^```/gms)].map(([, noRun, code], index) => ({
     name: `${page.replace(/\W/g, "-")}-${index + 1}`,
     runs: !noRun,
-    code,
+    code: code.includes("export const work =") ? code + LATE_APPROVALS[page] : code,
   })),
 );
 
@@ -84,6 +85,11 @@ test.each(runnable)("$name runs, and prints what it says", async ({ name, code }
     expect(at, `"${promised}" in:\n${stdout}`).not.toBe(-1);
     lines.splice(0, at + 1);
   }
+});
+
+test.each(Object.keys(LATE_APPROVALS))("%s shows a late approval, in under 20 lines", (page) => {
+  const [, code] = /^```ts\n.*?(^export const work =.*?)^```/ms.exec(read(page));
+  expect(code.split("\n").length).toBeLessThan(20);
 });
 
 test.each(pages)("the links of %s lead somewhere", (page) => {

@@ -49,8 +49,11 @@ export interface Rule<Selector = EffectSelector> {
   readonly message?: string;
   /** With `ask`: how many different owners must approve. It is 1 unless set. Above 1, no grant will do. */
   readonly quorum?: number;
-  /** With `ask`: the owners or groups who may approve, or a function that names them. The policy then needs `admins`. */
-  readonly approvers?: readonly string[] | Reader<InputFor<Selector>, string | readonly string[]>;
+  /**
+   * With `ask`: the owners or groups who may approve, or a function that names them. The policy then needs `admins`.
+   * If the function names nobody, the call is blocked.
+   */
+  readonly approvers?: readonly string[] | Reader<InputFor<Selector>, string | readonly string[] | undefined>;
   /** With `ask`: how long its request waits. It is the policy's `requestTtl` unless set. */
   readonly expires?: Duration;
   /** With `ask`: the owners or groups who may approve too, once the request has waited this long. */
