@@ -7,7 +7,7 @@ import { type Answer, recordAnswers, requestsFor } from "sprag/ai";
 import type { Desk } from "./desk.js";
 import { model } from "./model.js";
 
-export function openChat({ folder, firewall, toolsFor }: Desk, id: string, customer: string) {
+export function openChat({ folder, firewall, toolsFor }: Desk, id: string, customer?: string) {
   const file = join(folder, `${id}.json`);
   const tools = toolsFor({ mission: id, actor: customer });
   const saved = (): ModelMessage[] => (existsSync(file) ? JSON.parse(readFileSync(file, "utf8")) : []);

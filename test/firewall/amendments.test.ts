@@ -107,6 +107,16 @@ describe("an amendment", () => {
     expect((await tool({ during })).status).toBe("unverified");
   });
 
+  test("at the very time of an escalation does not escalate again", async () => {
+    const { refundOrder, lena, clock, firewall } = await openDesk();
+    const asked = await refundOrder(large);
+    clock.advance(HOUR / 2);
+    await amend(lena, asked, { cents: 40_000 });
+    await firewall.reconcile();
+    const escalated = (await all(firewall.history())).filter(({ type }) => type === "escalated");
+    expect(escalated).toMatchObject([{ requestId: asked.request.id }]);
+  });
+
   test("does not wear an owner down, and a denial of the original ends it", async () => {
     const { refundOrder, ana } = await openDesk();
     for (const cents of [90_000, 80_000, 70_000]) {

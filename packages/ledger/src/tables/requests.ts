@@ -148,7 +148,7 @@ export async function hasHadDigest(tx: Transaction, id: string, digest: string):
 /** Records a new request, or a new wording of a pending one. */
 export async function ask(tx: Transaction, request: ApprovalRequest): Promise<void> {
   await save(tx, request);
-  const escalation = escalationsOf(request).find(({ at }) => at >= tx.now);
+  const escalation = escalationsOf(request).find(({ at }) => at > tx.now);
   if (escalation) await deadlines.setIfAbsent(tx, request.id, "escalation", escalation.at);
   await digests.insertIfAbsent(tx, { request_id: request.id, digest: request.digest });
   await marks.append(tx, ["requested", request.id], request.mission, { type: "requested", request });
