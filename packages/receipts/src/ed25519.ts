@@ -7,7 +7,13 @@ import { toBase64url } from "./base64url.js";
 /** Ed25519 over raw 32-byte keys. A key is prepared once, because importing one costs more than using it. */
 export interface Ed25519 {
   signer(seed: Uint8Array): { readonly publicKey: Uint8Array; sign(message: Uint8Array): Uint8Array };
-  verifier(publicKey: Uint8Array): (message: Uint8Array, signature: Uint8Array) => boolean;
+  verifier(publicKey: Uint8Array): Verify;
+}
+
+export interface Verify {
+  (message: Uint8Array, signature: Uint8Array): boolean;
+  /** The same on another thread, where there is one. */
+  readonly inPool?: (message: Uint8Array, signature: Uint8Array) => Promise<boolean>;
 }
 
 /** Runs anywhere, and gives the same bytes as Node's own. */
@@ -38,7 +44,14 @@ function nativeEd25519(crypto: NonNullable<typeof nodeCrypto>): Ed25519 {
         key: { kty: "OKP", crv: "Ed25519", x: toBase64url(publicKey) },
         format: "jwk",
       });
-      return (message, signature) => crypto.verify(null, message, key, signature);
+      const inPool: Verify["inPool"] = (message, signature) =>
+        new Promise((resolve, reject) =>
+          crypto.verify(null, message, key, signature, (error, holds) =>
+            error ? reject(error) : resolve(holds),
+          ),
+        );
+      const verify: Verify = (message, signature) => crypto.verify(null, message, key, signature);
+      return Object.assign(verify, { inPool });
     },
   };
 }

@@ -60,20 +60,37 @@ export interface Opened<Claims = object> {
 
 /** Checks a token's form and signature, and that its key is not revoked, without waiting. */
 export function open(typ: TokenType, token: unknown, keys: Jwks): Opened {
-  const opened = unseal(split(typ, token), keys);
+  const parts = split(typ, token);
+  const key = keyOf(parts, keys);
+  const opened = unseal(
+    parts,
+    key,
+    parts.signature.length === 64 && key.verify(parts.signed, parts.signature),
+  );
   refuseRevoked(opened.key);
   return opened;
 }
 
+let underWay = 0;
+
 /** Checks a token's form and signature. What the policy says of its key is left to the caller. */
 export async function authenticate(typ: TokenType, token: unknown, keys: Keys): Promise<Opened<Fields>> {
   const parts = split(typ, token);
-  return unseal(parts, await jwksFor(keys, parts.kid));
+  const { kid, signed, signature } = parts;
+  underWay++;
+  try {
+    const key = keyOf(parts, await jwksFor(keys, kid));
+    // Another thread is slower for one check, and lets several run at once.
+    const verify = (underWay > 1 && key.verify.inPool) || key.verify;
+    return unseal(parts, key, signature.length === 64 && (await verify(signed, signature)));
+  } finally {
+    underWay--;
+  }
 }
 
 interface Parts {
   readonly kid: string;
-  readonly signed: string;
+  readonly signed: Uint8Array;
   readonly payload: Uint8Array;
   readonly signature: Uint8Array;
 }
@@ -102,7 +119,7 @@ function split(typ: TokenType, token: unknown): Parts {
       "The signature is not in its one allowed form. The token was changed after it was signed.",
     );
   }
-  return { kid, signed: token.slice(0, token.lastIndexOf(".")), payload, signature };
+  return { kid, signed: encoder.encode(token.slice(0, token.lastIndexOf("."))), payload, signature };
 }
 
 function keyIdIn(bytes: Uint8Array, wanted: TokenType): string {
@@ -132,16 +149,18 @@ function keyIdIn(bytes: Uint8Array, wanted: TokenType): string {
   return kid;
 }
 
-/** The payload is parsed only once the signature holds. */
-function unseal({ kid, signed, payload, signature }: Parts, keys: Jwks): Opened<Fields> {
+function keyOf({ kid }: Parts, keys: Jwks): TrustedKey {
   const key = findKey(keys, kid);
-  if (!key) {
-    throw new SpragError(
-      "unknown_key",
-      `The token's key, ${JSON.stringify(kid)}, is not among the trusted keys.`,
-    );
-  }
-  if (signature.length !== 64 || !key.verify(encoder.encode(signed), signature)) {
+  if (key) return key;
+  throw new SpragError(
+    "unknown_key",
+    `The token's key, ${JSON.stringify(kid)}, is not among the trusted keys.`,
+  );
+}
+
+/** The payload is parsed only once the signature holds. */
+function unseal({ payload }: Parts, key: TrustedKey, signatureHolds: boolean): Opened<Fields> {
+  if (!signatureHolds) {
     throw new SpragError(
       "bad_signature",
       "The signature does not match. The token was changed after it was signed.",

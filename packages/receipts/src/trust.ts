@@ -1,5 +1,5 @@
 import { isObject, SpragError } from "@sprag/core";
-import { ed25519, isSoundKey } from "./ed25519.js";
+import { ed25519, isSoundKey, type Verify } from "./ed25519.js";
 import { type Jwk, type KeyPolicy, keyBytes, thumbprint } from "./keys.js";
 
 /** The keys that a verifier trusts. It is a plain JWKS, and also the trust policy. */
@@ -13,8 +13,6 @@ type Found = Jwks | Jwk | undefined | null;
 
 /** A JWKS, or a function from a token's `kid` to that key, to a JWKS, or to nothing. */
 export type Keys = Jwks | ((kid: string) => Found | PromiseLike<Found>);
-
-type Verify = (message: Uint8Array, signature: Uint8Array) => boolean;
 
 /** A key, with all that the verifier's policy says of it. */
 export interface TrustedKey {
