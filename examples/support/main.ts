@@ -1,7 +1,9 @@
 // A day of support chats. This script plays the customers and the staff; desk.ts, chat.ts and worker.ts are the parts to copy.
 import assert from "node:assert/strict";
-import { fork } from "node:child_process";
+import { fork, spawnSync } from "node:child_process";
 import { once } from "node:events";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
 import { type Duration, owner, SpragError } from "sprag";
 import { manualClock } from "sprag/testing";
 import { workFolder } from "../work-folder.js";
@@ -79,8 +81,10 @@ const dana = openChat(desk, "chat-2", "dana");
 await say(dana, "dana", "The desk is scratched. I want $300 back.");
 await say(dana, "dana", "And deliver the shelf on Sunday, please.");
 wait("4h");
-console.log("   Four hours later, these need attention:");
-for (const { kind, description } of await firewall.attention()) show(kind, description);
+console.log("   Four hours later:\n\n$ sprag status");
+const command = fileURLToPath(new URL("../../packages/cli/src/bin.ts", import.meta.url));
+const status = [...process.execArgv, command, "status", "--store", join(folder, "sprag.db")];
+assert.equal(spawnSync(process.execPath, status, { stdio: "inherit" }).status, 1);
 
 worker.disconnect();
 await once(worker, "exit");

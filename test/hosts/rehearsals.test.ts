@@ -18,7 +18,10 @@ function fileWith(content) {
 }
 
 /** A step's verdict under enforcement, and the reason or authority that its first event has. */
-function enforced({ verdict, recorded: [event = ""] }) {
+function enforced({ name, verdict, recorded: [event = ""] }, _index, steps) {
+  // The blocks that observe mode only noted make an opaque call wait, once they are real.
+  if (name === "shell" && steps.some(({ recorded }) => recorded[0]?.includes("despite rule:huge")))
+    return { verdict: "ask", cause: "opaque:huge" };
   const cause = event.split(" ").at(-1);
   if (!event.includes("despite")) return { verdict, cause };
   return { verdict: cause === "default" ? "ask" : "block", cause };
@@ -33,9 +36,9 @@ const stopsIn = (steps) =>
 
 describe.each(Object.entries(HOST_SCENARIOS))("%s", (title, { mode, steps }) => {
   test("in sprag test", async () => {
-    const calls = steps.map((step) => {
+    const calls = steps.map((step, index) => {
       const { name: tool, args, outcome, answer } = step;
-      const { verdict, cause } = enforced(step);
+      const { verdict, cause } = enforced(step, index, steps);
       const [code, name = code] = cause.split(":");
       const by = tool === "read" && verdict === "allow" ? "pass" : code === "opaque" ? code : name;
       return {
@@ -68,7 +71,8 @@ describe.each(Object.entries(HOST_SCENARIOS))("%s", (title, { mode, steps }) => 
     await hostConformance({ ...subject, open })
       .find(({ name }) => name === title)
       .run();
-    const isPassed = ({ name, verdict }) => name === "read" && verdict === "allow" && !subject.governsReads;
+    const isPassed = ({ name, verdict, whenPassed }) =>
+      name === "read" && verdict === "allow" && !whenPassed && !subject.governsReads;
     const decided = steps.filter((step) => step.recorded.length > 0 && !isPassed(step));
     const denied = decided.filter(({ recorded }) => recorded[0] === "blocked denied").length;
     expect(report).toMatchObject({ decisions: decided.length - denied, skipped: denied });

@@ -51,7 +51,7 @@ test("a host that reports a lost reply as failed fails, whether to the ledger or
 
 test("a host that runs the tool with other arguments fails", async () => {
   const host = withTool((tool) => (name, args) => tool(name, name === "shell" ? { line: "pwd" } : args));
-  expect(await failuresOf(host)).toEqual([expect.stringContaining("pwd")]);
+  expect(await failuresOf(host)).toEqual([expect.stringContaining("pwd"), expect.stringContaining("pwd")]);
 });
 
 test("each difference that a host may declare is held both ways", async () => {
@@ -61,7 +61,7 @@ test("each difference that a host may declare is held both ways", async () => {
     [{ ...claude, waitsForLease: false }, '"lost"'],
     [{ ...wrapper, waitsForLease: true }, "before the lease ends"],
   ])
-    expect(await failuresOf(host)).toEqual([expect.stringContaining(what)]);
+    expect([...new Set((await failuresOf(host)).map((failure) => failure.includes(what)))]).toEqual([true]);
 });
 
 test("a subject with a mistake is refused", () => {
