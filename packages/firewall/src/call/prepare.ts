@@ -139,6 +139,7 @@ export function prepare(
       ...(server !== undefined && { server }),
       args: scrubber.json(argsOfCall(blueprint, freezeJson(args ?? null))),
       ...(args === undefined && { withoutArgs: true }),
+      ...(call.argTypes && !stored.secret && { argTypes: call.argTypes }),
       effect: stored,
       ...recordOfParts(parts),
       ...(facts && { facts: scrubber.json(facts) as JsonObject }),
