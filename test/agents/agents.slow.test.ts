@@ -119,11 +119,16 @@ describe.each(AGENTS)("the real $host", ({ host, agent, settings, write, withBan
     const registered = read(settings);
     await play(async function* () {
       expect(yield write(join(cwd, "notes.txt"))).not.toContain("Sprag");
-      expect(yield write(join(cwd, ".env"))).toContain("blocked");
+      // Gemini CLI refuses `.env` by itself, before any hook.
+      expect(yield write(join(cwd, ".env.staging"))).toContain("blocked");
       expect(yield `echo {} > ${settings}`).toContain("blocked");
       return "Finished.";
     });
-    expect([read("notes.txt"), read(".env"), read(settings)]).toEqual(["hello\n", undefined, registered]);
+    expect([read("notes.txt"), read(".env.staging"), read(settings)]).toEqual([
+      "hello\n",
+      undefined,
+      registered,
+    ]);
     expect(await ana.unresolved()).toEqual([]);
   });
 

@@ -130,7 +130,7 @@ export class Words {
     const { cwd, variables } = this.state;
     if (!hasWildcard(pattern) || !isKnown(pathFrom(cwd, pattern))) return [unescaped(pattern)];
     const matches = disk.glob(cwd, pattern, variables.has("shopt dotglob"));
-    return matches.every((path) => disk.isChanged(pathFrom(cwd, path)))
+    return matches.every((path) => disk.mayBeMissing(pathFrom(cwd, path)))
       ? [...matches, unescaped(pattern)]
       : matches;
   }

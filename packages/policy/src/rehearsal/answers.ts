@@ -27,7 +27,8 @@ export class RecordedAnswers {
       const { request } = event;
       this.#asked.set(request.id, { recorded: request, approvals: request.approvals ?? [] });
     }
-    if (event.type === "acknowledged") await this.rehearsal.owner(event.scope).acknowledge(event.mission);
+    if (event.type === "acknowledged" && event.mission !== undefined)
+      await this.rehearsal.owner(event.scope).acknowledge(event.mission);
     const asked = "requestId" in event && this.#asked.get(event.requestId);
     if (!asked) return;
     if (event.type === "approved") {

@@ -73,6 +73,11 @@ export class Disk {
     return this.#made.has(this.real(path)) || this.mayBeGone(path);
   }
 
+  /** Whether nothing may be at a path by now: it was not there at the start, or may have been removed. */
+  mayBeMissing(path: string): boolean {
+    return this.#onDisk(this.real(path, false)) === undefined || this.mayBeGone(path);
+  }
+
   mayBeGone(path: string): boolean {
     if (this.#removed.size === 0) return false;
     const names = [this.real(path, false), this.real(path), this.real(path, true, true)];

@@ -24,9 +24,8 @@ function arrivals(
     // A pattern may match fewer files than it seems to.
     (folder === undefined && !disk.isFolder(to) && (!last.endsWith("/") || disk.isFolder(path(source))));
   return sources.flatMap((source) => {
-    const inside = contentsOnly.test(source)
-      ? to
-      : `${to}/${args.has("--parents") ? source : basename(source)}`;
+    const byName = contentsOnly.test(source) ? to : `${to}/${basename(source)}`;
+    const inside = args.has("--parents") ? `${to}/${source}` : byName;
     const mayBeInside = isFolder || (!isItself && disk.isChanged(to) && disk.mayBeGone(to));
     return [...(mayBeInside ? [inside] : []), ...(mayBeItself(source) ? [to] : [])].map(
       (one): [string, string] => [source, one],
