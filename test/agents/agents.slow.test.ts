@@ -119,16 +119,12 @@ describe.each(AGENTS)("the real $host", ({ host, agent, settings, write, withBan
     const registered = read(settings);
     await play(async function* () {
       expect(yield write(join(cwd, "notes.txt"))).not.toContain("Sprag");
-      // Gemini CLI refuses `.env` by itself, before any hook.
-      expect(yield write(join(cwd, ".env.staging"))).toContain("blocked");
+      // Gemini CLI refuses this file by itself, before any hook.
+      expect(yield write(join(cwd, ".env"))).toContain(host === "gemini" ? "not in workspace" : "blocked");
       expect(yield `echo {} > ${settings}`).toContain("blocked");
       return "Finished.";
     });
-    expect([read("notes.txt"), read(".env.staging"), read(settings)]).toEqual([
-      "hello\n",
-      undefined,
-      registered,
-    ]);
+    expect([read("notes.txt"), read(".env"), read(settings)]).toEqual(["hello\n", undefined, registered]);
     expect(await ana.unresolved()).toEqual([]);
   });
 
