@@ -17,7 +17,13 @@ export const parcelOf = (name, more = {}) => ({
 });
 
 /** A depot that ships parcels. One of more than 5,000 cents needs an owner. */
-export async function openDepot({ effect = {}, policy = {}, effects = [], ownerKey = undefined, ...options } = {}) {
+export async function openDepot({
+  effect = {},
+  policy = {},
+  effects = [],
+  ownerKey = undefined,
+  ...options
+} = {}) {
   const depot = { shipped: [], behave: (params) => ({ label: `To ${params.street}` }) };
   const ship = defineEffect({
     type: "parcel.ship",

@@ -1,9 +1,9 @@
 // What an erasure takes, what it leaves, and the proof that outlives it.
 import { digestOf } from "@sprag/core";
-import { z } from "zod";
 import { defineEffect, evaluate, exportBundle, owner } from "sprag";
 import { verifyConsistency, verifyEvidence, verifyInclusion, verifyReceipt } from "sprag/receipts";
 import { describe, expect, test } from "vitest";
+import { z } from "zod";
 import { approve, DAY, deny } from "../support/shop.js";
 import { all, contentsOf, sqlOn } from "../support/stores.js";
 import { bytesOf, faultsIn, openDepot, parcelOf, rowsWith, serve, why } from "./erasure-desk.js";
@@ -146,7 +146,9 @@ test("one that is cut short is noticed, keeps its guarantees, and goes on when i
   };
   await expect(ana.prune({ before: clock.now(), onProgress })).rejects.toThrow("Cut short.");
   expect(await faultsIn(ledger.store)).toEqual([expect.stringContaining("an erasure has not finished")]);
-  expect(await evaluate(firewall, ship(parcelOf("Other")), context(0))).toMatchObject({ reasons: [{ code: "repeat" }] });
+  expect(await evaluate(firewall, ship(parcelOf("Other")), context(0))).toMatchObject({
+    reasons: [{ code: "repeat" }],
+  });
   await ana.prune({ before: clock.now() });
   expect(await rowsWith(ledger.store, "Quimbles")).toEqual([]);
   expect(await faultsIn(ledger.store)).toEqual([]);

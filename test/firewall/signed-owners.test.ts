@@ -354,7 +354,9 @@ test("no worker signs the receipt of a resolve that no owner signed", async () =
     resolvedBy: "ana",
     settledAt: clock.now(),
   });
-  await sql(`insert into receipts values ('default', 1, 'default', 1, 'h', ${quoted(payload)}, null, null, null)`);
+  await sql(
+    `insert into receipts values ('default', 1, 'default', 1, 'h', ${quoted(payload)}, null, null, null)`,
+  );
   await firewall.reconcile();
   await expect(all(firewall.receipts())).rejects.toEqual(refusal("owner_unverified"));
   expect(await sql("select signature from receipts")).toEqual([{ signature: null }]);

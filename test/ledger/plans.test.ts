@@ -9,9 +9,9 @@ const ROWS = 2000;
 
 /** A long past in the scope and mission that the calls use. `i` counts the rows. */
 const PAST = {
-  events: "'default', -i, 0, 'default', '{}'",
+  events: "'default', -i, 0, 'default', '{}', null",
   attempts: "'att' || i, 'default', 'default', 'f' || i, 'verified', -i, 'w', 0, -i, -i",
-  receipts: "'default', -i, 'default', -i, 'h', '{}', 'k', 's'",
+  receipts: "'default', -i, 'default', -i, 'h', '{}', 'k', 's', null",
   targets: "'default', 't:' || i, 1, 1, 1, '[]'",
   operations: "'default', 'default', 'k' || i, 'f', null",
   requests: "'req' || i, 'default', -i, 'default', 'f' || i, 'spent', '{}'",
@@ -38,7 +38,8 @@ async function sqliteScans(connection, text, parameters) {
   const plan = (await connection.query(`explain query plan ${text}`, parameters)).map(({ detail }) => detail);
   const takesOne = /exists|limit (1\b|\?)/.test(text) && !plan.some((line) => line.includes("TEMP B-TREE"));
   return plan.filter((line) => {
-    if (/^SCAN/.test(line)) return !/^SCAN (ledger|json_each|CONSTANT ROW|leaving|\(subquery)/.test(line);
+    if (/^SCAN/.test(line))
+      return !/^SCAN (ledger|erasure_keys|json_each|CONSTANT ROW|leaving|\(subquery)/.test(line);
     // The last has only open requests, and closing a mission ends each of its own.
     if (/ (portfolios|closed_missions|requests_open) /.test(line)) return false;
     return /AUTOMATIC/.test(line) || (!takesOne && /\(((scope|mission)=\?( AND )?)+\)/.test(line));

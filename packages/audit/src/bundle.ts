@@ -6,7 +6,7 @@ import {
   ledgerOf,
   type MissionFilter,
 } from "@sprag/firewall";
-import { attempts, erasures, history, receipts, type Transaction, tree } from "@sprag/ledger";
+import { receipts, tree } from "@sprag/ledger";
 import {
   type Entry,
   type ErasedEntry,
@@ -20,8 +20,7 @@ import {
   signToken,
 } from "@sprag/receipts";
 import { signCheckpoint } from "./checkpoint.js";
-
-const PAGE_SIZE = 100;
+import { erasedOf, lostReceipts, PAGE_SIZE, recordsOnce } from "./stored.js";
 
 /** A bundle's first line, and the moment that it is of: `size` receipts, among the events below `before`. */
 interface Opening {
@@ -47,15 +46,7 @@ export async function* exportBundle(firewall: Firewall, filter: MissionFilter = 
   const { scope = DEFAULT_NAME, mission } = filter;
   const opening = await (mission === undefined ? ofScope(ledger, scope) : ofMission(ledger, scope, mission));
 
-  // The record of an erasure comes once, before the first receipt that it took.
-  const shown = new Set<number>();
-  async function* recordOf(number: number): AsyncGenerator<Entry> {
-    if (shown.has(number)) return;
-    shown.add(number);
-    const stored = await ledger.read(scope, (tx) => erasures.get(tx, number));
-    if (!stored) throw lostReceipts();
-    yield { type: "erasure", jws: stored.record };
-  }
+  const recordOf = recordsOnce(ledger, scope);
 
   async function* entries(): AsyncGenerator<Entry | ErasedEntry> {
     yield opening.entry;
@@ -148,26 +139,4 @@ async function* receiptsIn(
     count += limit;
     await ledger.breathe();
   }
-}
-
-async function erasedOf(tx: Transaction, receipt: receipts.StoredReceipt): Promise<ErasedEntry | undefined> {
-  const { mission, number, hash, seq, payload, erased_by: erasure } = receipt;
-  if (payload !== "") return undefined;
-  const [event] = await history.page(tx, { after: seq - 1, limit: 1 });
-  const attempt = event?.type === "settled" && (await attempts.get(tx, event.attemptId));
-  if (!attempt || erasure === null) throw lostReceipts();
-  return {
-    type: "erased",
-    mission,
-    number,
-    hash,
-    seq,
-    erasure,
-    effect: attempt.claim.effect.type,
-    status: event.status,
-  };
-}
-
-function lostReceipts(): SpragError {
-  return new SpragError("broken_chain", "The ledger has lost receipts that it once had. Run `sprag doctor`.");
 }

@@ -29,6 +29,7 @@ import { addStatsCommand } from "./commands/stats.js";
 import { addStatusCommand } from "./commands/status.js";
 import { addBackupCommand } from "./commands/store/backup.js";
 import { addDoctorCommand } from "./commands/store/doctor.js";
+import { addErasureCommands } from "./commands/store/erase.js";
 import { addMigrateCommand } from "./commands/store/migrate.js";
 import { addUnresolvedCommands } from "./commands/unresolved.js";
 import { addVerifyCommand } from "./commands/verify.js";
@@ -102,6 +103,7 @@ export function createProgram(): Command {
   addDoctorCommand(program);
   addBackupCommand(program);
   addMigrateCommand(program);
+  addErasureCommands(program);
   return program.commandsGroup("Help:").helpCommand(true);
 }
 

@@ -9,6 +9,12 @@ import type { ApprovalRequest, CallRecord, Denial, DenialRemains, Grant } from "
 /** Stands in place of a text that was erased. */
 export const ERASED = "(erased)";
 
+/** Every keyed hash that an erasure leaves starts with this, and so sorts after every hash in hex. */
+export const ALIAS_MARK = "~";
+
+/** Whether a fingerprint, or the key of a counter, is such a hash. */
+export const isAlias = (key: string): boolean => /^~[\w-]{20}$/.test(key);
+
 /** Gives the keyed hash that stands for a fingerprint. */
 type Alias = (fingerprint: string) => string;
 

@@ -23,12 +23,14 @@ export {
   type WithParts,
 } from "./effect.js";
 export {
+  ALIAS_MARK,
   ERASED,
   type ErasableEvent,
   erasedDenial,
   erasedEvent,
   erasedGrant,
   erasedRequest,
+  isAlias,
 } from "./erased.js";
 export { clip, errorText, NotApplied, SpragError, type SpragErrorCode } from "./errors.js";
 export type { EventBody, HistoryEvent, Reviewed } from "./events.js";

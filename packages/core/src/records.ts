@@ -139,6 +139,8 @@ export interface DenialRemains {
   readonly params?: readonly string[];
   /** The types of effect in which hashes cannot show how far it reached. */
   readonly inexact?: readonly string[];
+  /** The types of effect in which nothing else counts as close to it. */
+  readonly alone?: readonly string[];
 }
 
 /** An owner's "no". */
@@ -293,7 +295,18 @@ export interface AttemptRecord {
 
 /** How much an erasure took. `blocks` includes the reads that observe mode noted. */
 export type ErasedCounts = Readonly<
-  Record<"attempts" | "requests" | "denials" | "blocks" | "notes" | "grants", number>
+  Record<
+    | "attempts"
+    | "requests"
+    | "denials"
+    | "blocks"
+    | "notes"
+    | "grants"
+    | "runs"
+    | "deferredCalls"
+    | "obligations",
+    number
+  >
 >;
 
 /** What an erasure was told to take. `target` is a keyed hash, and `before` is in milliseconds. */

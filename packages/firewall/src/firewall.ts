@@ -121,7 +121,7 @@ export function accessTo(engine: Engine): LedgerAccess {
     id: engine.store.id,
     receipt: (scope, stored) => signedReceipt(engine, scope, stored),
     receiptIfSignable: async (scope, stored) =>
-      stored && (stored.signature !== null || engine.signer)
+      stored && stored.erased_by === null && (stored.signature !== null || engine.signer)
         ? signedReceipt(engine, scope, stored)
         : undefined,
     breathe: () => engine.runtime.sleep(0),

@@ -12,7 +12,16 @@ export type { CallRef, ClaimNames, FinishOptions, Handoff } from "./call/handoff
 export type { CallOptions } from "./call/prepare.js";
 export type { Reconciled } from "./call/recover.js";
 export { RESUMABLE, type Resumable, type ResumeOptions } from "./call/stored-call.js";
-export type { Acting, Extensions, LedgerAccess, LocalCheck, LocalEffect } from "./engine/extensions.js";
+export type {
+  Acting,
+  Copies,
+  Copy,
+  Extensions,
+  Fits,
+  LedgerAccess,
+  LocalCheck,
+  LocalEffect,
+} from "./engine/extensions.js";
 export type { FirewallOptions } from "./engine/options.js";
 export { filesOfLedger } from "./engine/own-files.js";
 export type { StepResult, WatchedStep } from "./engine/watch.js";

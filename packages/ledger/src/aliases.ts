@@ -1,9 +1,6 @@
 import { createHmac } from "node:crypto";
-import { SpragError } from "@sprag/core";
+import { ALIAS_MARK, SpragError } from "@sprag/core";
 import type { Tables } from "./schema.js";
-
-/** Every alias starts with this, and so sorts after every hash in hex. */
-export const ALIAS_MARK = "~";
 
 const hmac = (key: string | Uint8Array, text: string) => createHmac("sha256", key).update(text).digest();
 

@@ -51,9 +51,9 @@ export async function assess(
       code: "capacity",
       message: "No owner has signed for this scope's resources. An owner declares them with setCapacity.",
     });
-  const entry = proposal && (await portfolio.get<Obligation>(tx, proposal.id));
-  if (entry && entry.status !== "planned") {
-    const message = `Obligation ${JSON.stringify(entry.obligation.id)}: id is taken by one that was ${entry.status}. Give each obligation its own id.`;
+  const entry = proposal && (await portfolio.getEvenErased<Obligation>(tx, proposal.id));
+  if (proposal && entry && entry.status !== "planned") {
+    const message = `Obligation ${JSON.stringify(proposal.id)}: id is taken by one that was ${entry.status}. Give each obligation its own id.`;
     return refuse({ code: "invalid_effect", field: "id", message });
   }
   const form = proposal && entry?.fingerprint === proposalFingerprint(proposal) ? entry.obligation : proposal;

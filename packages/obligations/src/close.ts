@@ -13,7 +13,7 @@ export async function checkClosing(
 ): Promise<LocalCheck> {
   const id = String(call.effect.params.id);
   const head = await readHead(tx);
-  const entry = await portfolio.get<Obligation>(tx, id);
+  const entry = await portfolio.getEvenErased<Obligation>(tx, id);
   const found = { before: entryState(head, entry), stillTrue: entry?.status === status };
   if (entry?.status !== "accepted") {
     const state = entry && entry.status !== "planned" ? `is already ${entry.status}` : "was never accepted";

@@ -11,6 +11,7 @@ import {
   type ReplanParams,
   replanning,
 } from "./definitions.js";
+import { copiesOfObligations } from "./erasure.js";
 import { checkReplan } from "./replan.js";
 import { portfolioOf } from "./view.js";
 
@@ -23,6 +24,7 @@ export const OBLIGATION_EFFECTS: readonly LocalEffect[] = [
   {
     definition: obligation,
     check: checkAcceptance,
+    copies: copiesOfObligations,
     replanWith: ({ effect }, { changes }) =>
       replanning({ proposal: effect.params as unknown as Obligation, changes }),
   },

@@ -67,6 +67,7 @@ export async function checkReplan(
             fingerprint: proposalFingerprint(proposal),
             allowance: {},
             used: {},
+            plannedIn: { mission: call.mission, at: tx.now },
           },
         ]
       : [];

@@ -2,7 +2,7 @@ import type { SettledStatus } from "@sprag/core";
 import type { BundleCheck } from "./bundle-check.js";
 import type { ChainHead } from "./chain.js";
 import type { CheckpointClaims, HeadClaims } from "./checkpoint.js";
-import type { Erasure } from "./erasure.js";
+import type { Erasure, Erasures } from "./erasure.js";
 import type { CanonicalState } from "./lineage.js";
 import type { ReceiptClaims } from "./receipt.js";
 import type { Tally } from "./tally.js";
@@ -16,7 +16,7 @@ export interface Findings {
   readonly statuses: Readonly<Record<SettledStatus, number>>;
   /** How many signed answers a bundle holds, apart from those inside its receipts. */
   readonly answers: number;
-  /** For a bundle: how many more receipts were erased, which `count` leaves out, and by which erasures. */
+  /** For a bundle or a store: how many more receipts were erased, which `count` leaves out, and by which erasures. */
   readonly erased?: number;
   readonly erasures?: readonly Erasure[];
   readonly summary: string;
@@ -73,24 +73,31 @@ function erasurePoint({ owner, at, receipts, filter, reason }: Erasure): Point {
   const why = reason === undefined ? "" : ` Its reason: ${quoted(reason)}.`;
   return [
     true,
-    `${quoted(owner)} erased ${what} at ${timeText(at)}, with ${counted(receipts, "receipt")} of this bundle, under a signed record.${why}`,
+    `${quoted(owner)} erased ${what} at ${timeText(at)}, with ${counted(receipts, "receipt")} of these, under a signed record.${why}`,
   ];
 }
 
-function base(tally: Tally, points: readonly Point[]): Omit<Findings, "kind"> {
+function erasurePoints(erasures: Erasures | undefined): Point[] {
+  const { runs = [], count = 0 } = erasures ?? {};
+  return [
+    ...runs.map(erasurePoint),
+    count > 0 && [false, `What the ${counted(count, "erased receipt")} said. Only their digests are left.`],
+  ];
+}
+
+function withErasures(found: Omit<Findings, "kind">, erasures: Erasures | undefined): Omit<Findings, "kind"> {
+  const { runs = [], count = 0 } = erasures ?? {};
+  if (runs.length === 0) return found;
+  const summary = `${found.summary} ${count} more ${count === 1 ? "was" : "were"} erased.`;
+  return { ...found, summary, erased: count, erasures: runs };
+}
+
+function base(tally: Tally, points: readonly Point[], erasures?: Erasures): Omit<Findings, "kind"> {
   const { count, missions, statuses } = tally;
   const sentences = (proved: boolean) =>
     points.flatMap((point) => (point && point[0] === proved ? point[1] : []));
-  const summary = summaryOf(tally);
-  return {
-    count,
-    missions,
-    statuses,
-    answers: 0,
-    summary,
-    proved: sentences(true),
-    notProved: sentences(false),
-  };
+  const [summary, proved, notProved] = [summaryOf(tally), sentences(true), sentences(false)];
+  return withErasures({ count, missions, statuses, answers: 0, summary, proved, notProved }, erasures);
 }
 
 export function ofReceipt(receipt: ReceiptClaims, tally: Tally, ownersChecked: boolean): Findings {
@@ -109,15 +116,25 @@ export function ofReceipt(receipt: ReceiptClaims, tally: Tally, ownersChecked: b
   };
 }
 
-export function ofReceipts(heads: readonly ChainHead[], tally: Tally, ownersChecked: boolean): Findings {
+export function ofReceipts(
+  heads: readonly ChainHead[],
+  tally: Tally,
+  ownersChecked: boolean,
+  erasures?: Erasures,
+): Findings {
   return {
     kind: "receipts",
-    ...base(tally, [
-      SIGNED,
-      CHAINED,
-      ownersPoint(tally.answered, ownersChecked),
-      [false, "That no mission, or end of one, was left out. A bundle shows that."],
-    ]),
+    ...base(
+      tally,
+      [
+        SIGNED,
+        CHAINED,
+        ...erasurePoints(erasures),
+        ownersPoint(tally.answered + (erasures?.answered ?? 0), ownersChecked),
+        [false, "That no mission, or end of one, was left out. A bundle shows that."],
+      ],
+      erasures,
+    ),
     heads,
   };
 }
@@ -130,56 +147,51 @@ export function ofBundle(bundle: BundleCheck, tally: Tally, ownersChecked: boole
   const runs = counted(lineage.runs, "run");
   return {
     kind: "bundle",
-    ...base(tally, [
-      tally.revoked === 0
-        ? SIGNED
-        : [true, "Each receipt is unchanged, and covered by the signature of a trusted key."],
-      tally.revoked > 0 && [
-        false,
-        `That the ${counted(tally.revoked, "receipt")} of a revoked key reached the ledger honestly. They stand on the word of the key that signed this bundle.`,
-      ],
-      CHAINED,
+    ...base(
+      tally,
       [
-        true,
-        `None was left out, added or moved: these are all the receipts that the ledger ${claims.ledger} had for ${what} at ${timeText(claims.issuedAt)}.`,
-      ],
-      earlier
-        ? [
-            true,
-            `They continue the ${counted(earlier.size, "receipt")} of ${timeText(earlier.claims.issuedAt)}, unchanged.`,
-          ]
-        : [
-            false,
-            "That the key's holder never signed another history. That takes an earlier bundle or checkpoint.",
-          ],
-      ...erasures.runs.map(erasurePoint),
-      erasures.count > 0 && [
-        false,
-        `What the ${counted(erasures.count, "erased receipt")} said. Only their digests are left.`,
-      ],
-      ownersPoint(tally.answered + answers + erasures.answered, ownersChecked),
-      lineage.runs > 0 &&
-        (!lineage.partial
+        tally.revoked === 0
+          ? SIGNED
+          : [true, "Each receipt is unchanged, and covered by the signature of a trusted key."],
+        tally.revoked > 0 && [
+          false,
+          `That the ${counted(tally.revoked, "receipt")} of a revoked key reached the ledger honestly. They stand on the word of the key that signed this bundle.`,
+        ],
+        CHAINED,
+        [
+          true,
+          `None was left out, added or moved: these are all the receipts that the ledger ${claims.ledger} had for ${what} at ${timeText(claims.issuedAt)}.`,
+        ],
+        earlier
           ? [
               true,
-              `In ${runs}, each found the state that the last had left, and only a promotion changed it.`,
+              `They continue the ${counted(earlier.size, "receipt")} of ${timeText(earlier.claims.issuedAt)}, unchanged.`,
             ]
           : [
               false,
-              whole
-                ? `That no other run came between its ${runs}, since some runs have been erased.`
-                : `That no run of another mission came between its ${runs}. A bundle of the scope shows that.`,
-            ]),
-      [
-        false,
-        `Anything after that time${whole ? "" : " or in other missions"}, or done around the firewall.`,
+              "That the key's holder never signed another history. That takes an earlier bundle or checkpoint.",
+            ],
+        ...erasurePoints(erasures),
+        ownersPoint(tally.answered + answers + erasures.answered, ownersChecked),
+        lineage.runs > 0 &&
+          (!lineage.partial
+            ? [
+                true,
+                `In ${runs}, each found the state that the last had left, and only a promotion changed it.`,
+              ]
+            : [
+                false,
+                whole
+                  ? `That no other run came between its ${runs}, since some runs have been erased.`
+                  : `That no run of another mission came between its ${runs}. A bundle of the scope shows that.`,
+              ]),
+        [
+          false,
+          `Anything after that time${whole ? "" : " or in other missions"}, or done around the firewall.`,
+        ],
       ],
-    ]),
-    ...(erasures.runs.length > 0 && {
-      summary: `${summaryOf(tally)} ${erasures.count} more ${erasures.count === 1 ? "was" : "were"} erased.`,
-      erased: erasures.count,
-      erasures: erasures.runs,
-    }),
+      erasures,
+    ),
     answers,
     ...("root" in claims ? { checkpoint: claims } : { head: claims }),
     roots: lineage.roots,

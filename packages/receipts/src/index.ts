@@ -66,5 +66,6 @@ export {
   verifyReceipt,
 } from "./receipt.js";
 export { type RedeemOptions, redeemPermit } from "./redeem.js";
+export { verifyStored } from "./stored.js";
 export type { ExpectedEffect, Subject } from "./subject.js";
 export { type Jwks, jwksOf, type Keys } from "./trust.js";

@@ -99,7 +99,8 @@ export function keptVersion(versions: ReadonlyMap<number, State>, version: numbe
 
 export function archiveOf(firewall: Firewall, root: Root, book: RunBook): Archive {
   async function workOf(id: string): Promise<{ start: State; sealed: State }> {
-    const { start, sealed, kept } = await book.record(id);
+    const { start, sealed, kept, erased } = await book.record(id);
+    if (erased) throw new SpragError("not_found", `The run ${id} has no files: it has been erased.`);
     if (sealed && kept) return { start, sealed };
     throw new SpragError(
       "not_found",

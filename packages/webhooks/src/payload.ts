@@ -12,6 +12,8 @@ interface Place {
   readonly ledgerId: string;
   readonly scope: string;
   readonly mission: string;
+  /** It was erased before it could be told. It has no `request`, `attempt`, `reason` or `params`. */
+  readonly erased?: true;
 }
 
 interface AboutRequest extends Place {
@@ -88,13 +90,22 @@ export function requestPayload(
 ): WebhookPayload<WebhookEvent> | undefined {
   const { scope, mission = "" } = event;
   const timestamp = timestampOf(event.at);
-  const about = { ledgerId, scope, mission, requestId, request: ifItFits(request) };
+  const erased = event.erased ?? request?.erased;
+  const about = {
+    ledgerId,
+    scope,
+    mission,
+    requestId,
+    ...(erased ? { erased } : { request: ifItFits(request) }),
+  };
   if (event.type === "escalated")
     return { type: "request.escalated", timestamp, data: { ...about, to: event.to } };
   if (event.type === "expired" || event.type === "lapsed")
     return { type: "request.expired", timestamp, data: { ...about, status: event.type } };
   const answer = answerIn(event);
-  return answer && { type: "request.answered", timestamp, data: { ...about, ...answer } };
+  if (!answer) return undefined;
+  const { reason, params, ...names } = answer;
+  return { type: "request.answered", timestamp, data: { ...about, ...(erased ? names : answer) } };
 }
 
 function answerIn(event: HistoryEvent): Answer | undefined {
@@ -117,13 +128,13 @@ function answerIn(event: HistoryEvent): Answer | undefined {
 export function settledPayload(
   ledgerId: string,
   { at, attemptId, status, result, error, differences, resolvedBy }: Settlement & { readonly at: number },
-  { scope, mission, authority, tool, server, effect, description }: Claim,
+  { scope, mission, authority, tool, server, effect, description, erased }: Claim,
 ): WebhookPayload<"attempt.settled"> {
   const requestId = authority.kind === "answer" ? authority.requestId : undefined;
   const attempt = ifItFits({ tool, server, effect, description, result, error, differences, resolvedBy });
   return {
     type: "attempt.settled",
     timestamp: timestampOf(at),
-    data: { ledgerId, scope, mission, attemptId, status, requestId, attempt },
+    data: { ledgerId, scope, mission, attemptId, status, requestId, ...(erased ? { erased } : { attempt }) },
   };
 }

@@ -13,6 +13,7 @@ export function describeDenial(command: Command, denial: Denial): string[] {
     ["effect", effectText(effect)],
     ["target", effect.targets.join(", ")],
     ["covers", cover === "target" ? "every effect on its target" : JSON.stringify(cover)],
+    ["erased", denial.erased && "Its values are gone, and it still stands."],
     ["holds in", everywhere ? "every mission" : `the mission ${mission}`],
     ["reason", reason],
     ["lift", followUp(command, "lift", id)],

@@ -1,7 +1,8 @@
-import { type Authority, clip, type HistoryEvent, type Reason } from "@sprag/core";
+import { type Authority, clip, ERASED, type HistoryEvent, type Reason } from "@sprag/core";
 import type { Command } from "commander";
 import { parseWholeNumber } from "../input/parse.js";
 import { type StoreOptions, withFirewall, withStoreOptions } from "../input/store.js";
+import { countsText } from "../output/erasure.js";
 import { effectText, examples, timeText } from "../output/layout.js";
 import { printList } from "../output/terminal.js";
 
@@ -68,7 +69,7 @@ function summary(event: HistoryEvent): string {
     case "declined":
       return `${event.requestId} by ${event.owner}: ${event.reason}`;
     case "amended":
-      return `${event.requestId} by ${event.owner}, as ${event.amendedRequestId}: ${JSON.stringify(event.params)}`;
+      return `${event.requestId} by ${event.owner}, as ${event.amendedRequestId}: ${event.erased ? ERASED : JSON.stringify(event.params)}`;
     case "escalated":
       return `${event.requestId} to ${event.to.join(", ")}`;
     case "withdrawn":
@@ -81,10 +82,7 @@ function summary(event: HistoryEvent): string {
     case "capacity_set":
       return `by ${event.owner}: ${JSON.stringify(event.resources)}`;
     case "erased":
-      return `${event.owner} erased ${Object.entries(event.counts)
-        .filter(([, count]) => count > 0)
-        .map(([kind, count]) => `${kind}: ${count}`)
-        .join(", ")}`;
+      return `by ${event.owner}: ${countsText(event.counts)}${event.reason ? `. ${event.reason}` : ""}`;
     case "acknowledged":
     case "mission_closed":
       return `by ${event.owner}`;
@@ -98,7 +96,8 @@ function summary(event: HistoryEvent): string {
 function describeEvent(event: HistoryEvent): string[] {
   const { seq, at, mission = "-", type } = event;
   const columns = [String(seq).padStart(4), timeText(at), mission, type.padEnd(9)];
-  return [[...columns, clip(summary(event), MAX_SUMMARY_LENGTH)].join("  ")];
+  const text = clip(summary(event), MAX_SUMMARY_LENGTH);
+  return [[...columns, event.erased && !text.includes(ERASED) ? `${text} ${ERASED}` : text].join("  ")];
 }
 
 /** Adds `history`. */

@@ -1,5 +1,6 @@
+import { storedReceipts } from "@sprag/audit";
 import { SpragError } from "@sprag/core";
-import type { Firewall, MissionFilter } from "@sprag/firewall";
+import { type Firewall, ledgerOf, type MissionFilter } from "@sprag/firewall";
 import {
   type Findings,
   type Jwks,
@@ -8,6 +9,7 @@ import {
   type VerifyEvidenceOptions,
   verifyAnswer,
   verifyEvidence,
+  verifyStored,
 } from "@sprag/receipts";
 import { type Command, Option } from "commander";
 import { readBytes, readCheckpoint, readKeys } from "../input/proof-files.js";
@@ -39,13 +41,13 @@ const NO_RECEIPTS: Findings = {
   heads: [],
 };
 
-function onProgress({ receipts, total }: Progress): void {
+function onProgress({ receipts, total }: Omit<Progress, "bytes">): void {
   if (receipts % PROGRESS_EVERY === 0) warn(`Checked ${receipts}${total ? ` of ${total}` : ""} receipts…`);
 }
 
 async function proveStore(
   firewall: Firewall,
-  filter: MissionFilter,
+  filter: MissionFilter & { readonly scope: string },
   { keys, owners }: Partial<Pick<VerifyEvidenceOptions, "keys" | "owners">>,
 ): Promise<Findings> {
   // Counted first, so that a call which settles meanwhile cannot look like a lost receipt.
@@ -56,20 +58,24 @@ async function proveStore(
     if (owners && "signed" in event && event.signed !== undefined)
       await verifyAnswer(event.signed, { owners });
   }
-  async function* lines() {
-    for await (const jws of firewall.receipts(filter)) yield `${jws}\n`;
-  }
-  const isEmpty = (await lines().next()).done;
-  const findings = isEmpty
-    ? NO_RECEIPTS
-    : await verifyEvidence(lines(), { keys: keys ?? (await firewall.publicKeys()), owners, onProgress });
-  if (findings.count < settlements) {
+  const { scope, mission } = filter;
+  const findings = await verifyStored(
+    storedReceipts(ledgerOf(firewall), scope, mission),
+    { ledger: firewall.ledgerId, scope },
+    {
+      keys: keys ?? (await firewall.publicKeys()),
+      owners,
+      onReceipt: (receipts) => onProgress({ receipts }),
+    },
+  );
+  const count = findings.count + (findings.erased ?? 0);
+  if (count < settlements) {
     throw new SpragError(
       "broken_chain",
-      `The history has ${countText(settlements, "settlement")}, but the store has ${countText(findings.count, "receipt")}.`,
+      `The history has ${countText(settlements, "settlement")}, but the store has ${countText(count, "receipt")}.`,
     );
   }
-  if (isEmpty) return findings;
+  if (count === 0) return NO_RECEIPTS;
   const ownKeys = keys ? [] : ["That the store's keys are yours. Pass --keys with a copy that you trust."];
   return {
     ...findings,

@@ -39,3 +39,13 @@ export function parseDeadline(text: string): number {
   }
   return time;
 }
+
+/** A time in milliseconds, from an ISO time or from a duration that ends now. */
+export function parseCutoff(text: string): number {
+  const time = new Date(instantMs(text) ?? Date.now() - (durationMs(text) ?? Number.NaN)).getTime();
+  if (Number.isNaN(time))
+    throw new InvalidArgumentError(
+      "Give a time with a zone (2026-01-01T00:00:00Z) or a duration (12h, 90d).",
+    );
+  return time;
+}

@@ -1,4 +1,4 @@
-import type { CallRecord, Effect } from "@sprag/core";
+import { type CallRecord, type Effect, ERASED, isAlias } from "@sprag/core";
 
 /** A label and its value. A row with no value is left out. */
 export type Row = readonly [label: string, value: string | undefined];
@@ -40,8 +40,8 @@ export function countText(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }
 
-export function effectText({ type, params }: Effect): string {
-  return `${type} ${JSON.stringify(params)}`;
+export function effectText({ type, params, fingerprint }: Effect): string {
+  return `${type} ${isAlias(fingerprint) ? ERASED : JSON.stringify(params)}`;
 }
 
 /** What a call is and who made it. Nothing is cut: an owner answers for all of it. */
@@ -53,7 +53,7 @@ export function callRows(
     ["effect", effectText(call.effect)],
     ["target", call.effect.targets.join(", ")],
     ...(call.parts ?? []).map((part): Row => ["amounts to", effectText(part)]),
-    ["call", `${call.tool} ${JSON.stringify(call.args)}`],
+    ["call", `${call.tool} ${call.erased ? ERASED : JSON.stringify(call.args)}`],
     ["server", call.server],
     ["mission", call.mission],
     ["actor", call.actor],

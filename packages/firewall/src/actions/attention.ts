@@ -3,6 +3,7 @@ import {
   digestOf,
   type Effect,
   endOfRequest,
+  isAlias,
   type Reviewed,
   SpragError,
 } from "@sprag/core";
@@ -162,7 +163,7 @@ async function breakersIn(tx: Transaction): Promise<AttentionEntry[]> {
       limit: ALL.limit,
     })) {
       const id = `brk_${digestOf([name, key, failures, at]).slice(0, 24)}`;
-      const message = `The breaker "${name}" is open${key && ` for ${key}`}, after ${failures} failures in a row.`;
+      const message = `The breaker "${name}" is open${key && ` for ${isAlias(key) ? "something that was erased" : key}`}, after ${failures} failures in a row.`;
       if (!(await views.isReviewed(tx, id)))
         entries.push({ kind: "breaker", id, scope: tx.scope, name, at, message });
     }

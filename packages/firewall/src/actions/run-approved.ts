@@ -162,7 +162,12 @@ export class ApprovedCalls {
           ? await attempts.get(tx, request.attemptId)
           : undefined;
       const isDue = (await deadlines.get(tx, id, "call")) !== undefined;
-      return { request, made: attempt && (await withReceipt(tx, attempt)), isDue, now: tx.now };
+      return {
+        request,
+        made: attempt && !attempt.claim.erased ? await withReceipt(tx, attempt) : undefined,
+        isDue,
+        now: tx.now,
+      };
     });
     if (
       !request ||

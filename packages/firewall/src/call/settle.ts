@@ -224,6 +224,7 @@ export async function withReceipt(tx: Transaction, attempt: AttemptRecord): Prom
     throw new SpragError(
       "attempt_settled",
       `The attempt ${id} ended ${status}, and its record has been erased.`,
+      { attemptId: id, mayHaveApplied: status !== "failed" },
     );
   return {
     attempt,

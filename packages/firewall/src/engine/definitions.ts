@@ -70,8 +70,10 @@ async function fileScope(engine: Engine, scope: string): Promise<number> {
   if (changedDenials.length + changedAttempts.length === 0) return 0;
   await engine.write(scope, async (tx) => {
     for (const { stored, effect } of changedDenials) {
-      const stands = (await denials.get(tx, stored.id))?.lifted === false;
-      await denials.file(tx, stored, keysOfCover({ effect, cover: "target" }), stands);
+      const row = await denials.get(tx, stored.id);
+      // An erasure may have come between, and these keys hold its values.
+      if (row?.denial.erased) continue;
+      await denials.file(tx, stored, keysOfCover({ effect, cover: "target" }), row?.lifted === false);
     }
     for (const { stored, effect } of changedAttempts)
       for (const shelf of shelvesOf({ effect }))

@@ -73,7 +73,29 @@ export interface LocalEffect {
   check(tx: Transaction, call: CallRecord, owners: OwnerRecords): Promise<LocalCheck>;
   /** The effect that carries out a plan, for `authorize` to ask about when this one does not fit without it. */
   replanWith?(call: CallRecord, plan: Pick<Plan, "changes">): Effect<unknown> | InvalidEffect;
+  /** What it keeps outside history, for an erasure to take. */
+  readonly copies?: Copies<never>;
 }
+
+/** Whether an erasure's filter takes something of a mission, on some targets, that was last active at a time. */
+export type Fits = (
+  about: { readonly mission?: string; readonly targets: readonly string[] },
+  lastAt: number,
+) => boolean;
+
+/** One record outside history that fits an erasure's filter. `why` says, as a sentence, why it must stay. */
+export type Copy = {
+  readonly kind: "run" | "deferredCall" | "obligation";
+  readonly id: string;
+  readonly mission: string;
+} & ({ readonly why: string } | { erase(tx: Transaction): Promise<void> });
+
+/** Reads one page of such records. `last` is the place to go on from, and is absent at the end. */
+export type Copies<Place> = (
+  tx: Transaction,
+  fits: Fits,
+  after: Place | undefined,
+) => Promise<{ readonly found: readonly Copy[]; readonly last: unknown }>;
 
 /** What a local effect finds in the ledger, and what it would do there. It has either a `refusal` or a `change`. */
 export interface LocalCheck extends LocalFindings {

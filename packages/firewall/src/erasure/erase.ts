@@ -3,12 +3,16 @@ import { aliasOf, erasures, SWEEPS, type Transaction, WHOLE_LEDGER } from "@spra
 import { digestOfTaken, ERASURE, type ErasureClaims, FORMAT_VERSION, signToken } from "@sprag/receipts";
 import type { Engine } from "../engine/engine.js";
 import type { Acting } from "../engine/extensions.js";
-import { type Filter, type LeftRecord, NOTHING, type Selection, Selector } from "./select.js";
+import { type Filter, type LeftRecord, NOTHING, type Selection, Selector, selectCopies } from "./select.js";
 import { Taker } from "./take.js";
 
 const MAX_LISTED = 100;
 /** After each transaction, calls get the lock for this many times as long as it had it. */
 const PAUSE_FACTOR = 1.5;
+const NEEDS_SECRET_KEY =
+  "From this erasure on, every process that decides calls on this ledger needs its secretKey (SPRAG_SECRET_KEY), in every scope. One that lacks it refuses every call.";
+
+type Select<Place> = (acting: Acting, after: Place | undefined) => Promise<Selection<Place>>;
 
 /** How far an erasure has got. It reads history, then clears two indexes, and last rewrites a SQLite file. */
 export interface ErasureProgress {
@@ -27,6 +31,8 @@ export interface ErasureResult {
   /** The first 100 of the records that fit the filter, and had to stay. */
   readonly left: readonly LeftRecord[];
   readonly leftCount: number;
+  /** Set for the first erasure in a ledger that has a `secretKey`, which every worker needs from then on. */
+  readonly warning?: string;
 }
 
 export interface Order {
@@ -54,43 +60,62 @@ export class Erasure {
   }
 
   async run(): Promise<ErasureResult> {
-    await this.order.asOwner(async ({ tx }) => refuseFuture(this.order.filter, tx.now));
-    for (let after: number | undefined = 0; after !== undefined; ) after = await this.#takePage(after);
-    if (!this.order.dryRun) await this.#clearUp();
+    const { engine, order } = this;
+    const warning = await order.asOwner(async ({ tx }) => {
+      refuseFuture(order.filter, tx.now);
+      this.#progress = { ...this.#progress, total: tx.nextSeq - 1 };
+      return (await erasures.wouldNeedSecretKey(tx)) ? NEEDS_SECRET_KEY : undefined;
+    });
+    // Copies go first, since some are known only by what their calls say in history.
+    for (const { copies } of engine.extensions.localEffects)
+      if (copies) await this.#takeAll(({ tx }, after) => selectCopies(tx, copies, order.filter, after));
+    await this.#takeAll<number>(
+      ({ tx, owners }, after) => new Selector(tx, owners, order.filter).select(after),
+      (done = this.#progress.total) => this.#report({ done, total: Math.max(done, this.#progress.total) }),
+    );
+    if (!order.dryRun) await this.#clearUp();
     const { taken } = this.#progress;
-    const matched = this.#leftCount > 0 || Object.values(taken).some((count) => count > 0);
-    return { matched, taken, left: this.#left, leftCount: this.#leftCount };
+    const tookAny = Object.values(taken).some((count) => count > 0);
+    return {
+      matched: tookAny || this.#leftCount > 0,
+      taken,
+      left: this.#left,
+      leftCount: this.#leftCount,
+      ...(tookAny && warning && { warning }),
+    };
   }
 
-  /** It gives the place to go on from, or nothing at the end of history. */
-  async #takePage(after: number): Promise<number | undefined> {
+  async #takeAll<Place>(select: Select<Place>, onPage?: (last: Place | undefined) => void): Promise<void> {
+    let after: Place | undefined;
+    do {
+      const { left, counts, last } = await this.#takePage(select, after);
+      this.#left.push(...left.slice(0, MAX_LISTED - this.#left.length));
+      this.#leftCount += left.length;
+      this.#progress = { ...this.#progress, taken: sum(this.#progress.taken, counts) };
+      onPage?.(last);
+      await this.engine.runtime.sleep(0);
+      after = last;
+    } while (after !== undefined);
+  }
+
+  /** A page is chosen on a snapshot, and taken in a transaction of its own. */
+  async #takePage<Place>(select: Select<Place>, after: Place | undefined): Promise<Selection<Place>> {
     const { engine, order } = this;
-    const { selection, draft, total } = await order.asOwner(async (acting) => {
-      const { tx, owners } = acting;
-      const selection = await new Selector(tx, owners, order.filter).select(after);
-      const isReady = selection.events.length > 0 && !order.dryRun && (await erasures.hasKey(tx));
-      return { selection, draft: isReady && (await this.#draft(acting, selection)), total: tx.nextSeq - 1 };
-    });
-    if (draft) {
-      if (!(await this.#commit(draft, selection))) return after;
-    } else if (selection.events.length > 0 && !order.dryRun) {
+    for (;;) {
+      const { selection, isDue, draft } = await order.asOwner(async (acting) => {
+        const selection = await select(acting, after);
+        const isDue = selection.events.length + selection.copies.length > 0 && !order.dryRun;
+        const isReady = isDue && (await erasures.hasKey(acting.tx));
+        return { selection, isDue, draft: isReady && (await this.#draft(acting, selection)) };
+      });
+      if (!isDue || (draft && (await this.#commit(draft, selection)))) return selection;
+      if (draft) continue;
       // A ledger that never erases has no key, and its calls look nothing up under one.
       await this.#signer();
       await engine.write(WHOLE_LEDGER, (tx) =>
         erasures.addKey(tx, engine.runtime.id("a") + engine.runtime.id("b")),
       );
-      return after;
     }
-
-    this.#left.push(...selection.left.slice(0, MAX_LISTED - this.#left.length));
-    this.#leftCount += selection.left.length;
-    this.#report({
-      done: selection.last ?? total,
-      total,
-      taken: sum(this.#progress.taken, selection.counts),
-    });
-    await engine.runtime.sleep(0);
-    return selection.last;
   }
 
   async #draft({ tx, owner, sign }: Acting, { events, counts }: Selection): Promise<ErasureClaims> {
@@ -115,7 +140,7 @@ export class Erasure {
   }
 
   /** It is false if another erasure has come between, so that the page must be read again. */
-  async #commit(claims: ErasureClaims, { events }: Selection): Promise<boolean> {
+  async #commit(claims: ErasureClaims, { events, copies }: Selection): Promise<boolean> {
     // A key that is held elsewhere cannot sign inside a transaction.
     const record = await signToken(ERASURE, claims, await this.#signer());
     const { id, number, filter, owner, reason, counts, answer: signed } = claims;
@@ -126,6 +151,7 @@ export class Erasure {
       await erasures.add(tx, { number, taken, record, signed: signed ?? null });
       const taker = new Taker(tx, number, signed !== undefined);
       for (const event of events) await taker.take(event);
+      for (const erase of copies) await erase(tx);
       await tx.append(this.order.filter.mission, { type: "erased", ...said, signed });
       await erasures.noteUnfinished(tx, number);
       return true;

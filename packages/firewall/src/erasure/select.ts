@@ -11,6 +11,7 @@ import {
 } from "@sprag/core";
 import { namesOf } from "@sprag/kernel";
 import { attempts, denials, history, requests, type Transaction } from "@sprag/ledger";
+import type { Copies, Copy, Fits } from "../engine/extensions.js";
 import { type OwnerRecords, usableGrant } from "../owners/records.js";
 
 const PAGE_SIZE = 200;
@@ -24,7 +25,7 @@ export interface Filter {
 
 /** Something that fits the filter, and is still needed. */
 export interface LeftRecord {
-  readonly kind: "attempt" | "request";
+  readonly kind: "attempt" | "request" | Copy["kind"];
   readonly id: string;
   readonly mission: string;
   /** Why it stays, as a sentence. */
@@ -33,16 +34,48 @@ export interface LeftRecord {
 
 export type Taken = HistoryEvent & ErasableEvent;
 
-/** What one page of history has to erase. */
-export interface Selection {
+/** What one page has to erase: of history, or of the records that are kept outside it. */
+export interface Selection<Place = unknown> {
   readonly events: readonly Taken[];
+  readonly copies: readonly ((tx: Transaction) => Promise<void>)[];
   readonly counts: ErasedCounts;
   readonly left: readonly LeftRecord[];
-  /** The place of the page's last event, or nothing if history has no more. */
-  readonly last: number | undefined;
+  /** The place to go on from, or nothing at the end. */
+  readonly last: Place | undefined;
 }
 
-export const NOTHING: ErasedCounts = { attempts: 0, requests: 0, denials: 0, blocks: 0, notes: 0, grants: 0 };
+export const NOTHING: ErasedCounts = {
+  attempts: 0,
+  requests: 0,
+  denials: 0,
+  blocks: 0,
+  notes: 0,
+  grants: 0,
+  runs: 0,
+  deferredCalls: 0,
+  obligations: 0,
+};
+
+function fitting({ mission, target, before }: Filter): Fits {
+  if (before !== undefined) return (_, lastAt) => lastAt < before;
+  return target === undefined
+    ? (about) => about.mission === mission
+    : ({ targets }) => targets.includes(target);
+}
+
+export async function selectCopies(
+  tx: Transaction,
+  copies: Copies<never>,
+  filter: Filter,
+  after: unknown,
+): Promise<Selection> {
+  const { found, last } = await copies(tx, fitting(filter), after as never);
+  const taken = found.filter((copy) => "erase" in copy);
+  const counts = { ...NOTHING };
+  for (const { kind } of taken) counts[`${kind}s`]++;
+  const left = found.filter((copy) => "why" in copy);
+  return { events: [], copies: taken.map(({ erase }) => erase), counts, left, last };
+}
 
 const COUNTED: Partial<Record<Taken["type"], keyof ErasedCounts>> = {
   claimed: "attempts",
@@ -69,11 +102,12 @@ export class Selector {
     private readonly filter: Filter,
   ) {}
 
-  async select(after: number): Promise<Selection> {
+  async select(after = 0): Promise<Selection<number>> {
     const page = await history.page(this.tx, { mission: this.filter.mission, after, limit: PAGE_SIZE });
     for (const event of page) if (!event.erased) await this.#consider(event);
     return {
       events: [...this.#events.values()],
+      copies: [],
       counts: this.#counts,
       left: this.#left,
       last: page.at(-1)?.seq,
@@ -127,12 +161,8 @@ export class Selector {
   }
 
   #fits({ mission, effect, parts }: Partial<CallRecord>, lastAt: number): boolean {
-    const { target, before } = this.filter;
-    if (before !== undefined) return lastAt < before;
-    if (target === undefined) return mission === this.filter.mission;
-    return (
-      effect !== undefined && effectsOf({ effect, parts }).some(({ targets }) => targets.includes(target))
-    );
+    const targets = effect ? effectsOf({ effect, parts }).flatMap((one) => one.targets) : [];
+    return fitting(this.filter)({ mission, targets }, lastAt);
   }
 
   /** A claim and its last settlement go in one transaction, so that no call finds half of an attempt. */

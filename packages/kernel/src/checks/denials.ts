@@ -1,6 +1,6 @@
 import { type Effect, isOpenRequest, type Reason } from "@sprag/core";
 import { keyOfName, keysToLookUp } from "../facts/denial-index.js";
-import { covers, isNearMiss } from "../facts/denial-reach.js";
+import { covers, isAlone, isNearMiss } from "../facts/denial-reach.js";
 import type { FoundDenial, Needs } from "../facts/facts.js";
 import type { Inquiry } from "../facts/inquiry.js";
 import { namesIn, namesOf, spellingsOf } from "../facts/names.js";
@@ -9,7 +9,7 @@ import { reject } from "../facts/refusal.js";
 import type { Check, Question } from "./check.js";
 
 /** An unmapped call that names more things than this is not looked up by each. It counts as opaque. */
-const MAX_NAMES = 256;
+export const MAX_NAMES = 256;
 
 /** An owner's "no" blocks what it covers, and makes whatever comes close to it an owner's business. */
 export const denials: Check<"denials" | "requests"> = {
@@ -130,10 +130,9 @@ function nearMiss(denial: FoundDenial, inquiry: Inquiry): Question | undefined {
   };
 }
 
-/** Reading a file is no way to change it, and a call that was denied for its parts says nothing of others of its type. */
-function mayBeNear({ effect: denied, parts }: FoundDenial, effect: Effect): boolean {
-  if (effect.shared && effect.type !== denied.type) return false;
-  return denied.targets.length > 0 || !(denied.shared || parts);
+/** Reading a file is no way to change it. */
+function mayBeNear(denial: FoundDenial, effect: Effect): boolean {
+  return (!effect.shared || effect.type === denial.effect.type) && !isAlone(denial);
 }
 
 /**

@@ -6,6 +6,7 @@ import { namesIn } from "../facts/names.js";
 import { naming, withParts } from "../facts/parts.js";
 import { reject } from "../facts/refusal.js";
 import type { Check, Question } from "./check.js";
+import { MAX_NAMES } from "./denials.js";
 
 /** An owner's "no" outlives its erasure. Where hashes cannot show how far it reached, an owner decides. */
 export const erasedDenials: Check<"erasedDenials"> = {
@@ -34,8 +35,11 @@ export const erasedDenials: Check<"erasedDenials"> = {
 
 const effectsIn = ({ call, readings = [] }: Inquiry) => [call, ...readings].map(({ effect }) => effect);
 
-const keysOfNames = ({ call, isUnmapped }: Inquiry) =>
-  isUnmapped ? namesIn(call.effect).map(keyOfName) : [];
+/** Every denial is filed under `any`, so a call that names too many things to look up is close to each. */
+function keysOfNames({ call, isUnmapped }: Inquiry): string[] {
+  const names = isUnmapped ? namesIn(call.effect) : [];
+  return names.length > MAX_NAMES ? ["any"] : names.map(keyOfName);
+}
 
 function searchFor(inquiry: Inquiry): { all: string[]; newest: string[] } {
   const each = withParts(inquiry);

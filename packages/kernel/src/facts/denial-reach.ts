@@ -83,3 +83,8 @@ export function placesAbove({ params, targets, extents = [] }: Effect): string[]
       .flatMap((target) => foldersAbove(path).map((folder) => target.slice(0, -path.length) + folder));
   });
 }
+
+/** With no target, a denial for a call's parts, or of an effect that only reads, says nothing of others of its type. */
+export function isAlone({ effect, parts }: Pick<Denial, "effect" | "parts">): boolean {
+  return effect.targets.length === 0 && Boolean(effect.shared || parts);
+}

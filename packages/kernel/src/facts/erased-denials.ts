@@ -11,7 +11,8 @@ import {
   paramAt,
 } from "@sprag/core";
 import { keyOfType, keysOfCovered, keysToLookUp } from "./denial-index.js";
-import { placesOf } from "./denial-reach.js";
+import { isAlone, placesOf } from "./denial-reach.js";
+import { eachDenied } from "./parts.js";
 
 // An erased denial has no values, but only keyed hashes of the keys that it was filed under.
 
@@ -47,6 +48,9 @@ export function remainsOf(denial: Denial): { keys: string[]; terms: Omit<DenialR
   const values = typeof cover === "object" ? valuesOf(cover) : [];
   const inexact = effectsOf(denial).filter((one) => !hasExactKeys(one) || (one === effect && !values));
   const types = [...new Set(inexact.map(({ type }) => type))];
+  const untargeted = eachDenied(denial).filter((one) => one.effect.targets.length === 0);
+  const isAloneIn = (type: string) => untargeted.every((one) => one.effect.type !== type || isAlone(one));
+  const alone = [...new Set(untargeted.map((one) => one.effect.type))].filter(isAloneIn);
   return {
     keys: [
       ...types.map(keyOfType),
@@ -56,18 +60,24 @@ export function remainsOf(denial: Denial): { keys: string[]; terms: Omit<DenialR
     ],
     terms: {
       ...(types.length > 0 && { inexact: types }),
+      ...(alone.length > 0 && { alone }),
       ...(values?.length && { params: values.map(([param]) => param) }),
     },
   };
 }
 
+/** After a deploy, a denial with any cover is filed under such a key, so that its respelled target finds it. */
+const isOfWholeTarget = (key: string) => /^(covers|all):/.test(key);
+
 /** Whether an erased denial forbids an effect, or `undefined` where its hashes cannot tell. */
 export function erasedCovers(denial: ErasedDenial, effect: Effect): boolean | undefined {
   const { inexact = [], params } = denial.remains;
   const isInexact = inexact.includes(effect.type);
-  if (keysOfCovered(effect).some((key) => denial.has(key) && !(isInexact && key.startsWith("outline:"))))
+  const forbids = (key: string) =>
+    isOfWholeTarget(key) ? denial.cover === "target" : !(isInexact && key.startsWith("outline:"));
+  if (keysOfCovered(effect).some((key) => forbids(key) && denial.has(key))) return true;
+  if (effect.type === denial.effect.type && params?.every((param) => hasValue(denial, effect, param)))
     return true;
-  if (effect.type === denial.effect.type && params?.every((param) => hasValue(denial, effect, param))) return true;
   return isInexact ? undefined : false;
 }
 
@@ -84,8 +94,10 @@ function hasValue(denial: ErasedDenial, effect: Effect, param: string): boolean 
 export function isNearErased(denial: ErasedDenial, effect: Effect, mission: string): boolean {
   const isSameType = denial.has(`kind:${effect.type}`);
   if (effect.shared && !isSameType) return false;
-  return keysToLookUp(effect, mission).newest.some(
-    (key) =>
-      (/^(target|inside|near):/.test(key) || (isSameType && key.startsWith("name:"))) && denial.has(key),
-  );
+  const isNear = (key: string) =>
+    /^(near|all):/.test(key)
+      ? !denial.remains.alone?.includes(effect.type)
+      : /^(target|inside|covers):/.test(key) || (isSameType && key.startsWith("name:"));
+  const { all, newest } = keysToLookUp(effect, mission);
+  return [...all, ...newest].some((key) => isNear(key) && denial.has(key));
 }

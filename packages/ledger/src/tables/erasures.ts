@@ -2,12 +2,12 @@ import type { EventBody } from "@sprag/core";
 import type { Tables } from "../schema.js";
 import { table } from "../table.js";
 import type { Transaction } from "../transaction.js";
+import { pinnedSecretKey } from "./meta.js";
 
 export type StoredErasure = Omit<Tables["erasures"], "scope">;
 
 const rows = table("erasures");
 const keys = table("erasure_keys");
-const ledger = table("ledger");
 const settings = table("settings");
 const events = table("events");
 const receipts = table("receipts");
@@ -17,7 +17,7 @@ const selectLast = rows.selecting([], (query) => query.selectAll().orderBy("numb
 /** The seqs of the events that an erasure takes, in the form that the database's guards read. */
 export const listOfSeqs = (seqs: readonly number[]): string => `,${seqs.join(",")},`;
 
-export const seqsIn = (list: string): number[] => list.split(",").slice(1, -1).map(Number);
+export const seqsIn = (list: string): number[] => list.split(",").filter(Boolean).map(Number);
 
 export async function last(tx: Transaction): Promise<StoredErasure | undefined> {
   return (await selectLast(tx, {}))[0];
@@ -46,12 +46,17 @@ export async function replaceEvent(
 
 /** An erasure's hashes rest on the ledger's `secretKey`, if it has one. */
 async function keyWanted(tx: Transaction): Promise<number> {
-  return Number(Boolean((await ledger.get(tx, {}))?.secret_key_id));
+  return Number((await pinnedSecretKey(tx)) !== undefined);
 }
 
 /** Whether the newest key of aliases is one that an erasure may use. */
 export async function hasKey(tx: Transaction): Promise<boolean> {
   return tx.aliases.rows.at(-1)?.with_secret === (await keyWanted(tx));
+}
+
+/** Whether the next erasure would be the first whose hashes rest on the `secretKey`. */
+export async function wouldNeedSecretKey(tx: Transaction): Promise<boolean> {
+  return (await keyWanted(tx)) === 1 && !(await hasKey(tx));
 }
 
 /** Adds such a key, unless there is one. Call it with the whole ledger locked. @throws SpragError `wrong_secret_key` */

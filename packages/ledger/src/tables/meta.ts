@@ -19,6 +19,10 @@ export async function pinSecretKey(tx: Transaction, id: string): Promise<string>
   return id;
 }
 
+export async function pinnedSecretKey(tx: Transaction): Promise<string | undefined> {
+  return (await ledger.get(tx, {}))?.secret_key_id ?? undefined;
+}
+
 export async function raisePolicyVersion(tx: Transaction, version: number): Promise<void> {
   await updateVersion(tx, { version });
 }

@@ -29,3 +29,8 @@ export async function save<Call extends { readonly index: number }>(
 ): Promise<void> {
   await upsert(tx, { run: id, place: call.index, root, due: Number(due), body: JSON.stringify(call) });
 }
+
+/** Puts what an erasure leaves of a call in its place. */
+export async function replace(tx: Transaction, run: string, call: { readonly index: number }): Promise<void> {
+  await rows.update(tx, { run, place: call.index }, { body: JSON.stringify(call) });
+}

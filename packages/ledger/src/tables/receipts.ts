@@ -65,3 +65,14 @@ export async function addSignature(
 ): Promise<void> {
   await updateSignature(tx, { seq, ...signature });
 }
+
+const countingErased = (query: Select<"receipts">) =>
+  query.select((eb) => eb.fn.count<number>("erased_by").as("count"));
+const countInScope = rows.selecting([], countingErased);
+const countInMission = rows.selecting(["mission"], countingErased);
+
+/** It reads every receipt of the scope or the mission. */
+export async function countErased(tx: Transaction, mission: string | undefined): Promise<number> {
+  const [row] = await (mission === undefined ? countInScope(tx, {}) : countInMission(tx, { mission }));
+  return row?.count ?? 0;
+}

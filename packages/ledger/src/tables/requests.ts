@@ -202,12 +202,13 @@ export async function forget(tx: Transaction, id: string): Promise<void> {
 
 const keyOfErased = (fingerprint: string) => `erased:${fingerprint}`;
 
-/** Puts what is `left` of a request that has ended in its place. A decline goes on bearing on its effect. */
+/** Puts what is `left` of a request that has ended in its place. A decline goes on bearing on its effect, and one that ran out still needs attention. */
 export async function erase(tx: Transaction, request: ApprovalRequest, left: ApprovalRequest): Promise<void> {
-  const { id, mission, status, effect } = request;
+  const { id, mission, effect } = request;
   const ended = keyOfEnded(effect.fingerprint);
-  const stillBears = status === "declined" && (await keys.get(tx, { key: ended, mission, request_id: id }));
-  await forget(tx, id);
+  const stillBears = await keys.get(tx, { key: ended, mission, request_id: id });
+  await deleteKeys(tx, { id });
+  await deadlines.clear(tx, id, "call");
   await digests.remove(tx, { request_id: id });
   await rows.update(tx, { id }, { fingerprint: left.effect.fingerprint, body: JSON.stringify(left) });
   const under = [keyOfErased(effect.fingerprint), ...(stillBears ? [ended] : [])];

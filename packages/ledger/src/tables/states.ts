@@ -1,6 +1,6 @@
 import type { Holdings, Keyed, StateOrigin } from "@sprag/core";
+import { ALIAS_MARK } from "@sprag/core";
 import { sql } from "kysely";
-import { ALIAS_MARK } from "../aliases.js";
 import { aliasOf, indexable, spellingsOf, stored } from "../statement.js";
 import { table } from "../table.js";
 import type { Transaction } from "../transaction.js";

@@ -1,5 +1,5 @@
+import { ALIAS_MARK } from "@sprag/core";
 import { type SqlBool, sql } from "kysely";
-import { ALIAS_MARK } from "../aliases.js";
 import type { Tables } from "../schema.js";
 import type { In } from "../statement.js";
 import { table } from "../table.js";
@@ -49,9 +49,10 @@ const ofOperations: Sweep<Operation> = {
     return { stale, last: lastOf(page) };
   },
 
-  async clear(tx, { mission, key, attempt_id }) {
+  async clear(tx, { mission, key, fingerprint, attempt_id }) {
     // A call may have taken the name over since it was read.
-    if ((await operations.get(tx, { mission, key }))?.attempt_id !== attempt_id) return;
+    const now = await operations.get(tx, { mission, key });
+    if (now?.attempt_id !== attempt_id || now.fingerprint !== fingerprint) return;
     await operations.remove(tx, { mission, key });
     await operations.put(tx, { mission, key: tx.aliases.newest(key), fingerprint: "", attempt_id });
   },

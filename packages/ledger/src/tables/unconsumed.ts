@@ -1,5 +1,5 @@
 import type { StateOrigin } from "@sprag/core";
-import { ALIAS_MARK } from "../aliases.js";
+import { ALIAS_MARK } from "@sprag/core";
 import { type In, indexable, statement } from "../statement.js";
 import { table } from "../table.js";
 import type { Transaction } from "../transaction.js";

@@ -23,7 +23,7 @@ export class RecordedAnswers {
   constructor(private readonly rehearsal: Rehearsal) {}
 
   async follow(event: HistoryEvent): Promise<void> {
-    if (event.type === "requested") {
+    if (event.type === "requested" && !event.erased) {
       const { request } = event;
       this.#asked.set(request.id, { recorded: request, approvals: request.approvals ?? [] });
     }

@@ -28,6 +28,8 @@ export interface Backtest {
   readonly decisions: number;
   /** Blocks that no policy changes, and calls on obligations. */
   readonly skipped: number;
+  /** Decisions whose calls have been erased. Later ones are made again without their draws on limits, and their states. */
+  readonly erased?: number;
   readonly changes: readonly Change[];
 }
 
@@ -53,7 +55,7 @@ export async function backtest(
   const file = await refusingMistakes(async () => compileFile(sources, [...types.keys()]));
   const allTypes = new Set([...types.keys(), ...file.inCode, ...file.declared.map(({ type }) => type)]);
   const changes: Change[] = [];
-  let [decisions, skipped, done] = [0, 0, 0];
+  let [decisions, skipped, erased, done] = [0, 0, 0, 0];
 
   for (const [scope, end] of ends) {
     // Nothing crosses scopes, so each has a ledger of its own and memory holds one at a time.
@@ -75,6 +77,7 @@ export async function backtest(
         const recorded = recordedIn(event);
         if (event.type === "settled") await rerun.settle(event);
         else if (recorded === "skipped") skipped++;
+        else if (recorded === "erased") erased++;
         else if (recorded) {
           decisions++;
           const { answer: was, call } = recorded;
@@ -89,7 +92,7 @@ export async function backtest(
       await rehearsal.close();
     }
   }
-  return { decisions, skipped, changes };
+  return { decisions, skipped, ...(erased > 0 && { erased }), changes };
 }
 
 async function* historyOf(firewall: Firewall, scopes: readonly string[]): AsyncGenerator<HistoryEvent> {

@@ -27,8 +27,9 @@ export function isByPolicy({ code, denialId }: Reason): boolean {
 }
 
 /** The decision that an event records, or `"skipped"` for one that a backtest cannot make again. */
-export function recordedIn(event: HistoryEvent): Recorded | "skipped" | undefined {
+export function recordedIn(event: HistoryEvent): Recorded | "skipped" | "erased" | undefined {
   const recorded = decisionIn(event);
+  if (recorded && event.erased) return "erased";
   return typeof recorded === "object" && BUILT_IN.includes(recorded.call.effect.type) ? "skipped" : recorded;
 }
 
@@ -64,7 +65,7 @@ export async function survey(history: AsyncIterable<HistoryEvent>): Promise<Surv
   for await (const event of history) {
     events++;
     ends.set(event.scope, event.seq);
-    if (event.type === "claimed") lost.add(event.attemptId);
+    if (event.type === "claimed" && !event.erased) lost.add(event.attemptId);
     if (event.type === "settled" && event.reply !== undefined) lost.delete(event.attemptId);
     const recorded = recordedIn(event);
     if (typeof recorded !== "object") continue;

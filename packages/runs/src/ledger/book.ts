@@ -101,7 +101,8 @@ export class RunBook {
   /** Every version that is still kept. */
   versions(): Promise<Map<number, State>> {
     return this.#read(async (tx) => {
-      const found = new Map([[0, (await rootIn(tx, this.id)).origin]]);
+      const root = await rootIn(tx, this.id);
+      const found = new Map([[0, root.origin]]).set(root.version, root);
       for (const { version, sealed } of await runs.kept<RunRecord>(tx, this.id))
         if (version !== undefined && sealed) found.set(version, sealed);
       return found;
@@ -235,6 +236,7 @@ export class RunBook {
         const fix = run.disposition === "open" ? "Abort it, or let it end." : "Roll back to undo it.";
         throw new SpragError("run_closed", `The run ${id} is ${run.disposition}, so it stays. ${fix}`);
       }
+      if (run.erased) return;
       await withdrawRequest(tx, run);
       await runs.save(tx, run.disposition === "pending" ? abandoned(tx, run) : { ...run, kept: false });
     });

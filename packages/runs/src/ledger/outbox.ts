@@ -1,4 +1,4 @@
-import { clip, type Outcome, SpragError, toToolResult } from "@sprag/core";
+import { clip, effectsOf, type Outcome, SpragError, toToolResult } from "@sprag/core";
 import {
   type Firewall,
   type FullContext,
@@ -75,6 +75,7 @@ export class Outbox {
       args: kept,
       ...(args === null && { withoutArgs: false }),
       fingerprint: effect.fingerprint,
+      targets: effectsOf(call.record).flatMap(({ targets }) => targets),
     };
   }
 
@@ -91,7 +92,7 @@ export class Outbox {
   }
 
   async #make(run: RunRecord, queued: RunDelivery, parts: ToolParts): Promise<[RunDelivery, due: boolean]> {
-    const { index, tool, args, withoutArgs, fingerprint } = queued;
+    const { index, tool, args, withoutArgs, fingerprint, targets } = queued;
     const given = (withoutArgs ?? args === null) ? undefined : args;
     const call = parts.callFor(given, contextOf(this.scope, run, `${run.id}/${index}`));
     const inspected = inspectCall(this.firewall, call);
@@ -108,6 +109,7 @@ export class Outbox {
       args,
       withoutArgs,
       fingerprint,
+      targets,
       status,
       ...("attemptId" in outcome && { attemptId: outcome.attemptId }),
       ...(status === "pending" && { requestId: outcome.request.id }),

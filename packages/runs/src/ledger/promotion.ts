@@ -3,6 +3,7 @@ import { defineEffect, type EffectDefinition } from "@sprag/effects";
 import type { LocalCheck, LocalEffect } from "@sprag/firewall";
 import { attempts, outbox, receipts, requests, runs, type Transaction } from "@sprag/ledger";
 import { z } from "zod";
+import { copiesOfRuns } from "./erasure.js";
 import { type Mark, markOf, type RootRecord, type RunRecord, rootIn } from "./records.js";
 
 /** What a run's receipt says, and what a rule on `sprag.run.promote` is given. */
@@ -140,7 +141,11 @@ export async function withdrawUnrecorded(tx: Transaction, run: RunRecord): Promi
 
 const stateOf = (root: RootRecord | undefined): Json => (root ? { ...markOf(root) } : null);
 
-export const PROMOTION_EFFECT: LocalEffect = { definition: promotion, check: checkPromotion };
+export const PROMOTION_EFFECT: LocalEffect = {
+  definition: promotion,
+  check: checkPromotion,
+  copies: copiesOfRuns,
+};
 
 async function checkPromotion(tx: Transaction, call: CallRecord): Promise<LocalCheck> {
   const params = call.effect.params as unknown as PromotionParams;

@@ -61,6 +61,10 @@ export interface DeferredCall {
   readonly withoutArgs?: boolean;
   /** Of the effect that it made when it was deferred. */
   readonly fingerprint: string;
+  /** The targets of that effect and of its parts. @internal */
+  readonly targets?: readonly string[];
+  /** Its arguments and its message have been erased. */
+  readonly erased?: true;
 }
 
 /** A deferred call of a promoted run. */
@@ -93,6 +97,8 @@ export interface RootRecord extends State, Mark {
 
 /** What a run and the ledger's record of it have in common. */
 export interface RunFacts {
+  /** Its paths, its evidence's messages, its receipt and its files have been erased. */
+  readonly erased?: true;
   readonly id: string;
   /** Counts from 1 in its scope. */
   readonly number: number;

@@ -17,6 +17,7 @@ export async function barToRepair(
   run: RunRecord,
   maxRepairs: number,
 ): Promise<string | undefined> {
+  if (run.erased) return "it has been erased. Start a new run.";
   if (run.disposition !== "quarantined" && run.disposition !== "conflict")
     return `it is ${run.disposition}. Only a quarantined run is repaired.`;
   if (root.version !== run.base.version)
@@ -33,6 +34,7 @@ async function hasExpired(
   run: RunRecord,
   retention: Retention,
 ): Promise<boolean> {
+  if (run.erased) return true;
   if (run.disposition === "pending") return false;
   if (run.version !== undefined) return run.version <= root.version - retention.versions;
   if (tx.now < (run.endedAt ?? tx.now) + retention.quarantineMs) return false;

@@ -50,8 +50,9 @@ export async function showRuns(
     const receipt = await ledger.receiptIfSignable(scope, stored);
     shown.push({
       ...run,
+      kept: run.kept && !run.erased,
       ...(sealed && { candidate: sealed.fingerprint }),
-      deliveries: calls.map(({ call }) => call),
+      deliveries: calls.map(({ call: { targets, ...call } }) => call),
       ...(receipt && { receipt }),
     });
   }

@@ -27,6 +27,7 @@ export function addServeCommand(program: Command): void {
       const { serveRunbook } = await import("@sprag/mcp");
       await serveRunbook(await loadFile(policy), {
         store,
+        secretKey: process.env.SPRAG_SECRET_KEY,
         signingKey: signingKey === undefined ? undefined : await readPrivateKey(signingKey),
         version: program.version() ?? "",
         onError: (error) => warn(`sprag: ${error.message}`),

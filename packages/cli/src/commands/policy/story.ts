@@ -1,4 +1,11 @@
-import type { Authority, HistoryEvent, Reason, SettledStatus, Settlement } from "@sprag/core";
+import {
+  type Authority,
+  ERASED,
+  type HistoryEvent,
+  type Reason,
+  type SettledStatus,
+  type Settlement,
+} from "@sprag/core";
 import { callRows, card, timeText } from "../../output/layout.js";
 
 const ENDINGS: Readonly<Record<SettledStatus, string>> = {
@@ -73,7 +80,7 @@ function sentencesOf(event: HistoryEvent): string[] {
       return [`${event.owner} declined it: ${event.reason}`];
     case "amended":
       return [
-        `${event.owner} amended it to ${JSON.stringify(event.params)}, in the request ${event.amendedRequestId}.`,
+        `${event.owner} amended it to ${event.erased ? ERASED : JSON.stringify(event.params)}, in the request ${event.amendedRequestId}.`,
       ];
     case "escalated":
       return [`It escalated to ${event.to.join(", ")}.`];
@@ -115,9 +122,12 @@ export function storyOf(events: readonly HistoryEvent[]): string[] {
   const rows =
     call && effect ? callRows({ ...call, effect, args, mission }) : [["mission", mission] as const];
   return [
-    ...card(`A call of ${call?.tool}, in the scope ${call?.scope}`, rows),
+    ...card(`A call of ${call?.tool}, in the scope ${call?.scope ?? events[0]?.scope}`, rows),
     ...events.flatMap((event) =>
       sentencesOf(event).map((line, index) => (index === 0 ? `${timeText(event.at)}  ${line}` : line)),
     ),
+    ...(events.some(({ erased }) => erased)
+      ? ["What it said has been erased. sprag history shows when, and by whom."]
+      : []),
   ];
 }

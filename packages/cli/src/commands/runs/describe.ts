@@ -31,7 +31,7 @@ export function describeRun(run: Run): string[] {
     ...deliveries.map(
       ({ tool, status, message = "" }): Row => ["call", `${tool}: ${status} ${message}`.trimEnd()],
     ),
-    ["files", run.kept ? undefined : "no longer kept"],
+    ["files", run.kept ? undefined : run.erased ? "erased, with its paths and messages" : "no longer kept"],
   ]);
 }
 

@@ -77,6 +77,7 @@ export async function withRuns<T>(
     store,
     ...governance,
     ledgerId: marker?.ledger,
+    secretKey: process.env.SPRAG_SECRET_KEY,
     signingKey: options.signingKey === undefined ? undefined : await readPrivateKey(options.signingKey),
   });
   try {

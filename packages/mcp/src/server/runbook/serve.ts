@@ -7,6 +7,7 @@ import { runbookOf } from "./workflows.js";
 export interface ServeOptions {
   readonly store: string;
   readonly signingKey?: Parameters<typeof openFirewall>[0]["signingKey"];
+  readonly secretKey?: string;
   /** The version that clients are told. */
   readonly version: string;
   /** For what cannot be answered, such as a line that is not JSON-RPC. */
