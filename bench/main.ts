@@ -17,6 +17,7 @@ const BENCHMARKS: Readonly<Record<string, readonly string[]>> = {
   runs: [],
   "crowded-scope": [],
   growth: [],
+  prune: [],
 };
 
 const named = process.argv.slice(2);

@@ -5,6 +5,7 @@ import { exportBundle } from "sprag";
 import { verifyConsistency, verifyEvidence } from "sprag/receipts";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { json } from "../cli/command.js";
+import { bytesOf } from "../firewall/erasure-desk.js";
 import { approve, codes } from "../support/shop.js";
 import { postgresUrl, sqlOn } from "../support/stores.js";
 import { openProgram, readJson, WRITTEN_AT } from "./program.js";
@@ -66,6 +67,30 @@ describe.each(VERSIONS)("what version %s stored", (version) => {
     const proof = await firewall.proveConsistency(then, now);
     expect((await verifyConsistency(then, now, { keys, proof })).size).toBe(257);
     expect((await verifyEvidence(exportBundle(firewall), { keys })).statuses.verified).toBe(8);
+    expect(await json("doctor", "--store", store)).toMatchObject({ sound: true });
+  });
+
+  test("a ledger is pruned of all that has ended, and its guarantees hold", async () => {
+    const { firewall, call, bookRoom, ana, refunded, store } = await reopen();
+    const values = /re_done|order\/(done|denied|lifted|declined|ignored)|"first"|2027-01-05T|AGENTS\.md/;
+    const then = await firewall.checkpoint();
+    expect(bytesOf(store)).toMatch(values);
+    const { taken, left } = await ana.prune({ before: WRITTEN_AT + 1 });
+    expect(taken).toMatchObject({ runs: 1, denials: 3 });
+    expect([...new Set(left.map(({ kind }) => kind))].sort()).toEqual(["attempt", "deferredCall", "obligation", "request", "run"]);
+    expect(bytesOf(store).match(values)?.[0]).toBeUndefined();
+
+    expect(codes(await call("done", 100, { key: "first" }))).toEqual(["repeat"]);
+    expect(await call("lost", 10)).toMatchObject({ status: "unknown", replayed: true });
+    expect(codes(await call("denied", 6000))).toEqual(["denied"]);
+    expect((await call("lifted", 6000)).status).toBe("pending");
+    const during = { start: "2027-01-05T10:00Z", end: "2027-01-05T12:00Z" };
+    expect(codes(await bookRoom({ during, pin: "1234" }))).toContain("near_miss");
+    expect((await call("any", 30_000)).reasons).toMatchObject([{ remaining: 40_000 - 11_131 }]);
+    expect([...refunded]).toEqual([]);
+    const now = await firewall.checkpoint();
+    await verifyConsistency(then, now, { keys, proof: await firewall.proveConsistency(then, now) });
+    expect(await verifyEvidence(exportBundle(firewall), { keys })).toMatchObject({ count: 1, erased: 8 });
     expect(await json("doctor", "--store", store)).toMatchObject({ sound: true });
   });
 

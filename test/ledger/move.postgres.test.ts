@@ -1,8 +1,10 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { verifyChain } from "sprag";
+import { owner, verifyChain } from "sprag";
 import { expect, test } from "vitest";
 import { failure, json, sprag } from "../cli/command.js";
+import { faultsIn, openDepot, parcelOf, serve, why } from "../firewall/erasure-desk.js";
+import { keys as ownerKeys, owners } from "../firewall/signed-shop.js";
 import { unpackHost, VERSIONS } from "../formats/samples.js";
 import { codes, openShop } from "../support/shop.js";
 import { all, contentsOf, freshStore, open, scratchFolder, sqlOn } from "../support/stores.js";
@@ -33,12 +35,30 @@ test("every table moves", async () => {
   const rows = await comparable(file);
   expect(Object.keys(rows).filter((table) => rows[table].length === 0)).toEqual([
     "blocked_calls",
+    "erasure_keys",
+    "erasures",
     "settings",
     "unconsumed",
     "unindexed",
   ]);
   expect((await sprag("migrate", "--from", file, "--to", url)).code).toBe(0);
   expect(await comparable(url)).toEqual(rows);
+});
+
+test("erasures move, those from before its owners signed too, and still hold", async () => {
+  const file = join(scratchFolder(), "sprag.db");
+  const desk = await openDepot({ store: file });
+  const { context } = await serve(desk, "Quimbles");
+  await desk.ana.erase({ mission: context.mission }, why);
+  const signed = await desk.worker({ owners });
+  await signed.send(parcelOf("Zarathustra"));
+  await owner(signed.firewall, "ana", { key: ownerKeys.ana }).erase({ mission: "default" }, why);
+  const url = desk.ledger.store;
+  expect((await sprag("migrate", "--from", file, "--to", url)).code).toBe(0);
+  expect(await faultsIn(url)).toEqual([]);
+  const { send } = await desk.worker({ store: url, owners });
+  expect(codes(await send(parcelOf("Quimbles", { cents: 9000 }), context))).toEqual(["denied"]);
+  expect(codes(await send(parcelOf("Zarathustra")))).toEqual(["repeat"]);
 });
 
 test("a ledger moves whole, goes on where it was, and its file stops taking calls", async () => {

@@ -126,6 +126,13 @@ test.each(STATISTICS)(
     dialect.read = (work) => read((connection) => work(watched(connection)));
     dialect.write = (scope, work) => write(scope, (connection) => work(watched(connection)));
     await trade(desk, "B");
+    // An erasure reads whole tables in pages, so only its writes are watched. Later calls look for aliases too.
+    const watchedRead = dialect.read;
+    dialect.read = read;
+    await desk.ana.erase({ mission: "default" }, { reason: "Asked." });
+    dialect.read = watchedRead;
+    desk.clock.advance(2 * DAY);
+    await trade(desk, "D");
 
     const unvisited = Object.keys(PAST).filter(
       (table) => ![...scans.keys()].some((text) => text.includes(`"${table}"`)),

@@ -1,0 +1,91 @@
+// Erasures beside other things: parts of calls, claims that were handed off, deploys, live calls and other erasures.
+import { defineEffect, governed, owner } from "sprag";
+import { begin, finish } from "sprag/host";
+import { describe, expect, test } from "vitest";
+import { z } from "zod";
+import { codes, deny } from "../support/shop.js";
+import { freshStore, open } from "../support/stores.js";
+import { faultsIn, openDepot, parcelOf, rowsWith, why } from "./erasure-desk.js";
+import { keys, owners } from "./signed-shop.js";
+
+const verdictOf = (outcome) =>
+  outcome.reasons || outcome.request ? `${outcome.status} ${codes(outcome)[0]}` : outcome.status;
+
+describe.each([
+  ["plain", {}, {}],
+  ["signed", { owners }, { key: keys.ana }],
+])("with %s owners", (_, options, signing) => {
+  test("a call goes by the target of a part, and its parts are still denied or done", async () => {
+    const send = defineEffect({ type: "send", params: z.object({ to: z.string() }), target: ({ to }) => `inbox/${to}` });
+    const batch = defineEffect({
+      type: "batch",
+      params: z.object({ to: z.array(z.string()) }),
+      implies: ({ to }) => to.map((one) => send({ to: one })),
+    });
+    const rules = [{ name: "press", effect: send, action: "ask", when: ({ params }) => params.to.endsWith("@press") }];
+    const limits = [{ name: "each", effect: send, per: "target", max: 9 }];
+    const ledger = await freshStore();
+    const firewall = await open({ ...ledger, ...options, effects: [send, batch], policy: { default: "allow", rules, limits } });
+    const [one, many] = [send, batch].map((effect) => async (to) =>
+      governed(firewall, { tool: effect.type, effect }, () => {})({ to }));
+    const ana = owner(firewall, "ana", signing);
+    await many(["Quimbles", "bob"]);
+    await deny(ana, await many(["cy", "Quimbles@press"]), { everywhere: true });
+    for (const to of ["Quimbles", "Quimbles@press"]) await ana.erase({ target: `inbox/${to}` }, why);
+    expect(await rowsWith(ledger.store, "Quimbles")).toEqual([]);
+    const outcomes = [await one("Quimbles"), await one("Quimbles@press"), await many(["Quimbles@press"]), await many(["cy"])];
+    expect(outcomes.map(verdictOf)).toEqual(["pending repeat", "blocked denied", "blocked denied", "unverified"]);
+  });
+
+  test("two erasures and live calls at once take each record once, and lose no call", async () => {
+    const limits = [{ name: "each", effect: "parcel.ship", per: "target", max: 12, window: "1d" }];
+    const { send, ana, worker, ledger, depot, clock } = await openDepot({ ...options, ownerKey: signing.key, policy: { limits } });
+    const fill = (tool, mission, from) =>
+      Promise.all(
+        Array.from({ length: 120 }, (_, at) => tool(parcelOf(`C${at % 20}`, { cents: from + at }), { mission, key: `k${at}` })),
+      );
+    await fill(send, "old", 1);
+    clock.advance(1);
+    const other = await worker();
+    const [live, ...results] = await Promise.all([
+      fill(other.send, "new", 1000),
+      ana.prune({ before: clock.now() }),
+      other.ana.erase({ mission: "old" }, why),
+    ]);
+    expect(results[0].taken.attempts + results[1].taken.attempts).toBe(120);
+    expect([new Set(live.map(verdictOf)), depot.shipped.length]).toEqual([new Set(["verified"]), 240]);
+    expect(verdictOf(await send(parcelOf("C7")))).toBe("blocked limit");
+    expect(await rowsWith(ledger.store, '"mission":"old","key":"k')).toEqual([]);
+    expect(await faultsIn(ledger.store)).toEqual([]);
+  });
+});
+
+test("a claim that was handed off is left until its reply, and a reply after its erasure stores nothing", async () => {
+  const { firewall, ship, ana, depot, ledger } = await openDepot();
+  const args = parcelOf("Quimbles");
+  const call = { tool: "ship", server: "post", effect: ship(args), args, context: { callId: "Quimbles-1" } };
+  await begin(firewall, call);
+  const erase = () => ana.erase({ mission: "default" }, why);
+  expect(await erase()).toMatchObject({ taken: { attempts: 0 }, left: [{ kind: "attempt" }] });
+  depot.shipped.push(args);
+  const reply = () => finish(firewall, { callId: "Quimbles-1" }, { result: "Sent to Quimbles." }, { args });
+  const { attemptId } = await reply();
+  await erase();
+  await expect(reply()).rejects.toMatchObject({ code: "attempt_settled", attemptId, mayHaveApplied: true });
+  expect(await rowsWith(ledger.store, "Quimbles")).toEqual([]);
+  expect(await rowsWith(ledger.store, '"key":"#')).toEqual([]);
+  expect(verdictOf(await begin(firewall, call))).toBe("pending repeat");
+});
+
+test("a denial that a deploy filed under a new target blocks no more once it is erased", async () => {
+  const { send, ana, worker, ledger } = await openDepot();
+  await deny(ana, await send(parcelOf("Quimbles", { cents: 9000 })));
+  const params = z.object({ customer: z.string(), street: z.string(), cents: z.number() });
+  const ship = defineEffect({ type: "parcel.ship", params, target: ({ customer }) => `client:${customer}` });
+  const { firewall } = await worker({ effects: [ship], policy: { default: "allow" } });
+  await ana.erase({ mission: "default" }, why);
+  expect(await rowsWith(ledger.store, "Quimbles")).toEqual([]);
+  const post = governed(firewall, { tool: "post", effect: ship }, () => {});
+  const outcomes = [await post(parcelOf("Quimbles", { cents: 9000 })), await post(parcelOf("Quimbles"))];
+  expect(outcomes.map(verdictOf)).toEqual(["blocked denied", "pending near_miss"]);
+});
