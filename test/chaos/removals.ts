@@ -50,7 +50,7 @@ const SAFEGUARDS: readonly Safeguard[] = [
     name: "the denial check at the claim",
     check: "denial",
     file: "packages/kernel/src/checks/denials.ts",
-    find: "covers(denial, effect)",
+    find: "covers({ effect: denied, cover: denial.cover }, effect)",
     replace: "false",
   },
   {
@@ -64,8 +64,8 @@ const SAFEGUARDS: readonly Safeguard[] = [
     name: "the key's replay",
     check: "at_most_once",
     file: "packages/kernel/src/identity.ts",
-    find: 'if (named?.attempt && named.attempt.status !== "failed")',
-    replace: "if (false)",
+    find: 'if (own) return { is: "replay", attempt: own };',
+    replace: "",
   },
   {
     name: "the doubt about a resent attempt",
@@ -182,17 +182,16 @@ const SAFEGUARDS: readonly Safeguard[] = [
   {
     name: "the signature on a grant",
     check: "signature",
-    file: "packages/firewall/src/owners/signed.ts",
-    find: "await usableGrant(this, id, this.tx.now)",
-    replace: "rows.find((row) => row.id === id)",
+    file: "packages/firewall/src/owners/filing.ts",
+    find: "await usableGrant(owners, id, tx.now)",
+    replace: "(await grants.get(tx, id))?.grant",
   },
   {
     name: "the record of a refused read",
     check: "passed_read",
     file: "packages/firewall/src/call/run.ts",
-    find: 'if (early?.action === "pass")',
-    replace:
-      'if (early?.action === "block") return { status: "blocked", ...early };\n  if (early?.action === "pass")',
+    find: "  const ticket = {",
+    replace: '  if (early?.action === "block") return { status: "blocked", ...early };\n  const ticket = {',
   },
   {
     name: "the owner for an opaque effect",

@@ -165,7 +165,9 @@ export class Model {
     const ofMission = books.unfailed().filter((one) => one.mission === mission);
     const latest = ofMission.findLast((one) => sameEffect(one.effect, effect));
     // While the effect's latest attempt is open, only an owner can say that another key is another operation.
-    const ordered = key !== undefined && claim.authority.kind === "answer";
+    // An effect that is meant to recur needs no key for that, if the earlier tool never replied.
+    const recurs = ["notify", "shell"].includes(effect.type) && latest?.reply === undefined;
+    const ordered = (key !== undefined || recurs) && claim.authority.kind === "answer";
     const twin = ofMission.find(
       (one) => (key !== undefined && one.key === key) || (one === latest && isOpen(one) && !ordered),
     );
@@ -238,7 +240,7 @@ export class Model {
     world.count(`settled.${status}${resolvedBy ? "_by_owner" : reply === undefined ? "_by_recovery" : ""}`);
     this.breaker(attempt.scope).feed(attempt, settlement);
     if (status === "failed" && attempt.status === "unknown") books.endWaitsOn(attempt);
-    Object.assign(attempt, { status, actuals: settlement.actuals });
+    Object.assign(attempt, { status, actuals: settlement.actuals, reply: reply ?? attempt.reply });
     books.settlements.push({ attemptId, mission, status, fence });
     this.#move(books, attempt);
     const { type, params } = attempt.effect;
