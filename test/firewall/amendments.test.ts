@@ -118,6 +118,21 @@ describe("an amendment", () => {
   });
 
   test.each([
+    ["denied", ({ bob }, asked) => deny(bob, asked)],
+    ["withdrawn", ({ firewall }, { request }) => firewall.withdraw(request.id)],
+  ])("of an amendment does not run once the first request is %s", async (_, end) => {
+    const desk = await openDesk();
+    const { refundOrder, ana, firewall, shop } = desk;
+    const asked = await refundOrder(large);
+    const request = await amend(ana, asked, { cents: 50_000 });
+    const last = await amend(ana, { request }, { cents: 40_000 });
+    await end(desk, asked);
+    await end(desk, asked);
+    expect((await ana.request(last.id)).status).toBe("withdrawn");
+    expect([await firewall.runApproved({ tools: [refundOrder] }), shop.calls]).toEqual([[], 0]);
+  });
+
+  test.each([
     [{}, "names no param"],
     [{ cent: 1 }, 'Did you mean "cents"'],
     [{ cents: 90_000 }, "changes nothing"],

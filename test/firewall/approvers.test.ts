@@ -4,7 +4,7 @@ import { describe, expect, test } from "vitest";
 import { approve, codes, DAY, deny, HOUR } from "../support/shop.js";
 import { all, open, sqlOn } from "../support/stores.js";
 import { publicOf } from "./signed-shop.js";
-import { large, largeRefunds, MINUTE, openDesk, refusal } from "./support-desk.js";
+import { amend, large, largeRefunds, MINUTE, openDesk, refusal } from "./support-desk.js";
 
 const customers = {
   name: "confirm",
@@ -81,6 +81,14 @@ describe("a rule's approvers", () => {
     expect((await begin(firewall, call, { ask: "host" })).status).toBe("pending");
   });
 
+  test("are joined by the admins when a newer rule names nobody", async () => {
+    const { refundOrder, worker, ana, lena } = await openDesk();
+    await approve(ana, await refundOrder(large));
+    const newer = await worker({ policy: { version: 2, admins: ["lena"] } });
+    await approve(lena, await newer.refundOrder(large));
+    expect((await newer.refundOrder(large)).status).toBe("verified");
+  });
+
   test("grow at the escalation, which rewording does not put off", async () => {
     const { refundOrder, issueCredit, lena, clock, firewall } = await openDesk();
     await refundOrder(large);
@@ -118,6 +126,28 @@ describe("a denial", () => {
     const near = await refundOrder({ ...large, cents: 1 }, ofCarl);
     expect((await approve(carl, near)).status).toBe("pending");
     expect((await approve(bob, near)).status).toBe("approved");
+  });
+
+  test("by finance still stands when a customer, who had said the same, takes that back", async () => {
+    const { refundOrder, carl, ana } = await openDesk({ rules: [largeRefunds, customers] });
+    const asked = await refundOrder(large, ofCarl);
+    const own = await deny(carl, asked);
+    await deny(ana, asked);
+    await carl.lift(own.id);
+    expect(codes(await refundOrder(large, ofCarl))).toEqual(["denied"]);
+  });
+
+  test.each([
+    ["a target", {}],
+    ["no target", { target: undefined, read: undefined, expect: undefined }],
+  ])("by finance is not hidden by a customer's newer ones, on an effect with %s", async (_, effect) => {
+    const { refundOrder, carl, ana } = await openDesk({ rules: [largeRefunds, customers], effect });
+    await amend(ana, await refundOrder(large, ofCarl), { cents: 40_000 });
+    for (const cents of [1, 2, 3, 4])
+      await amend(carl, await refundOrder({ ...large, cents }, ofCarl), { cents: cents * 10 });
+    expect((await approve(carl, await refundOrder({ ...large, cents: 9999 }, ofCarl))).status).toBe(
+      "pending",
+    );
   });
 });
 

@@ -1,4 +1,4 @@
-import { owner } from "sprag";
+import { NotApplied, owner } from "sprag";
 import { describe, expect, test, vi } from "vitest";
 import { approve, DAY, HOUR } from "../support/shop.js";
 import { amend, large, largeRefunds, MINUTE, openDesk, refusal } from "./support-desk.js";
@@ -64,7 +64,50 @@ test("asks again, once, if the target has changed, and runs nothing after an app
   expect([await run(), shop.calls]).toEqual([[], 0]);
 });
 
+describe("a worker that has been overtaken", () => {
+  /** `meanwhile` happens after the worker has found the request, and before it claims. */
+  async function overtaken(meanwhile) {
+    const desk = await openDesk();
+    const { refundOrder, ana, firewall, shop, clock } = desk;
+    const { id } = await approve(ana, await refundOrder(large));
+    await ana.grant({ effect: "payment.refund", maxUses: 9, until: clock.now() + 9 * DAY });
+    const facts = async () => void (await meanwhile(desk, id));
+    return [await firewall.runApproved({ tools: [refundOrder], facts }), await ana.pending(), shop.calls];
+  }
+
+  test("by a withdrawal neither asks again nor runs on a grant", async () =>
+    expect(await overtaken(({ firewall }, id) => firewall.withdraw(id))).toEqual([[], [], 0]));
+
+  test("by the approval's lapse does neither", async () =>
+    expect(await overtaken(({ clock }) => clock.advance(2 * DAY))).toEqual([[], [], 0]));
+
+  test("by another, whose call failed, does not make it again", async () => {
+    const fail = ({ shop, firewall, refundOrder }) => {
+      shop.behave = () => Promise.reject(new NotApplied("Declined."));
+      return firewall.runApproved({ tools: [refundOrder] });
+    };
+    expect(await overtaken(fail)).toEqual([[], [], 1]);
+  });
+});
+
 describe("an amended call", () => {
+  test("that waits behind an unknown attempt is not tried at every poll", async () => {
+    const { refundOrder, ana, firewall, shop } = await openDesk();
+    const asked = await refundOrder(large);
+    shop.behave = () => Promise.reject(new Error("502"));
+    await refundOrder({ ...large, cents: 100 });
+    await amend(ana, asked, { cents: 100 });
+    const stop = new AbortController();
+    const facts = vi.fn();
+    const running = firewall.runApproved({ tools: [refundOrder], facts, signal: stop.signal, pollMs: 1 });
+    await expect.poll(() => facts).toHaveBeenCalled();
+    await approve(ana, await refundOrder({ ...large, orderId: "next" }));
+    await expect.poll(() => shop.calls).toBe(2);
+    stop.abort();
+    await running;
+    expect(facts.mock.calls.filter(([{ amends }]) => amends)).toHaveLength(1);
+  });
+
   test.each([
     ["runs on the arguments of argsFor", undefined, "verified"],
     ["does not run without them", {}, "blocked"],

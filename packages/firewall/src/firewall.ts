@@ -72,7 +72,7 @@ export interface Firewall {
    */
   reconcile(filter?: { readonly scope?: string }): Promise<Reconciled[]>;
   /**
-   * Takes back a request that is moot, and any approval of it that has not been used.
+   * Takes back a request that is moot, and any approval or amendment of it that has not been used.
    *
    * @throws SpragError `request_closed` or `not_found`.
    */

@@ -138,13 +138,17 @@ export async function deny(
   const request = await requestOnceShown(acting, id, digest);
   const { scope, mission, effect } = request;
   const cover = checkCover(options.cover, effect);
-  const standing = await denials.standingOn(tx, id);
-  const same = standing.find(
-    (denial) => !denial.amendment && denial.everywhere === everywhere && sameJson(denial.cover, cover),
-  );
-  if (same && !amendment && (await owners.isInForce(same))) return same;
   const latest = (await owners.request(id)) ?? request;
   const approvers = approversOfDenial(latest, owner, tx.now);
+  // A denial that other owners may lift is no stand-in for this one.
+  const same = (await denials.standingOn(tx, id)).find(
+    (denial) =>
+      !denial.amendment &&
+      denial.everywhere === everywhere &&
+      sameJson(denial.cover, cover) &&
+      sameJson(denial.approvers ?? [], approvers),
+  );
+  if (same && !amendment && (await owners.isInForce(same))) return same;
 
   const given = {
     id: denialId,
@@ -167,11 +171,21 @@ export async function deny(
   for (const open of await findCoveredRequests(tx, denial))
     await requests.save(tx, { ...open, status: "withdrawn" });
   // A "no" to a request that was amended is a "no" to its amendment too.
-  for (const earlier of amendment ? [] : standing) {
-    const amended = earlier.amendment && (await owners.request(earlier.amendment.requestId));
-    if (amended && isOpenRequest(amended)) await requests.save(tx, { ...amended, status: "withdrawn" });
-  }
+  const amended = amendment ? undefined : await lastAmendmentOf(tx, id);
+  if (amended && isOpenRequest(amended)) await requests.save(tx, { ...amended, status: "withdrawn" });
   return denial;
+}
+
+/** What a request has been amended to, through any number of amendments. */
+async function lastAmendmentOf(tx: Transaction, id: string): Promise<ApprovalRequest | undefined> {
+  const seen = new Set<string>();
+  let last = id;
+  while (!seen.has(last)) {
+    seen.add(last);
+    last =
+      (await denials.standingOn(tx, last)).find(({ amendment }) => amendment)?.amendment?.requestId ?? last;
+  }
+  return last === id ? undefined : requests.get(tx, last);
 }
 
 /** Ends a request with no standing denial. */
@@ -195,12 +209,12 @@ export async function decline(
   return declined;
 }
 
-/** The host takes a question back, and with it any approval that has not been used. */
+/** The host takes a question back, and with it any approval or amendment that has not been used. */
 export async function withdraw(tx: Transaction, id: string): Promise<void> {
-  const request = await requestIn(tx, id);
+  const request = (await lastAmendmentOf(tx, id)) ?? (await requestIn(tx, id));
   if (request.status === "withdrawn") return;
   if (!isOpenRequest(request)) throw closed(request);
-  await tx.append(request.mission, { type: "withdrawn", requestId: id });
+  await tx.append(request.mission, { type: "withdrawn", requestId: request.id });
   await requests.save(tx, { ...request, status: "withdrawn" });
 }
 

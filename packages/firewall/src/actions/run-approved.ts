@@ -13,7 +13,7 @@ import {
   SpragError,
   stillLasts,
 } from "@sprag/core";
-import { attempts, deadlines, WHOLE_LEDGER } from "@sprag/ledger";
+import { attempts, deadlines, requests, WHOLE_LEDGER } from "@sprag/ledger";
 import { outcomeOf, withReceipt } from "../call/settle.js";
 import { RESUMABLE, type Resumable, type StoredCall, storedCall } from "../call/stored-call.js";
 import type { Engine } from "../engine/engine.js";
@@ -168,12 +168,14 @@ export class ApprovedCalls {
       return;
     const { status } = made?.attempt ?? {};
     const hasEnded = made && status !== "running" && status !== "unknown";
-    const outcome = hasEnded
-      ? await outcomeOf(engine, { ...made, replayed: true })
-      : await this.#make(request);
-    // Another worker came first, and will tell its own host.
-    if (!outcome || outcome.status === "in_progress" || (!made && "replayed" in outcome && outcome.replayed))
-      return;
+    let outcome = hasEnded ? undefined : await this.#make(request);
+    if (made && status !== "running") outcome ??= await outcomeOf(engine, { ...made, replayed: true });
+    if (!outcome || outcome.status === "in_progress") return;
+    if (!made && "replayed" in outcome && outcome.replayed) {
+      // Either another worker came first and will tell its own host, or an unknown attempt stands in the way.
+      const latest = await engine.read(scope, (tx) => requests.get(tx, id));
+      return latest?.status === "approved" ? this.#putOff(request) : undefined;
+    }
 
     const gist = JSON.stringify([
       outcome.status,
@@ -208,11 +210,15 @@ export class ApprovedCalls {
     );
   }
 
+  /** It gives nothing if the approval has ended on the way. */
   async #make(request: ApprovalRequest): Promise<Outcome | undefined> {
     const facts = await this.options.facts?.(request);
     let stored: StoredCall | undefined;
     for (const tool of this.tools) stored ??= await storedCall(tool, request, { facts });
-    return stored?.run(stored.call, { requestId: request.id, unattended: true });
+    return stored?.run(stored.call, { requestId: request.id, unattended: true }).catch((error) => {
+      if (error instanceof SpragError && error.code === "request_closed") return undefined;
+      throw error;
+    });
   }
 
   /** A block may clear while the approval lasts, and an idempotent effect may be sent again. */

@@ -1,4 +1,4 @@
-import { type ApprovalRequest, liveApprovals, sameJson } from "@sprag/core";
+import { type ApprovalRequest, type Approvers, liveApprovals, sameJson } from "@sprag/core";
 import { asksAbout, namesAnybody, requestDigest } from "@sprag/kernel";
 import { requests, type Transaction } from "@sprag/ledger";
 import type { Engine } from "../engine/engine.js";
@@ -29,7 +29,7 @@ export async function recordRequest(
     .find((open) => asksAbout(open, inquiry, verdict.related));
   // A looser policy takes neither a quorum nor approvers away from a request.
   const quorum = Math.max(verdict.quorum, same?.quorum ?? 1);
-  const approvers = namesAnybody(verdict.approvers) ? verdict.approvers : same?.approvers;
+  const approvers = approversToAsk(verdict.approvers, same);
   if (same?.status === "pending" && same.quorum === quorum && sameJson(same.approvers, approvers)) {
     await owners.restore(same);
     return same;
@@ -59,4 +59,15 @@ export async function recordRequest(
   await requests.ask(tx, request);
   await fileRequest(tx, request);
   return request;
+}
+
+/** A request keeps its approvers where the policy names nobody. If their word has fallen short, the admins join them. */
+function approversToAsk(
+  needed: readonly Approvers[],
+  same: ApprovalRequest | undefined,
+): readonly Approvers[] | undefined {
+  if (namesAnybody(needed)) return needed;
+  const kept = same?.approvers;
+  if (!kept || same.status !== "approved") return kept;
+  return [...kept, ...needed.filter((one) => !kept.some((other) => sameJson(one, other)))];
 }

@@ -96,6 +96,7 @@ export async function claim(
     if (engine.keyring.isDue) await engine.keyring.refresh(tx);
     const decision = await decideIn(engine, tx, call, prior, read, flags);
     if (goal === "evaluate") return { status: "decided", decision };
+    if (call.unattended) requireApproval(call, decision);
     const refusal = await recordRefusal(engine, tx, call, decision);
     if (engine.policy.version > tx.highestPolicyVersion) await adoptPolicy(tx, engine.policy);
     if (goal === "authorize") return { status: "decided", decision, refusal };
@@ -106,6 +107,16 @@ export async function claim(
   const first = call.local ? undefined : opening;
   if (goal === "evaluate") return { value: await engine.read(scope, work, first), events: [] };
   return engine.commit(scope, work, first).catch((error) => lookUpClaim(engine, scope, error));
+}
+
+/**
+ * Nobody wants an unattended call but for its approval. If that has ended since its worker looked, the call must
+ * neither ask again nor run on other authority.
+ */
+function requireApproval({ requestId }: ValidCall, { verdict, facts }: Decision): void {
+  if (verdict.action === "replay" || verdict.action === "resend") return;
+  if (!facts.requests.some(({ id, status }) => id === requestId && status === "approved"))
+    throw new SpragError("request_closed", `The request ${requestId} is no longer approved.`);
 }
 
 async function recordRefusal(

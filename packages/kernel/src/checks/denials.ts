@@ -1,5 +1,5 @@
 import { type Effect, isOpenRequest, type Reason } from "@sprag/core";
-import { keyOfName, keysToLookUp } from "../facts/denial-index.js";
+import { keyOfName, keysOfNear, keysToLookUp } from "../facts/denial-index.js";
 import { covers, isNearMiss } from "../facts/denial-reach.js";
 import type { FoundDenial, Needs } from "../facts/facts.js";
 import type { Inquiry } from "../facts/inquiry.js";
@@ -28,14 +28,16 @@ export const denials: Check<"denials" | "requests"> = {
 };
 
 /** A denial of what lies in a folder is filed under the folder too, so the entries need no keys of their own. */
-function searchFor({ call, readings = [], isUnmapped }: Inquiry): Needs["denials"] {
+function searchFor({ call, policy, readings = [], isUnmapped }: Inquiry): Needs["denials"] {
   const effects = [call, ...readings.filter(({ inFolder }) => !inFolder)].map(({ effect }) => effect);
   const hasEntries = readings.some(({ inFolder }) => inFolder);
   const each = effects.map((effect) => keysToLookUp(effect, call.mission, hasEntries));
   const names = isUnmapped ? namesIn(call.effect) : [];
+  // Where there are admins, each denial has approvers of its own, so a newer one does not speak for an older.
+  const near = policy.admins ? effects.flatMap(keysOfNear) : [];
   return {
     effects,
-    all: each.flatMap((keys) => keys.all),
+    all: [...each.flatMap((keys) => keys.all), ...near],
     newest: [
       ...each.flatMap((keys) => keys.newest),
       ...(names.length > MAX_NAMES ? ["any"] : names.map(keyOfName)),

@@ -83,19 +83,27 @@ export function keysToFile(denial: Pick<Denial, "effect" | "cover" | "mission" |
   ];
 }
 
+/** The keys of the denials that an effect comes close to, or may be a way around. */
+export function keysOfNear(effect: Effect): string[] {
+  return [
+    keyOfUntargeted(effect.type),
+    ...effect.targets.map((target) => `inside:${target}`),
+    ...[...effect.targets, ...placesAbove(effect)].map((target) => `target:${target}`),
+    ...(effect.opaque ? ["any"] : []),
+  ];
+}
+
 /** The index keys to look up for an effect. With `entries`, it also acts on all that lies in its folders. */
 export function keysToLookUp(effect: Effect, mission: string, entries = false): DenialKeys {
   const inside = [keyOfUntargeted(effect.type), ...effect.targets.map((target) => `inside:${target}`)];
   return {
     all: [...keysOfCovered(effect), ...(entries ? [keyOfType(effect.type), ...inside] : [])],
     newest: [
-      ...inside,
-      ...[...effect.targets, ...placesAbove(effect)].map((target) => `target:${target}`),
+      ...keysOfNear(effect),
       ...effect.targets.map((target) => `asked:${mission}:${target}`),
       // These two find a denial that was given under another version of the effect.
       `kind:${effect.type}`,
       ...namesOf(effect).map(keyOfName),
-      ...(effect.opaque ? ["any"] : []),
     ],
   };
 }
