@@ -93,7 +93,7 @@ async function call(stage: SimulatedStage, host: SimulatedHost, intent: Intent, 
 
   // The request may since have been worded again by another tool, under another key. A run's is for its outbox to resume.
   const latest = request && [...model.books(scope).asked.values()].findLast(({ id }) => id === request.id);
-  if (way === "resume" && latest && !latest.args.deferredAs && kind !== "rotate") {
+  if (way === "resume" && latest && !latest.args?.deferredAs && kind !== "rotate") {
     world.count("reached.resumed");
     const resumable = governed(firewall, { ...spec, tool: latest.tool, effect }, (_, attempt) => {
       const { key, authority } = model.books(scope).attempts.get(attempt.id) ?? {};
@@ -102,9 +102,9 @@ async function call(stage: SimulatedStage, host: SimulatedHost, intent: Intent, 
     });
     try {
       // A webhook is sometimes delivered twice.
-      if (random.chance(0.2)) await resumable.resume(request.id);
+      if (random.chance(0.2)) await resumable.resume(request.id, { facts: {} });
       run.started = false;
-      return await resumable.resume(request.id);
+      return await resumable.resume(request.id, { facts: {} });
     } catch (error) {
       // It was reworded once more on the way. The agent makes the call itself.
       if (error.code !== "not_found" || !error.message.includes("It belongs to the tool")) throw error;

@@ -21,6 +21,20 @@ export const COOL_DOWN_MS = 150;
 /** A run that changes this many files needs an owner. */
 export const LARGE_RUN_FILES = 10;
 
+export const REQUEST_MS = 700;
+/** How long a request waits for finance, and after how long it escalates. */
+export const LARGE_REQUEST_MS = 500;
+export const ESCALATION_MS = 200;
+export const FINANCE = ["ana", "bob"];
+export const ESCALATES_TO = "erin";
+export const ADMIN = "lena";
+/** Each mission's customer. */
+export const CUSTOMERS = { m1: "carl", m2: "dora", m3: "dora" };
+export const EVERYBODY = [...FINANCE, ESCALATES_TO, ADMIN, "carl", "dora"];
+export const needsFinance = ({ amount }) => amount === 4;
+export const needsCustomer = ({ amount, cell }) =>
+  amount === 3 || (amount === 4 && ["a", "db", "inbox"].includes(cell));
+
 /** Every effect but `peek` adds an amount to a named cell of the target. They differ in what the firewall is told of them. */
 export const KINDS = [
   "pay",
@@ -90,12 +104,38 @@ export interface PolicyVariant {
   readonly observe?: boolean;
   /** Whatever is not denied is allowed, but for a large run. */
   readonly loose?: boolean;
+  /** Requests expire within a history's time. */
+  readonly expiry?: boolean;
+  /** There is an admin, and rules name their approvers. `quorum` is that of finance. */
+  readonly approvers?: { readonly quorum: number };
 }
 
 export const PLAIN_POLICY: PolicyVariant = { version: 1 };
 
-const policyFor = ({ version, breaker, observe, loose }: PolicyVariant) => ({
+const rulesWithApprovers = (quorum: number) => [
+  {
+    name: "confirm",
+    effect: [...KINDS],
+    action: "ask",
+    when: ({ params }) => needsCustomer(params),
+    approvers: ({ mission }) => CUSTOMERS[mission],
+  },
+  {
+    name: "large",
+    effect: [...KINDS],
+    action: "ask",
+    when: ({ params }) => needsFinance(params),
+    approvers: ["finance"],
+    quorum,
+    expires: LARGE_REQUEST_MS,
+    escalate: { after: ESCALATION_MS, to: [ESCALATES_TO] },
+  },
+];
+
+const policyFor = ({ version, breaker, observe, loose, expiry, approvers }: PolicyVariant) => ({
   version,
+  ...(expiry && { requestTtl: REQUEST_MS }),
+  ...(approvers && { groups: { finance: FINANCE }, admins: [ADMIN] }),
   mode: observe ? "observe" : "enforce",
   approvalTtl: APPROVAL_MS,
   pass: ["peek"],
@@ -113,6 +153,7 @@ const policyFor = ({ version, breaker, observe, loose }: PolicyVariant) => ({
       action: "ask",
       when: ({ before }) => !loose && before.total > TRUSTED_TOTAL,
     },
+    ...(approvers && !loose ? rulesWithApprovers(approvers.quorum) : []),
     { name: "jobs", effect: "sprag.obligation.*", action: "allow" },
     {
       name: "large-runs",
@@ -149,10 +190,10 @@ function fixedKey(byte: string) {
 }
 
 export const SIGNING_KEY = fixedKey("07");
-/** Where owners sign, this one does it all. */
-export const OWNER = "ana";
-export const OWNER_KEY = fixedKey("08");
-export const OWNERS = { [OWNER]: { kty: OWNER_KEY.kty, crv: OWNER_KEY.crv, x: OWNER_KEY.x } };
+export const OWNER_KEYS = Object.fromEntries(EVERYBODY.map((name, index) => [name, fixedKey(`1${index}`)]));
+export const OWNERS = Object.fromEntries(
+  Object.entries(OWNER_KEYS).map(([name, { kty, crv, x }]) => [name, { kty, crv, x }]),
+);
 
 export function workerOptions(effects: ReturnType<typeof defineEffects>, variant = PLAIN_POLICY) {
   return {

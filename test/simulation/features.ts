@@ -19,17 +19,25 @@ export interface Features {
   /** Calls that begin in one process and finish in another. */
   readonly hooks?: boolean;
   readonly runs?: boolean;
+  /** Owners decline and amend too, hosts withdraw, requests expire, and workers are in `runApproved`. */
+  readonly answers?: boolean;
+  /** Rules name approvers, and everybody tries to answer everything. */
+  readonly approvers?: PolicyVariant["approvers"];
 }
 
 export function drawFeatures(random: Random): Features {
   const runs = random.chance(0.18);
+  const answers = random.chance(0.4);
+  const approvers = answers && random.chance(0.75) ? { quorum: random.pick([1, 2]) } : undefined;
   return {
     runs,
+    answers,
+    approvers,
     breaker: random.chance(0.25),
     deploys: random.chance(0.15),
-    signed: random.chance(0.2),
+    signed: random.chance(answers ? 0.3 : 0.2),
     observers: random.chance(0.18) ? random.pick([["w1", "w2", "w3"], ["w2"]]) : [],
-    loose: random.chance(runs ? 0.7 : 0.1) ? ["w2"] : [],
+    loose: random.chance(runs ? 0.7 : answers ? 0.3 : 0.1) ? ["w2"] : [],
     versions: random.chance(0.18),
     reads: random.chance(0.18),
     hooks: random.chance(0.25),
@@ -42,5 +50,7 @@ export function policyOf(features: Features, worker: string, version: number): P
     breaker: features.breaker,
     observe: features.observers?.includes(worker),
     loose: features.loose?.includes(worker),
+    expiry: features.answers,
+    approvers: features.approvers,
   };
 }

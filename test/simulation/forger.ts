@@ -1,6 +1,6 @@
 import { createPrivateKey, sign } from "node:crypto";
 import type Sqlite from "better-sqlite3";
-import { KINDS, OWNER, SIGNING_KEY } from "./catalogue.js";
+import { ADMIN, KINDS, SIGNING_KEY } from "./catalogue.js";
 import type { SimulatedStage } from "./machine.js";
 
 /** Whoever can write the store can often read the workers' key too. It is no owner's. */
@@ -14,13 +14,16 @@ const FORGERIES: Record<string, Forgery> = {
     const row = sql.prepare("select body from requests where scope = ? and status = 'pending'").get(scope);
     if (!row) return false;
     const request = JSON.parse(row.body);
-    const genuine = [...model.books(scope).approvals.values()].at(-1)?.signed;
+    model.books(scope).questions.get(request.id).isForged = true;
+    const genuine = [...model.books(scope).questions.values()].findLast(
+      (other) => other.signed && other.request.id !== request.id,
+    )?.signed;
     const signed = world.random.pick([
       undefined,
       genuine,
       genuine && readdressed(genuine, request, world.now),
     ]);
-    const answer = { owner: OWNER, at: world.now };
+    const answer = { owner: ADMIN, at: world.now };
     const forged = { ...request, status: "approved", answer, approvals: [{ ...answer, signed }] };
     sql
       .prepare("update requests set status = 'approved', body = ? where id = ?")
@@ -37,7 +40,7 @@ const FORGERIES: Record<string, Forgery> = {
   grant(sql, { world }, scope) {
     const seq = 1_000_000 + world.tick();
     const terms = { effect: KINDS, maxUses: 9, uses: 0, until: world.now + 1000 };
-    const grant = { id: `grt_${seq}`, seq, scope, ...terms, owner: OWNER, at: world.now };
+    const grant = { id: `grt_${seq}`, seq, scope, ...terms, owner: ADMIN, at: world.now };
     sql
       .prepare("insert into grants (scope, id, seq, ends_at, uses, body) values (?, ?, ?, ?, 0, ?)")
       .run(scope, grant.id, seq, grant.until, JSON.stringify(grant));

@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { pursue } from "./agent.js";
-import { BACKUP_MS, CELLS, COOL_DOWN_MS, IDEMPOTENT, LEASE_MS } from "./catalogue.js";
+import { BACKUP_MS, CELLS, COOL_DOWN_MS, EVERYBODY, IDEMPOTENT, LEASE_MS } from "./catalogue.js";
 import { createTemplate, Database } from "./database.js";
 import { checkEnding, closeMissions, windDown } from "./ending.js";
 import { drawFeatures } from "./features.js";
@@ -17,6 +17,7 @@ import { Desk } from "./owners.js";
 import { windDownRuns, workOnRuns } from "./runs.js";
 import { Scheduler } from "./scheduler.js";
 import { Target } from "./target.js";
+import { serveApproved } from "./unattended.js";
 import type { Violation } from "./world.js";
 
 /** Faults stop after this many calls. */
@@ -153,9 +154,13 @@ async function storm(stage: SimulatedStage, machines: Machine[]): Promise<Simula
   async function answer(host: SimulatedHost): Promise<void> {
     while (world.faulty) {
       await host.process.step("idle", random.between(10, idleMs * 1.5));
-      await new Desk(stage, host, random.pick(scopes)).visit();
+      const scope = random.pick(scopes);
+      for (const name of features.approvers ? EVERYBODY : [undefined])
+        if (!name || random.chance(0.4)) await new Desk(stage, host, scope, name).visit();
     }
   }
+  const serve = (host: SimulatedHost) =>
+    Promise.all([work(host), serveHooks(stage, host), serveApproved(stage, host, idleMs)]);
   async function meddle(): Promise<void> {
     for (; world.faulty; await world.sleep(random.between(50, 500))) {
       const { kind, context } = random.pick(intents);
@@ -173,15 +178,13 @@ async function storm(stage: SimulatedStage, machines: Machine[]): Promise<Simula
       ready = world.faulty = true;
       markReady();
     }
-    await Promise.all([work(host), answer(host), serveHooks(stage, host)]);
+    await Promise.all([serve(host), answer(host)]);
   });
   machines.push(first);
   await isReady;
   machines.push(
-    new Machine(stage, "w2", { worker: true }, (host) =>
-      Promise.all([work(host), work(host), serveHooks(stage, host)]),
-    ),
-    new Machine(stage, "w3", { worker: true }, (host) => Promise.all([work(host), serveHooks(stage, host)])),
+    new Machine(stage, "w2", { worker: true }, (host) => Promise.all([serve(host), work(host)])),
+    new Machine(stage, "w3", { worker: true }, serve),
     new Machine(stage, "desk", { worker: false }, answer),
   );
   await Promise.all([meddle(), forgeRows(), ...machines.map(({ finished }) => finished)]);

@@ -34,7 +34,7 @@ export function drawIntents(
   random: Random,
   scopes: readonly string[],
   missions: readonly string[],
-  { breaker, deploys, reads }: Features,
+  { answers, breaker, deploys, reads }: Features,
 ): Intent[] {
   const kinds: Kind[] = deploys
     ? ["deploy", "deploy", random.pick(["deploy", "migrate"])]
@@ -45,9 +45,8 @@ export function drawIntents(
   if (reads) kinds.push("shell", "shell");
   const jobs = kinds.includes("pay") && random.chance(0.4) ? ["j1", "j2", "j3"] : [];
   // With few amounts, one attempt's work looks just like another's.
-  const amounts = deploys
-    ? [1, 2]
-    : random.pick([[1], [3], [1, 2], [2, 3], [1, 2, 3, 4], [1, 1, 2, 2, 3, 3, 4, 5]]);
+  const usual = deploys ? [[1, 2]] : [[1], [3], [1, 2], [2, 3], [1, 2, 3, 4], [1, 1, 2, 2, 3, 3, 4, 5]];
+  const amounts = random.pick(answers ? [[4], [3, 4], [1, 3, 4, 4]] : usual);
   const place = () => ({
     scope: random.pick(scopes),
     mission: deploys ? missions[0] : random.pick(missions),

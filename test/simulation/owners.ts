@@ -1,7 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
 import { owner, SpragError } from "sprag";
-import { CAPACITY, OWNER, OWNER_KEY } from "./catalogue.js";
-import type { Books } from "./model/books.js";
+import { ADMIN, CAPACITY, EVERYBODY, OWNER_KEYS } from "./catalogue.js";
+import { type Books, isLocal } from "./model/books.js";
+import { amendmentsOf } from "./model/requests.js";
 import type { Host, Stage } from "./stage.js";
 
 /** What an owner may be told for acting on a view that has gone out of date, or while the store is down. */
@@ -12,6 +13,7 @@ const EXPECTED = [
   "attempt_live",
   "attempt_settled",
   "mission_unresolved",
+  "not_an_approver",
 ];
 
 /** An owner in one scope. Whatever the firewall acknowledges to one must be durable. */
@@ -22,10 +24,12 @@ export class Desk {
     private readonly stage: Stage,
     private readonly host: Host,
     private readonly scope: string,
+    name = stage.features.signed || stage.features.approvers ? ADMIN : host.process.name,
   ) {
-    this.#owner = stage.features.signed
-      ? owner(host.firewall, OWNER, { scope, key: OWNER_KEY })
-      : owner(host.firewall, host.process.name, { scope });
+    this.#owner = owner(host.firewall, name, {
+      scope,
+      key: stage.features.signed ? OWNER_KEYS[name] : undefined,
+    });
   }
 
   /** One visit, at which the owner does what there is to do, and sometimes more. */
@@ -34,21 +38,29 @@ export class Desk {
     const { random } = stage.world;
     const sometimes = async (probability: number, list: () => unknown, act: (item) => Promise<void>) => {
       const items = random.chance(probability) ? await list() : [];
-      if (items.length > 0) await act(random.pick(items));
+      if (items.length > 0) await act(random.pick(items)).catch(this.#refused);
     };
+    const earlier = () => stage.requests.filter((one) => one.scope === scope);
     try {
       if (random.chance(0.15)) await host.firewall.reconcile({ scope });
-      if (random.chance(stage.temper.resolves)) await this.resolveOne();
-      for (const request of await this.#owner.pending()) {
+      if (random.chance(stage.temper.resolves)) await this.resolveOne().catch(this.#refused);
+      const mine = stage.features.approvers && random.chance(0.5);
+      for (const request of await this.#owner.pending({ mine })) {
         await host.process.step("deciding", random.between(0, 30));
-        await (random.chance(stage.temper.denies) ? this.#deny(request) : this.approve(request));
+        await this.#answer(request).catch(this.#refused);
+      }
+      if (stage.features.answers) {
+        // An answer may come from a page that was left open, long after its request has ended.
+        await sometimes(0.15, earlier, (one) => this.#answer(one));
+        await sometimes(0.06, earlier, ({ id }) => this.#withdraw(id));
+        await sometimes(
+          0.2,
+          () => host.firewall.attention({ scope }),
+          (entry) => this.#review(entry),
+        );
       }
       // A change of mind, about a request that may be approved, running or done by now.
-      await sometimes(
-        stage.temper.denies / 3,
-        () => stage.requests.filter((one) => one.scope === scope),
-        (one) => this.#deny(one),
-      );
+      await sometimes(stage.temper.denies / 3, earlier, (one) => this.#deny(one));
       await sometimes(0.12, this.#owner.denials, ({ id }) => this.#lift(id));
       await sometimes(
         stage.features.signed ? 0.3 : 0.12,
@@ -62,18 +74,42 @@ export class Desk {
         (mission) => this.close(mission),
       );
     } catch (error) {
-      if (!(error instanceof SpragError) || !EXPECTED.includes(error.code)) throw error;
-      stage.world.count(`owner_refused.${error.code}`);
+      this.#refused(error);
     }
+  }
+
+  readonly #refused = (error: unknown): void => {
+    if (!(error instanceof SpragError) || !EXPECTED.includes(error.code)) throw error;
+    this.stage.world.count(`owner_refused.${error.code}`);
+  };
+
+  async #answer(request): Promise<void> {
+    const { world, features, temper } = this.stage;
+    const { random } = world;
+    if (random.chance(features.approvers ? temper.denies / 3 : temper.denies)) return this.#deny(request);
+    if (!features.answers) return this.#approveAlone(request);
+    if (random.chance(0.08)) return this.#decline(request);
+    if (random.chance(0.3) && !isLocal(request.effect)) return this.#amend(request);
+    if (random.chance(0.7)) return this.#approveAlone(request);
   }
 
   declareCapacity(): Promise<void> {
     return this.#owner.setCapacity({ budget: { capacity: CAPACITY } });
   }
 
-  async approve({ id, digest }): Promise<void> {
+  /** Has a request approved, by all whose word it needs. */
+  async approve(request): Promise<void> {
+    const { stage, host, scope } = this;
+    if (!stage.features.answers) return this.#approveAlone(request);
+    for (const name of stage.features.approvers ? EVERYBODY : [undefined])
+      await new Desk(stage, host, scope, name).#approveAlone(request).catch(this.#refused);
+  }
+
+  async #approveAlone({ id, digest }): Promise<void> {
     await this.#owner.approve(id, { digest });
-    this.#acknowledged(`the approval of ${id}`, ({ approvals }) => approvals.get(id)?.digest === digest);
+    this.#acknowledged(`the approval of ${id}`, ({ questions }) =>
+      questions.get(id).approvedDigests.has(digest),
+    );
   }
 
   /** It returns false if no request was pending. */
@@ -117,6 +153,44 @@ export class Desk {
     this.#acknowledged(`the denial of ${id}`, ({ denials }) => {
       const kept = denials.get(denial.id);
       return isDeepStrictEqual([kept?.requestId, kept?.cover, kept?.everywhere], [id, cover, everywhere]);
+    });
+  }
+
+  async #decline({ id, digest }): Promise<void> {
+    await this.#owner.decline(id, { digest, reason: "Not this one." });
+    this.#acknowledged(`the decline of ${id}`, ({ questions }) => questions.get(id).ending);
+  }
+
+  /** Sometimes the agent takes up the suggestion, with its old key or with none. */
+  async #amend({ id, digest, effect, mission, key }): Promise<void> {
+    const { world, intents } = this.stage;
+    const { random } = world;
+    const amount = random.pick([1, 1, 2, 3, 4, 4, 5].filter((other) => other !== effect.params.amount));
+    const amended = await this.#owner.amend(id, { digest, params: { amount } });
+    this.#acknowledged(`the amendment of ${id}`, ({ questions }) => questions.has(amended.id));
+    this.stage.requests.push(amended);
+    const intent = intents.find(
+      ({ kind, params }) => kind === effect.type && params.cell === effect.params.cell,
+    );
+    if (!intent || random.chance(0.3)) return;
+    const context = { scope: this.scope, mission, key: intent.context.key === key ? key : undefined };
+    intents.push({ kind: intent.kind, params: { ...intent.params, amount }, context, request: amended });
+  }
+
+  /** This is the host's doing, and no owner's. */
+  async #withdraw(id: string): Promise<void> {
+    const { world } = this.stage;
+    await this.host.firewall.withdraw(id, { scope: this.scope });
+    this.#acknowledged(`the withdrawal of ${id}`, (books) =>
+      [books.questions.get(id), ...amendmentsOf(books, id)].every((one) => !one.isOpen(world.now)),
+    );
+  }
+
+  async #review({ kind, id }): Promise<void> {
+    if (kind !== "expired" && kind !== "lapsed") return;
+    await this.#owner.review(id, { note: "Seen." }).catch((error) => {
+      // Somebody may have denied it since.
+      if (error.code !== "invalid_argument") throw error;
     });
   }
 

@@ -12,7 +12,8 @@ export interface Stage {
   readonly features: Features;
   readonly scopes: readonly string[];
   readonly missions: readonly string[];
-  readonly intents: readonly Intent[];
+  /** An amendment adds to them. */
+  readonly intents: Intent[];
   readonly temper: ReturnType<typeof drawTemper>;
   /** Every request and receipt that a caller or an owner was given. */
   readonly requests: { scope: string; id: string; digest: string }[];

@@ -1,9 +1,19 @@
 import { isDeepStrictEqual } from "node:util";
-import { APPROVAL_MS, IDEMPOTENT, IDEMPOTENT_MS } from "../catalogue.js";
+import { ESCALATES_TO, IDEMPOTENT, IDEMPOTENT_MS } from "../catalogue.js";
 import type { World } from "../world.js";
+import {
+  ADMINS,
+  type Panel,
+  panelsByRules,
+  panelsShown,
+  sitsOn,
+  unsatisfied,
+  type Word,
+} from "./approvers.js";
 import { type Books, forbids, isNear, isPromotion, operationOf, sameEffect } from "./books.js";
 import { hasBackup } from "./budgets.js";
 import { checkPolicy, ruling } from "./policy.js";
+import { checkUnattended, questionsAbout } from "./requests.js";
 
 /** `event` is the claim itself, or a resend of it. */
 function checkNotBarred(world: World, books: Books, claim, event): void {
@@ -47,29 +57,62 @@ export function checkAuthority(world: World, books: Books, claim): void {
   const near = books.denialsIn(mission).filter((denial) => opaque || isNear(denial, effect));
   const blockedAt = (opaque && books.ruleBlocks.get(mission)) || 0;
   if (blockedAt > 0) world.count("reached.opaque_after_block");
+  checkUnattended(world, books, claim, at);
+  const questions = questionsAbout(books, claim);
+  const amendments = questions.filter((one) => one.request.amends && one.isOpen(at));
+  // What an owner approved in place of an effect is no way around the denial of that effect.
+  const around = near.filter(
+    ({ amendment }) => !amendments.includes(books.questions.get(amendment?.requestId)),
+  );
+  const panels = [
+    ...panelsByRules(claim, writer),
+    ...around.map(({ panel }) => panel),
+    ...amendments.flatMap(({ inherited }) => inherited),
+  ];
+  const mustBeEntitled = (words: readonly Word[], more: readonly Panel[] = []) => {
+    if (!writer.approvers) return;
+    // What only the ledger asks goes to an admin, or to somebody who was asked about the effect before.
+    const asked = [ADMINS, ...panels, ...questions.flatMap(({ request }) => panelsShown(request))];
+    const answered = words.some((word) => asked.some((panel) => sitsOn(panel, word)));
+    must(answered, "and nobody who was asked said yes", "approver");
+    const lacking = unsatisfied([...panels, ...more], words);
+    must(!lacking, `without the word of ${JSON.stringify(lacking)}`, "approver");
+  };
+
   if (authority.kind === "answer") {
-    const approval = books.approvals.get(authority.requestId);
-    must(approval?.digest === authority.digest, "which no owner gave");
-    if (!approval) return;
-    const { request } = approval;
-    must(!approval.spent, "which was spent", "overdrawn");
-    must(!approval.voided, "which was void");
-    must(at < approval.at + APPROVAL_MS, "which had expired");
-    const asked = ["mission", "actor", "tool", "args", "effect", "expected", "obligation"];
-    const other = asked.find((name) => !isDeepStrictEqual(request[name], claim[name]));
+    const question = books.questions.get(authority.requestId);
+    const { request, ending, approvedAt } = question ?? {};
+    must(request?.digest === authority.digest && approvedAt.size > 0, "which no owner gave");
+    if (!question) return;
+    must(ending !== "spent", "which was spent", "overdrawn");
+    must(!ending, `which was ${ending}`);
+    const words = question.words(at);
+    must(words.length > 0, "which had lapsed", "expiry");
+    mustBeEntitled(words, question.panels);
+    // An amendment names an effect, and no wording.
+    const wording = request.amends ? [] : ["actor", "tool", "args", "expected", "obligation"];
+    const other = ["mission", "effect", ...wording].find(
+      (name) => !isDeepStrictEqual(request[name], claim[name]),
+    );
     must(!other, `which was for another ${other}`);
     const unseen = doubts.find((id) => !request.earlier.some((shown) => shown.attemptId === id));
     must(!unseen, `whose owner was not shown ${unseen}`);
     if (doubts.length > 0) world.count("reached.approved_beside_earlier_attempt");
-    approval.spent = true;
+    if (request.amends) world.count("reached.ran_amended");
+    if (words.length > 1) world.count("reached.ran_on_several_words");
+    if (words.some(({ owner }) => owner === ESCALATES_TO)) world.count("reached.ran_escalated");
+    question.ending = "spent";
     return;
   }
 
+  must(!questions.some(({ ending }) => ending === "declined"), "but an owner has declined it", "decline");
+  must(amendments.length === 0, "but it runs only on its amendment", "approver");
   must(doubts.length === 0, `but ${doubts} needed an owner`, earlier ? "at_most_once" : "authority");
   if (authority.kind === "grant") {
     const grant = books.grants.get(authority.grantId);
     must(isInForce(grant, at), "which was not in force");
     if (!grant) return;
+    mustBeEntitled([{ owner: grant.owner, waitedMs: 0 }]);
     must(++grant.uses <= grant.maxUses, "which was used up", "overdrawn");
     must(grant.effect.includes(effect.type) && (grant.mission ?? mission) === mission, "which is for others");
     must(effect.params.amount <= (grant.where?.amount.max ?? Number.POSITIVE_INFINITY), "which is for less");
@@ -118,12 +161,4 @@ export function checkResend(world: World, books: Books, attempt, event): void {
     "authority",
     `${attemptId} was sent again with no owner's word in force`,
   );
-}
-
-/** An owner who has said yes is not asked the same thing again while that answer stands. */
-export function checkNotAnswered(world: World, books: Books, request, at: number): void {
-  for (const [id, approval] of books.approvals) {
-    const stands = !approval.spent && !approval.voided && at < approval.at + APPROVAL_MS;
-    world.check(!stands || approval.digest !== request.digest, "lost_answer", `${id} was asked again`);
-  }
 }

@@ -10,7 +10,8 @@ export class Books {
   readonly attempts = new Map();
   /** Each wording that an owner was shown, by request and digest. */
   readonly asked = new Map();
-  readonly approvals = new Map();
+  /** What has become of each request. */
+  readonly questions = new Map();
   /** Lifted denials and revoked grants stay, with a mark. */
   readonly denials = new Map();
   readonly grants = new Map();

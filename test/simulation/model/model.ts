@@ -2,11 +2,9 @@ import { LEASE_MS } from "../catalogue.js";
 import type { Features } from "../features.js";
 import type { Request, Target } from "../target.js";
 import type { World } from "../world.js";
-import { checkAuthority, checkNotAnswered, checkResend } from "./authority.js";
+import { checkAuthority, checkResend } from "./authority.js";
 import {
   Books,
-  forbids,
-  holdsIn,
   isLocal,
   isOpen,
   isPromotion,
@@ -19,7 +17,8 @@ import { Breaker } from "./breaker.js";
 import { checkBudgets, checkRequiredState } from "./budgets.js";
 import { checkDeferred } from "./outbox.js";
 import { checkNotEnforced } from "./policy.js";
-import { checkSigned } from "./signatures.js";
+import { followRequests } from "./requests.js";
+import { checkSigned, checkSignedAnswer } from "./signatures.js";
 
 /** Follows the ledger's durable events and the target's truth, and checks each against all that came before. */
 export class Model {
@@ -72,20 +71,17 @@ export class Model {
   observe(event, tick: number): void {
     this.#tick = tick;
     const { world } = this;
-    const { type, scope, seq, mission, at } = event;
+    const { type, scope, seq, mission } = event;
     const books = this.books(scope);
     world.log(`ledger ${scope}/${mission ?? ""} #${seq} ${summary(event)}`);
     world.count(`event.${type}`);
     world.check(seq === ++books.seq, "chain", `the history of ${scope} skips to ${seq}`);
-    const voidApprovals = (concerns: (request) => boolean) => {
-      for (const approval of books.approvals.values()) approval.voided ||= concerns(approval.request);
-    };
+    if (this.features.signed) checkSignedAnswer(world, event);
+    // A claim is judged by the requests as they stood before it.
+    if (type === "claimed") this.#claimed(books, event);
+    followRequests(world, books, event, this.features.approvers !== undefined);
 
     switch (type) {
-      case "claimed":
-        this.#claimed(books, event);
-        voidApprovals((one) => one.mission === mission && sameEffect(one.effect, event.effect));
-        break;
       case "resent": {
         const attempt = books.attempts.get(event.attemptId);
         checkResend(world, books, attempt, event);
@@ -96,22 +92,9 @@ export class Model {
         this.#settled(books, books.attempts.get(event.attemptId), event);
         break;
       case "requested":
-        checkNotAnswered(world, books, event.request, at);
-        checkNotEnforced(world, books, event);
+        if (!event.request.amends) checkNotEnforced(world, books, event);
         if (event.request.key) books.waiting.set(operationOf(event.request), event.request);
         books.asked.set(`${event.request.id} ${event.request.digest}`, event.request);
-        break;
-      case "approved": {
-        const request = books.asked.get(`${event.requestId} ${event.digest}`);
-        const again = books.approvals.has(event.requestId);
-        world.check(request && !again, "authority", `${event.requestId} was not open to that approval`);
-        if (request)
-          books.approvals.set(event.requestId, { request, digest: event.digest, at, signed: event.signed });
-        break;
-      }
-      case "denied":
-        books.denials.set(event.denial.id, { ...event.denial, seq });
-        voidApprovals((one) => holdsIn(event.denial, one.mission) && forbids(event.denial, one.effect));
         break;
       case "blocked":
         this.#blocked(books, event);
@@ -281,6 +264,7 @@ function summary(event): string {
     event.before?.total !== undefined && `before=${event.before.total}`,
     event.authority && `on ${event.authority.kind}`,
     event.wouldHaveStopped && "marked",
+    event.owner ?? event.denial?.owner ?? event.grant?.owner,
     event.status,
     event.reply && `reply=${event.reply}`,
     event.resolvedBy && `by ${event.resolvedBy}`,
