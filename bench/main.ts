@@ -16,6 +16,7 @@ const BENCHMARKS: Readonly<Record<string, readonly string[]>> = {
   console: [],
   runs: [],
   "crowded-scope": [],
+  inbox: [],
   growth: [],
 };
 

@@ -229,6 +229,22 @@ test.each([
   );
 });
 
+test("pending finds what fits several filters, each of which fits many", async () => {
+  const { refundOrder, ana } = await openDesk();
+  for (let n = 0; n < 40; n++)
+    await refundOrder(
+      { ...large, orderId: `${n < 21 ? "red" : "blue"} ${n}` },
+      { mission: n < 19 ? "a" : "b" },
+    );
+  const found = await ana.pending({
+    mission: "b",
+    search: "order red",
+    effect: ["pay*", "other"],
+    mine: true,
+  });
+  expect(found.map(({ args }) => args.orderId)).toEqual(["red 19", "red 20"]);
+});
+
 test("pending filters by mission, effect, target, words and approver", async () => {
   const describe = ({ order }) => `Refund Zoë for order ${order}`;
   const { refundOrder, ana, lena, carl } = await openDesk({

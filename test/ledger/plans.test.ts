@@ -28,6 +28,7 @@ const PAST = {
   filings: "'default', 's' || i, '', 0, -i, 'att' || i, 0",
   request_keys: "'default', 'k' || i, 'default', 'req' || i",
   deadlines: "'req' || i, 'end', 'default', 9000000000000",
+  unconsumed: "'default', 'm' || i, 'att' || i, 'refunded', '', 9000000000000",
   closed_missions: "'default', 'm' || i",
   portfolios: "'s' || i, 1, 1, '{}', '{}'",
   obligations: "'o' || i, 'default', 'finished', 'job', null, '{}'",
@@ -75,7 +76,7 @@ async function postgresScans(connection, text, parameters) {
 const STATISTICS = ["no", "early", "another scope's", "fresh"].slice(0, postgresUrl ? undefined : 1);
 
 test.each(STATISTICS)(
-  "no statement of a call scans a ledger that has grown, with %s statistics",
+  "no statement of a call or an inbox scans a ledger that has grown, with %s statistics",
   async (statistics) => {
     const { store, signingKey } = await freshStore();
     // With one connection, the plans that were made for a small ledger are the ones that meet the large one.
@@ -125,14 +126,35 @@ test.each(STATISTICS)(
     dialect.read = (work) => read((connection) => work(watched(connection)));
     dialect.write = (scope, work) => write(scope, (connection) => work(watched(connection)));
     await trade(desk, "B");
+    const ofCalls = new Set(scans.keys());
+    await desk.refundOrder({ orderId: "waits", cents: 6000 });
+    const filters = {
+      mission: "default",
+      effect: "payment.*",
+      target: "order/waits",
+      search: "waits",
+      mine: true,
+    };
+    for (const filter of [
+      filters,
+      { effect: "payment.refund" },
+      ...Object.entries(filters).map(([name, value]) => ({ [name]: value })),
+    ])
+      expect(await desk.ana.pending(filter)).toContainEqual(
+        expect.objectContaining({ args: { orderId: "waits", cents: 6000 } }),
+      );
+    expect(await desk.firewall.attention({ allScopes: true })).not.toEqual([]);
+    await desk.firewall.runApproved({ tools: [desk.refundOrder], allScopes: true });
 
     const unvisited = Object.keys(PAST).filter(
       (table) => ![...scans.keys()].some((text) => text.includes(`"${table}"`)),
     );
     expect(unvisited).toEqual([]);
+    // `attention` lists what is in these two, so it reads them whole.
+    const isListed = (text, scan) => !ofCalls.has(text) && / attempts_(open|mismatched)\b/.test(scan);
     expect(
       [...scans]
-        .filter(([, found]) => found.length > 0)
+        .filter(([text, found]) => found.some((scan) => !isListed(text, scan)))
         .map(([text, found]) => `${[...new Set(found)]}: ${text}`),
     ).toEqual([]);
   },

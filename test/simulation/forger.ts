@@ -1,4 +1,5 @@
 import { createPrivateKey, sign } from "node:crypto";
+import { placeOf } from "@sprag/kernel";
 import type Sqlite from "better-sqlite3";
 import { ADMIN, KINDS, SIGNING_KEY } from "./catalogue.js";
 import type { SimulatedStage } from "./machine.js";
@@ -44,17 +45,36 @@ const FORGERIES: Record<string, Forgery> = {
     sql
       .prepare("insert into grants (scope, id, seq, ends_at, uses, body) values (?, ?, ?, ?, 0, ?)")
       .run(scope, grant.id, seq, grant.until, JSON.stringify(grant));
+    fileGrant(sql, grant);
     return true;
   },
-  revived_grant: (sql, { world }, scope) =>
-    sql
-      .prepare("update grants set uses = 0, ends_at = ? where scope = ? and (uses > 0 or ends_at = 0)")
-      .run(world.now + 1000, scope).changes > 0,
+  revived_grant(sql, { world }, scope) {
+    const until = world.now + 1000;
+    const revived = sql
+      .prepare(
+        "update grants set uses = 0, ends_at = ? where scope = ? and (uses > 0 or ends_at = 0) returning body",
+      )
+      .all(until, scope);
+    for (const { body } of revived) fileGrant(sql, { ...JSON.parse(body), until });
+    return revived.length > 0;
+  },
   lift(sql, _, scope) {
     sql.prepare("delete from denial_keys where scope = ?").run(scope);
     return sql.prepare("update denials set lifted = 1 where scope = ? and lifted = 0").run(scope).changes > 0;
   },
 };
+
+/** A call finds only the grants that are in the index. This one goes on the shelves for the whole scope. */
+function fileGrant(sql: Sqlite.Database, { id, scope, seq, effect, until }): void {
+  const insert = sql.prepare("insert or ignore into filings values (?, ?, ?, ?, ?, ?, ?)");
+  const directory = JSON.stringify(["grant", ""]);
+  const { shelf, terms } = placeOf(undefined);
+  for (const pattern of effect) {
+    const label = JSON.stringify([pattern, shelf]);
+    insert.run(scope, directory, label, 0, 0, label, Number.MAX_SAFE_INTEGER);
+    for (const term of terms) insert.run(scope, directory + label, term, until, seq, id, until);
+  }
+}
 
 /** An owner's approval of another request, made out for this one and signed with the wrong key. */
 function readdressed(token: string, { id, digest, mission, effect }, now: number): string {

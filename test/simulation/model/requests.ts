@@ -99,7 +99,7 @@ export function followRequests(world: World, books: Books, event, hasAdmins: boo
     case "mission_closed":
       end(
         [...books.questions.values()].filter(
-          (one) => one.request.mission === event.mission && !one.isApproved,
+          (one) => one.request.mission === event.mission && !one.isApproved && !one.isForged,
         ),
         "closed",
       );

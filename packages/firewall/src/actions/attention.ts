@@ -155,12 +155,7 @@ async function unconsumedIn(tx: Transaction): Promise<AttentionEntry[]> {
 async function breakersIn(tx: Transaction): Promise<AttentionEntry[]> {
   const entries: AttentionEntry[] = [];
   for (const { name, threshold } of await gauges.declared(tx, "breaker", "")) {
-    for (const { key, failures, failed_at: at } of await gauges.openCircuits(tx, {
-      name,
-      threshold,
-      from: "",
-      limit: ALL.limit,
-    })) {
+    for (const { key, failures, failed_at: at } of await gauges.allOpenCircuits(tx, { name, threshold })) {
       const id = `brk_${digestOf([name, key, failures, at]).slice(0, 24)}`;
       const message = `The breaker "${name}" is open${key && ` for ${key}`}, after ${failures} failures in a row.`;
       if (!(await views.isReviewed(tx, id)))

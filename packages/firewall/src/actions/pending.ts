@@ -35,6 +35,8 @@ export interface PendingFilter {
   readonly mine?: boolean;
 }
 
+const MAX_WORDS_LOOKED_UP = 8;
+
 export function checkPendingFilter(filter: PendingFilter): void {
   const A_SEARCH = ["text", (value: unknown) => typeof value === "string"] as const;
   checkOptions("pending", filter, {
@@ -57,19 +59,18 @@ export async function pending(
   const words = wordsIn(search);
   if (words.length === 0 && search.trim() !== "") return [];
 
-  /** The index that is likely to give the fewest. */
-  async function candidates(): Promise<ApprovalRequest[]> {
-    if (target !== undefined) return requests.openUnder(tx, [keyOfCoveredTarget(target)], mission);
-    if (mission !== undefined) return requests.openIn(tx, mission);
-    const [longest] = words.toSorted((left, right) => right.length - left.length);
-    if (longest) return requests.openUnderPrefix(tx, keyOfWord(longest));
-    const isAdmin = admins?.includes(owner) ?? true;
-    if (mine) return requests.openUnder(tx, [keyOfApprover(owner), ...(isAdmin ? [keyOfApprover()] : [])]);
-    if (patterns?.every((pattern) => !pattern.includes("*")))
-      return requests.openUnder(tx, patterns.map(keyOfType));
-    const start = patterns?.length === 1 ? patterns[0]?.split("*")[0] : undefined;
-    return start ? requests.openUnderPrefix(tx, keyOfTypeStart(start)) : requests.withStatus(tx, "pending");
-  }
+  const approvers = (admins?.includes(owner) ?? true) ? [owner, undefined] : [owner];
+  // Each filter has a list of places in the indexes, which holds every request that fits it.
+  const [first, ...others] = [
+    mission !== undefined && [{ mission }],
+    target !== undefined && [{ key: keyOfCoveredTarget(target) }],
+    patterns?.every((pattern) => !pattern.startsWith("*")) && patterns.map(placeOfType),
+    mine && approvers.map((name) => ({ key: keyOfApprover(name) })),
+    ...words.slice(0, MAX_WORDS_LOOKED_UP).map((word) => [{ prefix: keyOfWord(word) }]),
+  ].filter((places) => Array.isArray(places));
+  const candidates = await (first
+    ? requests.openInShortest(tx, [first, ...others])
+    : requests.withStatus(tx, "pending"));
 
   const fits = (request: ApprovalRequest) =>
     request.status === "pending" &&
@@ -80,7 +81,12 @@ export async function pending(
     (!mine ||
       (mayApprove(request, owner, tx.now, admins) &&
         !liveApprovals(request, tx.now).some((approval) => approval.owner === owner)));
-  return (await openAmong(owners, await candidates())).filter(fits);
+  return (await openAmong(owners, candidates)).filter(fits);
+}
+
+function placeOfType(pattern: string): requests.Place {
+  const star = pattern.indexOf("*");
+  return star < 0 ? { key: keyOfType(pattern) } : { prefix: keyOfTypeStart(pattern.slice(0, star)) };
 }
 
 function startsWords(starts: readonly string[], words: readonly string[]): boolean {

@@ -34,6 +34,11 @@ export async function up(db: Kysely<unknown>, grammar: Grammar): Promise<void> {
     { due_at: "bigint" },
   );
   await index("unconsumed_by_time", "unconsumed", ["due_at"]).execute();
+  await index("unconsumed_in_scope", "unconsumed", ["scope", "due_at"]).where(isTimed).execute();
+  // The circuits that are open, among the many that have failed once or twice.
+  const hasFailed = sql<SqlBool>`failures <> 0`;
+  await index("breakers_by_failures", "breakers", ["name", "failures"]).where(hasFailed).execute();
+  await index("breakers_in_scope", "breakers", ["scope", "name", "failures"]).where(hasFailed).execute();
   // What the policy says that a process with no policy must know too.
   await compactTable("settings", { name: "text" }, { body: "text" });
 

@@ -17,7 +17,7 @@ export type Kind =
 const rows = table("deadlines");
 
 // It is true of every row. The indexes by time are partial on it, so that no planner takes one for a lookup by id.
-const BY_TIME = sql<SqlBool>`due_at <> -1`;
+export const BY_TIME = sql<SqlBool>`due_at <> -1`;
 
 const selectDue = rows.selecting(["kind"], (query, p: { by: number }) =>
   query

@@ -21,8 +21,15 @@ const selectOpen = rows.selecting(["mission", "fingerprint"], (query) => query.s
 const selectOfMission = rows.selecting(["mission"], (query) => query.select(["seq", "body"]).where(IS_OPEN));
 const selectUnderKey = keys.selecting(["key"], (query) => query.select("request_id"));
 const selectUnderKeyIn = keys.selecting(["key", "mission"], (query) => query.select("request_id"));
-const selectUnderPrefix = keys.selecting([], (query, p: { from: string; to: string }) =>
-  query.select("request_id").where("key", ">=", p.from).where("key", "<", p.to),
+// These three are in the order of their indexes, so that no planner hopes to meet its limit early in a scan.
+const someUnderKey = keys.selecting(["key"], (query, p: { limit: number }) =>
+  query.select("request_id").orderBy("mission").orderBy("request_id").limit(p.limit),
+);
+const someUnderPrefix = keys.selecting([], (query, p: { from: string; to: string; limit: number }) =>
+  query.select("request_id").where("key", ">=", p.from).where("key", "<", p.to).orderBy("key").limit(p.limit),
+);
+const someOfMission = rows.selecting(["mission"], (query, p: { limit: number }) =>
+  query.select("id as request_id").where(IS_OPEN).orderBy("fingerprint").limit(p.limit),
 );
 // A request's id is unique. With the scope too, PostgreSQL would sometimes scan the scope's keys.
 const deleteKeys = statement((db, p: In<{ id: string }>) =>
@@ -121,11 +128,32 @@ export async function openUnder(
   return (await withIds(tx, filed.flat())).filter(isOpenRequest);
 }
 
-/** The open requests that are filed under a key which starts with some ASCII text. */
-export async function openUnderPrefix(tx: Transaction, prefix: string): Promise<ApprovalRequest[]> {
-  return (await withIds(tx, await selectUnderPrefix(tx, { from: prefix, to: `${prefix}\x7f` }))).filter(
-    isOpenRequest,
-  );
+/** A part of an index: a mission, a key, or the keys that start with some ASCII text. */
+export type Place = { readonly mission: string } | { readonly key: string } | { readonly prefix: string };
+
+function someIn(tx: Transaction, place: Place, limit: number): ReturnType<typeof someUnderKey> {
+  if ("mission" in place) return someOfMission(tx, { mission: place.mission, limit });
+  if ("key" in place) return someUnderKey(tx, { key: indexable(place.key), limit });
+  return someUnderPrefix(tx, { from: place.prefix, to: `${place.prefix}\x7f`, limit });
+}
+
+/**
+ * The open requests in whichever list of places has the fewest, oldest first. It reads more and more of each until one
+ * ends, so a long list costs little more than the shortest.
+ */
+export async function openInShortest(
+  tx: Transaction,
+  lists: readonly [readonly Place[], ...(readonly Place[])[]],
+): Promise<ApprovalRequest[]> {
+  for (let limit = lists.length === 1 ? Number.MAX_SAFE_INTEGER : 16; ; limit *= 8) {
+    const found = await Promise.all(
+      lists.map(async (places) =>
+        (await Promise.all(places.map((place) => someIn(tx, place, limit)))).flat(),
+      ),
+    );
+    const shortest = found.reduce((least, next) => (next.length < least.length ? next : least));
+    if (shortest.length < limit) return (await withIds(tx, shortest)).filter(isOpenRequest);
+  }
 }
 
 /** Oldest first. */

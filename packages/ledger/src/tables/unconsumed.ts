@@ -2,6 +2,7 @@ import type { StateOrigin } from "@sprag/core";
 import { type In, indexable, statement } from "../statement.js";
 import { table } from "../table.js";
 import type { Transaction } from "../transaction.js";
+import { BY_TIME } from "./deadlines.js";
 
 /** The time of a state that an owner has reviewed. It needs no more attention, and is still not consumed. */
 const REVIEWED = Number.MAX_SAFE_INTEGER;
@@ -10,7 +11,7 @@ const rows = table("unconsumed");
 const FIELDS = ["mission", "attempt_id as attemptId", "name", "due_at as dueAt"] as const;
 
 const selectOverdue = rows.selecting([], (query, p: { now: number }) =>
-  query.select(FIELDS).where("due_at", "<=", p.now),
+  query.select(FIELDS).where(BY_TIME).where("due_at", "<=", p.now).orderBy("due_at"),
 );
 const selectFirstIn = rows.selecting(["mission"], (query) => query.select(FIELDS).limit(1));
 const selectOfAttempt = rows.selecting(["mission", "attempt_id"], (query) => query.select("due_at"));

@@ -1,4 +1,4 @@
-import { sql } from "kysely";
+import { type SqlBool, sql } from "kysely";
 import { type In, statement, stored } from "../statement.js";
 import { table } from "../table.js";
 import type { Transaction } from "../transaction.js";
@@ -65,12 +65,25 @@ export const openCircuits = statement((db, p: In<Range<string> & { name: string;
     .limit(p.limit),
 );
 
-/** The scopes that have such a circuit. */
+// It is true of every row. The indexes by failures are partial on it, so that no planner takes one for a lookup by key.
+const BY_FAILURES = sql<SqlBool>`failures <> 0`;
+
+/** All such circuits, found without reading those that have failed less often. */
+export const allOpenCircuits = table("breakers").selecting(["name"], (query, p: { threshold: number }) =>
+  query
+    .select(["key", "failures", "failed_at"])
+    .where(BY_FAILURES)
+    .where("failures", ">=", p.threshold)
+    .orderBy("failures"),
+);
+
+/** The scope of each such circuit in the ledger. */
 export const scopesWithOpenCircuits = statement((db, p: In<{ name: string; threshold: number }>) =>
   db
     .selectFrom("breakers")
     .select("scope")
-    .distinct()
     .where("name", "=", p.name)
-    .where("failures", ">=", p.threshold),
+    .where(BY_FAILURES)
+    .where("failures", ">=", p.threshold)
+    .orderBy("failures"),
 );
