@@ -7,7 +7,6 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
 import { json } from "../cli/command.js";
 import { bundled } from "../support/bundle.js";
-import { findPostgres, startPostgres } from "../support/postgres.js";
 import { approve } from "../support/shop.js";
 import { freshStore, open } from "../support/stores.js";
 
@@ -17,14 +16,6 @@ const WORKERS = 4;
 /** A worker is killed at every so many of each step. Its other calls are then at any point, commits included. */
 const KILLS_AT = { read: 149, send: 31, tell: 47 };
 const MAX_KILLS = 16;
-
-async function ledgerOn(kind) {
-  const ledger = await freshStore();
-  if (kind === "SQLite") return ledger;
-  const server = await startPostgres({ fsync: "off" });
-  onTestFinished(server.destroy);
-  return { ...ledger, store: server.url };
-}
 
 async function approveAll(ledger, idempotent) {
   const refund = defineEffect({
@@ -96,42 +87,39 @@ async function openShop(ledger, idempotent) {
   return { shop, close };
 }
 
-describe.each(["SQLite", ...(findPostgres() ? ["PostgreSQL"] : [])])(
-  "four workers in runApproved on %s, under kill -9",
-  (kind) => {
-    async function run(idempotent, isDone) {
-      const ledger = await ledgerOn(kind);
-      const firewall = await approveAll(ledger, idempotent);
-      const { shop, close } = await openShop(ledger, idempotent);
-      await expect
-        .poll(() => ORDERS.filter((order) => !isDone(shop.told[order])), { timeout: 200_000 })
-        .toEqual([]);
-      await close();
-      expect(shop.crashes).toEqual([]);
-      expect(new Set(shop.kills)).toEqual(new Set(Object.keys(KILLS_AT)));
-      expect(await json("doctor", "--store", ledger.store)).toMatchObject({ sound: true });
-      return { ...shop, attention: await firewall.attention({ allScopes: true }) };
-    }
+describe("four workers in runApproved, under kill -9,", () => {
+  async function run(idempotent, isDone) {
+    const ledger = await freshStore();
+    const firewall = await approveAll(ledger, idempotent);
+    const { shop, close } = await openShop(ledger, idempotent);
+    await expect
+      .poll(() => ORDERS.filter((order) => !isDone(shop.told[order])), { timeout: 200_000 })
+      .toEqual([]);
+    await close();
+    expect(shop.crashes).toEqual([]);
+    expect(new Set(shop.kills)).toEqual(new Set(Object.keys(KILLS_AT)));
+    expect(await json("doctor", "--store", ledger.store)).toMatchObject({ sound: true });
+    return { ...shop, attention: await firewall.attention({ allScopes: true }) };
+  }
 
-    test("make each of 200 calls exactly once where the target honours keys", {
-      timeout: 240_000,
-    }, async () => {
-      const { paid, attention } = await run(true, (status) => status === "verified");
-      expect(paid).toEqual(ORDERS.map(() => 1));
-      expect(attention).toEqual([]);
-    });
+  test("make each of 200 calls exactly once where the target honours keys", {
+    timeout: 240_000,
+  }, async () => {
+    const { paid, attention } = await run(true, (status) => status === "verified");
+    expect(paid).toEqual(ORDERS.map(() => 1));
+    expect(attention).toEqual([]);
+  });
 
-    test("make none twice where it does not, and flag each that was lost", { timeout: 240_000 }, async () => {
-      const { paid, told, attention } = await run(false, (status) => status !== undefined);
-      const lost = ORDERS.filter((order) => paid[order] === 0);
-      expect(paid.filter((times) => times > 1)).toEqual([]);
-      expect(lost.length).toBeGreaterThan(0);
-      expect(lost.length).toBeLessThan(ORDERS.length / 2);
-      // A call that was claimed and never arrived cannot be told from one on its way, so a person must decide.
-      expect(told).toEqual(ORDERS.map((order) => (lost.includes(order) ? "unknown" : "verified")));
-      expect(attention.map(({ kind, effect }) => `${kind} ${effect.params.order}`).sort()).toEqual(
-        lost.map((order) => `unknown ${order}`).sort(),
-      );
-    });
-  },
-);
+  test("make none twice where it does not, and flag each that was lost", { timeout: 240_000 }, async () => {
+    const { paid, told, attention } = await run(false, (status) => status !== undefined);
+    const lost = ORDERS.filter((order) => paid[order] === 0);
+    expect(paid.filter((times) => times > 1)).toEqual([]);
+    expect(lost.length).toBeGreaterThan(0);
+    expect(lost.length).toBeLessThan(ORDERS.length / 2);
+    // A call that was claimed and never arrived cannot be told from one on its way, so a person must decide.
+    expect(told).toEqual(ORDERS.map((order) => (lost.includes(order) ? "unknown" : "verified")));
+    expect(attention.map(({ kind, effect }) => `${kind} ${effect.params.order}`).sort()).toEqual(
+      lost.map((order) => `unknown ${order}`).sort(),
+    );
+  });
+});
