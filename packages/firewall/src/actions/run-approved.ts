@@ -14,7 +14,7 @@ import {
   stillLasts,
 } from "@sprag/core";
 import { attempts, deadlines, requests, WHOLE_LEDGER } from "@sprag/ledger";
-import { outcomeOf, withReceipt } from "../call/settle.js";
+import { type AttemptWithReceipt, outcomeOf, withReceipt } from "../call/settle.js";
 import { RESUMABLE, type Resumable, type StoredCall, storedCall } from "../call/stored-call.js";
 import type { Engine } from "../engine/engine.js";
 
@@ -72,6 +72,8 @@ export class ApprovedCalls {
   readonly #outcomes: Outcome[] = [];
   /** What the host was last told of each call that is still due, so that it is not told the same at every try. */
   readonly #told = new Map<string, string>();
+  /** The digests of requests that turned out to be for none of these tools. */
+  readonly #foreign = new Set<string>();
 
   constructor(
     private readonly engine: Engine,
@@ -139,8 +141,10 @@ export class ApprovedCalls {
       return found
         .filter((request) => request !== undefined)
         .filter(
-          ({ effect, server, tool }) =>
-            !effect.secret && this.tools.some((own) => own.server === server && (own.tool ?? tool) === tool),
+          ({ effect, server, tool, digest }) =>
+            !effect.secret &&
+            !this.#foreign.has(digest) &&
+            this.tools.some((own) => own.server === server && (own.tool ?? effect.type) === tool),
         )
         .sort(
           (left, right) =>
@@ -168,8 +172,9 @@ export class ApprovedCalls {
       return;
     const { status } = made?.attempt ?? {};
     const hasEnded = made && status !== "running" && status !== "unknown";
-    let outcome = hasEnded ? undefined : await this.#make(request);
-    if (made && status !== "running") outcome ??= await outcomeOf(engine, { ...made, replayed: true });
+    const outcome = hasEnded
+      ? await outcomeOf(engine, { ...made, replayed: true })
+      : await this.#make(request, made);
     if (!outcome || outcome.status === "in_progress") return;
     if (!made && "replayed" in outcome && outcome.replayed) {
       // Either another worker came first and will tell its own host, or an unknown attempt stands in the way.
@@ -210,15 +215,32 @@ export class ApprovedCalls {
     );
   }
 
-  /** It gives nothing if the approval has ended on the way. */
-  async #make(request: ApprovalRequest): Promise<Outcome | undefined> {
+  /** It gives nothing if the approval has ended on the way. `made` is the attempt that has spent it, if any has. */
+  async #make(request: ApprovalRequest, made: AttemptWithReceipt | undefined): Promise<Outcome | undefined> {
     const facts = await this.options.facts?.(request);
-    let stored: StoredCall | undefined;
-    for (const tool of this.tools) stored ??= await storedCall(tool, request, { facts });
-    return stored?.run(stored.call, { requestId: request.id, unattended: true }).catch((error) => {
-      if (error instanceof SpragError && error.code === "request_closed") return undefined;
-      throw error;
-    });
+    const found: StoredCall[] = [];
+    for (const tool of new Set(this.tools)) {
+      const stored = await storedCall(tool, request, { facts });
+      if (stored) found.push(stored);
+    }
+    // Tools with no name of their own go by their effect's type, which several may share.
+    const fitting = found.filter(({ call }) => call.effect?.fingerprint === request.effect.fingerprint);
+    if (fitting.length > 1) {
+      const message = `Several tools go by the name ${request.tool}, so it is not known which made request ${request.id}. Give each its own \`tool\` in its spec.`;
+      throw new SpragError("invalid_argument", message);
+    }
+    const stored = fitting[0] ?? found[0];
+    if (stored) {
+      return stored.run(stored.call, { requestId: request.id, unattended: true }).catch((error) => {
+        if (!(error instanceof SpragError) || error.code !== "request_closed") throw error;
+        return made?.attempt.status === "unknown"
+          ? outcomeOf(this.engine, { ...made, replayed: true })
+          : undefined;
+      });
+    }
+    if (this.#foreign.size === MAX_KEPT) this.#foreign.clear();
+    this.#foreign.add(request.digest);
+    return undefined;
   }
 
   /** A block may clear while the approval lasts, and an idempotent effect may be sent again. */

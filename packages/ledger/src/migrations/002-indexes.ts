@@ -39,7 +39,7 @@ export async function up(db: Kysely<unknown>, grammar: Grammar): Promise<void> {
   const hasFailed = sql<SqlBool>`failures <> 0`;
   await index("breakers_by_failures", "breakers", ["name", "failures"]).where(hasFailed).execute();
   await index("breakers_in_scope", "breakers", ["scope", "name", "failures"]).where(hasFailed).execute();
-  // What the policy says that a process with no policy must know too.
+  // What the policy says that a process with no policy must know too, and which consumers follow every scope.
   await compactTable("settings", { name: "text" }, { body: "text" });
 
   // The part of each scope's history that these indexes do not have yet. Opening a firewall works it off.
