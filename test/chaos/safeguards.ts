@@ -296,8 +296,8 @@ export const SAFEGUARDS: readonly Safeguard[] = [
     name: "the owner after a decline",
     check: "decline",
     file: "packages/kernel/src/checks/declines.ts",
-    find: 'appliesTo: ["new"]',
-    replace: "appliesTo: []",
+    find: "if (!latest) return undefined;",
+    replace: "return undefined;",
   },
   {
     name: "the ending of a declined request",
