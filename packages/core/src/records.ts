@@ -19,6 +19,8 @@ export interface CallRecord {
   /** Where the tool is given a date or the like, for which `args` has text. @internal */
   readonly argTypes?: ArgumentTypes;
   readonly effect: Effect;
+  /** The effects that its effect implies. */
+  readonly parts?: readonly Effect[];
   readonly facts?: JsonObject;
   readonly key?: string;
   readonly callId?: string;
@@ -136,6 +138,8 @@ export interface Denial {
   readonly mission: string;
   readonly requestId: string;
   readonly effect: Effect;
+  /** The parts of the call that its owner was asked about. Each is denied by itself too. */
+  readonly parts?: readonly Effect[];
   readonly reason: string;
   readonly cover?: Cover;
   /** True when it holds in every mission of the scope. */

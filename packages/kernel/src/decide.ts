@@ -4,7 +4,6 @@ import {
   attemptsIn,
   grantFor,
   grantWanted,
-  type WantedGrant,
   wearingDown,
   whyClaimFallsShort,
 } from "./authority.js";
@@ -21,6 +20,8 @@ import { limits } from "./checks/limits.js";
 import { local } from "./checks/local.js";
 import { mission } from "./checks/mission.js";
 import { opaque } from "./checks/opaque.js";
+import { ownFiles } from "./checks/own-files.js";
+import { repeatedParts } from "./checks/repeated-parts.js";
 import { resend } from "./checks/resend.js";
 import { rules } from "./checks/rules.js";
 import { steps } from "./checks/steps.js";
@@ -41,6 +42,7 @@ const CHECKS: readonly Check<never>[] = [
   denials,
   declines,
   rules,
+  ownFiles,
   readable,
   steps,
   breakers,
@@ -49,6 +51,7 @@ const CHECKS: readonly Check<never>[] = [
   expectation,
   allowance,
   attempts,
+  repeatedParts,
   deploys,
   local,
   amendments,
@@ -57,7 +60,7 @@ const CHECKS: readonly Check<never>[] = [
 
 export type Verdict = Ruling & {
   /** Such a grant would change it. If there is one, decide again with it. */
-  readonly wantedGrant?: WantedGrant;
+  readonly wantedGrant?: ReturnType<typeof grantWanted>;
 };
 
 type Ruling =
@@ -156,7 +159,7 @@ function seekAuthority(inquiry: Inquiry, facts: Facts, found: Findings): Verdict
   const wantedGrant = grantWanted(inquiry, questions);
   const authority =
     answerFor(inquiry, facts, questions) ??
-    grantFor(facts, wantedGrant) ??
+    grantFor(inquiry, facts, questions) ??
     (questions.length === 0 && !observed ? allow : undefined);
   if (authority)
     return { action: "run", authority, holdings, observed, wouldHaveStopped: observed?.reasons ?? [] };

@@ -15,7 +15,7 @@ import {
   SpragError,
   sameJson,
 } from "@sprag/core";
-import { approversOf, approversOfDenial, missingApprovals } from "@sprag/kernel";
+import { approversOf, approversOfDenial, missingApprovals, partsNamed } from "@sprag/kernel";
 import { denials, requests, type Transaction } from "@sprag/ledger";
 import { recordDue } from "../engine/deadlines.js";
 import type { Acting } from "../engine/extensions.js";
@@ -150,12 +150,14 @@ export async function deny(
   );
   if (same && !amendment && (await owners.isInForce(same))) return same;
 
+  const parts = partsNamed(request, request.reasons);
   const given = {
     id: denialId,
     scope,
     mission,
     requestId: id,
     effect,
+    ...(parts.length > 0 && { parts }),
     reason,
     ...(cover && { cover }),
     everywhere,

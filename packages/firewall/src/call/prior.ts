@@ -45,7 +45,7 @@ export async function callRowsOf(session: Session, { record }: ValidCall): Promi
   const get = (name?: string) =>
     name === undefined ? undefined : operations.get(session, record.mission, name);
   const [holds, former, ...names] = await Promise.all([
-    targets.of(session, record.effect),
+    targets.of(session, record),
     get(formerName(record)),
     ...operationNamesOf(record).map(async (name) => ({ name, operation: await get(name) })),
   ]);
@@ -77,9 +77,9 @@ export async function loadPrior(
   const own = named?.attempt;
   if ((own?.status === "running" || own?.status === "unknown") && !open.some(({ id }) => id === own.id))
     open.push(own);
-  for (const attempt of await restatedAttemptsOn(engine, tx, effect))
+  for (const attempt of await restatedAttemptsOn(engine, tx, call.record))
     if (!open.some(({ id }) => id === attempt.id)) open.push(attempt);
-  const everClaimed = holds.some(({ isTarget, version }) => !isTarget && version > 0);
+  const everClaimed = (holds[0]?.version ?? 0) > 0;
   const earlier = everClaimed ? await attempts.latest(tx, mission, effect.fingerprint) : undefined;
   const earlierHasKey =
     earlier !== undefined &&

@@ -1,6 +1,6 @@
 import type { CallRecord, Claim } from "@sprag/core";
 import { type Blueprint, makeEffect, markOf } from "@sprag/effects";
-import { keyOfCall, keyOfWords, type Loaded, type Needs } from "@sprag/kernel";
+import { eachDenied, keyOfCall, keyOfWords, type Loaded, type Needs } from "@sprag/kernel";
 import { attempts, filings, type Transaction } from "@sprag/ledger";
 import { restated } from "../engine/definitions.js";
 import type { Engine } from "../engine/engine.js";
@@ -8,7 +8,7 @@ import type { OwnerRecords } from "../owners/records.js";
 
 // What the ledger holds may have been written under another version of an effect, older or newer than this worker's.
 
-/** The denials that may bear on a call, each with its effect as this worker would make it. */
+/** The denials that may bear on a call, each with its effect or one of its parts as this worker would make it. */
 export async function loadDenials(
   engine: Engine,
   owners: OwnerRecords,
@@ -31,6 +31,7 @@ export async function loadDenials(
   return Promise.all(
     found
       .sort((left, right) => left.seq - right.seq)
+      .flatMap(eachDenied)
       .map(async (denial) => ({
         isOfCall: ofCall.some(({ seq }) => seq === denial.seq),
         hasSameWords: ofWords.some(({ seq }) => seq === denial.seq),

@@ -14,6 +14,7 @@ export interface Mapping {
   paramsOf(args: unknown, caller: Context & Pick<Call, "tool" | "server">): unknown;
   /** The arguments that give some params. It may throw. */
   argsFor?(params: JsonObject): unknown;
+  readonly onRepeat?: ToolTraits["onRepeat"];
   /** Whether an error reply means that nothing happened. `text` is the error's. It may throw. */
   notApplied?(reply: Reply & { readonly text: string }): boolean;
   /** Real use by limit. It throws if an expression fails on this result. */
@@ -26,6 +27,7 @@ export interface Mapping {
 export function traitsOf(mapping: Mapping | undefined): ToolTraits {
   return {
     ref: mapping?.ref,
+    ...(mapping?.onRepeat && { onRepeat: mapping.onRepeat }),
     cost: mapping?.cost,
     argsFor: mapping?.argsFor,
     classify(reply) {
