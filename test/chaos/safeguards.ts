@@ -189,7 +189,7 @@ export const SAFEGUARDS: readonly Safeguard[] = [
     name: "the owner for an opaque effect",
     check: "opaque",
     file: "packages/kernel/src/checks/opaque.ts",
-    find: "call.effect.opaque === true",
+    find: "effectsOf(call).some(({ opaque }) => opaque)",
     replace: "false",
   },
   {
