@@ -72,7 +72,7 @@ describe.each(VERSIONS)("what version %s stored", (version) => {
 
   test("a ledger is pruned of all that has ended, and its guarantees hold", async () => {
     const { firewall, call, bookRoom, ana, refunded, store } = await reopen();
-    const values = /re_done|order\/(done|denied|lifted|declined|ignored)|"first"|2027-01-05T|AGENTS\.md/;
+    const values = /re_done|order\/(done|denied|lifted|ignored)|"first"|2027-01-05T|AGENTS\.md/;
     const then = await firewall.checkpoint();
     expect(bytesOf(store)).toMatch(values);
     const { taken, left } = await ana.prune({ before: WRITTEN_AT + 1 });
