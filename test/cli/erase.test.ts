@@ -115,7 +115,7 @@ test("every reader says that a record was erased, and none takes it for a missin
   const history = await said("history");
   expect(history).toMatch(new RegExp(`${first.attemptId} under the rule small: parcel.ship \\(erased\\)`));
   expect(history).toContain(`${first.attemptId} verified (erased)`);
-  expect(history).toMatch(/erased +by ana: 5 attempts, .* Kept for 90 days\./);
+  expect(history).toMatch(/erased +by ana: 4 attempts, .* Kept for 90 days\./);
   for (const id of [first.attemptId, denial.id]) expect(await said("explain", id)).toContain("has been erased");
   expect(await said("show", denial.requestId)).toContain("ship (erased)");
   expect(await said("denials")).toContain("it still stands");

@@ -4,7 +4,7 @@ import { begin, finish } from "sprag/host";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
 import { codes, deny } from "../support/shop.js";
-import { freshStore, open } from "../support/stores.js";
+import { all, freshStore, open } from "../support/stores.js";
 import { faultsIn, openDepot, parcelOf, rowsWith, why } from "./erasure-desk.js";
 import { keys, owners } from "./signed-shop.js";
 
@@ -75,6 +75,35 @@ test("a claim that was handed off is left until its reply, and a reply after its
   expect(await rowsWith(ledger.store, "Quimbles")).toEqual([]);
   expect(await rowsWith(ledger.store, '"key":"#')).toEqual([]);
   expect(verdictOf(await begin(firewall, call))).toBe("pending repeat");
+});
+
+test("an attempt and a request that end while an erasure is under way are left whole, for the next", async () => {
+  const { send, ana, depot, ledger, firewall } = await openDepot();
+  const asked = await send(parcelOf("Quimbles", { cents: 9000 }));
+  depot.behave = () => {
+    throw new Error("No van went to Quimbles.");
+  };
+  const { attemptId } = await send(parcelOf("Quimbles"));
+  await Promise.all(Array.from({ length: 250 }, () => firewall.note("Filler.")));
+  // The first page has left both when this is called, and the next is read after these commits.
+  let ending;
+  const onProgress = () => {
+    ending ??= Promise.all([ana.resolve(attemptId, { applied: false }), deny(ana, asked)]);
+  };
+  const erase = () => ana.erase({ target: "customer/cust-Quimbles" }, { ...why, onProgress });
+  expect(await erase()).toMatchObject({ taken: { attempts: 0, denials: 0 }, leftCount: 2 });
+  await ending;
+  expect(await all(firewall.receipts())).toHaveLength(2);
+  expect(await erase()).toMatchObject({ taken: { attempts: 1, requests: 1, denials: 1 }, left: [] });
+  expect(await rowsWith(ledger.store, "Quimbles")).toEqual([]);
+});
+
+test("no grant gets round an erased denial whose bound cannot be matched", async () => {
+  const { send, ana, clock } = await openDepot();
+  await deny(ana, await send(parcelOf("Quimbles", { cents: 9000 })), { cover: { cents: { min: 8000 } } });
+  await ana.erase({ mission: "default" }, why);
+  await ana.grant({ effect: "parcel.ship", maxUses: 1, until: clock.now() + 1000 });
+  expect((await send(parcelOf("Other", { cents: 8500 }))).status).toBe("pending");
 });
 
 test("a denial that a deploy filed under a new target blocks no more once it is erased", async () => {

@@ -127,6 +127,7 @@ test.each(STATISTICS)(
     dialect.read = (work) => read((connection) => work(watched(connection)));
     dialect.write = (scope, work) => write(scope, (connection) => work(watched(connection)));
     await trade(desk, "B");
+    const ofCalls = new Set(scans.keys());
     // An erasure reads whole tables in pages, so only its writes are watched. Later calls look for aliases too.
     const watchedRead = dialect.read;
     dialect.read = read;
@@ -134,7 +135,6 @@ test.each(STATISTICS)(
     dialect.read = watchedRead;
     desk.clock.advance(2 * DAY);
     await trade(desk, "D");
-    const ofCalls = new Set(scans.keys());
     await desk.refundOrder({ orderId: "waits", cents: 6000 });
     const filters = {
       mission: "default",

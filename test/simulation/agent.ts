@@ -26,7 +26,9 @@ export function toolFor(
   run = { started: false },
 ) {
   return async (attempt) => {
-    const operation = key && `${scope}/${mission}/${key}`;
+    // The model sees to it that only an owner orders an erased operation afresh. It is then another.
+    const erased = model.books(scope).unfailed().filter((one) => one.erased && one.mission === mission && one.key === key);
+    const operation = key && `${scope}/${mission}/${key}${"+".repeat(erased.length)}`;
     const sent = {
       scope,
       kind,

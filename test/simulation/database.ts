@@ -53,6 +53,8 @@ export class Database {
       // The template is set up already. Processes crash here and the power stays on, so nothing needs a sync.
       adopt: async () => {},
       close: async () => {},
+      // A rewrite of the file runs in a real thread, which a simulated clock cannot order.
+      purge: async () => {},
     };
     return new Proxy(real, {
       get(_, name) {
@@ -176,7 +178,13 @@ export class Database {
   #observe(writer: PolicyVariant): void {
     for (const { rowid, scope, seq, at, mission, body } of this.#newEvents.all(this.#lastRow)) {
       this.#lastRow = rowid;
-      this.onEvent({ ...JSON.parse(body), scope, seq, at, mission, writer });
+      const event = JSON.parse(body);
+      const taken = event.type === "erased" ? this.#takenBy(scope, event.number) : undefined;
+      this.onEvent({ ...event, scope, seq, at, mission, writer, taken });
     }
+  }
+
+  #takenBy(scope: string, number: number): unknown[] {
+    return this.#observer.prepare("select seq from events where scope = ? and erased_by = ?").pluck().all(scope, number);
   }
 }

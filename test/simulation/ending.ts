@@ -1,8 +1,8 @@
-import type { Firewall } from "sprag";
+import { exportBundle, type Firewall } from "sprag";
 import { SIGNING_KEY } from "./catalogue.js";
 import { type Intent, isUnfinished } from "./intents.js";
 import { isOpen } from "./model/books.js";
-import { chainChecker, claimsOf } from "./model/chains.js";
+import { chainChecker, claimsOf, hashOf } from "./model/chains.js";
 import type { Model } from "./model/model.js";
 import { Desk } from "./owners.js";
 import type { Host, Stage } from "./stage.js";
@@ -52,15 +52,24 @@ export async function checkEnding(stage: Stage, model: Model, firewall: Firewall
     const books = model.books(scope);
     const open = books.unfailed().find(isOpen);
     world.check(!open, "resolves", `${open?.attemptId} stays ${open?.status}`);
-    const receipts: string[] = [];
-    for await (const receipt of firewall.receipts({ scope })) receipts.push(receipt);
+    const receipts = await receiptsIn(stage, firewall, scope);
     const fault = checkChains(receipts, books.settlements);
     world.check(!fault, "chain", `in ${scope}, ${fault}`);
     for (const receipt of receipts) {
-      world.checkNoSecret(JSON.stringify(claimsOf(receipt)), "a receipt");
-      kept.add(receipt);
+      if (!receipt.hash) world.checkNoSecret(JSON.stringify(claimsOf(receipt)), "a receipt");
+      kept.add(receipt.hash ?? receipt);
     }
   }
-  const lost = [...stage.receipts].some((receipt) => !kept.has(receipt));
+  const lost = [...stage.receipts].some((receipt) => !kept.has(receipt) && !kept.has(hashOf(receipt)));
   world.check(!lost, "lost_answer", `a caller in ${stage.scopes} holds a receipt that the ledger does not`);
+}
+
+/** Only a bundle has the erased ones too. */
+async function receiptsIn({ features }: Stage, firewall: Firewall, scope: string) {
+  const receipts = [];
+  for await (const text of features.erasures ? exportBundle(firewall, { scope }) : firewall.receipts({ scope })) {
+    const line = features.erasures ? JSON.parse(text) : { type: "receipt", jws: text };
+    if (line.type === "receipt" || line.type === "erased") receipts.push(line.jws ?? line);
+  }
+  return receipts;
 }

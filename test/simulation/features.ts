@@ -23,9 +23,11 @@ export interface Features {
   readonly answers?: boolean;
   /** Rules name approvers, and everybody tries to answer everything. */
   readonly approvers?: PolicyVariant["approvers"];
+  /** Two admins erase and prune beside everything else. */
+  readonly erasures?: boolean;
 }
 
-export function drawFeatures(random: Random): Features {
+export function drawFeatures(random: Random, seed: number): Features {
   const runs = random.chance(0.18);
   const answers = random.chance(0.4);
   const approvers = answers && random.chance(0.75) ? { quorum: random.pick([1, 2]) } : undefined;
@@ -41,6 +43,7 @@ export function drawFeatures(random: Random): Features {
     versions: random.chance(0.18),
     reads: random.chance(0.18),
     hooks: random.chance(0.25),
+    erasures: seed % 4 === 0,
   };
 }
 

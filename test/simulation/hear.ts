@@ -26,7 +26,8 @@ export function hear(stage: Stage, caller: string, intent: Intent, { started, ou
   intent.status = status;
 
   if (outcome.code !== undefined) {
-    world.check(status === "store_unavailable", "unexpected_error", outcome.message);
+    const wasErased = stage.features.erasures && outcome.message.includes("has been erased");
+    world.check(status === "store_unavailable" || wasErased, "unexpected_error", outcome.message);
     const honest = !started || (outcome.mayHaveApplied && attemptId);
     world.check(honest, "durable_claim", "a call threw after its tool had run, and did not say so");
   }

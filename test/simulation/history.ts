@@ -7,6 +7,7 @@ import { pursue } from "./agent.js";
 import { BACKUP_MS, CELLS, COOL_DOWN_MS, EVERYBODY, IDEMPOTENT, LEASE_MS } from "./catalogue.js";
 import { createTemplate, Database } from "./database.js";
 import { checkEnding, closeMissions, windDown } from "./ending.js";
+import { eraseAtRandom } from "./eraser.js";
 import { drawFeatures } from "./features.js";
 import { forge } from "./forger.js";
 import { serveHooks } from "./hooks.js";
@@ -51,7 +52,7 @@ export async function* simulate(seeds: Iterable<number>): AsyncGenerator<History
 async function play(seed: number, template: string): Promise<History> {
   const world = new Scheduler(seed);
   const target = new Target(world);
-  const features = drawFeatures(world.random);
+  const features = drawFeatures(world.random, seed);
   world.log(`features ${JSON.stringify(features)}`);
   const model = new Model(world, target, features);
   const database = new Database(world, template, (event) => model.observe(event, world.tick()));
@@ -178,13 +179,13 @@ async function storm(stage: SimulatedStage, machines: Machine[]): Promise<Simula
       ready = world.faulty = true;
       markReady();
     }
-    await Promise.all([serve(host), answer(host)]);
+    await Promise.all([serve(host), answer(host), eraseAtRandom(stage, host, idleMs)]);
   });
   machines.push(first);
   await isReady;
   machines.push(
     new Machine(stage, "w2", { worker: true }, (host) => Promise.all([serve(host), work(host)])),
-    new Machine(stage, "w3", { worker: true }, serve),
+    new Machine(stage, "w3", { worker: true }, (host) => Promise.all([serve(host), eraseAtRandom(stage, host, idleMs)])),
     new Machine(stage, "desk", { worker: false }, answer),
   );
   await Promise.all([meddle(), forgeRows(), ...machines.map(({ finished }) => finished)]);

@@ -51,6 +51,7 @@ const REACHED = {
     "lapsed",
     "reviewed",
   ],
+  erased: ["by_mission", "by_target", "by_past", "requests", "denials", "blocks", "runs", "deferredCalls", "obligations", "left"],
   owner_refused: ["not_an_approver", "request_closed"],
   settled: ["verified_by_recovery", "unknown_by_recovery", "failed_by_owner", "unverified_by_owner"],
   forged: ["approval", "revived_approval", "grant", "revived_grant", "lift"],

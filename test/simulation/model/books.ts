@@ -90,3 +90,8 @@ export function forbids(denial, effect): boolean {
   if (cover === "target") return isNear(denial, effect);
   return cover !== undefined && denied.type === effect.type && effect.params.amount >= cover.amount.min;
 }
+
+/** What was erased can be neither replayed nor matched in full. It gives way only to an owner's approval of the very call. */
+export function isOrderedAfresh({ erased }, { authority }): boolean {
+  return erased === true && authority.kind === "answer";
+}

@@ -7,6 +7,7 @@ import {
   Books,
   isLocal,
   isOpen,
+  isOrderedAfresh,
   isPromotion,
   operationOf,
   sameEffect,
@@ -99,6 +100,13 @@ export class Model {
       case "blocked":
         this.#blocked(books, event);
         break;
+      case "erased":
+        for (const one of [...books.attempts.values(), ...books.denials.values()]) {
+          if (!event.taken.includes(one.seq)) continue;
+          world.check(!isOpen(one), "erasure", `${one.attemptId} was erased while it was ${one.status}`);
+          one.erased = true;
+        }
+        break;
       case "lifted":
         books.denials.get(event.denialId).lifted = true;
         break;
@@ -152,7 +160,7 @@ export class Model {
     const recurs = ["notify", "shell"].includes(effect.type) && latest?.reply === undefined;
     const ordered = (key !== undefined || recurs) && claim.authority.kind === "answer";
     const twin = ofMission.find(
-      (one) => (key !== undefined && one.key === key) || (one === latest && isOpen(one) && !ordered),
+      (one) => (key !== undefined && one.key === key && !isOrderedAfresh(one, claim)) || (one === latest && isOpen(one) && !ordered),
     );
     world.check(!twin, "at_most_once", `${attemptId} repeats the operation of ${twin?.attemptId}`);
     const stale = targetsIn(effect).find((name) => before.tick < (books.moved.get(name) ?? 0));

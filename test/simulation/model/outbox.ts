@@ -1,5 +1,5 @@
 import type { World } from "../world.js";
-import { type Books, operationOf } from "./books.js";
+import { type Books, isOrderedAfresh, operationOf } from "./books.js";
 
 /** A deferred call is claimed only as its run's promotion listed it, and again only if it is known to have failed. */
 export function checkDeferred(world: World, books: Books, claim): void {
@@ -11,7 +11,7 @@ export function checkDeferred(world: World, books: Books, claim): void {
   const [run, index] = name.split("/");
   const listed = books.promoted.get(run)?.[index];
   must(listed?.tool === tool && listed.fingerprint === effect.fingerprint, "which was not promoted");
-  const earlier = books.unfailed().find((one) => one.args?.deferredAs === name);
+  const earlier = books.unfailed().find((one) => one.args?.deferredAs === name && !isOrderedAfresh(one, claim));
   must(!earlier, `as ${earlier?.attemptId} did`);
   world.count("reached.deferred_call");
   if (books.waiting.has(operationOf(claim))) world.count("reached.deferred_call_asked");

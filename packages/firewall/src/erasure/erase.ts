@@ -70,7 +70,7 @@ export class Erasure {
     for (const { copies } of engine.extensions.localEffects)
       if (copies) await this.#takeAll(({ tx }, after) => selectCopies(tx, copies, order.filter, after));
     await this.#takeAll<number>(
-      ({ tx, owners }, after) => new Selector(tx, owners, order.filter).select(after),
+      ({ tx, owners }, after) => new Selector(tx, owners, order.filter, order.dryRun === true).select(after),
       (done = this.#progress.total) => this.#report({ done, total: Math.max(done, this.#progress.total) }),
     );
     if (!order.dryRun) await this.#clearUp();

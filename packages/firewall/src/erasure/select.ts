@@ -89,9 +89,13 @@ const COUNTED: Partial<Record<Taken["type"], keyof ErasedCounts>> = {
 /** Whether something is taken. A sentence says why it is left although it fits the filter. */
 type Fate = boolean | string;
 
-/** Decides what becomes of each event of one page. An attempt or a request goes with all its events, or stays whole. */
+/**
+ * Decides what becomes of each event of one page. An attempt is judged at its claim, and a request at its first asking.
+ * Their later events follow that, so that one which was left, and has ended since, is not half taken.
+ */
 export class Selector {
-  readonly #attempts = new Map<string, Fate>();
+  /** The attempts and requests that this page takes. */
+  readonly #taken = new Set<string>();
   readonly #events = new Map<number, Taken>();
   readonly #counts = { ...NOTHING };
   readonly #left: LeftRecord[] = [];
@@ -100,54 +104,39 @@ export class Selector {
     private readonly tx: Transaction,
     private readonly owners: OwnerRecords,
     private readonly filter: Filter,
+    private readonly isDryRun: boolean,
   ) {}
 
   async select(after = 0): Promise<Selection<number>> {
     const page = await history.page(this.tx, { mission: this.filter.mission, after, limit: PAGE_SIZE });
-    for (const event of page) if (!event.erased) await this.#consider(event);
-    return {
-      events: [...this.#events.values()],
-      copies: [],
-      counts: this.#counts,
-      left: this.#left,
-      last: page.at(-1)?.seq,
-    };
-  }
-
-  async #consider(event: HistoryEvent): Promise<void> {
-    const fate = await this.#fateOf(event);
-    const isFirstAsking =
-      fate && event.type === "requested" && (await requests.placeOf(this.tx, event.request.id)) === event.seq;
-    if (typeof fate === "string") {
-      const { mission = "" } = event;
-      if (event.type === "claimed")
-        this.#left.push({ kind: "attempt", id: event.attemptId, mission, why: fate });
-      if (isFirstAsking) this.#left.push({ kind: "request", id: event.request.id, mission, why: fate });
-    } else if (fate) {
-      const counted = isFirstAsking ? "requests" : COUNTED[event.type as Taken["type"]];
+    for (const event of page) {
+      if (event.erased || !(await this.#isTaken(event))) continue;
+      const counted = COUNTED[event.type as Taken["type"]];
       if (counted) this.#counts[counted]++;
       this.#events.set(event.seq, event as Taken);
     }
+    const last = page[PAGE_SIZE - 1]?.seq;
+    return { events: [...this.#events.values()], copies: [], counts: this.#counts, left: this.#left, last };
   }
 
-  async #fateOf(event: HistoryEvent): Promise<Fate> {
+  async #isTaken(event: HistoryEvent): Promise<boolean> {
     switch (event.type) {
       case "claimed":
         return this.#ofClaim(event);
       case "settled":
       case "superseded":
-        return this.#ofAttempt(event.attemptId);
+        return this.#followsAttempt(event.attemptId);
       case "requested":
-        return this.#ofRequest(event.request.id);
+        return this.#ofAsking(event.request, event.seq);
       case "approved":
       case "declined":
       case "amended":
-        return this.#ofRequest(event.requestId);
+        return this.#followsRequest(event.requestId);
       case "denied":
-        return this.#ofRequest(event.denial.requestId);
+        return this.#followsRequest(event.denial.requestId);
       case "reviewed":
-        if ("attemptId" in event) return this.#ofAttempt(event.attemptId);
-        return "requestId" in event ? this.#ofRequest(event.requestId) : this.#fits({}, event.at);
+        if ("attemptId" in event) return this.#followsAttempt(event.attemptId);
+        return "requestId" in event ? this.#followsRequest(event.requestId) : this.#fits({}, event.at);
       case "blocked":
       case "passed":
         return this.#fits(event, event.at);
@@ -160,29 +149,46 @@ export class Selector {
     }
   }
 
+  #note(record: Omit<LeftRecord, "why">, fate: Fate): fate is true {
+    if (typeof fate === "string") this.#left.push({ ...record, why: fate });
+    if (fate === true) this.#taken.add(record.id);
+    return fate === true;
+  }
+
   #fits({ mission, effect, parts }: Partial<CallRecord>, lastAt: number): boolean {
     const targets = effect ? effectsOf({ effect, parts }).flatMap((one) => one.targets) : [];
     return fitting(this.filter)({ mission, targets }, lastAt);
   }
 
   /** A claim and its last settlement go in one transaction, so that no call finds half of an attempt. */
-  async #ofClaim(claim: Extract<HistoryEvent, { type: "claimed" }>): Promise<Fate> {
+  async #ofClaim(claim: Extract<HistoryEvent, { type: "claimed" }>): Promise<boolean> {
     const { attemptId: id, scope, mission } = claim;
-    const attempt = this.#fits(claim, claim.at) ? await attempts.get(this.tx, id) : undefined;
-    const fate = attempt ? await this.#judge(attempt) : false;
-    this.#attempts.set(id, fate);
-    const settlement = fate === true && attempt?.settlement;
+    const attempt = this.#fits(claim, claim.at) && (await attempts.get(this.tx, id));
+    if (!attempt || !this.#note({ kind: "attempt", id, mission }, await this.#fateOfAttempt(attempt))) return false;
+    const { settlement } = attempt;
     if (settlement) this.#events.set(settlement.seq, { ...settlement, type: "settled", scope, mission });
-    return fate;
+    return true;
   }
 
-  async #ofAttempt(id: string): Promise<Fate> {
-    const known = this.#attempts.get(id);
-    const attempt = known === undefined && (await attempts.get(this.tx, id));
-    return known ?? (attempt ? this.#judge(attempt) : false);
+  async #followsAttempt(id: string): Promise<boolean> {
+    return this.#taken.has(id) || (await attempts.isErased(this.tx, id));
   }
 
-  async #judge({ id, status, claim, settlement }: AttemptRecord): Promise<Fate> {
+  async #ofAsking({ id, mission }: ApprovalRequest, seq: number): Promise<boolean> {
+    if ((await requests.placeOf(this.tx, id)) !== seq) return this.#followsRequest(id);
+    const isTaken = this.#note({ kind: "request", id, mission }, await this.#fateOfRequest(id));
+    if (isTaken) this.#counts.requests++;
+    return isTaken;
+  }
+
+  async #followsRequest(id: string): Promise<boolean> {
+    if (this.#taken.has(id)) return true;
+    // A dry run has erased nothing on its earlier pages.
+    if (this.isDryRun) return (await this.#fateOfRequest(id)) === true;
+    return (await requests.get(this.tx, id))?.erased === true;
+  }
+
+  async #fateOfAttempt({ id, status, claim, settlement }: AttemptRecord): Promise<Fate> {
     if (claim.erased) return true;
     const isOpen = status === "running" || status === "unknown";
     if (!this.#fits(claim, isOpen ? claim.at : (settlement?.at ?? claim.at))) return false;
@@ -192,7 +198,7 @@ export class Selector {
     return isUnresolved ? "Whether it happened is not known. Resolve it first." : true;
   }
 
-  async #ofRequest(id: string): Promise<Fate> {
+  async #fateOfRequest(id: string): Promise<Fate> {
     const request = await requests.get(this.tx, id);
     if (!request || request.erased) return request !== undefined;
     const isOpen = isOpenRequest(request);
@@ -203,13 +209,14 @@ export class Selector {
       const amended = amendment && (await requests.get(this.tx, amendment.requestId));
       if (amended && isOpenRequest(amended)) return `It was amended, and ${amended.id} is still open.`;
     }
-    const ofAttempt = request.attemptId === undefined || (await this.#ofAttempt(request.attemptId));
+    const attempt = request.attemptId === undefined ? undefined : await attempts.get(this.tx, request.attemptId);
+    const ofAttempt = !attempt || (await this.#fateOfAttempt(attempt));
     if (typeof ofAttempt === "string") return `Its attempt ${request.attemptId} stays.`;
     return ofAttempt || this.filter.before === undefined;
   }
 
   /** A grant says something only in its constraints. An erasure ends one that is still in use, and a prune leaves it. */
-  async #ofGrant({ id, mission, where, at }: Grant): Promise<Fate> {
+  async #ofGrant({ id, mission, where, at }: Grant): Promise<boolean> {
     const { target, before } = this.filter;
     if (!where) return false;
     if (before !== undefined) return at < before && !(await usableGrant(this.owners, id, this.tx.now));

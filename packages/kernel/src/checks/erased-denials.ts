@@ -1,5 +1,5 @@
 import type { Reason } from "@sprag/core";
-import { keyOfCall, keyOfName, keyOfType, keyOfWords, keysToLookUp } from "../facts/denial-index.js";
+import { keyOfCall, keyOfName, keyOfType, keyOfWords, keysOfNear, keysToLookUp } from "../facts/denial-index.js";
 import { type ErasedDenial, erasedCovers, isNearErased } from "../facts/erased-denials.js";
 import type { Inquiry } from "../facts/inquiry.js";
 import { namesIn } from "../facts/names.js";
@@ -47,7 +47,9 @@ function searchFor(inquiry: Inquiry): { all: string[]; newest: string[] } {
     const hasEntries = readings.some(({ inFolder }) => inFolder);
     return [call, ...readings.filter(({ inFolder }) => !inFolder)].map(({ effect }) => {
       const { all, newest } = keysToLookUp(effect, call.mission, hasEntries);
-      return { all: [...all, keyOfType(effect.type)], newest };
+      // Where there are admins, each denial has approvers of its own, so a newer one does not speak for an older.
+      const near = inquiry.policy.admins ? keysOfNear(effect) : [];
+      return { all: [...all, keyOfType(effect.type), ...near], newest };
     });
   });
   const ofCall = [keyOfCall(inquiry.call), keyOfWords(inquiry.call)].filter((key) => key !== undefined);
@@ -66,7 +68,11 @@ function questionOf(denial: ErasedDenial, inquiry: Inquiry): Question | undefine
   });
   const effects = effectsIn(inquiry);
   if (effects.some((effect) => erasedCovers(denial, effect) === undefined))
-    return ask("near_miss", "An owner denied some effects of this type, and which ones has been erased.");
+    return {
+      ...ask("near_miss", "An owner denied some effects of this type, and which ones has been erased."),
+      // No grant would have overridden the denial that this may fall under.
+      answerOnly: true,
+    };
   const words = call.effect.type === denial.effect.type ? keyOfWords(call) : undefined;
   if (
     effects.some((effect) => isNearErased(denial, effect, call.mission)) ||

@@ -1,4 +1,4 @@
-import { type AttemptRecord, CLOCK_SLACK_MS, type Claim, type Settlement } from "@sprag/core";
+import { type AttemptRecord, CLOCK_SLACK_MS, type Claim, isAlias, type Settlement } from "@sprag/core";
 import { type Kysely, type SqlBool, sql } from "kysely";
 import type { Tables } from "../schema.js";
 import { aliasOf, type In, type Session, spellingsOf, statement, stored } from "../statement.js";
@@ -168,6 +168,10 @@ export async function settle(
   const seq = await tx.append(claim.mission, { type: "settled", ...settlement });
   await rows.update(tx, { id }, { status, settle_seq: seq, worker });
   return { id, status, fence, worker, leaseUntil, claim, settlement: { seq, at: tx.now, ...settlement } };
+}
+
+export async function isErased(tx: Transaction, id: string): Promise<boolean> {
+  return isAlias((await rows.get(tx, { id }))?.fingerprint ?? "");
 }
 
 export async function erase(tx: Transaction, id: string, fingerprint: string): Promise<void> {
