@@ -1,6 +1,9 @@
+import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
+import { join } from "node:path";
 import {
   Agent,
+  MCPServerStdio,
   mcpToFunctionTool,
   RunContext,
   Runner,
@@ -10,9 +13,10 @@ import {
   Usage,
 } from "@openai/agents";
 import { assistantMessage, functionCall, ScriptedModel } from "@openai/agents/testing";
-import { governTool, recordAnswer } from "sprag/openai-agents";
-import { expect, test } from "vitest";
+import { governMcpTools, governTool, recordAnswer } from "sprag/openai-agents";
+import { expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
+import { scratchFolder } from "../support/stores.js";
 import {
   DAY,
   declined,
@@ -145,6 +149,58 @@ test.each([
   const own = mcpToFunctionTool({ name: "act", inputSchema: {} }, { name: "shop", callTool }, false);
   const act = governTool(desk.firewall, own, desk.spec);
   for (const given of [await sees(act), await sees(act)]) expectNoSuccess(given);
+});
+
+async function filesServer(options = {}) {
+  const folder = scratchFolder();
+  const program = join(import.meta.dirname, "../../node_modules/.bin/mcp-server-filesystem");
+  const command = { command: process.execPath, args: [program, folder], clientSessionTimeoutSeconds: 60 };
+  const server = new MCPServerStdio({ name: "files", ...command, ...options });
+  await server.connect();
+  onTestFinished(() => server.close());
+  return { server, at: (name) => join(folder, name) };
+}
+
+test("a real MCP server's error is no success, and its calls have its name", {
+  timeout: 60_000,
+}, async () => {
+  const { server, at } = await filesServer();
+  for (const useStructuredContent of [false, true]) {
+    server.useStructuredContent = useStructuredContent;
+    const desk = await openDesk();
+    const tools = await governMcpTools(desk.firewall, server, {
+      write_file: desk.spec,
+      read_file: "ungoverned",
+    });
+    const [write, read] = tools;
+    expect(tools.map(({ name }) => name)).toEqual(["write_file", "read_file"]);
+    const args = { path: at("missing/a"), content: "one" };
+    for (const given of [await sees(write, { args }), await sees(write, { args })])
+      expect(JSON.stringify(given)).toMatch(/ENOENT.*ended with an error/);
+    await sees(write, { args: { ...args, path: at("a") } });
+    expect(JSON.stringify(await sees(read, { args: { path: at("a") } }))).toContain("one");
+    expect(await desk.endings()).toEqual(["ended: unverified", "ok: unverified"]);
+    expect((await desk.events("claimed")).map(({ server }) => server)).toEqual(["files", "files"]);
+  }
+
+  const { firewall, spec, ana } = await openDesk({ policy: {} });
+  const tools = await governMcpTools(firewall, server, { write_file: { ...spec, onPending: "return" } });
+  expect((await told(tools[0], { args: { path: at("late"), content: "two" } })).status).toBe("pending");
+  for (const { id, digest } of await ana.pending()) await ana.approve(id, { digest });
+  await firewall.runApproved({ tools });
+  expect(readFileSync(at("late"), "utf8")).toBe("two");
+});
+
+test("an MCP server's filter still holds, and a missing name or tool is refused", async () => {
+  const { firewall, spec } = await openDesk();
+  const govern = (fields, specs = { act: spec }) =>
+    governMcpTools(firewall, { name: "shop", listTools: async () => [{ name: "act" }], ...fields }, specs);
+  expect(await govern({ toolFilter: { blockedToolNames: ["act"] } })).toEqual([]);
+  const agent = agentOf(...(await govern({ toolFilter: ({ runContext }) => runContext.context.isStaff })));
+  for (const isStaff of [false, true])
+    expect(await agent.getAllTools(new RunContext({ isStaff }))).toHaveLength(Number(isStaff));
+  await expect(govern({ name: "stdio: npx" })).rejects.toThrow("a name of its own");
+  await expect(govern({}, { acts: spec })).rejects.toThrow('Did you mean "act"?');
 });
 
 test("a 64-bit id keeps its digits, on a replay too", async () => {

@@ -8,4 +8,5 @@ export type { Answer } from "@sprag/adapters/answers";
 export type { GovernedResult } from "@sprag/adapters/notice";
 export { governTool } from "@sprag/adapters/openai-agents";
 export { recordAnswer, requestFor } from "@sprag/adapters/openai-agents-answers";
+export { governMcpTools, type McpToolSpec } from "@sprag/adapters/openai-agents-mcp";
 export { type AdapterSpec, currentAttempt, type FrameworkSpec } from "@sprag/adapters/spec";
