@@ -1,4 +1,4 @@
-import { execFile } from "node:child_process";
+import { execFile, execFileSync } from "node:child_process";
 import {
   chmodSync,
   lstatSync,
@@ -8,7 +8,7 @@ import {
   symlinkSync,
   writeFileSync,
 } from "node:fs";
-import { join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { planInstall } from "@sprag/mcp";
 import fc from "fast-check";
 import { parse } from "jsonc-parser";
@@ -156,7 +156,17 @@ test("writes through a link, keeps the mode, and leaves only a private backup", 
   expect(lstatSync(link).isSymbolicLink()).toBe(true);
   expect(file.text()).toContain("proxy");
   expect([file.path, backup].map((path) => statSync(path).mode & 0o777)).toEqual([0o664, 0o600]);
-  expect(readdirSync(file.folder)).toHaveLength(2);
+  expect(readdirSync(dirname(backup)).sort()).toEqual([".gitignore", basename(backup)]);
+});
+
+test("git sees no backup of a file that it ignores", async () => {
+  const file = config(clean);
+  const git = (...args) => execFileSync("git", args, { cwd: file.folder, encoding: "utf8" });
+  git("init", "--quiet");
+  writeFileSync(join(file.folder, ".gitignore"), "client.json\n");
+  await file.install();
+  await file.undo();
+  expect(git("status", "--porcelain", "--untracked-files=all")).toBe("?? .gitignore\n");
 });
 
 test("does not write over what the client saved meanwhile", async () => {
@@ -199,7 +209,7 @@ describe("the command", { timeout: 60_000 }, () => {
     const store = ["--store", "postgres://me:sk-db@localhost/db", "--signing-key", "key"];
     const { code, output } = await install(file, "--dry-run", ...store);
     expect(output).toContain(
-      `proxy --policy ${file.folder}/sprag.yaml --store postgres://… --signing-key ${file.folder}/key --server files -- npx …`,
+      `proxy --policy ${file.folder}/sprag.yaml --signing-key ${file.folder}/key --server files -- npx …`,
     );
     expect(output).not.toContain("sk-");
     expect([code, file.text()]).toEqual([0, clean]);

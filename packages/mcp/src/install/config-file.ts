@@ -1,6 +1,8 @@
 import { randomUUID } from "node:crypto";
-import { access, constants, open, readFile, realpath, rename, rm, stat } from "node:fs/promises";
+import { access, constants, lchown, open, readFile, realpath, rename, rm, stat } from "node:fs/promises";
+import { basename, dirname, join } from "node:path";
 import { errorText, SpragError } from "@sprag/core";
+import { makePrivateFolder } from "@sprag/ledger";
 
 const MAX_MIB = 32;
 
@@ -46,11 +48,14 @@ export async function replaceConfig({ path, text: before }: ConfigFile, text: st
     }
   }
 
-  const backup = `${path}.sprag-${new Date().toISOString().replace(/[-:.]/g, "")}.bak`;
-  const draft = `${path}.sprag-${randomUUID()}.tmp`;
+  // The file may hold the servers' keys, and a line of .gitignore for it would match no copy. This folder ignores itself.
+  const folder = join(dirname(path), ".sprag-backups");
+  makePrivateFolder(folder);
+  await lchown(folder, uid, gid);
+  const backup = join(folder, `${basename(path)}.${new Date().toISOString().replace(/[-:.]/g, "")}.bak`);
+  const draft = join(folder, `${randomUUID()}.tmp`);
   try {
     await create(draft, text, mode);
-    // The file may hold the servers' keys, and nobody else needs its copy.
     await create(backup, before, 0o600);
     if ((await readFile(path, "utf8")) !== before)
       throw new Error(`Another program changed ${path} meanwhile, so it was left alone. Run this again.`);

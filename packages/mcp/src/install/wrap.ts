@@ -1,9 +1,11 @@
 import { existsSync } from "node:fs";
 import { A_NAME } from "@sprag/core";
+import { isPostgresUrl } from "@sprag/ledger";
 import { URL_KEYS, unwrapUrl, wrapUrl } from "./by-url.js";
 import { type CommandLine, commandLineOf, proxyOption, URL_FLAGS } from "./command-line.js";
 import { addBeside, type Edit, quoted, replace, replaceLeading, wasAdded, written } from "./edits.js";
 import type { ServerEntry } from "./servers.js";
+import { STORE_VARIABLE, storeVariableOf } from "./store-variable.js";
 import type { Tree, Value } from "./tree.js";
 
 /** How a client is to start the proxy. Every path is absolute. */
@@ -12,6 +14,7 @@ export interface ProxySetup {
   readonly launcher: readonly [string, ...string[]];
   readonly policy: string;
   readonly store: string;
+  /** A `postgres://` store needs one. */
   readonly signingKey?: string;
   readonly ask?: "host";
 }
@@ -59,14 +62,20 @@ export function wrap(tree: Tree, entry: ServerEntry, setup: ProxySetup, twin?: S
   if (!list && /\s/.test(program) && !existsSync(program))
     return skipped('its "command" is a whole command line. Move the arguments to "args"');
 
+  const variable = storeVariableOf(entry);
+  const isDatabase = isPostgresUrl(setup.store);
+  if (isDatabase && variable && !proxy?.isStoreInEnv)
+    return skipped(`its environment has a ${STORE_VARIABLE} of its own, which the proxy needs. Remove it`);
+
   const old = words.slice(0, proxy?.own ?? 0);
   // Options that someone has added to the proxy since are kept.
-  const options = proxy ? old.slice(proxy.at + 5) : ["--"];
+  const options = proxy ? old.slice(proxy.at + (proxy.isStoreInEnv ? 3 : 5)) : ["--"];
   const head = proxyWords(
     setup,
     name === undefined || twin ? withOption(options, "--server", server) : options,
   );
-  if (JSON.stringify(head) === JSON.stringify(old)) return { did: "kept", governed: true };
+  const hasMoved = isDatabase && variable?.value !== setup.store;
+  if (!hasMoved && JSON.stringify(head) === JSON.stringify(old)) return { did: "kept", governed: true };
   const own = proxy?.isRemote ? [] : words.slice(old.length, old.length + 1);
   const edits = replaceHead(tree, entry, line, head);
   return { did: proxy ? "updated" : "wrapped", before: [...old, ...own], after: [...head, ...own], edits };
@@ -97,7 +106,11 @@ function proxyWords(
   given: readonly string[],
 ): string[] {
   const options = withOption(withOption(given, "--signing-key", signingKey), "--ask", ask);
-  return [...launcher, "proxy", "--policy", policy, "--store", store, ...options];
+  const start = [...launcher, "proxy", "--policy", policy];
+  if (!isPostgresUrl(store)) return [...start, "--store", store, ...options];
+  // The key comes first, which is how a later run knows the line as its own.
+  const at = options.indexOf("--signing-key");
+  return [...start, ...options.slice(at, at + 2), ...options.toSpliced(at, 2)];
 }
 
 /** Sets an option where it already stands, or else at the front. With no value, it changes nothing. */
