@@ -91,6 +91,15 @@ test("review shows each change as a diff, and records each answer", async () => 
   expect(await ana.denials()).toMatchObject([{ reason: "Not there." }]);
 });
 
+test("review shows no diff for an edit that is a dry run", async () => {
+  const { at, store, ask } = await openFolder();
+  writeFileSync(at("c"), "one\ntwo\n");
+  await ask("edit_file", { path: "c", edits: [{ oldText: "two", newText: "three" }], dryRun: true });
+  const { stdout } = await shell(`printf 's\\n' | sprag review --store ${store}`);
+  expect(stdout).toContain(`This is a dry run. It changes nothing in ${at("c")}.`);
+  expect(stdout).not.toContain("+three");
+});
+
 test("review does not approve a request that changed while it was shown", async () => {
   const { store, write, statuses } = await openFolder();
   const request = await write("a");

@@ -8,9 +8,11 @@ const MAX_DIFF_MS = 2000;
 
 /** What a request would change in a file, as lines to print. There are none for any other request. */
 export async function fileDiff({ effect: { type, params }, before }: ApprovalRequest): Promise<string[]> {
-  const { path, content, edits } = params;
+  const { path, content, edits, dryRun } = params;
   if (typeof path !== "string") return [];
   if (type === "file.edit" && Array.isArray(edits)) {
+    // The server only shows what such an edit would do, so a diff would pass for a change.
+    if (dryRun === true) return [`This is a dry run. It changes nothing in ${path}.`];
     return edits.flatMap((edit, index) => {
       const { oldText, newText } = Object(edit);
       if (typeof oldText !== "string" || typeof newText !== "string") return [];
