@@ -14,6 +14,22 @@ const customers = {
 };
 const ofCarl = { facts: { customer: "carl" } };
 
+test("a denial gives its approvers no say over a repeat, which is for the admins", async () => {
+  const rules = [{ ...customers, when: ({ params }) => params.cents === 1 }];
+  const { refundOrder, carl, lena, clock, shop } = await openDesk({ rules });
+  const small = { orderId: "A1", cents: 900 };
+  await refundOrder(small);
+  await deny(carl, await refundOrder({ ...small, cents: 1 }, ofCarl));
+  clock.advance(2 * HOUR);
+  const asked = await refundOrder(small);
+  expect(codes(asked.request)).toEqual(["near_miss", "repeat"]);
+  await approve(carl, asked);
+  expect((await refundOrder(small)).status).toBe("pending");
+  await approve(lena, asked);
+  await refundOrder(small);
+  expect(shop.refunds).toHaveLength(2);
+});
+
 describe("a rule's approvers", () => {
   test("alone may approve, also from a process with no policy", async () => {
     const { refundOrder, as, ledger, clock, shop } = await openDesk();

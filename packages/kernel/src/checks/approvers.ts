@@ -50,8 +50,8 @@ const isByPolicy = ({ reason: { code } }: Question) =>
 
 /**
  * Who must answer some questions. The policy's go to the admins unless they name approvers. The ledger's, such as a
- * repeat, go to whoever is asked anyway, and to the admins if nobody is. The approvers of a rule that only narrows answer
- * for that rule alone.
+ * repeat, go to whoever a rule asks anyway, and to the admins if no rule does. The approvers of a rule that only narrows,
+ * and those of a near miss, answer for that alone.
  */
 export function approversFor(questions: readonly Question[]): Approvers[] {
   const addedBy = ({ onlyNarrows, approvers }: Question) => (onlyNarrows && approvers) || [];
@@ -66,7 +66,14 @@ function sharedApprovers(questions: readonly Question[]): Approvers[] {
   const former = questions.some(isByPolicy)
     ? []
     : questions.flatMap(({ formerApprovers = [] }) => formerApprovers);
-  const distinct = [...new Map([...named, ...former].map((one) => [canonicalJson(one), one])).values()];
+  const asked = [...named, ...former];
+  // Otherwise a customer could deny something, and by its near miss come to approve a second refund.
+  const lacksAdmins =
+    questions.some(({ approvers, formerApprovers }) => !approvers && !formerApprovers) &&
+    asked.length > 0 &&
+    asked.every(({ rule, owners }) => rule === undefined && owners.length > 0);
+  const all = lacksAdmins ? [...asked, theAdmins(1)] : asked;
+  const distinct = [...new Map(all.map((one) => [canonicalJson(one), one])).values()];
   const quorum = quorumOf(questions);
   if (questions.length === 0 || (quorumOf(distinct) >= quorum && distinct.length > 0)) return distinct;
   const [first = theAdmins(quorum), ...others] = distinct;
