@@ -43,6 +43,24 @@ describe("an amendment", () => {
     expect((await refundOrder(less, { key: "k" })).replayed).toBe(true);
   });
 
+  test("that is amended in turn suggests the last, and goes back only once the denial is lifted", async () => {
+    const { refundOrder, ana, bob, shop } = await openDesk();
+    const first = await amend(ana, await refundOrder(large), { cents: 40_000 });
+    const request = await amend(bob, { request: first }, { cents: 30_000 }, { reason: "A third." });
+    expect(toToolResult(await refundOrder(large))).toMatchObject({
+      message: expect.stringContaining("bob amended this: A third."),
+      next: "call_with",
+      suggested: { ...large, cents: 30_000 },
+    });
+    const back = () => amend(ana, { request }, { cents: 90_000 });
+    const [{ id }] = await ana.denials();
+    await expect(back()).rejects.toMatchObject(refusal("invalid_argument", `Lift the denial ${id}`));
+    await ana.lift(id);
+    await back();
+    await refundOrder(large);
+    expect(shop.refunds).toEqual([{ order: "A1", cents: 90_000 }]);
+  });
+
   test("covers nothing else: another amount, mission or server", async () => {
     const { refundOrder, ana, firewall, refund, shop } = await openDesk();
     await amend(ana, await refundOrder(large), { cents: 40_000 });

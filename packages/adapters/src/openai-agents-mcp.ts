@@ -91,6 +91,6 @@ function markedAsError<Content extends readonly object[]>(content: Content): Con
   const mark = <Value>(value: Value) => Object.defineProperty(value, "isError", { value: true });
   const blocks = content.map((block) => mark({ ...block }));
   // The list also has the result's `_meta` and `structuredContent`.
-  const copy = Object.defineProperties([], Object.getOwnPropertyDescriptors(content));
+  const copy = Object.defineProperties([], Object.getOwnPropertyDescriptors<object>(content));
   return mark(Object.assign(copy, blocks)) as unknown as Content;
 }

@@ -13,7 +13,7 @@ import {
 } from "@sprag/core";
 import { withParams } from "@sprag/effects";
 import { approversOf, requestDigest } from "@sprag/kernel";
-import { requests } from "@sprag/ledger";
+import { denials, requests } from "@sprag/ledger";
 import type { Engine } from "../engine/engine.js";
 import type { Acting } from "../engine/extensions.js";
 import { fileRequest } from "../owners/filing.js";
@@ -42,6 +42,7 @@ export async function amend(
   requireApprover(acting, "amend", original);
   const changes = ownersJson("params", options.params) as JsonObject;
   const effect = amendedEffect(engine, original.effect, changes);
+  await refuseIfAmendedAway(acting, original, effect);
   const params = pick(effect.params, (name) => Object.hasOwn(changes, name));
   const request = amendedRequest(engine, original, effect, params);
 
@@ -59,6 +60,30 @@ export async function amend(
   const signed = sign({ action: "amend", ...about, params: digestOf(params) });
   await tx.append(original.mission, { type: "amended", ...about, params, owner, signed });
   return approved;
+}
+
+/** What was amended stays denied, so an amendment back to it would be approved and could never run. */
+async function refuseIfAmendedAway(
+  { tx, owners }: Acting,
+  request: ApprovalRequest,
+  { fingerprint }: Effect,
+): Promise<void> {
+  const seen = new Set<string>();
+  for (
+    let id = request.amends?.requestId;
+    id && !seen.has(id);
+    id = (await owners.request(id))?.amends?.requestId
+  ) {
+    seen.add(id);
+    const denial = (await denials.standingOn(tx, id)).find(
+      ({ effect }) => effect.fingerprint === fingerprint,
+    );
+    if (denial)
+      throw new SpragError(
+        "invalid_argument",
+        `The amendment goes back to request ${id}, which stands denied. Lift the denial ${denial.id} first. Nothing was recorded.`,
+      );
+  }
 }
 
 function pick(params: JsonObject, isKept: (name: string) => boolean): JsonObject {

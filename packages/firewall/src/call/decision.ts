@@ -54,7 +54,7 @@ const LOADERS: {
   policyVersion: ({ tx }) => tx.highestPolicyVersion,
   signedOwners: ({ owners }) => owners.keys !== undefined,
   missionClosed: ({ owners, call }) => owners.isClosed(call.mission),
-  denials: ({ engine, owners, call }, search) => loadDenials(engine, owners, call, search),
+  denials: ({ engine, tx, owners, call }, search) => loadDenials(engine, tx, owners, call, search),
   sameWording: ({ engine, tx, call, prior, wording }) =>
     wording && !prior.earlier ? loadSameWording(engine, tx, call, wording) : [],
   unverifiedAttempts: ({ owners, call, prior }) => owners.unverifiedAttempts(prior.open, call.effect),

@@ -1,7 +1,7 @@
-import type { CallRecord, Claim } from "@sprag/core";
+import type { CallRecord, Claim, Denial } from "@sprag/core";
 import { type Blueprint, makeEffect, markOf } from "@sprag/effects";
 import { keyOfCall, keyOfWords, type Loaded, type Needs } from "@sprag/kernel";
-import { attempts, filings, type Transaction } from "@sprag/ledger";
+import { attempts, denials, filings, type Transaction } from "@sprag/ledger";
 import { restated } from "../engine/definitions.js";
 import type { Engine } from "../engine/engine.js";
 import type { OwnerRecords } from "../owners/records.js";
@@ -11,6 +11,7 @@ import type { OwnerRecords } from "../owners/records.js";
 /** The denials that may bear on a call, each with its effect as this worker would make it. */
 export async function loadDenials(
   engine: Engine,
+  tx: Transaction,
   owners: OwnerRecords,
   call: CallRecord,
   { effects, ...keys }: Needs["denials"],
@@ -35,10 +36,17 @@ export async function loadDenials(
         isOfCall: ofCall.some(({ seq }) => seq === denial.seq),
         hasSameWords: ofWords.some(({ seq }) => seq === denial.seq),
         restated: restated(engine, denial.effect),
-        amendmentStatus: denial.amendment && (await owners.request(denial.amendment.requestId))?.status,
+        ...(denial.amendment && (await fateOfAmendment(tx, owners, denial))),
         ...denial,
       })),
   );
+}
+
+/** What the model is told of an amendment. It decides nothing. */
+async function fateOfAmendment(tx: Transaction, owners: OwnerRecords, denial: Denial) {
+  const amendedAgain = await denials.lastAmending(tx, denial.requestId);
+  const { amendment } = amendedAgain ?? denial;
+  return { amendedAgain, amendmentStatus: amendment && (await owners.request(amendment.requestId))?.status };
 }
 
 /** The latest attempts that were made in the same words. */

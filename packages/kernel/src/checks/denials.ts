@@ -67,7 +67,9 @@ function forbids(denial: FoundDenial, inquiry: Inquiry): boolean {
   );
 }
 
-function deniedBy({ id, owner, reason, amendment, amendmentStatus: status }: FoundDenial): Reason {
+function deniedBy(denial: FoundDenial): Reason {
+  const { id, amendmentStatus: status } = denial;
+  const { owner, reason, amendment } = denial.amendedAgain ?? denial;
   const denied = { code: "denied", denialId: id } as const;
   if (!amendment || !status) return { ...denied, message: `${owner} denied this: ${reason}` };
   if (isOpenRequest({ status }))

@@ -64,7 +64,9 @@ export interface FoundDenial extends Denial {
   readonly hasSameWords?: boolean;
   /** Its effect as today's definition would make it, where that differs. */
   readonly restated?: Effect;
-  /** What has become of the request for its amendment. */
+  /** Where its amendment was amended in turn, the denial that has the last amendment. */
+  readonly amendedAgain?: Denial;
+  /** What has become of the request for its last amendment. */
   readonly amendmentStatus?: ApprovalRequest["status"];
 }
 

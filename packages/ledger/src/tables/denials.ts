@@ -64,6 +64,17 @@ export async function standingOn(tx: Transaction, requestId: string): Promise<De
   return (await selectOfRequest(tx, { request_id: requestId })).map(parse);
 }
 
+/** The standing denial that has a request's last amendment, through any number of amendments. */
+export async function lastAmending(tx: Transaction, requestId: string): Promise<Denial | undefined> {
+  const seen = new Set<string>();
+  let last: Denial | undefined;
+  for (let id = requestId; !seen.has(id); id = last?.amendment?.requestId ?? id) {
+    seen.add(id);
+    last = (await standingOn(tx, id)).find(({ amendment }) => amendment) ?? last;
+  }
+  return last;
+}
+
 export async function get(
   tx: Transaction,
   id: string,
