@@ -166,7 +166,10 @@ export class Desk {
     const { world, intents } = this.stage;
     const { random } = world;
     const amount = random.pick([1, 1, 2, 3, 4, 4, 5].filter((other) => other !== effect.params.amount));
-    const amended = await this.#owner.amend(id, { digest, params: { amount } });
+    const amended = await this.#owner.amend(id, { digest, params: { amount } }).catch((error) => {
+      if (!error.message.includes("goes back to request")) throw error;
+    });
+    if (!amended) return;
     this.#acknowledged(`the amendment of ${id}`, ({ questions }) => questions.has(amended.id));
     this.stage.requests.push(amended);
     const intent = intents.find(

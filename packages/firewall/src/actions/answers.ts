@@ -178,14 +178,8 @@ export async function deny(
 
 /** What a request has been amended to, through any number of amendments. */
 async function lastAmendmentOf(tx: Transaction, id: string): Promise<ApprovalRequest | undefined> {
-  const seen = new Set<string>();
-  let last = id;
-  while (!seen.has(last)) {
-    seen.add(last);
-    last =
-      (await denials.standingOn(tx, last)).find(({ amendment }) => amendment)?.amendment?.requestId ?? last;
-  }
-  return last === id ? undefined : requests.get(tx, last);
+  const last = (await denials.lastAmending(tx, id))?.amendment;
+  return last && requests.get(tx, last.requestId);
 }
 
 /** Ends a request with no standing denial. */
