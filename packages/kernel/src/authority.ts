@@ -5,7 +5,9 @@ import {
   type Authority,
   type CallRecord,
   digestOf,
+  effectsOf,
   type Grant,
+  heldBy,
   liveApprovals,
   matchesType,
   meets,
@@ -23,12 +25,13 @@ import {
 import type { Question } from "./checks/check.js";
 import type { Facts } from "./facts/facts.js";
 import type { Inquiry } from "./facts/inquiry.js";
+import { partsNamed } from "./facts/parts.js";
 
 const DENIALS_BEFORE_SILENCE = 2;
 
 /** The attempts that an owner must be shown. */
 export function attemptsIn(questions: readonly Question[]): AttemptRecord[] {
-  return questions.flatMap(({ about }) => about ?? []);
+  return [...new Map(questions.flatMap(({ about }) => (about ? [[about.id, about] as const] : []))).values()];
 }
 
 /**
@@ -38,11 +41,25 @@ export function attemptsIn(questions: readonly Question[]): AttemptRecord[] {
 export function requestDigest(
   asked: CallRecord & Outlook & Pick<ApprovalRequest, "earlier" | "amends">,
 ): string {
-  const { scope, mission, actor, tool, server, args, effect, obligation, expected, description, amends } =
-    asked;
+  const {
+    scope,
+    mission,
+    actor,
+    tool,
+    server,
+    args,
+    effect,
+    parts,
+    obligation,
+    expected,
+    description,
+    amends,
+  } = asked;
   const shown = asked.earlier.map(({ attemptId }) => attemptId).sort();
   const always = { scope, mission, server, effect, description, shown };
-  return digestOf(amends ? { ...always, amends } : { ...always, actor, tool, args, obligation, expected });
+  return digestOf(
+    amends ? { ...always, amends } : { ...always, actor, tool, args, parts, obligation, expected },
+  );
 }
 
 /** Whether a request asks about this very call, and showed its owner every attempt that bears on it. */
@@ -95,12 +112,28 @@ export interface WantedGrant {
   readonly admins: Admins;
 }
 
-/** A grant is one owner's word, so it never makes a quorum. */
-export function grantWanted({ policy }: Inquiry, questions: readonly Question[]): WantedGrant | undefined {
+/** The call as a grant must cover it. One use of a grant is for one effect, so none answers for several parts. */
+export function callToGrant(call: CallRecord, reasons: readonly Reason[]): CallRecord | undefined {
+  const [effect] = partsNamed(call, reasons);
+  if (!effect) return call;
+  const asked = new Set(reasons.flatMap(({ part }) => part?.fingerprint ?? []));
+  const isAlone = call.parts?.filter(({ fingerprint }) => asked.has(fingerprint)).length === 1;
+  return isAlone ? { ...call, effect } : undefined;
+}
+
+/** A grant is one owner's word, so it never makes a quorum. It must cover `call`. */
+export function grantWanted(
+  inquiry: Inquiry,
+  questions: readonly Question[],
+): (WantedGrant & { readonly call: CallRecord }) | undefined {
   if (questions.length === 0 || quorumOf(questions) > 1 || questions.some(({ answerOnly }) => answerOnly))
     return undefined;
   const after = questions.reduce((latest, { since = 0 }) => Math.max(latest, since), 0);
-  return { after, approvers: approversFor(questions), admins: policy.admins };
+  const call = callToGrant(
+    inquiry.call,
+    questions.map(({ reason }) => reason),
+  );
+  return call && { after, approvers: approversFor(questions), admins: inquiry.policy.admins, call };
 }
 
 /** An escalation begins with a request, so it gives nobody's grant any weight. */
@@ -108,10 +141,18 @@ export function isWantedGrant({ seq, owner }: Grant, { after, approvers, admins 
   return seq > after && approvers.every((needed) => isAmong(needed, owner, Number.NEGATIVE_INFINITY, admins));
 }
 
-export function grantFor({ grant }: Facts, wanted: WantedGrant | undefined): Authority | undefined {
-  return grant && wanted && isWantedGrant(grant, wanted)
-    ? { kind: "grant", grantId: grant.id, owner: grant.owner }
-    : undefined;
+export function grantFor(
+  inquiry: Inquiry,
+  { grant }: Facts,
+  questions: readonly Question[],
+): Authority | undefined {
+  const wanted = grant && grantWanted(inquiry, questions);
+  if (!wanted || !isWantedGrant(grant, wanted)) return undefined;
+  // A grant that was found for a part must also cover the call, if that needs an owner itself.
+  const isForPart = wanted.call !== inquiry.call;
+  const asksOfCall = questions.some(({ reason }) => !reason.part && reason.code !== "waiting");
+  if (isForPart && asksOfCall && !grantCovers(grant, inquiry.call)) return undefined;
+  return { kind: "grant", grantId: grant.id, owner: grant.owner };
 }
 
 /** Why the authority that an attempt was claimed with does not answer today's questions, if it does not. */
@@ -136,10 +177,12 @@ export function whyClaimFallsShort(
 /** Once an owner has said no twice about one target in a mission, the owner is not asked about it again. */
 export function wearingDown({ call }: Inquiry, { denials, requests }: Facts): Reason | undefined {
   if (requests.some(({ status, amends }) => status === "pending" || amends)) return undefined;
-  for (const target of call.effect.targets) {
+  for (const target of heldBy(call).targets) {
     const standing = denials.filter(
       (denial) =>
-        !denial.amendment && denial.mission === call.mission && denial.effect.targets.includes(target),
+        !denial.amendment &&
+        denial.mission === call.mission &&
+        effectsOf(denial).some(({ targets }) => targets.includes(target)),
     );
     const latest = standing.at(-1);
     if (latest && new Set(standing.map(({ requestId }) => requestId)).size >= DENIALS_BEFORE_SILENCE) {

@@ -1,6 +1,13 @@
 export * from "./admit/index.js";
 export type { AcceptedObligation, Portfolio, ResourceUse } from "./admit/view.js";
-export { asksAbout, grantCovers, isWantedGrant, requestDigest, type WantedGrant } from "./authority.js";
+export {
+  asksAbout,
+  callToGrant,
+  grantCovers,
+  isWantedGrant,
+  requestDigest,
+  type WantedGrant,
+} from "./authority.js";
 export { sharedName } from "./checks/allowance.js";
 export {
   type Admins,
@@ -28,6 +35,7 @@ export {
 export { covers } from "./facts/denial-reach.js";
 export type { Facts, Kind, Loaded, Needs, PriorAttempts, RecordedState } from "./facts/facts.js";
 export { basisOf, type Inquiry, type LocalFindings } from "./facts/inquiry.js";
+export { eachDenied, naming, partsNamed } from "./facts/parts.js";
 export { nextAfter, type Refusal, refuseInvalid, reject } from "./facts/refusal.js";
 export {
   keyOfApprover,
