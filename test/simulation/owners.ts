@@ -54,7 +54,7 @@ export class Desk {
         await sometimes(0.15, earlier, (one) => this.#answer(one));
         await sometimes(0.06, earlier, ({ id }) => this.#withdraw(id));
         await sometimes(
-          0.2,
+          0.9,
           () => host.firewall.attention({ scope }),
           (entry) => this.#review(entry),
         );
