@@ -57,7 +57,7 @@ const LOADERS: {
   policyVersion: ({ tx }) => tx.highestPolicyVersion,
   signedOwners: ({ owners }) => owners.keys !== undefined,
   missionClosed: ({ owners, call }) => owners.isClosed(call.mission),
-  denials: ({ engine, owners, call }, search) => loadDenials(engine, owners, call, search),
+  denials: ({ engine, tx, owners, call }, search) => loadDenials(engine, tx, owners, call, search),
   erasedDenials: ({ tx, owners, call }, keys) =>
     keys ? loadErasedDenials(tx, owners, call.mission, keys) : [],
   sameWording: ({ engine, tx, call, prior, wording }) =>
