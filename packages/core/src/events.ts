@@ -101,7 +101,7 @@ export type EventBody =
     }
   | { readonly type: "noted"; readonly text: string; readonly actor?: string };
 
-/** One entry of a scope's append-only history. */
+/** One entry of a scope's history. Only an erasure changes it. */
 export type HistoryEvent = {
   /** Counts from 1 in each scope, with no gaps. Pass it as `after` to continue from here. */
   readonly seq: number;

@@ -51,7 +51,7 @@ export interface MissionFilter extends ScopeFilter {
 export interface Firewall {
   /** Pass it to `openFirewall` later to refuse any other ledger. */
   readonly ledgerId: string;
-  /** A scope's append-only events, oldest first. `after` is the `seq` of the last one that you have. */
+  /** A scope's events, oldest first. `after` is the `seq` of the last one that you have. */
   history(filter?: MissionFilter & { readonly after?: number }): AsyncIterable<HistoryEvent>;
   /** A scope's receipts as compact JWS, oldest first, without those that have been erased. */
   receipts(filter?: MissionFilter): AsyncIterable<string>;
