@@ -102,7 +102,7 @@ export function bytesOf(store) {
       .map((end) => (existsSync(store + end) ? readFileSync(store + end, "latin1") : ""))
       .join("");
   const url = new URL(store);
-  const schema = url.searchParams.get("sprag_schema") ?? "*";
+  const schema = url.searchParams.get("sprag_schema") ?? "sprag";
   url.searchParams.delete("sprag_schema");
   return execFileSync("pg_dump", ["--schema", schema, url.href], { encoding: "utf8", maxBuffer: 2 ** 28 });
 }

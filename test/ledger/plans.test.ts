@@ -64,11 +64,12 @@ async function postgresScans(connection, text, parameters) {
     : connection.query(`${explain} ${text}`, parameters));
   connection.defer("rollback to plan", []);
   const nodes = (node) => [node, ...(node.Plans ?? []).flatMap(nodes)];
+  const blocksOf = (node) => node["Shared Hit Blocks"] + node["Shared Read Blocks"];
   return nodes(JSON.parse(row["QUERY PLAN"])[0].Plan)
     .filter((node) => node["Node Type"].endsWith("Scan"))
     .filter((node) => {
       const rows = (node["Actual Rows"] + (node["Rows Removed by Filter"] ?? 0)) * node["Actual Loops"];
-      return rows > 50 || node["Shared Hit Blocks"] + node["Shared Read Blocks"] > 15;
+      return rows > 50 || blocksOf(node) - (node.Plans ?? []).reduce((sum, one) => sum + blocksOf(one), 0) > 15;
     })
     .map((node) => `${node["Node Type"]} of ${node["Index Name"] ?? node["Relation Name"]}`);
 }

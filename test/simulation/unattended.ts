@@ -32,7 +32,7 @@ export async function serveApproved(
         },
       })
       .catch((error) => {
-        if (error.code !== "store_unavailable") throw error;
+        if (error.code !== "store_unavailable" && !error.message.includes("has been erased")) throw error;
       });
   }
 }

@@ -1,6 +1,6 @@
 import { LARGE_RUN_FILES, type PolicyVariant, REFUSED_AMOUNT, TRUSTED_TOTAL } from "../catalogue.js";
 import type { World } from "../world.js";
-import { type Books, isLocal, isPromotion, sameEffect } from "./books.js";
+import { type Books, isLocal, isPromotion, operationOf, sameEffect } from "./books.js";
 
 /** What the rules say of a call. */
 export function ruling({ effect, before }, { loose }: PolicyVariant): "allow" | "ask" | "deny" {
@@ -29,8 +29,9 @@ const isPolicys = ({ code, denialId }) =>
 export function checkNotEnforced(world: World, books: Books, { writer, seq, reasons, request }): void {
   if (!writer.observe) return;
   // An operation that has asked before goes on waiting, and its request need not say so.
-  const askedBefore =
-    request && [...books.asked.values()].some((one) => sameEffect(one.effect, request.effect));
+  // A key whose request was erased is no longer tied to one effect.
+  const isSame = (one) => sameEffect(one.effect, request.effect) || (one.key && operationOf(one) === operationOf(request));
+  const askedBefore = request && [...books.asked.values()].some(isSame);
   const enforced = request ? !askedBefore && request.reasons.every(isPolicys) : reasons.some(isPolicys);
   world.check(!enforced, "observe", `the policy stopped a call at #${seq}, in observe mode`);
 }

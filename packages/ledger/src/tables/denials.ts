@@ -1,5 +1,5 @@
 import type { Denial } from "@sprag/core";
-import { type Kysely, sql } from "kysely";
+import { type Kysely, type SqlBool, sql } from "kysely";
 import type { Tables } from "../schema.js";
 import { type In, indexable, statement, stored } from "../statement.js";
 import { type Select, table } from "../table.js";
@@ -24,7 +24,10 @@ const selectFiled = index.selecting(["mission", "key"], withBodies);
 const selectNewest = index.selecting(["mission", "key"], (query, p: In, db) =>
   withBodies(query, p, db).orderBy("seq", "desc").limit(NEWEST),
 );
-const selectKeys = index.selecting(["seq"], (query) => query.select("key"));
+// The scope is not matched by index, since PostgreSQL would then sometimes scan the primary key.
+const isOfDenial = (p: In<{ seq: number }>) => sql<SqlBool>`seq = ${p.seq} and scope || '' = ${p.scope}`;
+const selectKeys = statement((db, p: In<{ seq: number }>) => db.selectFrom("denial_keys").select("key").where(isOfDenial(p)));
+const deleteKeys = statement((db, p: In<{ seq: number }>) => db.deleteFrom("denial_keys").where(isOfDenial(p)));
 const selectStanding = rows.selecting([], (query) =>
   query.select("body").where("lifted", "=", 0).orderBy("seq"),
 );
@@ -119,7 +122,7 @@ export async function erase(tx: Transaction, denial: Denial, keys: readonly stri
   const [mission, seq] = [filedIn(denial), denial.seq];
   const filed = (await selectKeys(tx, { seq })).map(({ key }) => key);
   const hashes = [...new Set([...keys.map(indexable), ...filed])].map((key) => tx.aliases.newest(key));
-  await index.remove(tx, { seq });
+  await deleteKeys(tx, { seq });
   for (const key of keys) await marks.remove(tx, ["denied", mission, key], seq);
   await marks.removeKeysOfDenial(tx, seq);
   await file(tx, denial, hashes, filed.length > 0);
@@ -132,7 +135,7 @@ export async function replace(tx: Transaction, denial: Denial): Promise<void> {
 
 export async function lift(tx: Transaction, denial: Denial, owner: string, signed?: string): Promise<void> {
   await rows.update(tx, { seq: denial.seq }, { lifted: 1 });
-  await index.remove(tx, { seq: denial.seq });
+  await deleteKeys(tx, { seq: denial.seq });
   await marks.append(tx, ["lifted", denial.id], denial.mission, {
     type: "lifted",
     denialId: denial.id,
