@@ -26,8 +26,8 @@ export interface Captured {
  * becomes text, half a surrogate pair becomes U+FFFD, an `Error` has its name and message, a getter its value, a `Map`
  * is an object and a `Set` a list. What has no JSON form is replaced by a note in brackets, and the rest is kept.
  */
-export function capture(value: unknown): Captured {
-  const capturer = new Capturer();
+export function capture(value: unknown, maxBytes: number = MAX_JSON_BYTES): Captured {
+  const capturer = new Capturer(maxBytes);
   return { json: capturer.field(() => value) ?? null, gaps: capturer.gaps };
 }
 
@@ -69,6 +69,8 @@ class Capturer {
   readonly #parents: object[] = [];
   #bytes = 0;
   #droppedBytes = 0;
+
+  constructor(private readonly maxBytes: number) {}
 
   /** A field's value, or a note in its place. It gives `undefined` for one that JSON leaves out. */
   field(read: () => unknown, isItem = false): Json | undefined {
@@ -166,7 +168,7 @@ class Capturer {
   }
 
   #count(bytes: number): void {
-    const limit = bytes <= SMALL_BYTES ? MAX_JSON_BYTES : MAX_JSON_BYTES - SPARE_BYTES;
+    const limit = bytes <= SMALL_BYTES ? this.maxBytes : this.maxBytes - SPARE_BYTES;
     if (this.#bytes + bytes > limit) throw TOO_LARGE;
     this.#bytes += bytes;
   }

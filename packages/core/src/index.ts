@@ -28,6 +28,7 @@ export { foldersAbove, isWithinPath, overlap, spanOf } from "./extent.js";
 export { canonicalJson, digestOf, nodeCrypto, portableSha256, sameJson, sha256Hex } from "./hash.js";
 export {
   amountOf,
+  bytesOf,
   FieldError,
   formatPath,
   freezeJson,
@@ -38,6 +39,7 @@ export {
   type JsonObject,
   type JsonPath,
   listOf,
+  MAX_JSON_BYTES,
   roundedUp,
   valueAt,
 } from "./json.js";
@@ -54,7 +56,7 @@ export type {
   SettledStatus,
 } from "./outcome.js";
 export { copyParsed, effectOfParsed, jsonFormOf, mapDeep } from "./parsed-arguments.js";
-export type { Decision, Reason, ReasonCode } from "./reason.js";
+export type { Decision, Reason, ReasonCode, ValueOrigin } from "./reason.js";
 export type {
   Approval,
   ApprovalRequest,

@@ -47,7 +47,7 @@ export interface PendingOutcome {
 }
 
 /** What an agent should do after a block. */
-export type Next = "run_established_by_steps" | "retry_later" | "call_with" | "stop_and_ask";
+export type Next = "run_established_by_steps" | "retry_later" | "call_with" | "look_up" | "stop_and_ask";
 
 /** Nothing ran. */
 export interface BlockedOutcome {

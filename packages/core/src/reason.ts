@@ -20,6 +20,7 @@ export type ReasonCode =
   | "breaker"
   | "limit"
   | "capacity"
+  | "origin"
   | "aborted"
   // Why an owner is asked, besides a rule
   | "default"
@@ -41,8 +42,12 @@ export interface Reason {
   readonly name?: string;
   /** The one of the call's `parts` that it is about. */
   readonly part?: Pick<Effect, "type" | "targets" | "fingerprint">;
-  /** `invalid_effect`: the field at fault. */
+  /** `invalid_effect` and `origin`: the field at fault. */
   readonly field?: string;
+  /** `origin`: the sources that the values must come from. */
+  readonly from?: readonly string[];
+  /** `origin`: up to 20 of the values that were checked, with those that fail first. */
+  readonly origins?: readonly ValueOrigin[];
   /** `denied` and `near_miss`: the denial. */
   readonly denialId?: string;
   /** `denied`: the params that an owner has approved in place of these. */
@@ -65,4 +70,15 @@ export interface Reason {
   readonly window?: Interval;
   /** `stale`: the versions that have changed. */
   readonly moved?: readonly string[];
+}
+
+/** Where one value of a call has appeared in its mission. */
+export interface ValueOrigin {
+  /** Its place in the params, with dots: `methods.0.id`. */
+  readonly param: string;
+  readonly value: string;
+  /** Up to 10 of the sources that it appeared in. With none, the model may have made it up. */
+  readonly sources: readonly string[];
+  /** It appeared in a source that the policy names. */
+  readonly accepted: boolean;
 }

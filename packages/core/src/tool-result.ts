@@ -52,6 +52,8 @@ const ADVICE: Readonly<Record<Next, string>> = {
   run_established_by_steps: "Run the steps in plan, in order, and then make this call again.",
   retry_later: "Make the same call again later.",
   call_with: "If that will do, make the call again with exactly the values in suggested.",
+  look_up:
+    "Do not guess a value, or take it from anywhere else. Look it up in one of those sources, or ask the user for it.",
   stop_and_ask: "Do not retry it, reword it or use another tool for it. Stop, and ask the user how to go on.",
 };
 

@@ -2,6 +2,7 @@ import {
   A_FLAG,
   A_NAME,
   A_TEXT,
+  ANYTHING,
   checkName,
   checkOptions,
   type HistoryEvent,
@@ -25,6 +26,7 @@ import { ApprovedCalls, checkRunApproved, type RunApprovedOptions } from "./acti
 import { type Context, DEFAULT_NAME, fullContext } from "./call/context.js";
 import { signedReceipt, signOutstanding } from "./call/receipt.js";
 import { type Reconciled, reconcile } from "./call/recover.js";
+import { type RecordedSource, recordSource } from "./call/told.js";
 import { recordAllDue } from "./engine/deadlines.js";
 import type { Engine } from "./engine/engine.js";
 import type { Extensions, LedgerAccess } from "./engine/extensions.js";
@@ -65,6 +67,22 @@ export interface Firewall {
   proveConsistency(older: string, newer: string): Promise<ConsistencyProof>;
   /** Records an agent's recommendation. It never authorizes anything. */
   note(text: string, context?: Context): Promise<void>;
+  /**
+   * Records something that a mission was told, for the policy's `origins` and `seen`. The source is `"user"`, a tool's
+   * name or any other. It earns no credit for what it echoes from `args`. Await it before the model sees `content`.
+   *
+   * @example
+   * await firewall.saw("user", message, { mission });
+   * await firewall.saw("get_contacts", result, { mission }, { args });
+   *
+   * @throws SpragError `invalid_argument`, `invalid_context` or `store_unavailable`.
+   */
+  saw(
+    source: string,
+    content: unknown,
+    context?: Context,
+    options?: { readonly args?: unknown; readonly server?: string },
+  ): Promise<RecordedSource>;
   /**
    * Reads the target of each attempt that is `unknown` or has lost its worker, in one scope or in all, and signs the
    * receipts that a process with no key has left. It also records the requests that have escalated, expired or
@@ -184,6 +202,15 @@ export async function openFirewallWith(
       checkOptions("firewall.note", { text }, { text: A_TEXT }, ["text"]);
       const { scope, mission, actor } = fullContext(context);
       await engine.write(scope, (tx) => tx.append(mission, { type: "noted", text, actor }));
+    },
+
+    async saw(name, content, context, options = {}) {
+      checkName("firewall.saw", "source", name);
+      checkOptions("firewall.saw", options, { args: ANYTHING, server: A_NAME });
+      if (typeof Object(content).then === "function")
+        throw new SpragError("invalid_argument", "firewall.saw was given a promise. Await the content first.");
+      const { scope, mission } = fullContext(context);
+      return recordSource(engine, { scope, mission, name, content, ...options });
     },
 
     async reconcile(filter = {}) {

@@ -12,6 +12,7 @@ export type { CallRef, ClaimNames, FinishOptions, Handoff } from "./call/handoff
 export type { CallOptions } from "./call/prepare.js";
 export type { Reconciled } from "./call/recover.js";
 export { RESUMABLE, type Resumable, type ResumeOptions } from "./call/stored-call.js";
+export type { RecordedSource } from "./call/told.js";
 export type { Acting, Extensions, LedgerAccess, LocalCheck, LocalEffect } from "./engine/extensions.js";
 export type { FirewallOptions } from "./engine/options.js";
 export { filesOfLedger } from "./engine/own-files.js";
@@ -41,9 +42,11 @@ export {
   buildCall,
   buildParsedCall,
   finish,
+  finishRead,
   type HostOptions,
   isPassed,
   openClaims,
+  recordsSources,
   requestFor,
   run,
   runWith,

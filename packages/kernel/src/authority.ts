@@ -110,6 +110,8 @@ export interface WantedGrant {
   readonly after: number;
   readonly approvers: readonly Approvers[];
   readonly admins: Admins;
+  /** The params that it must constrain. */
+  readonly params: readonly string[];
 }
 
 /** The call as a grant must cover it. One use of a grant is for one effect, so none answers for several parts. */
@@ -133,12 +135,14 @@ export function grantWanted(
     inquiry.call,
     questions.map(({ reason }) => reason),
   );
-  return call && { after, approvers: approversFor(questions), admins: inquiry.policy.admins, call };
+  const params = questions.flatMap((question) => question.params ?? []);
+  return call && { after, approvers: approversFor(questions), admins: inquiry.policy.admins, params, call };
 }
 
 /** An escalation begins with a request, so it gives nobody's grant any weight. */
-export function isWantedGrant({ seq, owner }: Grant, { after, approvers, admins }: WantedGrant): boolean {
-  return seq > after && approvers.every((needed) => isAmong(needed, owner, Number.NEGATIVE_INFINITY, admins));
+export function isWantedGrant({ seq, owner, where = {} }: Grant, { after, approvers, admins, params }: WantedGrant): boolean {
+  const isConstrained = (param: string) => Object.keys(where).some((name) => `${param}.`.startsWith(`${name}.`));
+  return seq > after && params.every(isConstrained) && approvers.every((needed) => isAmong(needed, owner, Number.NEGATIVE_INFINITY, admins));
 }
 
 export function grantFor(

@@ -20,6 +20,7 @@ import { limits } from "./checks/limits.js";
 import { local } from "./checks/local.js";
 import { mission } from "./checks/mission.js";
 import { opaque } from "./checks/opaque.js";
+import { origins } from "./checks/origins.js";
 import { ownFiles } from "./checks/own-files.js";
 import { repeatedParts } from "./checks/repeated-parts.js";
 import { resend } from "./checks/resend.js";
@@ -43,6 +44,7 @@ const CHECKS: readonly Check<never>[] = [
   declines,
   rules,
   ownFiles,
+  origins,
   readable,
   steps,
   breakers,
@@ -222,5 +224,6 @@ function causeOf({ reasons: [first] }: Refusal): string {
 export function decideWithoutLedger(inquiry: Inquiry): Verdict | undefined {
   const prior = { unresolved: [] };
   const { needs, faults } = needsOf(inquiry, prior);
-  return Object.keys(needs).length === 0 ? decide(inquiry, { prior, faults } as unknown as Facts) : undefined;
+  const needsNothing = Object.values(needs).every((need) => need === undefined);
+  return needsNothing ? decide(inquiry, { prior, faults } as unknown as Facts) : undefined;
 }

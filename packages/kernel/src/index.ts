@@ -18,6 +18,7 @@ export {
   namesAnybody,
 } from "./checks/approvers.js";
 export { healthShown, isOpen } from "./checks/breakers.js";
+export { labelOf, sourceTest, USER } from "./checks/origins.js";
 export { decide, decideWithoutLedger, needsOf, type Verdict } from "./decide.js";
 export { ANY_TERM, placeOf, type Shelf, searchOf } from "./facts/constraint-index.js";
 export {
@@ -33,7 +34,7 @@ export {
   keysToLookUp,
 } from "./facts/denial-index.js";
 export { covers } from "./facts/denial-reach.js";
-export type { Facts, Kind, Loaded, Needs, PriorAttempts, RecordedState } from "./facts/facts.js";
+export type { Facts, Kind, Loaded, Needs, PriorAttempts, RecordedState, Sightings, SoughtValue, SourceName } from "./facts/facts.js";
 export { basisOf, type Inquiry, type LocalFindings } from "./facts/inquiry.js";
 export { eachDenied, naming, partsNamed } from "./facts/parts.js";
 export { nextAfter, type Refusal, refuseInvalid, reject } from "./facts/refusal.js";
@@ -45,6 +46,7 @@ export {
   wordsIn,
   wordsOf,
 } from "./facts/request-index.js";
+export { indexSource, MAX_SOURCE_BYTES, type Phrase, phrasesOf, type SourceIndex } from "./facts/source-index.js";
 export { didEstablish } from "./facts/states.js";
 export { isSameCall, wordingOf } from "./facts/wording.js";
 export { hasIdRecurred } from "./identity.js";
@@ -69,6 +71,8 @@ export {
   type EffectSelector,
   type InputFor,
   type Limit,
+  type MissionPast,
+  type Origin,
   type Per,
   type Policy,
   type Rule,

@@ -39,6 +39,10 @@ export interface Grammar {
   readonly text: RawBuilder<unknown>;
   /** The database's clock in milliseconds, or `null` where it shares the caller's. */
   readonly clock: RawBuilder<number | null>;
+  /** A table with the items of a JSON list, in its column `value`. */
+  items(json: string): RawBuilder<unknown>;
+  /** Whether a text has another in it, byte for byte. */
+  contains(text: RawBuilder<unknown>, part: string): RawBuilder<boolean>;
   /** Stores a table of small rows in its primary key, where the database can. */
   compact<Table extends CreateTableBuilder<string, string>>(table: Table): CreateTableBuilder<string, string>;
   /** The statements that set a guard up. */

@@ -29,6 +29,7 @@ export * as portfolio from "./tables/portfolio.js";
 export * as receipts from "./tables/receipts.js";
 export * as requests from "./tables/requests.js";
 export * as runs from "./tables/runs.js";
+export * as sources from "./tables/sources.js";
 export * as states from "./tables/states.js";
 export * as targets from "./tables/targets.js";
 export * as tree from "./tables/tree.js";

@@ -124,6 +124,19 @@ export interface Tables {
     key: string;
     due_at: number;
   };
+  sources: {
+    scope: string;
+    mission: string;
+    id: number;
+    shelf: number;
+    name: string;
+    server: string | null;
+    records: number;
+    too_large: number;
+    seq: number;
+  };
+  source_words: { shelf: number; hash: number; source: number; echoed: number; record: number; seq: number };
+  source_phrases: { source: number; digest: string; record: number; seq: number; echoes: string; phrases: string };
   settings: { name: string; body: string };
   unindexed: { scope: string; after_seq: number; last_seq: number };
 }
@@ -166,6 +179,9 @@ export const KEYS: { readonly [Table in keyof Tables]: readonly (keyof Tables[Ta
   blocked_calls: ["scope", "mission", "fingerprint", "code", "name"],
   deadlines: ["request_id", "kind"],
   unconsumed: ["scope", "mission", "attempt_id", "name", "key"],
+  sources: ["scope", "mission", "id"],
+  source_words: ["shelf", "hash", "source", "echoed"],
+  source_phrases: ["source", "digest"],
   settings: ["name"],
   unindexed: ["scope"],
 };

@@ -71,6 +71,8 @@ const UNSCOPED: { [Table in Name as "scope" extends keyof Tables[Table] ? never 
   owner_sets: true,
   gauges: true,
   settings: true,
+  source_words: true,
+  source_phrases: true,
 };
 
 // Kysely cannot check a query on a table that is only known at run time. `TableOf` checks the callers instead.

@@ -11,9 +11,11 @@ export {
   type ClaimNames,
   type FinishOptions,
   finish,
+  finishRead,
   type Handoff,
   type HostOptions,
   isPassed,
   openClaims,
+  recordsSources,
   run,
 } from "@sprag/firewall";

@@ -25,6 +25,7 @@ import { bindNames, type CallRows, callRowsOf, hasMoved, loadPrior, type Prior }
 import type { PreRead } from "./read.js";
 import { recordBlock, recordClaim, recordPass, recordResend, type Ticket } from "./record.js";
 import { type AttemptWithReceipt, settleIn, withReceipt } from "./settle.js";
+import { noteSeen } from "./told.js";
 
 /** How far a call is taken: to a verdict, to the record of a refusal, to its claim, or to its end. */
 export type Goal = "evaluate" | "authorize" | "claim" | "commit";
@@ -99,7 +100,10 @@ export async function claim(
     const refusal = await recordRefusal(engine, tx, call, decision);
     if (engine.policy.version > tx.highestPolicyVersion) await adoptPolicy(tx, engine.policy);
     if (goal === "authorize") return { status: "decided", decision, refusal };
-    return refusal ?? act(engine, tx, call, decision, ticket);
+    if (refusal) return refusal;
+    const recorded = await act(engine, tx, call, decision, ticket);
+    if (!call.local) await noteSeen(engine, tx, recorded.status === "settled" ? recorded.attempt.claim : call.record);
+    return recorded;
   }
 
   // A local effect may search for a long time, or change rows of any kind, so it shares no transaction.

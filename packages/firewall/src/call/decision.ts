@@ -5,6 +5,7 @@ import {
   type Inquiry,
   type Kind,
   type Loaded,
+  type MissionPast,
   type Needs,
   needsOf,
   ruleInput,
@@ -69,6 +70,7 @@ const LOADERS: {
   claimedAuthority: ({ owners }, attempt) => (attempt ? owners.authorityOf(attempt) : "ended"),
   counters: ({ tx, call }, draws) => limitsHold.load(tx, draws, call.mission),
   circuits: ({ tx, call }, circuits) => breakersHold.load(tx, circuits, call.mission),
+  sightings: ({ engine, tx, call }, values) => values && engine.sources?.reader.find(tx, call.mission, values),
   states: ({ tx, call }, states) => statesHold.load(tx, states, call.mission),
   allowance: ({ engine, tx, call }, id) =>
     engine.extensions.obligations.allowances.load(tx, id, call.mission),
@@ -110,7 +112,8 @@ export async function decideIn(
   const owners = await engine.owners.recordsIn(tx, call.local || prior.open.length > 0 ? undefined : flags);
   const local = await call.local?.check(tx, call.record, owners);
   const read = described(call, local ? readOfLocal(local) : given);
-  const inquiry = inquiryOf(engine, call, read, tx.now, local);
+  const past = readsPast(engine) ? await pastOf(engine, tx, owners, call.record.mission) : undefined;
+  const inquiry = inquiryOf(engine, call, read, tx.now, local, past);
   const known = priorFacts(call, prior, read.stillTrue);
   const { needs, faults } = needsOf(inquiry, known);
 
@@ -142,6 +145,24 @@ export async function decideIn(
   return { ...decision, facts: granted, verdict: decide(inquiry, granted) };
 }
 
+export const readsPast = ({ policy: { reads } }: Engine): boolean => reads.seen || reads.blocked;
+
+/** It is loaded before the other facts, because a limit's or a state's function may read it to say which it needs. */
+async function pastOf(
+  { policy: { reads }, sources }: Engine,
+  tx: Transaction,
+  owners: OwnerRecords,
+  mission: string,
+): Promise<Partial<MissionPast>> {
+  const [seen, causes, acknowledgedAt] = await Promise.all([
+    reads.seen && sources?.seen(tx, mission),
+    reads.blocked && blocks.causes(tx, mission),
+    reads.blocked ? owners.acknowledgedAt(mission) : 0,
+  ]);
+  const names = causes && causes.filter(({ seq }) => seq > acknowledgedAt).map(({ name, code }) => name || code);
+  return { ...(seen && { seen }), ...(names && { blocked: Object.freeze([...new Set(names)]) }) };
+}
+
 const NO_FACTS = Object.freeze({});
 
 export function inquiryOf(
@@ -150,13 +171,14 @@ export function inquiryOf(
   read: PreRead,
   now: number,
   local?: LocalCheck,
+  past?: Partial<MissionPast>,
 ): Inquiry {
   const { record, params, blueprint } = call;
   const facts = call.context.facts ?? NO_FACTS;
   return {
     policy,
     call: record,
-    input: ruleInput(record, { params, before: read.before, facts, now }),
+    input: ruleInput(record, { params, before: read.before, facts, now }, past),
     readings: call.readings,
     trespass: call.trespass,
     parts: call.parts.map((part, index) => ({
@@ -164,6 +186,7 @@ export function inquiryOf(
       input: ruleInput(
         { ...record, effect: part.effect },
         { params: part.params, before: read.ofParts?.[index] ?? null, facts, now },
+        past,
       ),
       readings: part.readings,
       onRepeat: part.blueprint.onRepeat ?? "replay",

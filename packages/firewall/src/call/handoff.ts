@@ -104,7 +104,7 @@ export async function finishClaim(
     return settle(
       engine,
       { attempt: own, subject, before },
-      { reply, traits, spent: amounts, inputDiffered },
+      { reply, traits, spent: amounts, inputDiffered, ranWith: inputDiffered && options.args },
     );
   });
 }

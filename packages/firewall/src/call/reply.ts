@@ -12,6 +12,8 @@ export interface Report {
   readonly spent?: Amounts;
   /** The tool ran with other arguments than those of the claim. */
   readonly inputDiffered?: true;
+  /** Those arguments. */
+  readonly ranWith?: unknown;
 }
 
 /** A tool's reply. All but `ref`, which the read needs as it is, has been scrubbed. */

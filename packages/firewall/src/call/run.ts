@@ -3,13 +3,14 @@ import { decideWithoutLedger } from "@sprag/kernel";
 import type { Engine } from "../engine/engine.js";
 import type { Attempt } from "./call.js";
 import { type Claimed, claim, type Decided, type Goal } from "./claim.js";
-import { inquiryOf } from "./decision.js";
+import { inquiryOf, readsPast } from "./decision.js";
 import { dispatch, failureAfterClaim } from "./dispatch.js";
 import { Lease } from "./lease.js";
 import { withPartsThatCount } from "./parts.js";
 import type { ValidCall } from "./prepare.js";
 import { NOTHING_READ, readBefore } from "./read.js";
 import { outcomeOf, settle } from "./settle.js";
+import { recordReplay } from "./told.js";
 import { Wait } from "./wait.js";
 
 export type Passed = { readonly status: "passed" };
@@ -42,7 +43,7 @@ export async function runSteps(engine: Engine, given: ValidCall, plan: Plan<Goal
   const call = given.parts.some((part) => part.onceChanged) ? await withPartsThatCount(engine, given) : given;
   const { goal, leaseMs = engine.leaseMs, tool } = plan;
   // A read that no rule objects to leaves no record, so it need not touch the ledger at all.
-  const early = call.isRead
+  const early = call.isRead && !readsPast(engine)
     ? decideWithoutLedger(inquiryOf(engine, call, NOTHING_READ, engine.now()))
     : undefined;
   if (early?.action === "pass" && !early.wouldHaveStopped) return { status: "passed" };
@@ -80,7 +81,9 @@ export async function runSteps(engine: Engine, given: ValidCall, plan: Plan<Goal
         const refusal = recorded.status === "decided" ? recorded.refusal : recorded;
         askedIn = refusal?.status === "pending" ? refusal.request.id : undefined;
         if (refusal?.status === "pending" && (await wait.forOwner(refusal.request))) continue;
-        return recorded.status === "settled" ? await outcomeOf(engine, recorded) : recorded;
+        if (recorded.status !== "settled") return recorded;
+        const unrecorded = recorded.replayed ? await recordReplay(engine, recorded.attempt) : undefined;
+        return await outcomeOf(engine, { ...recorded, note: recorded.note ?? unrecorded });
       }
 
       const lease = new Lease(engine, recorded);

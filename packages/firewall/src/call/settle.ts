@@ -11,10 +11,12 @@ import { attempts, blocks, history, receipts, type Session, type Transaction, ta
 import { conclude } from "@sprag/verifier";
 import type { Engine } from "../engine/engine.js";
 import { persistently } from "../engine/retry.js";
+import type { Recording } from "../engine/sources.js";
 import { settleHolds } from "../holds/holds.js";
 import { NOT_READ, pollBack, type ReadBack, readBack } from "./read-back.js";
 import { issueReceipt, signedReceipt } from "./receipt.js";
 import { type Report, understand } from "./reply.js";
+import { finishRecording, recordingOfResult } from "./told.js";
 import type { Subject } from "./subject.js";
 
 /** An attempt with the receipt of its latest settlement. One that is running has none to show. */
@@ -91,21 +93,22 @@ export async function settle(engine: Engine, ended: Ended, report: Report): Prom
       "The tool's input differed from the one that was claimed. The receipt is for the claimed one.",
     );
   const ref = subject && understood.ref && scrubber.text(understood.ref);
-  const [stands, events] = await record(engine, attempt, {
-    inputDiffered,
-    ...understood,
-    ...seen,
-    ref,
-    warnings,
-  });
+  const { result } = report.reply;
+  const told = { reply: understood.reply, result: claim.effect.secret ? understood.result : result };
+  const source = recordingOfResult(engine, attempt, told, report.ranWith);
+  if (source?.warning) warnings.push(source.warning);
+  // A result is recorded as a source in the settlement's own commit. Only a large one takes more.
+  const [first, ...later] = source?.writes ?? [];
+  const findings = { inputDiffered, ...understood, ...seen, ref, warnings };
+  const [stands, events] = await record(engine, attempt, findings, first);
   ended.onSettled?.();
+  const unrecorded = later.length > 0 ? await finishRecording(engine, claim.scope, later) : undefined;
   await engine.announce(events, signal);
 
   const own = stands.attempt.worker === worker && stands.attempt.fence === fence;
-  const note = own ? undefined : "This worker had lost its lease, so its own result was not recorded.";
+  const note = own ? unrecorded : "This worker had lost its lease, so its own result was not recorded.";
   const outcome = await outcomeOf(engine, { replayed: false, note, ...stands });
   // The first caller gets the very value that the tool returned, unless it may hold a secret.
-  const { result } = report.reply;
   const verbatim = own && outcome.status !== "in_progress" && result !== undefined && !claim.effect.secret;
   return verbatim ? ({ ...outcome, result } as Outcome) : outcome;
 }
@@ -131,6 +134,7 @@ async function record(
   engine: Engine,
   attempt: AttemptRecord,
   findings: Findings,
+  recordResult: Recording["writes"][number] | undefined,
 ): Promise<[AttemptWithReceipt, readonly HistoryEvent[]]> {
   const { id, claim, worker } = attempt;
   async function work(
@@ -138,7 +142,10 @@ async function record(
     reads: SettleReads,
   ): Promise<[AttemptWithReceipt, readonly HistoryEvent[]]> {
     const settled = await settleIn(engine, tx, attempt, worker, findings, reads);
-    if (settled) return [settled, tx.events];
+    if (settled) {
+      await recordResult?.(tx);
+      return [settled, tx.events];
+    }
     const stands = await withReceipt(tx, (await attempts.get(tx, id)) ?? attempt);
     const { settlement } = stands.attempt;
     // An earlier try committed, and only its reply was lost.

@@ -9,6 +9,7 @@ import { endWhatHadExpired, hasSteppedBack } from "./clock.js";
 import type { Extensions } from "./extensions.js";
 import type { FirewallOptions } from "./options.js";
 import { OwnFiles } from "./own-files.js";
+import type { Sources } from "./sources.js";
 import { TargetQueue } from "./target-queue.js";
 import type { Watcher } from "./watch.js";
 
@@ -21,6 +22,8 @@ export class Engine {
   readonly ownFiles: OwnFiles;
   /** Told of each step of a call, for telemetry. */
   watcher: Watcher | undefined;
+  /** Absent where the policy has no use for them. */
+  sources: Sources | undefined;
   /** The ledger has had attempts open when their effects' definitions changed. */
   hasRestatedAttempts = false;
   /** The host's own clock, in place of the store's. */

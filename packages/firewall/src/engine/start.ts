@@ -14,6 +14,7 @@ import type { Extensions } from "./extensions.js";
 import { checkFirewallOptions, type FirewallOptions } from "./options.js";
 import { greetPolicy } from "./policy-version.js";
 import { indexEarlierHistory } from "./reindex.js";
+import { Sources, usesSources } from "./sources.js";
 
 /** Checks everything that needs no store first, so that a bad policy never creates or changes a file. */
 export async function startEngine(
@@ -50,6 +51,7 @@ export async function startEngine(
     const keyring = new Keyring(runtime, held, hostSigner ? undefined : store);
     warnOfQuorums(policy, owners);
     const engine = new Engine(options, runtime, store, registry, extensions, policy, keyring, owners);
+    if (usesSources(policy)) engine.sources = await Sources.open(store, runtime, policy.origins.length > 0);
     await indexEarlierHistory(engine);
     await fileUnderNewDefinitions(engine);
     return engine;

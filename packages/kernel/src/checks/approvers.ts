@@ -46,7 +46,7 @@ export function missingApprovals(
 }
 
 const isByPolicy = ({ reason: { code } }: Question) =>
-  code === "rule" || code === "default" || code === "replan";
+  code === "rule" || code === "default" || code === "replan" || code === "origin";
 
 /**
  * Who must answer some questions. The policy's go to the admins unless they name approvers. The ledger's, such as a

@@ -19,6 +19,8 @@ export interface Question {
   readonly since?: number;
   /** No grant will do, but only an answer to this very request. */
   readonly answerOnly?: boolean;
+  /** It is about the values of these params, so only a grant that constrains them will do. */
+  readonly params?: readonly string[];
   /** How many different owners must approve. It is 1 unless set. */
   readonly quorum?: number;
   /** Who must answer it. */

@@ -4,7 +4,7 @@ import { naming, withParts } from "../facts/parts.js";
 import { reject } from "../facts/refusal.js";
 import { BOOLEAN, consult, eachOrFault, NAMES, RuleFault } from "../policy/consult.js";
 import { ownersNamed } from "../policy/groups.js";
-import { ruleInput } from "../policy/rule-input.js";
+import { pastIn, ruleInput } from "../policy/rule-input.js";
 import type { Rule, RuleInput } from "../policy/types.js";
 import type { Check, Finding, Question } from "./check.js";
 
@@ -78,12 +78,14 @@ function subjectsOf({ policy, call, input, part, readings = [] }: Inquiry, isPas
     return { rules: needsAllowing ? all : all.filter(stops), input: own, needsAllowing, part };
   };
   const { facts, now } = input;
+  const past = pastIn(input);
   return [
     subject(call.effect.type, input),
     ...readings.map(({ effect, params = effect.params, isRead }) => {
       const own = ruleInput(
         { ...call, effect },
         { params, before: isRead ? null : input.before, facts, now },
+        past,
       );
       return { reading: effect, ...subject(effect.type, own, isRead) };
     }),

@@ -10,6 +10,7 @@ import type {
   StateOrigin,
 } from "@sprag/core";
 import type { DenialKeys } from "./denial-index.js";
+import type { Phrase } from "./source-index.js";
 
 /** Each kind of fact that a check can ask for: how it is asked for, and what the ledger answers. */
 interface Kinds {
@@ -26,6 +27,8 @@ interface Kinds {
   doneBefore: { need: readonly string[]; fact: ReadonlyMap<string, AttemptRecord> };
   /** The mission's blocks by a rule or for a missing state. Nothing is loaded for `false`. */
   blocks: { need: boolean; fact: readonly PolicyBlock[] };
+  /** Where some values have appeared in the mission. */
+  sightings: { need: readonly SoughtValue[] | undefined; fact: Sightings | undefined };
   states: { need: StateNeeds; fact: StateNeeds & { readonly recorded: readonly RecordedState[] } };
   circuits: { need: readonly Circuit[]; fact: readonly CircuitState[] };
   counters: { need: readonly Draw[]; fact: readonly Usage[] };
@@ -120,6 +123,27 @@ export interface PolicyBlock {
   /** For a state: the instances that calls have lacked, and what the ledger has of them now. */
   readonly missing: readonly Keyed[];
   readonly recorded: readonly RecordedState[];
+}
+
+/** A tool, or whatever else a host says that a mission was told by. */
+export interface SourceName {
+  readonly name: string;
+  readonly server?: string;
+}
+
+export interface SoughtValue {
+  readonly key: string;
+  /** It has appeared where any of these has. */
+  readonly phrases: readonly Phrase[];
+  /** The search may stop at the first source among these. */
+  readonly from: readonly string[];
+}
+
+export interface Sightings {
+  /** The sources of each value, by its key. */
+  readonly of: ReadonlyMap<string, readonly SourceName[]>;
+  /** Where a value lacks a source: those that gave something too large to record. */
+  readonly tooLarge: readonly SourceName[];
 }
 
 /** The states that a call's steps touch. */

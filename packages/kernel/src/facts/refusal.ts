@@ -30,6 +30,7 @@ export function nextAfter({ decision, reasons }: Refusal, attempts: number, retr
   if (reasons.every(({ retryAt, moved }) => retryAt !== undefined || moved?.join() === "policy"))
     return "retry_later";
   if (attempts > retryLimit) return "stop_and_ask";
+  if (reasons.every(({ code }) => code === "origin")) return "look_up";
   if (reasons.some(({ code, custom }) => code === "precondition" && !custom))
     return "run_established_by_steps";
   return reasons.every(({ code }) => code === "read_failed" || code === "stale")

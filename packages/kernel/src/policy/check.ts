@@ -53,7 +53,21 @@ export function policyProblems(policy: unknown, declared: readonly string[]): Po
   ];
   return problems.length > 0
     ? problems
-    : [...runbookProblems(policy as Policy), ...approverProblems(policy as Policy)];
+    : [...runbookProblems(policy as Policy), ...approverProblems(policy as Policy), ...idleOrigins(policy as Policy)];
+}
+
+/** An absent param passes, so a path that can name none would look like a safeguard and be none. */
+function idleOrigins({ origins = [] }: Policy): PolicyProblem[] {
+  return origins.flatMap((entry, index) => [
+    ...(["params", "from"] as const)
+      .filter((key) => entry[key].length === 0)
+      .map((key) => ({ path: ["origins", index, key], message: "must have at least one name." })),
+    ...entry.params.flatMap((path, place) =>
+      path.split(".").every((step) => /^(\*|[^*[\],]+)$/.test(step) && step === step.trim())
+        ? []
+        : { path: ["origins", index, "params", place], message: 'must be names or * with dots, such as "methods.*.id".' },
+    ),
+  ]);
 }
 
 function problemsIn(

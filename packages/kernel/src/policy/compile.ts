@@ -1,6 +1,7 @@
 import { durationMs, formatPath, matchesType, SpragError } from "@sprag/core";
 import { type PolicyProblem, policyProblems } from "./check.js";
 import { DEFAULT_REQUEST_TTL_MS, ownersNamed } from "./groups.js";
+import { readsOf } from "./reads.js";
 import { patternsOf } from "./selector.js";
 import { POLICY_KEYS } from "./shape.js";
 import { PassList } from "./tool-keys.js";
@@ -38,6 +39,8 @@ export interface CompiledPolicy extends Applicable, Omit<Policy, ByEffect | "pas
   readonly retryWindowMs: number;
   readonly retryLimit: number;
   readonly pass: PassList;
+  /** What its functions may read of a mission's past. */
+  readonly reads: ReturnType<typeof readsOf>;
   readonly states: ReadonlyMap<string, StateSpec>;
   /** Kept per type, so that a decision costs nothing for the rules of other effects. */
   for(type: string): Applicable;
@@ -82,6 +85,7 @@ export function compilePolicy(policy: Policy, declared: readonly string[]): Comp
     approvalTtlMs: durationMs(policy.approvalTtl) ?? 24 * HOUR_MS,
     retryWindowMs: durationMs(policy.retryWindow) ?? HOUR_MS,
     retryLimit: policy.retryLimit ?? 3,
+    reads: readsOf(policy),
     pass: new PassList(policy.pass),
     states: new Map(Object.entries(policy.states ?? {})),
     for(type) {

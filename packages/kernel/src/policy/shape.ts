@@ -1,5 +1,5 @@
 import type { Duration } from "@sprag/core";
-import type { Breaker, EffectSelector, Limit, Policy, Rule, StateSpec, Step } from "./types.js";
+import type { Breaker, EffectSelector, Limit, Origin, Policy, Rule, StateSpec, Step } from "./types.js";
 
 /** What one value in a policy must be. The description is shown by editors of a policy file. */
 export type Shape = { readonly required?: boolean; readonly description?: string } & (
@@ -99,6 +99,20 @@ const RULE: KeysOf<Rule> = {
   onlyNarrows: { kind: "flag", description: "The default still applies where only such rules match." },
 };
 
+const ORIGIN: KeysOf<Origin> = {
+  name,
+  effect,
+  params: { ...names, required: true, description: "Params, with dots and * for what is nested: methods.*.id." },
+  from: {
+    ...names,
+    required: true,
+    description: "The sources that each value must have appeared in: user, a tool, server/tool or a glob.",
+  },
+  otherwise: { kind: "choice", of: ["ask", "block"], description: "It is ask unless set." },
+  compare: { kind: "choice", of: ["value", "host"], description: "With host, a URL passes if its host has appeared." },
+  message: { kind: "text", description: "Added to the reason that the model or the owner is shown." },
+};
+
 const LIMIT: KeysOf<Limit> = {
   name,
   effect,
@@ -177,6 +191,7 @@ export const POLICY_KEYS: Readonly<Record<string, Shape>> = {
     description: "Files that no tool may read or change, as with the ledger.",
   },
   rules: { kind: "list", of: { kind: "object", keys: RULE } },
+  origins: { kind: "list", of: { kind: "object", keys: ORIGIN } },
   limits: { kind: "list", of: { kind: "object", keys: LIMIT } },
   breakers: { kind: "list", of: { kind: "object", keys: BREAKER } },
   states: { kind: "record", of: { kind: "object", keys: STATE } },

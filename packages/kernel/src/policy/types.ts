@@ -3,8 +3,16 @@ import type { Duration, JsonObject, NamedEffect } from "@sprag/core";
 /** A definition, a type, a glob such as `"file.*"`, or a list of those. */
 export type EffectSelector = NamedEffect<unknown> | string | readonly (NamedEffect<unknown> | string)[];
 
+/** What has happened in a call's mission so far. */
+export interface MissionPast {
+  /** The names of its sources. A server's tool is there under its own name, and as `server/tool`. */
+  readonly seen: readonly string[];
+  /** The names of the rules, origins, limits, breakers and states that have blocked in it, or else the reasons' codes. */
+  readonly blocked: readonly string[];
+}
+
 /** What a policy's functions are given. It is frozen. */
-export interface RuleInput<Params = Readonly<Record<string, unknown>>, Before = unknown> {
+export interface RuleInput<Params = Readonly<Record<string, unknown>>, Before = unknown> extends MissionPast {
   readonly params: Params;
   /** What the effect's `read` gave: `null` for absent, or when it has no `read`. */
   readonly before: Before;
@@ -57,6 +65,22 @@ export interface Rule<Selector = EffectSelector> {
   readonly escalate?: { readonly after: Duration; readonly to: readonly string[] };
   /** The policy's default still applies where only such rules match. So under `default: "deny"`, it opens nothing. */
   readonly onlyNarrows?: boolean;
+}
+
+/** Says where the values of some params must have come from. */
+export interface Origin {
+  readonly name: string;
+  readonly effect: EffectSelector;
+  /** Names with dots, in which `*` is any item or key: `"to"`, `"methods.*.id"`. An absent param passes. */
+  readonly params: readonly string[];
+  /** The sources: `"user"`, a tool, `server/tool`, a glob, or a name that the host gives to `firewall.saw`. */
+  readonly from: readonly string[];
+  /** What becomes of a call with any other value. It is `"ask"` unless set. */
+  readonly otherwise?: "ask" | "block";
+  /** With `"host"`, a URL passes if its host has appeared. */
+  readonly compare?: "value" | "host";
+  /** Added to the reason that the model or the owner is shown. */
+  readonly message?: string;
 }
 
 /** A budget. The claim reserves from it, so it holds under any concurrency. */
@@ -150,6 +174,7 @@ export interface Policy<
   /** Files that no tool may read either. The ledger and the key beside it are always among them. */
   readonly keepOut?: readonly string[];
   readonly rules?: { readonly [Index in keyof Rules]: Rule<Rules[Index]> } | None;
+  readonly origins?: readonly Origin[];
   readonly limits?: { readonly [Index in keyof Limits]: Limit<Limits[Index]> } | None;
   readonly breakers?: { readonly [Index in keyof Breakers]: Breaker<Breakers[Index]> } | None;
   readonly states?: Readonly<Record<string, StateSpec>>;

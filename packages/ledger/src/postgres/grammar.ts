@@ -21,6 +21,8 @@ export const grammar: Grammar = {
   text: sql`text collate "C"`,
   // `now()` is when the transaction began, which is before it waited for its lock.
   clock: sql`cast(floor(date_part('epoch', clock_timestamp()) * 1000) as bigint)`,
+  items: (json) => sql`json_array_elements_text(cast(${json} as json))`,
+  contains: (text, part) => sql`(strpos(${text}, ${part}) > 0)`,
   compact: (table) => table,
   refuse: ({ name, table, change, when = "true" }) => [
     "create or replace function refuse_change() returns trigger language plpgsql as " +

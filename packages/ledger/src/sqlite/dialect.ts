@@ -46,6 +46,8 @@ const grammar: Grammar = {
   db: new Kysely({ dialect: { ...kysely, createDriver: () => new DummyDriver() } }),
   text: sql`text`,
   clock: sql`null`,
+  items: (json) => sql`json_each(${json})`,
+  contains: (text, part) => sql`(instr(${text}, ${part}) > 0)`,
   compact: (table) => table.modifyEnd(sql`without rowid`),
   refuse: ({ name, table, change, when = "true" }) => [
     `create trigger ${name} before ${change} on ${table} when ${when} ` +

@@ -25,8 +25,11 @@ const endStreaks = rows.updating(["mission", "effect"], (query) =>
 const selectOfPolicy = rows.selecting(["mission"], (query) =>
   query
     .select(["code", "name", "seq", "missing"])
-    .where((eb) => eb.or([eb("code", "in", ["rule", "precondition"]), eb("name", "=", "own-files")]))
+    .where((eb) => eb.or([eb("code", "in", ["rule", "origin", "precondition"]), eb("name", "=", "own-files")]))
     .where("effect", "<>", OBSERVED),
+);
+const selectCauses = rows.selecting(["mission"], (query) =>
+  query.select(["code", "name", "seq"]).where("effect", "<>", OBSERVED).orderBy("seq"),
 );
 const selectStats = statement((db, p: In) => {
   const stillBlocked = calls
@@ -126,6 +129,11 @@ export async function byPolicy(tx: Transaction, mission: string): Promise<(Cause
     ...row,
     missing: stored<Keyed[]>(row.missing),
   }));
+}
+
+/** All that has blocked in a mission, each at the latest place where it did. */
+export function causes(tx: Transaction, mission: string): ReturnType<typeof selectCauses> {
+  return selectCauses(tx, { mission });
 }
 
 /** For each cause: its blocks, the missions that met it, and those in which all that it blocked later went through. */

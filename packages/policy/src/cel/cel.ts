@@ -7,8 +7,8 @@ type Input = RuleInput<unknown>;
 
 /** An expression as a function of what a policy's functions are given. */
 export function policyFunction({ reads, evaluate }: Expression, folders?: object): (input: Input) => unknown {
-  if (!["actor", "server", "time", "folders"].some((name) => reads.has(name))) return evaluate;
-  return (input) =>
+  const isPlain = !["actor", "server", "time", "folders"].some((name) => reads.has(name));
+  const withAll = (input: Input) =>
     evaluate({
       folders,
       ...input,
@@ -16,6 +16,8 @@ export function policyFunction({ reads, evaluate }: Expression, folders?: object
       server: input.server ?? null,
       time: new Date(input.now),
     });
+  // By `reads`, a firewall knows whether to keep `seen` and `blocked`.
+  return Object.assign(isPlain ? (input: Input) => evaluate(input) : withAll, { reads });
 }
 
 /**

@@ -83,6 +83,8 @@ const RULE_INPUT = {
   ...CALLER,
   now: "dyn",
   time: TIMESTAMP,
+  seen: "list<string>",
+  blocked: "list<string>",
 };
 
 /** For rules, limits, breakers and states. */
