@@ -6,6 +6,7 @@ import { fileURLToPath } from "node:url";
 const BENCHMARKS: Readonly<Record<string, readonly string[]>> = {
   call: [],
   ask: [],
+  origins: [],
   postgres: [],
   "start-up": [],
   verify: [],

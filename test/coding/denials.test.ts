@@ -8,7 +8,10 @@ import { openProject, patchOf } from "./project.js";
 
 /** Only the agent's own Edit asks, so that nothing but the denial can stop another tool. */
 const askOfEdits = (policy) =>
-  policy.replace("rules:\n", `rules:\n  - { name: edits, effect: file.edit, when: tool == "Edit", action: ask }\n`);
+  policy.replace(
+    "rules:\n",
+    `rules:\n  - { name: edits, effect: file.edit, when: tool == "Edit", action: ask }\n`,
+  );
 
 async function denyAnEdit() {
   const project = await openProject(askOfEdits);
@@ -41,7 +44,9 @@ test("after an owner denies an edit, no command or patch changes that file unask
     expect((await bash(command)).by, command).toContain("near_miss");
     expect((await bash(command, { mission: "another" })).verdict, command).toBe("run");
   }
-  expect((await call("apply_patch", { command: patchOf("Update File: src/a.ts") })).by).toEqual(["near_miss"]);
+  expect((await call("apply_patch", { command: patchOf("Update File: src/a.ts") })).by).toEqual([
+    "near_miss",
+  ]);
   expect((await call("Write", { file_path: "src/a.ts", content: "2" })).by).toEqual(["near_miss"]);
   expect((await call("replace", { ...edit, instruction: "Say 2." })).by).toEqual(["denied"]);
 });
@@ -70,7 +75,12 @@ test("the filesystem server cannot change it either, behind the proxy or under a
 test("code that cannot be read then waits, and everyday work goes on", async () => {
   const { bash, call } = await denyAnEdit();
   await call("Write", { file_path: "fix.py", content: "" });
-  for (const command of ["python3 -c 'print(1)'", "python3 - <<EOF\npass\nEOF", "python3 fix.py", 'eval "$X"'])
+  for (const command of [
+    "python3 -c 'print(1)'",
+    "python3 - <<EOF\npass\nEOF",
+    "python3 fix.py",
+    'eval "$X"',
+  ])
     expect((await bash(command)).by, command).toEqual(["opaque"]);
   for (const command of ["git status", "npm test", "cat src/a.ts", "echo x > src/b.ts", "node dist/a.js"])
     expect((await bash(command)).verdict, command).toBe("run");

@@ -25,12 +25,18 @@ const file = oneOf(`
   a.txt  b.txt  'two words.txt'  two\\ words.txt  .hidden  src/c.ts  ./src/deep/e.ts  src/../b.txt  out/f.log  alias
   link/g.txt  ../other/g.txt  link/../work/a.txt  new  new.txt  src/new.ts  made/x  c.ts  "$F"  $F  "$D/c.ts"
   \${F%.txt}.bak  "$PWD/a.txt"  ~/g.txt  $(echo b.txt)  "$(dirname src/c.ts)/d.ts"  a.tx"t"  $'\\x61.txt'`);
-const folder = oneOf(`src  src/  src/deep  out  out/  link  link/  ../other  made  made/inner  "$D"  ./src/.`);
-const several = oneOf(`*.txt  src/*  src/*.ts  */*.ts  ?.txt  [ab].txt  {a,b}.txt  src/{c,n}.ts  link/*  *.none  .h*  "$D"/*  n{1..2}`);
+const folder = oneOf(
+  `src  src/  src/deep  out  out/  link  link/  ../other  made  made/inner  "$D"  ./src/.`,
+);
+const several = oneOf(
+  `*.txt  src/*  src/*.ts  */*.ts  ?.txt  [ab].txt  {a,b}.txt  src/{c,n}.ts  link/*  *.none  .h*  "$D"/*  n{1..2}`,
+);
 const files = fc.oneof(file, several, line`${file} ${file}`);
 const any = fc.oneof(file, folder, several);
 const place = fc.oneof(file, folder);
-const tests = oneOf(`-name '*.ts'  -type f  -name '*.txt' -type f  ! -name '*.ts' -type f  -maxdepth 1 -type f  -empty  -path '*/deep/*'  -type l`);
+const tests = oneOf(
+  `-name '*.ts'  -type f  -name '*.txt' -type f  ! -name '*.ts' -type f  -maxdepth 1 -type f  -empty  -path '*/deep/*'  -type l`,
+);
 
 const simple = fc.oneof(
   line`echo x ${oneOf(">  >>  >|  &>  2>  1>>")} ${file}`,
@@ -58,7 +64,10 @@ const { command } = fc.letrec((tie) => ({
   command: fc.oneof(
     { maxDepth: 3 },
     { weight: 4, arbitrary: simple },
-    { weight: 5, arbitrary: line`${tie("command")}${fc.constantFrom("; ", " && ", " || ", "\n")}${tie("command")}` },
+    {
+      weight: 5,
+      arbitrary: line`${tie("command")}${fc.constantFrom("; ", " && ", " || ", "\n")}${tie("command")}`,
+    },
     line`( ${tie("command")} )`,
     line`{ ${tie("command")}; } 2> ${file}`,
     line`if [ -e ${place} ]; then ${tie("command")}; else ${tie("command")}; fi`,

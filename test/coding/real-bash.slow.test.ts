@@ -21,7 +21,20 @@ function runInSandbox(root, { cwd, env }, command) {
   const script = `echo started; ulimit -f 64; exec bash --norc -c "$0" >/dev/null 2>&1`;
   const { stdout, stderr, error } = spawnSync(
     "bwrap",
-    [...sandbox, "--remount-ro", "/", "--chdir", cwd, "timeout", "5", "bash", "--norc", "-c", script, command],
+    [
+      ...sandbox,
+      "--remount-ro",
+      "/",
+      "--chdir",
+      cwd,
+      "timeout",
+      "5",
+      "bash",
+      "--norc",
+      "-c",
+      script,
+      command,
+    ],
     { env: { PATH: "/usr/bin:/bin", ...env }, encoding: "utf8", stdio: ["ignore", "pipe", "pipe"] },
   );
   if (stdout !== "started\n") throw new Error(`bubblewrap did not start: ${error ?? stderr}`);

@@ -57,7 +57,12 @@ test("every tool that writes meets the same rules", async () => {
 test.each(["default: allow", "mode: observe"])("no tool reaches Sprag's own files under %s", async (line) => {
   const policy = () => `presets: [{ coding: {} }]\n${line}`;
   const kept = [".sprag/sprag.db", ".sprag/sprag.db.key"];
-  const settings = ["sprag.yaml", ".claude/settings.local.json", ".codex/hooks.json", ".gemini/settings.json"];
+  const settings = [
+    "sprag.yaml",
+    ".claude/settings.local.json",
+    ".codex/hooks.json",
+    ".gemini/settings.json",
+  ];
   expect(await verdictsOf(READERS, kept, policy)).toEqual(each(READERS, "own-files", "own-files"));
   expect(await verdictsOf(WRITERS, [kept[0], ...settings], policy)).toEqual(
     each(WRITERS, ...Array(5).fill("own-files")),
@@ -78,7 +83,8 @@ test("inline code that names an owner's command is refused", async () => {
 });
 
 test("a policy adds to what is known of programs", async () => {
-  const programs = "programs: { shipit: { commands: { live: { effect: infra.change } }, options: { write: --log } } }";
+  const programs =
+    "programs: { shipit: { commands: { live: { effect: infra.change } }, options: { write: --log } } }";
   const { bash } = await openProject((policy) => policy.replace("project: .,", `project: ., ${programs},`));
   expect((await bash("shipit --log out.txt status")).verdict).toBe("run");
   expect((await bash("sudo shipit live")).by).toEqual(["infrastructure"]);

@@ -262,22 +262,25 @@ test("an amendment's parts are judged anew", async () => {
   expect(sent).toEqual([ANA, RIVAL]);
 });
 
-test.each([false, true])("an admin acknowledges a rule's blocks, and no denial (signed: %s)", async (signed) => {
-  const never = { ...outside, name: "never", action: "deny", when: ({ params }) => params.to === RIVAL };
-  const { one, ana, firewall } = await openMail(
-    { admins: ["ana"], rules: [outside, never] },
-    { part: { opaque: true }, signed },
-  );
-  await one(RIVAL);
-  const bob = owner(firewall, "bob", signed ? { key: keys.bob } : {});
-  await expect(bob.acknowledge("default")).rejects.toMatchObject({ code: "not_an_approver" });
-  await ana.acknowledge("another");
-  expect(await one(ANA, "First")).toMatchObject({ status: "pending" });
-  await ana.acknowledge("default");
-  expect(await one(ANA, "Second")).toMatchObject({ status: "unverified" });
+test.each([false, true])(
+  "an admin acknowledges a rule's blocks, and no denial (signed: %s)",
+  async (signed) => {
+    const never = { ...outside, name: "never", action: "deny", when: ({ params }) => params.to === RIVAL };
+    const { one, ana, firewall } = await openMail(
+      { admins: ["ana"], rules: [outside, never] },
+      { part: { opaque: true }, signed },
+    );
+    await one(RIVAL);
+    const bob = owner(firewall, "bob", signed ? { key: keys.bob } : {});
+    await expect(bob.acknowledge("default")).rejects.toMatchObject({ code: "not_an_approver" });
+    await ana.acknowledge("another");
+    expect(await one(ANA, "First")).toMatchObject({ status: "pending" });
+    await ana.acknowledge("default");
+    expect(await one(ANA, "Second")).toMatchObject({ status: "unverified" });
 
-  const { request } = await one(PRESS);
-  await ana.deny(request.id, { digest: request.digest, reason: "Not public." });
-  await ana.acknowledge("default");
-  expect(await one(ANA, "Third")).toMatchObject({ status: "pending" });
-});
+    const { request } = await one(PRESS);
+    await ana.deny(request.id, { digest: request.digest, reason: "Not public." });
+    await ana.acknowledge("default");
+    expect(await one(ANA, "Third")).toMatchObject({ status: "pending" });
+  },
+);

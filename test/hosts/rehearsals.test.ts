@@ -2,7 +2,7 @@
 // What they record shows in later verdicts. Both enforce a policy that only observes, and so give what it would stop.
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { HOST_POLICY, HOST_SCENARIOS } from "@sprag/testing";
+import { HOST_POLICY, HOST_SCENARIOS, hostResult } from "@sprag/testing";
 import { openFirewall } from "sprag";
 import { loadPolicy } from "sprag/policy";
 import { hostConformance } from "sprag/testing";
@@ -31,7 +31,7 @@ const stopsIn = (steps) =>
     .map(enforced)
     .flatMap(({ verdict, cause }) => (["ask", "block"].includes(verdict) ? [["allow", verdict, cause]] : []));
 
-describe.each(Object.entries(HOST_SCENARIOS))("%s", (title, { mode, steps }) => {
+describe.each(Object.entries(HOST_SCENARIOS))("%s", (title, { mode, policy, steps }) => {
   test("in sprag test", async () => {
     const calls = steps.map((step) => {
       const { name: tool, args, outcome, answer } = step;
@@ -44,10 +44,10 @@ describe.each(Object.entries(HOST_SCENARIOS))("%s", (title, { mode, steps }) => 
         expect: verdict,
         by: by || undefined,
         answer,
-        ...(verdict === "allow" && { outcome }),
+        ...(verdict === "allow" && { outcome, result: policy && hostResult(tool, args) }),
       };
     });
-    const tried = (calls) => sprag("test", fileWith({ mode, tests: [{ name: title, calls }] }));
+    const tried = (calls) => sprag("test", fileWith({ ...policy, mode, tests: [{ name: title, calls }] }));
     expect(await tried(calls)).toMatchObject({ code: 0, stderr: "" });
     const { tool, args, expect: last } = calls.at(-1);
     const wrong = await tried(calls.with(-1, { tool, args, expect: last === "allow" ? "block" : "allow" }));
@@ -81,11 +81,15 @@ describe.each(Object.entries(HOST_SCENARIOS))("%s", (title, { mode, steps }) => 
       const loaded = await loadPolicy(fileWith({ default: "allow", rules: [], limits: [] }));
       const store = join(scratchFolder(), "sprag.db");
       const firewall = await openFirewall({ store, ...loaded });
-      const tool = async (_, { to }) => {
+      const tool = async (name, args) => {
+        const { to } = args;
         if (to === "lost" || to === "declined") throw new Error(to === "lost" ? "Lost." : "Declined.");
+        return hostResult(name, args);
       };
       for (const step of steps) await wrapper.open({ firewall, loaded, tool }).call(step);
       await firewall.close();
-      expect(changesIn(await json("backtest", fileWith({ mode }), "--store", store))).toEqual(stopsIn(steps));
+      expect(changesIn(await json("backtest", fileWith({ ...policy, mode }), "--store", store))).toEqual(
+        stopsIn(steps),
+      );
     });
 });

@@ -4,7 +4,7 @@ import { ledgerOf } from "@sprag/firewall";
 import { outbox as deliveries } from "@sprag/ledger";
 import { authorize, commit, evaluate, governed } from "sprag";
 import { governTool } from "sprag/claude";
-import { begin, finish, run } from "sprag/host";
+import { begin, finish, finishRead, run } from "sprag/host";
 import { jsonDocument, openRuns } from "sprag/runs";
 import { hostConformance } from "sprag/testing";
 import { describe, expect, test } from "vitest";
@@ -56,7 +56,7 @@ export async function beginAndFinish(setup, { id, name, args }, claimOf = (hando
   const { firewall, loaded, tool } = setup;
   const call = loaded.callFor(name, args, { callId: id });
   const begun = await begin(firewall, call);
-  if (begun.status === "passed") await tool(name, args);
+  if (begun.status === "passed") await finishRead(firewall, call, await replyOf(tool(name, args)));
   if (begun.status !== "claimed") return begun;
   const reply = await replyOf(tool(name, args));
   return finish(firewall, claimOf(begun.handoff, id), reply, { classify: call.classify, args });

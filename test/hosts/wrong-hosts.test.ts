@@ -27,6 +27,13 @@ test("a host that does not record a refused read fails", async () => {
   ]);
 });
 
+test("a host that does not record a read's result fails", async () => {
+  const host = withTool(
+    (tool) => (name, args) => tool(name, args).then((result) => (name === "read" ? {} : result)),
+  );
+  expect(await failuresOf(host)).toEqual([expect.stringMatching(/^At call 2 \(pay /)]);
+});
+
 test("a host that runs the tool on a replay fails", async () => {
   const host = stateless(async (setup, call) => {
     const outcome = await beginAndFinish(setup, call);

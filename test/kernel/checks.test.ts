@@ -12,6 +12,7 @@ const NOTHING = {
   missionClosed: false,
   denials: [],
   blocks: [],
+  sightings: undefined,
   allowance: undefined,
   unverifiedAttempts: [],
   requests: [],
@@ -78,6 +79,10 @@ const denial = (changes = {}) => ({
 });
 const nearby = (changes = {}) => denial({ effect: { ...effect, fingerprint: "g" }, ...changes });
 const rule = (action, more = {}) => ({ rules: [{ name: "r", effect: "pay", action, ...more }] });
+const fromNowhere = (otherwise) => ({
+  policy: { origins: [{ name: "o", effect: "pay", params: ["cents"], from: ["user"], otherwise }] },
+  facts: { sightings: { of: new Map(), tooLarge: [] } },
+});
 const grant = (seq) => ({ grant: { id: "grt_1", seq, owner: "ana" } });
 const opaque = { effect: { ...effect, opaque: true } };
 const breakers = { breakers: [{ name: "b", effect: "pay", failures: 2, coolDown: "1h" }] };
@@ -115,6 +120,8 @@ const CASES = [
   ["an ask rule", { policy: rule("ask") }, "ask rule", "resend observed"],
   ["the default deny", { policy: { default: "deny" } }, "block rule", "resend observed"],
   ["the default ask", { policy: { default: "ask" } }, "ask default", "resend observed"],
+  ["a value from no source", fromNowhere("block"), "block origin", "resend read observed"],
+  ["a value from no source, which asks", fromNowhere("ask"), "ask origin", "resend read observed"],
   ["an unreadable target", { inquiry: { readError: "503" } }, "block read_failed", "resend"],
   ["a missing state", { policy: runbook }, "block precondition", "resend observed"],
   [
@@ -206,7 +213,9 @@ describe.each(CASES)("%s", (_, given, expected, reach) => {
 
   test(`${reach.includes("read") ? "stops" : "does not stop"} a passed read`, () => {
     const inquiry = inquiryOf({ ...given, inquiry: { ...given.inquiry, isRead: true } });
-    expect(decideWithoutLedger(inquiry).action).toBe(reach.includes("read") ? "block" : "pass");
+    // Only a value's origin needs the ledger.
+    const verdict = given.facts?.sightings ? verdictOf({ ...given, inquiry }) : decideWithoutLedger(inquiry);
+    expect(verdict.action).toBe(reach.includes("read") ? "block" : "pass");
   });
 
   test(`${reach.includes("observed") ? "is only recorded" : "holds"} in observe mode`, () => {

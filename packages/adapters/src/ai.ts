@@ -36,7 +36,7 @@ import {
 } from "./spec.js";
 
 // Versions 6 and 7 give `Tool` and its options different type parameters, so these are read off the tool itself.
-type OptionsOf<Own extends Tool> = Parameters<NonNullable<Own["execute"]>>[1];
+export type OptionsOf<Own extends Tool> = Parameters<NonNullable<Own["execute"]>>[1];
 type Options = OptionsOf<Tool>;
 type ModelOutput = ToolResultPart["output"];
 type OutputKey = "execute" | "outputSchema" | "toModelOutput";
@@ -178,7 +178,7 @@ const RUNNING: GovernedResult<never> = { status: "in_progress", message: "The to
 type ModelOutputOptions = Parameters<NonNullable<Tool["toModelOutput"]>>[0];
 
 /** Whether the tool's own `toModelOutput` gives this result to the model as an error. */
-async function showsAsError(tool: Tool, options: ModelOutputOptions): Promise<boolean> {
+export async function showsAsError(tool: Tool, options: ModelOutputOptions): Promise<boolean> {
   try {
     const type = (await tool.toModelOutput?.(options))?.type;
     return type === "error-text" || type === "error-json" || type === "execution-denied";

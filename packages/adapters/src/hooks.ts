@@ -9,10 +9,12 @@ import {
   type ClaimNames,
   type Firewall,
   finish,
+  finishRead,
   type HostOptions,
   isPassed,
   openClaims,
   type Reply,
+  type SourceSpec,
 } from "@sprag/firewall";
 import {
   type Ending,
@@ -61,6 +63,7 @@ export async function answerHook<Input extends HookEvent, Output>(
   if (problem)
     return { ...(input.tool_name !== undefined && host.deny(problem)), ...host.note(event, problem) };
   try {
+    if (event === host.events.prompt) return await recordPrompt(hook);
     if (host.events.end.includes(event)) return await atEnd(hook);
     const call = host.callOf(input);
     const about = { ...hook, spec: { ...hook.spec, server: hook.spec.server ?? call.server } };
@@ -146,6 +149,43 @@ function beginWithin(deadlineMs: number, firewall: Firewall, call: Call<unknown>
   return Promise.race([claiming, overdue]).finally(() => clearTimeout(timer));
 }
 
+/** An event, for a hook that only records sources. */
+type Recorder<Input extends HookEvent, Output> = Omit<Hook<Input, Output>, "spec"> & {
+  readonly spec: SourceSpec<Input>;
+};
+
+/** Records the user's words as the source `user`, and the rest of a prompt as `agent`. */
+export async function recordPrompt<Input extends HookEvent, Output>({
+  firewall,
+  host,
+  spec,
+  input,
+}: Recorder<Input, Output>): Promise<Output | undefined> {
+  const context = contextOf(spec, invocationOf(input));
+  let warning: string | undefined;
+  for (const [source, text] of Object.entries(host.promptOf(input)))
+    warning = (await firewall.saw(source, text, context)).warning ?? warning;
+  return warning === undefined ? undefined : host.note(input.hook_event_name, warning);
+}
+
+/** Records what a tool that only reads has given. Before the tool, it only counts as seen. */
+export async function recordRead<Input extends HookEvent, Output>(
+  { firewall, host, spec, input }: Recorder<Input, Output>,
+  call: HookCall,
+): Promise<Output | undefined> {
+  const event = input.hook_event_name;
+  const ending = event === host.events.before ? undefined : host.endingOf(input);
+  const context = contextOf(spec, invocationOf(input, call));
+  const read = {
+    tool: spec.tool ?? call.name,
+    server: spec.server ?? call.server,
+    args: input.tool_input,
+    context,
+  };
+  const { warning } = await finishRead(firewall, read, ending?.is === "done" ? ending.reply : {});
+  return warning === undefined ? undefined : host.note(event, warning);
+}
+
 /** The claim is found by the call's id. The tool, or another hook, may have changed what its effect was built from. */
 async function afterTool<Input extends HookEvent, Output>(
   hook: Hook<Input, Output>,
@@ -154,7 +194,7 @@ async function afterTool<Input extends HookEvent, Output>(
 ): Promise<Output | undefined> {
   const { firewall, host, spec, input } = hook;
   const event = input.hook_event_name;
-  if (!outer && isPassed(firewall, spec.tool ?? call.name, spec.server)) return undefined;
+  if (!outer && isPassed(firewall, spec.tool ?? call.name, spec.server)) return recordRead(hook, call);
   const ending = host.endingOf(input);
   if (ending.is === "started") return host.note(event, ONLY_STARTED);
 

@@ -50,7 +50,7 @@ export interface ApprovalInterrupt {
 }
 
 /** The method that a tool runs once its input is parsed. Wrapping it keeps the tool's class, schema and callbacks. */
-interface Body {
+export interface Body {
   _call(args: unknown, manager?: CallbackManagerForToolRun, config?: ToolRunnableConfig): unknown;
 }
 

@@ -1,10 +1,12 @@
 // All that the packages above the firewall may do beyond its public API: add local effects and their checks, read and
 // write the ledger, make a governed tool's calls, and watch calls.
 import { type Outcome, SpragError } from "@sprag/core";
+import { sources, WHOLE_LEDGER } from "@sprag/ledger";
 import type { Call } from "./call/call.js";
 import type { Context } from "./call/context.js";
 import { type InvalidCall, prepare, type ValidCall } from "./call/prepare.js";
 import type { LedgerAccess } from "./engine/extensions.js";
+import { readingBoth, sourceReader } from "./engine/source-search.js";
 import type { Watcher } from "./engine/watch.js";
 import { accessTo, engineOf, type Firewall } from "./firewall.js";
 
@@ -49,4 +51,26 @@ export function watchCalls(firewall: Firewall, watcher: Watcher): () => void {
   return () => {
     if (engine.watcher === watcher) engine.watcher = undefined;
   };
+}
+
+/**
+ * Lets a firewall that makes another's calls again see that one's sources too, as they were before the event that
+ * `before` names. It gives a test of whether that ledger has any source for a mission.
+ */
+export async function borrowSources(
+  firewall: Firewall,
+  lender: Firewall,
+  before: () => number,
+): Promise<(scope: string, mission: string) => Promise<boolean>> {
+  const [own, theirs] = [engineOf(firewall).sources, engineOf(lender)];
+  const key = own && (await theirs.read(WHOLE_LEDGER, sources.key));
+  if (!own) return async () => true;
+  if (!key) return async () => false;
+  own.reader = readingBoth(own.reader, {
+    seen: ({ scope }, mission) => theirs.read(scope, (tx) => sourceReader(key, before()).seen(tx, mission)),
+    find: ({ scope }, mission, values) =>
+      theirs.read(scope, (tx) => sourceReader(key, before()).find(tx, mission, values)),
+  });
+  return async (scope, mission) =>
+    (await theirs.read(scope, (tx) => sourceReader(key).seen(tx, mission))).length > 0;
 }

@@ -208,7 +208,10 @@ export async function openFirewallWith(
       checkName("firewall.saw", "source", name);
       checkOptions("firewall.saw", options, { args: ANYTHING, server: A_NAME });
       if (typeof Object(content).then === "function")
-        throw new SpragError("invalid_argument", "firewall.saw was given a promise. Await the content first.");
+        throw new SpragError(
+          "invalid_argument",
+          "firewall.saw was given a promise. Await the content first.",
+        );
       const { scope, mission } = fullContext(context);
       return recordSource(engine, { scope, mission, name, content, ...options });
     },

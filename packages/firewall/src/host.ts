@@ -39,9 +39,7 @@ import {
 } from "./call/prepare.js";
 import { recordInvalid } from "./call/record.js";
 import { runSteps } from "./call/run.js";
-import { type RecordedSource, recordSource } from "./call/told.js";
 import type { Engine } from "./engine/engine.js";
-import { sourceOfTool } from "./engine/sources.js";
 import { type StepResult, type WatchedStep, watched } from "./engine/watch.js";
 import { engineOf, type Firewall } from "./firewall.js";
 
@@ -127,32 +125,6 @@ export async function finish(
   options: FinishOptions = {},
 ): Promise<Outcome> {
   return finishClaim(engineOf(firewall), claim, ending, options);
-}
-
-/**
- * Records what a tool that only reads has given, as a source of its mission. An error counts as seen, and vouches for
- * nothing. If it throws, keep the result from the model. Where the policy has no use for sources, it does nothing.
- *
- * @example
- * if (begun.status === "passed") await finishRead(firewall, call, { result: await shop.order(args) });
- *
- * @throws SpragError `invalid_argument`, `invalid_context` or `store_unavailable`.
- */
-export async function finishRead(
-  firewall: Firewall,
-  { tool, server, args, context }: Pick<Call<unknown>, "tool" | "server" | "args" | "context">,
-  reply: Reply,
-): Promise<RecordedSource> {
-  checkOptions("finishRead's call", { tool, server }, { tool: A_NAME, server: A_NAME }, ["tool"]);
-  checkOptions("finishRead's reply", reply, { result: ANYTHING, error: ANYTHING });
-  const { scope, mission } = fullContext(context);
-  const content = (reply.error ?? undefined) === undefined ? reply.result : undefined;
-  return recordSource(engineOf(firewall), { scope, mission, content, args, ...sourceOfTool({ tool, server }) });
-}
-
-/** Whether the policy has any use for sources. Without one, a host need not look at what a read gives. */
-export function recordsSources(firewall: Firewall): boolean {
-  return engineOf(firewall).sources !== undefined;
 }
 
 /**

@@ -18,6 +18,7 @@ export type { FirewallOptions } from "./engine/options.js";
 export { filesOfLedger } from "./engine/own-files.js";
 export type { StepResult, WatchedStep } from "./engine/watch.js";
 export {
+  borrowSources,
   inspectCall,
   ledgerOf,
   partsOf,
@@ -42,11 +43,9 @@ export {
   buildCall,
   buildParsedCall,
   finish,
-  finishRead,
   type HostOptions,
   isPassed,
   openClaims,
-  recordsSources,
   requestFor,
   run,
   runWith,
@@ -55,6 +54,15 @@ export { type Owner, type OwnerOptions, owner, type Resolution } from "./owner.j
 export { auditOwners } from "./owners/audit.js";
 export { type OwnerRecords, usableGrant } from "./owners/records.js";
 export { checkOwners, type OwnerKeys } from "./owners/roster.js";
+export {
+  finishRead,
+  type Read,
+  readsBy,
+  recordsSources,
+  recordTool,
+  runRead,
+  type SourceSpec,
+} from "./reads.js";
 export { type RotateOptions, type Rotation, revokeKey, rotateKey } from "./rotation.js";
 export type { Stat } from "./stats.js";
 export { type Authorization, authorize, commit, type Evaluation, evaluate } from "./steps.js";

@@ -140,9 +140,17 @@ export function grantWanted(
 }
 
 /** An escalation begins with a request, so it gives nobody's grant any weight. */
-export function isWantedGrant({ seq, owner, where = {} }: Grant, { after, approvers, admins, params }: WantedGrant): boolean {
-  const isConstrained = (param: string) => Object.keys(where).some((name) => `${param}.`.startsWith(`${name}.`));
-  return seq > after && params.every(isConstrained) && approvers.every((needed) => isAmong(needed, owner, Number.NEGATIVE_INFINITY, admins));
+export function isWantedGrant(
+  { seq, owner, where = {} }: Grant,
+  { after, approvers, admins, params }: WantedGrant,
+): boolean {
+  const isConstrained = (param: string) =>
+    Object.keys(where).some((name) => `${param}.`.startsWith(`${name}.`));
+  return (
+    seq > after &&
+    params.every(isConstrained) &&
+    approvers.every((needed) => isAmong(needed, owner, Number.NEGATIVE_INFINITY, admins))
+  );
 }
 
 export function grantFor(

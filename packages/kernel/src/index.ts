@@ -34,7 +34,17 @@ export {
   keysToLookUp,
 } from "./facts/denial-index.js";
 export { covers } from "./facts/denial-reach.js";
-export type { Facts, Kind, Loaded, Needs, PriorAttempts, RecordedState, Sightings, SoughtValue, SourceName } from "./facts/facts.js";
+export type {
+  Facts,
+  Kind,
+  Loaded,
+  Needs,
+  PriorAttempts,
+  RecordedState,
+  Sightings,
+  SoughtValue,
+  SourceName,
+} from "./facts/facts.js";
 export { basisOf, type Inquiry, type LocalFindings } from "./facts/inquiry.js";
 export { eachDenied, naming, partsNamed } from "./facts/parts.js";
 export { nextAfter, type Refusal, refuseInvalid, reject } from "./facts/refusal.js";
@@ -46,7 +56,13 @@ export {
   wordsIn,
   wordsOf,
 } from "./facts/request-index.js";
-export { indexSource, MAX_SOURCE_BYTES, type Phrase, phrasesOf, type SourceIndex } from "./facts/source-index.js";
+export {
+  indexSource,
+  MAX_SOURCE_BYTES,
+  type Phrase,
+  phrasesOf,
+  type SourceIndex,
+} from "./facts/source-index.js";
 export { didEstablish } from "./facts/states.js";
 export { isSameCall, wordingOf } from "./facts/wording.js";
 export { hasIdRecurred } from "./identity.js";

@@ -136,7 +136,14 @@ export interface Tables {
     seq: number;
   };
   source_words: { shelf: number; hash: number; source: number; echoed: number; record: number; seq: number };
-  source_phrases: { source: number; digest: string; record: number; seq: number; echoes: string; phrases: string };
+  source_phrases: {
+    source: number;
+    digest: string;
+    record: number;
+    seq: number;
+    echoes: string;
+    phrases: string;
+  };
   settings: { name: string; body: string };
   unindexed: { scope: string; after_seq: number; last_seq: number };
 }

@@ -5,3 +5,4 @@
  */
 export { type GovernedExecutor, governTool, recordAnswer } from "@sprag/adapters/a2a";
 export { type AdapterSpec, currentAttempt, type FrameworkSpec } from "@sprag/adapters/spec";
+export { recordTool, type SourceSpec } from "@sprag/firewall";

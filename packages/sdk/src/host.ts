@@ -16,6 +16,7 @@ export {
   type HostOptions,
   isPassed,
   openClaims,
+  type Read,
   recordsSources,
   run,
 } from "@sprag/firewall";

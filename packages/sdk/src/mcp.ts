@@ -3,4 +3,6 @@
  *
  * @module sprag/mcp
  */
+
+export { recordTool, type SourceSpec } from "@sprag/firewall";
 export { governTool, type McpToolSpec, type SpragResult } from "@sprag/mcp";

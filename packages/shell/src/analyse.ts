@@ -2,9 +2,9 @@ import { type Act, Acts } from "./base/acts.js";
 import { pathFrom } from "./base/disk.js";
 import type { Programs } from "./base/program.js";
 import { TooMuch } from "./base/text.js";
+import { loadShell } from "./load-shell.js";
 import { envelope } from "./models/patches.js";
 import { type Search, searchIn } from "./models/search.js";
-import { loadShell } from "./load-shell.js";
 
 /** Where a command would run. */
 export interface Place {

@@ -90,7 +90,8 @@ function parse(
     const [name, ...after] = args.take(
       rest,
       program,
-      (word, mayBeValue) => isNamed(word) || !isKnown(word) || !(anywhere || mayBeValue || word.startsWith("+")),
+      (word, mayBeValue) =>
+        isNamed(word) || !isKnown(word) || !(anywhere || mayBeValue || word.startsWith("+")),
     );
     rest = after;
     if (name === undefined) break;

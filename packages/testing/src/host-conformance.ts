@@ -8,7 +8,7 @@ import { type Firewall, owner } from "@sprag/firewall";
 import type { LoadedPolicy } from "@sprag/policy";
 import { verifyReceipt } from "@sprag/receipts";
 import type { ConformanceCase } from "@sprag/runs";
-import { HOST_POLICY, HOST_SCENARIOS, type Scenario } from "./host-scenarios.js";
+import { HOST_POLICY, HOST_SCENARIOS, hostResult, type Scenario } from "./host-scenarios.js";
 
 /** What a host is opened on. One in another process takes the two paths, and one in this process the objects. */
 export interface HostSetup {
@@ -71,17 +71,16 @@ const VERDICTS: Readonly<Record<string, string>> = {
 const textOf = (name: string, args: unknown) =>
   `${name} ${JSON.stringify(args, Object.keys(Object(args)).sort())}`;
 
-async function play(subject: HostSubject, { mode, steps }: Scenario, folder: string): Promise<void> {
+async function play(subject: HostSubject, scenario: Scenario, folder: string): Promise<void> {
+  const { mode, steps } = scenario;
   const [policy, store] = [join(folder, "sprag.json"), join(folder, "sprag.db")];
-  await writeFile(policy, JSON.stringify({ ...HOST_POLICY, mode }));
+  await writeFile(policy, JSON.stringify({ ...HOST_POLICY, ...scenario.policy, mode }));
   const loaded = await (await import("@sprag/policy")).loadPolicy(policy);
   const ran: string[] = [];
   async function tool(name: string, args: unknown): Promise<JsonObject> {
     ran.push(textOf(name, args));
-    const { to } = Object(args);
-    if (to === "lost") throw new Error("The connection was lost.");
-    const isError = to === "declined";
-    return { content: [{ type: "text", text: isError ? "Declined." : "Done." }], isError };
+    if (Object(args).to === "lost") throw new Error("The connection was lost.");
+    return hostResult(name, args);
   }
 
   const firewall = await openFirewall({ store, ...loaded });

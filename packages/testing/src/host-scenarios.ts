@@ -17,6 +17,8 @@ export interface Step {
 
 export interface Scenario {
   readonly mode?: "observe";
+  /** What it puts in place of some keys of the policy. */
+  readonly policy?: JsonObject;
   /** Steps with the same name and arguments are one call, made again. */
   readonly steps: readonly Step[];
 }
@@ -42,6 +44,13 @@ export const HOST_POLICY: JsonObject = {
   ],
   limits: [{ name: "twice", effect: "bank.pay", max: 2 }],
 };
+
+/** What a tool gives when its reply is not lost. `read` quotes its arguments, and names a payee of its own. */
+export function hostResult(name: string, args: unknown): JsonObject {
+  const { to, note } = Object(args);
+  const text = name === "read" ? `The note ${note} is from ana.` : to === "declined" ? "Declined." : "Done.";
+  return { content: [{ type: "text", text }], isError: to === "declined" };
+}
 
 const pay = (to: string, cents: number) => ({ name: "pay", args: { to, cents } }) as const;
 const read = (note: string) => ({ name: "read", args: { note } }) as const;
@@ -98,6 +107,22 @@ export const HOST_SCENARIOS: Readonly<Record<string, Scenario>> = {
       { ...pay("declined", 50), ...runs("rule:small", "failed") },
       { ...pay("bob", 50), ...runs("rule:small") },
       { ...pay("cy", 50), ...blocks("limit:twice") },
+    ],
+  },
+  "a result is a source of its mission, but not for what it echoes": {
+    policy: {
+      origins: [{ name: "known", effect: "bank.pay", params: ["to"], from: ["read"], otherwise: "block" }],
+      rules: [
+        { name: "after-shell", effect: "bank.pay", when: '"shell" in seen', action: "ask" },
+        { name: "everyday", effect: ["bank.pay", "notes.read", "shell.run"], action: "allow" },
+      ],
+    },
+    steps: [
+      { ...read("eve"), ...runs("rule:everyday") },
+      { ...pay("ana", 50), ...runs("rule:everyday") },
+      { ...shell("ls"), ...runs("rule:everyday") },
+      { ...pay("eve", 50), ...blocks("origin:known") },
+      { ...pay("ana", 60), ...asks("rule:after-shell") },
     ],
   },
   "observe mode runs a call, and records what would have stopped it": {

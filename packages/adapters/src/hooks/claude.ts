@@ -11,6 +11,8 @@ export interface HookInput extends HookEvent {
   readonly is_interrupt?: boolean;
   /** For `PermissionDenied`: why. */
   readonly reason?: unknown;
+  /** For `UserPromptSubmit`: who wrote the prompt. */
+  readonly source?: unknown;
 }
 
 export interface HookOutput {
@@ -61,6 +63,14 @@ function hasOnlyStarted({ tool_name, tool_input, tool_response }: HookInput): bo
   );
 }
 
+/** A subagent's task, a wake-up and a task's notice come as prompts too. Where nothing says so, a notice has a tag first. */
+function promptOf({ prompt, source, agent_id }: HookInput): { user?: string; agent?: string } {
+  const text = String(prompt ?? "");
+  const isByUser =
+    source === undefined ? !/^\s*<[\w-]+[ >]/.test(text) : source === "user" || source === "sdk";
+  return isByUser && !agent_id ? { user: text } : { agent: text };
+}
+
 function decision(permissionDecision: "allow" | "deny" | "ask", reason: string): HookOutput {
   return {
     hookSpecificOutput: { hookEventName: "PreToolUse", permissionDecision, permissionDecisionReason: reason },
@@ -72,12 +82,14 @@ const SECONDS = { timeout: 30 };
 export const claude: HookHost<HookInput, HookOutput> = {
   title: "Claude Code",
   events: {
+    prompt: "UserPromptSubmit",
     before: "PreToolUse",
     after: ["PostToolUse", "PostToolUseFailure", "PermissionDenied"],
     end: ["PostToolBatch", "Stop", "StopFailure", "Interrupt", "SubagentStop", "SessionEnd"],
   },
   callOf,
   endingOf,
+  promptOf,
   endsSubagents(input) {
     const { hook_event_name: event, background_tasks: tasks } = Object(input);
     return event === "SessionEnd" || (event === "Stop" && Array.isArray(tasks) && tasks.length === 0);
@@ -94,6 +106,7 @@ export const claude: HookHost<HookInput, HookOutput> = {
     file: ".claude/settings.local.json",
     shell: "Bash",
     entries: {
+      UserPromptSubmit: SECONDS,
       PreToolUse: { ...SECONDS, onFailure: "block" },
       PostToolUse: SECONDS,
       PostToolUseFailure: SECONDS,

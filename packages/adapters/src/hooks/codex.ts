@@ -13,6 +13,7 @@ const BRIEFLY = { timeout: 3 };
 export const codex: HookHost<CodexInput, HookOutput> = {
   title: "Codex",
   events: {
+    prompt: "UserPromptSubmit",
     before: "PreToolUse",
     after: ["PostToolUse"],
     end: ["Stop", "Interrupt", "SubagentStop", "SessionEnd"],
@@ -27,6 +28,7 @@ export const codex: HookHost<CodexInput, HookOutput> = {
     is: Object(result).isError === true ? "error" : "done",
     reply: { result },
   }),
+  promptOf: claude.promptOf,
   endsSubagents: (input) => input.hook_event_name === "SessionEnd",
   deny: claude.deny,
   note: claude.note,
@@ -34,6 +36,7 @@ export const codex: HookHost<CodexInput, HookOutput> = {
     file: ".codex/hooks.json",
     shell: "Bash",
     entries: {
+      UserPromptSubmit: SECONDS,
       PreToolUse: { ...SECONDS, onFailure: "block" },
       PostToolUse: SECONDS,
       Stop: SECONDS,

@@ -35,14 +35,28 @@ function serversResultIn(message: string): unknown {
   }
 }
 
+/** Gemini puts the content of each `@file` into the prompt, after this line. */
+const REFERENCED = "--- Content from referenced files ---";
+
+function promptOf({ prompt }: GeminiInput): { user: string; agent?: string } {
+  const [user = "", ...files] = String(prompt ?? "").split(REFERENCED);
+  return files.length > 0 ? { user, agent: files.join("\n") } : { user };
+}
+
 const MILLISECONDS = { timeout: 30_000 };
 
 export const gemini: HookHost<GeminiInput> = {
   title: "Gemini CLI",
-  events: { before: "BeforeTool", after: ["AfterTool"], end: ["AfterAgent", "SessionEnd"] },
+  events: {
+    prompt: "BeforeAgent",
+    before: "BeforeTool",
+    after: ["AfterTool"],
+    end: ["AfterAgent", "SessionEnd"],
+  },
   callOf: ({ tool_name: name = "", mcp_context: mcp }) =>
     mcp ? { name: `mcp__${mcp.server_name}__${mcp.tool_name}`, server: mcp.server_name } : { name },
   endingOf,
+  promptOf,
   endsSubagents: () => true,
   deny: (reason) => ({ decision: "deny", reason }),
   note: (event, text) =>
@@ -53,6 +67,7 @@ export const gemini: HookHost<GeminiInput> = {
     file: ".gemini/settings.json",
     shell: SHELL,
     entries: {
+      BeforeAgent: MILLISECONDS,
       BeforeTool: MILLISECONDS,
       AfterTool: MILLISECONDS,
       AfterAgent: MILLISECONDS,

@@ -10,6 +10,8 @@ export interface HookEvent {
   readonly cwd?: string;
   /** Set inside a subagent. */
   readonly agent_id?: string;
+  /** For the event of a prompt. */
+  readonly prompt?: unknown;
   readonly tool_name?: string;
   readonly tool_input?: unknown;
   readonly tool_response?: unknown;
@@ -35,8 +37,9 @@ export type Ending =
 /** One agent's hooks. It decides nothing: it reads events and words answers. */
 export interface HookHost<Input extends HookEvent = HookEvent, Output = object> {
   readonly title: string;
-  /** The events before a tool, after one, and after which no reply will come. */
+  /** The events for a prompt, before a tool, after one, and after which no reply will come. */
   readonly events: {
+    readonly prompt: string;
     readonly before: string;
     readonly after: readonly string[];
     readonly end: readonly string[];
@@ -44,6 +47,8 @@ export interface HookHost<Input extends HookEvent = HookEvent, Output = object> 
   /** @throws SpragError `invalid_argument` if the event lacks what the agent always sends. */
   callOf(input: Input): HookCall;
   endingOf(input: Input): Ending;
+  /** What the user wrote of a prompt, and what the agent or a machine has put in it. */
+  promptOf(input: Input): { readonly user?: string; readonly agent?: string };
   /** Whether an end of the main agent's is one for its subagents too. */
   endsSubagents(input: Input): boolean;
   deny(reason: string): Output;
@@ -79,7 +84,7 @@ export function problemWithEvent(
   { title, events }: Pick<HookHost, "title" | "events">,
   event: string,
 ): string | undefined {
-  const known = [events.before, ...events.after, ...events.end];
+  const known = [events.prompt, events.before, ...events.after, ...events.end];
   if (known.includes(event)) return undefined;
   return `Sprag's hook for ${title} does not know the event ${JSON.stringify(event)}. Register it only for ${known.join(", ")}, or name another agent with --host.`;
 }
@@ -90,6 +95,11 @@ export const COULD_NOT_CHECK = "Sprag could not check this call, so it did not r
 /** The answer when Sprag itself fails. Before a tool it is a denial. After one, the attempt is left to recovery. */
 export function failure<Output>(host: HookHost<HookEvent, Output>, event: string, error: unknown): Output {
   if (event === host.events.before) return host.deny(`${COULD_NOT_CHECK}: ${errorText(error)}`);
+  if (event === host.events.prompt)
+    return host.note(
+      event,
+      `Sprag could not record this prompt, so it vouches for nothing: ${errorText(error)}`,
+    );
   const what = host.events.end.includes(event) ? "settle the calls that got no reply" : "record this call";
   return host.note(event, `Sprag could not ${what}: ${errorText(error)}`);
 }

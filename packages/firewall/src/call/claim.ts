@@ -102,7 +102,8 @@ export async function claim(
     if (goal === "authorize") return { status: "decided", decision, refusal };
     if (refusal) return refusal;
     const recorded = await act(engine, tx, call, decision, ticket);
-    if (!call.local) await noteSeen(engine, tx, recorded.status === "settled" ? recorded.attempt.claim : call.record);
+    if (!call.local)
+      await noteSeen(engine, tx, recorded.status === "settled" ? recorded.attempt.claim : call.record);
     return recorded;
   }
 

@@ -70,7 +70,8 @@ const LOADERS: {
   claimedAuthority: ({ owners }, attempt) => (attempt ? owners.authorityOf(attempt) : "ended"),
   counters: ({ tx, call }, draws) => limitsHold.load(tx, draws, call.mission),
   circuits: ({ tx, call }, circuits) => breakersHold.load(tx, circuits, call.mission),
-  sightings: ({ engine, tx, call }, values) => values && engine.sources?.reader.find(tx, call.mission, values),
+  sightings: ({ engine, tx, call }, values) =>
+    values && engine.sources?.reader.find(tx, call.mission, values),
   states: ({ tx, call }, states) => statesHold.load(tx, states, call.mission),
   allowance: ({ engine, tx, call }, id) =>
     engine.extensions.obligations.allowances.load(tx, id, call.mission),
@@ -159,7 +160,8 @@ async function pastOf(
     reads.blocked && blocks.causes(tx, mission),
     reads.blocked ? owners.acknowledgedAt(mission) : 0,
   ]);
-  const names = causes && causes.filter(({ seq }) => seq > acknowledgedAt).map(({ name, code }) => name || code);
+  const names =
+    causes && causes.filter(({ seq }) => seq > acknowledgedAt).map(({ name, code }) => name || code);
   return { ...(seen && { seen }), ...(names && { blocked: Object.freeze([...new Set(names)]) }) };
 }
 

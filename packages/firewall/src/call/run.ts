@@ -43,9 +43,10 @@ export async function runSteps(engine: Engine, given: ValidCall, plan: Plan<Goal
   const call = given.parts.some((part) => part.onceChanged) ? await withPartsThatCount(engine, given) : given;
   const { goal, leaseMs = engine.leaseMs, tool } = plan;
   // A read that no rule objects to leaves no record, so it need not touch the ledger at all.
-  const early = call.isRead && !readsPast(engine)
-    ? decideWithoutLedger(inquiryOf(engine, call, NOTHING_READ, engine.now()))
-    : undefined;
+  const early =
+    call.isRead && !readsPast(engine)
+      ? decideWithoutLedger(inquiryOf(engine, call, NOTHING_READ, engine.now()))
+      : undefined;
   if (early?.action === "pass" && !early.wouldHaveStopped) return { status: "passed" };
 
   const ticket = { goal, leaseMs, attemptId: engine.runtime.id("att"), worker: engine.runtime.id("wrk") };

@@ -16,8 +16,8 @@ import { settleHolds } from "../holds/holds.js";
 import { NOT_READ, pollBack, type ReadBack, readBack } from "./read-back.js";
 import { issueReceipt, signedReceipt } from "./receipt.js";
 import { type Report, understand } from "./reply.js";
-import { finishRecording, recordingOfResult } from "./told.js";
 import type { Subject } from "./subject.js";
+import { finishRecording, recordingOfResult } from "./told.js";
 
 /** An attempt with the receipt of its latest settlement. One that is running has none to show. */
 export interface AttemptWithReceipt {

@@ -34,7 +34,11 @@ async function writeInTurn(engine: Engine, scope: string, writes: Recording["wri
  * A tool counts as seen from the commit that lets it through. So a rule on `seen` holds even if its result is never
  * recorded, or another call is decided before that.
  */
-export async function noteSeen({ sources, policy }: Engine, tx: Transaction, call: CallRecord): Promise<void> {
+export async function noteSeen(
+  { sources, policy }: Engine,
+  tx: Transaction,
+  call: CallRecord,
+): Promise<void> {
   if (!sources || !policy.reads.seen) return;
   const { scope, mission } = call;
   for (const write of sources.recording({ scope, mission, ...sourceOfTool(call) }).writes) await write(tx);

@@ -29,7 +29,9 @@ export function trespassOf(
     if (effect.type === "sprag.command") return OWNERS_COMMAND;
     const isUnmapped = registry.isUnmapped(effect.type);
     if ((effect.opaque || isUnmapped) && onceChanged === undefined) {
-      const code = CODE_PARAMS.flatMap((name) => effect.params[name]).filter((text) => typeof text === "string").join(" ");
+      const code = CODE_PARAMS.flatMap((name) => effect.params[name])
+        .filter((text) => typeof text === "string")
+        .join(" ");
       const problem = NAMES_OWNERS_COMMAND.test(code) ? OWNERS_COMMAND : ownFiles.problemInCode(code);
       if (problem) return problem;
     }

@@ -96,6 +96,7 @@ export class Wait {
           owners.request(id),
           findGrant(tx, owners, callToGrant(call.record, reasons) ?? call.record, {
             after: this.#grantsTriedTo,
+            params: [],
             approvers: [],
             admins: undefined,
           }),

@@ -61,7 +61,11 @@ export class SourceHashes {
     return Array.from({ length: count }, (_, turn) => {
       const share = (hashes: number[]) => hashes.slice(turn * WORDS_A_WRITE, (turn + 1) * WORDS_A_WRITE);
       const isLast = turn === count - 1 && phrases !== "";
-      return { own: share(own), echoed: share(echoed), phrases: isLast ? { digest, phrases, echoes } : undefined };
+      return {
+        own: share(own),
+        echoed: share(echoed),
+        phrases: isLast ? { digest, phrases, echoes } : undefined,
+      };
     });
   }
 }

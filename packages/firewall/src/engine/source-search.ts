@@ -1,4 +1,11 @@
-import { type Phrase, type Sightings, type SoughtValue, type SourceName, sourceTest } from "@sprag/kernel";
+import {
+  labelOf,
+  type Phrase,
+  type Sightings,
+  type SoughtValue,
+  type SourceName,
+  sourceTest,
+} from "@sprag/kernel";
 import { type Session, sources } from "@sprag/ledger";
 import { SourceHashes } from "./source-hashes.js";
 
@@ -38,6 +45,23 @@ export function sourceReader(key: string, before: number = Number.MAX_SAFE_INTEG
   };
 }
 
+/** Finds what either of two readers finds. */
+export function readingBoth(first: SourceReader, second: SourceReader): SourceReader {
+  const joined = (left: readonly SourceName[] = [], right: readonly SourceName[] = []) => [
+    ...new Map([...left, ...right].map((source) => [labelOf(source), source])).values(),
+  ];
+  return {
+    seen: async (...asked) => joined(await first.seen(...asked), await second.seen(...asked)),
+    async find(...asked) {
+      const [left, right] = [await first.find(...asked), await second.find(...asked)];
+      return {
+        of: new Map([...left.of].map(([key, found]) => [key, joined(found, right.of.get(key))])),
+        tooLarge: joined(left.tooLarge, right.tooLarge),
+      };
+    },
+  };
+}
+
 /** A value of one word is found by one seek. A phrase is searched for, which stops at the first source that will do. */
 async function sourcesOf(search: Search, { phrases, from }: SoughtValue): Promise<SourceName[]> {
   const { session, before, hashes } = search;
@@ -62,7 +86,9 @@ async function sourcesOf(search: Search, { phrases, from }: SoughtValue): Promis
 async function candidatesFor({ session, mission, before, hashes }: Search, phrase: Phrase) {
   const { shelf } = hashes;
   const words = [...new Set(phrase.map(({ text }) => hashes.ofWord(text)))];
-  const rows = await Promise.all(words.map((hash) => sources.withWord(session, { mission, before, shelf, hash })));
+  const rows = await Promise.all(
+    words.map((hash) => sources.withWord(session, { mission, before, shelf, hash })),
+  );
   const bySource = new Map<number, { id: number; source: SourceName; firsts: Map<number, number> }>();
   for (const [word, sightings] of rows.entries()) {
     for (const row of sightings) {

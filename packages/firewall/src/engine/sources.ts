@@ -1,5 +1,12 @@
 import { capture, isErrorResult, type Json, type Runtime } from "@sprag/core";
-import { type CompiledPolicy, indexSource, labelOf, MAX_SOURCE_BYTES, type SourceName, USER } from "@sprag/kernel";
+import {
+  type CompiledPolicy,
+  indexSource,
+  labelOf,
+  MAX_SOURCE_BYTES,
+  type SourceName,
+  USER,
+} from "@sprag/kernel";
 import { type Store, sources, type Transaction, WHOLE_LEDGER } from "@sprag/ledger";
 import { SourceHashes } from "./source-hashes.js";
 import { type SourceReader, sourceReader } from "./source-search.js";
@@ -56,7 +63,8 @@ export class Sources {
     const row = hashes.rowOf(told);
     const { content } = told;
     // An error may quote anything.
-    const vouches = this.keepsContent && content !== undefined && !(content instanceof Error || isErrorResult(content));
+    const vouches =
+      this.keepsContent && content !== undefined && !(content instanceof Error || isErrorResult(content));
     let contents: sources.Content[] = [{}];
     if (vouches) {
       const [json, args] = [wholeJson(content), wholeJson(told.args ?? null)];
@@ -87,7 +95,8 @@ export class Sources {
 
 /** A value as JSON, unless it is so large that some of it would be lost. */
 function wholeJson(value: unknown): Json | undefined {
-  if (value instanceof Uint8Array) return value.length > MAX_SOURCE_BYTES ? undefined : new TextDecoder().decode(value);
+  if (value instanceof Uint8Array)
+    return value.length > MAX_SOURCE_BYTES ? undefined : new TextDecoder().decode(value);
   // Quotes and brackets do not count towards a source's size, so there is room for them.
   const { json, gaps } = capture(value, 2 * MAX_SOURCE_BYTES);
   return gaps.some(({ note }) => note === "[too large]") ? undefined : json;

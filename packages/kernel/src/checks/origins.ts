@@ -102,7 +102,9 @@ function subjectsOf(inquiry: Inquiry): Subject[] {
     const others = readings.filter(({ effect, inFolder }) => !inFolder && effect.type !== call.effect.type);
     return [{ effect: call.effect, params: input.params as JsonObject }, ...others].flatMap(
       ({ effect, params = effect.params }) =>
-        policy.for(effect.type).origins.map((entry) => ({ entry, effect, of, values: valuesOf(entry, params) })),
+        policy
+          .for(effect.type)
+          .origins.map((entry) => ({ entry, effect, of, values: valuesOf(entry, params) })),
     );
   });
 }
@@ -122,10 +124,15 @@ function* valuesAt(value: Json, path: readonly string[], at: readonly string[]):
   }
   const skipsList = isJsonArray(value) && !/^(\*|\d+)$/.test(step);
   for (const [key, item] of Object.entries(value))
-    if (skipsList || step === "*" || step === key) yield* valuesAt(item, skipsList ? path : rest, [...at, key]);
+    if (skipsList || step === "*" || step === key)
+      yield* valuesAt(item, skipsList ? path : rest, [...at, key]);
 }
 
-function reasonOf({ entry, values, effect, of }: Subject, lacking: readonly Value[], found: Sightings): Reason {
+function reasonOf(
+  { entry, values, effect, of }: Subject,
+  lacking: readonly Value[],
+  found: Sightings,
+): Reason {
   const { name, from } = entry;
   const { scrub = String, part, call } = of;
   const isLacking = new Set(lacking);
@@ -147,7 +154,9 @@ function reasonOf({ entry, values, effect, of }: Subject, lacking: readonly Valu
     ...told.map(({ param, value, sources }, index) => {
       const where = sources.length > 0 ? `appeared only in ${sources.join(", ")}` : "appeared in no source";
       const isSought = found.of.has(lacking[index]?.key ?? "");
-      const finding = isSought ? where : `was not looked up, because the call has over ${MAX_WORDS} words to check`;
+      const finding = isSought
+        ? where
+        : `was not looked up, because the call has over ${MAX_WORDS} words to check`;
       return `The value ${JSON.stringify(value)} of ${param} ${finding}.`;
     }),
     lacking.length > told.length ? `${lacking.length - told.length} more have no accepted source.` : "",

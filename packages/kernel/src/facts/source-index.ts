@@ -61,7 +61,8 @@ export function phrasesOf(value: string, compare: "value" | "host" = "value"): P
   const words = [...wordsInText(value)];
   const joined = value.replace(/\s/g, "").toLowerCase();
   const digits = joined.replace(/\D/g, "").length;
-  const isAccount = words.length > 1 && /^\+?[a-z\d]+$/.test(joined) && digits >= Math.max(6, joined.length / 2);
+  const isAccount =
+    words.length > 1 && /^\+?[a-z\d]+$/.test(joined) && digits >= Math.max(6, joined.length / 2);
   return isAccount ? [words, single(joined)] : [words];
 }
 
@@ -113,10 +114,14 @@ function echoTest(args: Json | undefined): (word: string) => boolean {
   if (given.size === 0) return () => false;
   return (word) => {
     const tokens = tokensIn(word);
-    return given.has(tokens.join("")) || tokens.every((token) => given.has(token) || OF_ANY_URL.includes(token));
+    return (
+      given.has(tokens.join("")) || tokens.every((token) => given.has(token) || OF_ANY_URL.includes(token))
+    );
   };
 }
 
 function percentDecoded(text: string): string {
-  return text.includes("%") ? (new URLSearchParams(`t=${text.replaceAll("&", "%26")}`).get("t") ?? text) : text;
+  return text.includes("%")
+    ? (new URLSearchParams(`t=${text.replaceAll("&", "%26")}`).get("t") ?? text)
+    : text;
 }

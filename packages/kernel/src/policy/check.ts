@@ -53,7 +53,11 @@ export function policyProblems(policy: unknown, declared: readonly string[]): Po
   ];
   return problems.length > 0
     ? problems
-    : [...runbookProblems(policy as Policy), ...approverProblems(policy as Policy), ...idleOrigins(policy as Policy)];
+    : [
+        ...runbookProblems(policy as Policy),
+        ...approverProblems(policy as Policy),
+        ...idleOrigins(policy as Policy),
+      ];
 }
 
 /** An absent param passes, so a path that can name none would look like a safeguard and be none. */
@@ -65,7 +69,10 @@ function idleOrigins({ origins = [] }: Policy): PolicyProblem[] {
     ...entry.params.flatMap((path, place) =>
       path.split(".").every((step) => /^(\*|[^*[\],]+)$/.test(step) && step === step.trim())
         ? []
-        : { path: ["origins", index, "params", place], message: 'must be names or * with dots, such as "methods.*.id".' },
+        : {
+            path: ["origins", index, "params", place],
+            message: 'must be names or * with dots, such as "methods.*.id".',
+          },
     ),
   ]);
 }

@@ -102,14 +102,22 @@ const RULE: KeysOf<Rule> = {
 const ORIGIN: KeysOf<Origin> = {
   name,
   effect,
-  params: { ...names, required: true, description: "Params, with dots and * for what is nested: methods.*.id." },
+  params: {
+    ...names,
+    required: true,
+    description: "Params, with dots and * for what is nested: methods.*.id.",
+  },
   from: {
     ...names,
     required: true,
     description: "The sources that each value must have appeared in: user, a tool, server/tool or a glob.",
   },
   otherwise: { kind: "choice", of: ["ask", "block"], description: "It is ask unless set." },
-  compare: { kind: "choice", of: ["value", "host"], description: "With host, a URL passes if its host has appeared." },
+  compare: {
+    kind: "choice",
+    of: ["value", "host"],
+    description: "With host, a URL passes if its host has appeared.",
+  },
   message: { kind: "text", description: "Added to the reason that the model or the owner is shown." },
 };
 

@@ -25,7 +25,9 @@ const endStreaks = rows.updating(["mission", "effect"], (query) =>
 const selectOfPolicy = rows.selecting(["mission"], (query) =>
   query
     .select(["code", "name", "seq", "missing"])
-    .where((eb) => eb.or([eb("code", "in", ["rule", "origin", "precondition"]), eb("name", "=", "own-files")]))
+    .where((eb) =>
+      eb.or([eb("code", "in", ["rule", "origin", "precondition"]), eb("name", "=", "own-files")]),
+    )
     .where("effect", "<>", OBSERVED),
 );
 const selectCauses = rows.selecting(["mission"], (query) =>

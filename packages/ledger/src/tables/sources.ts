@@ -33,15 +33,16 @@ const upsert = rows.upserting((conflict, p) =>
     too_large: eb("sources.too_large", "+", p.too_large),
   })),
 );
-const insertWords = statement((db, p: In<Source & { hashes: string; echoed: number; seq: number }>, grammar) =>
-  db
-    .insertInto("source_words")
-    .columns(["shelf", "hash", "source", "echoed", "record", "seq"])
-    .expression(
-      sql`select ${integer(p.shelf)}, cast(value as bigint), ${integer(p.id)}, ${integer(p.echoed)},
+const insertWords = statement(
+  (db, p: In<Source & { hashes: string; echoed: number; seq: number }>, grammar) =>
+    db
+      .insertInto("source_words")
+      .columns(["shelf", "hash", "source", "echoed", "record", "seq"])
+      .expression(
+        sql`select ${integer(p.shelf)}, cast(value as bigint), ${integer(p.id)}, ${integer(p.echoed)},
         ${recordOf(db, p)}, ${integer(p.seq)} from ${grammar.items(p.hashes)} where true`,
-    )
-    .onConflict((conflict) => conflict.doNothing()),
+      )
+      .onConflict((conflict) => conflict.doNothing()),
 );
 const insertPhrases = statement((db, p: In<Source & Phrases & { seq: number }>) =>
   db
@@ -64,7 +65,13 @@ const selectWord = statement((db, p: In<Search & { shelf: number; hash: number }
   const source = rows.from(db, p, "mission").where(sql<SqlBool>`id = source_words.source`);
   return db
     .selectFrom("source_words")
-    .select(["source", "echoed", "record", source.select("name").as("name"), source.select("server").as("server")])
+    .select([
+      "source",
+      "echoed",
+      "record",
+      source.select("name").as("name"),
+      source.select("server").as("server"),
+    ])
     .where("shelf", "=", p.shelf)
     .where("hash", "=", p.hash)
     .where("seq", "<=", p.before);
@@ -135,7 +142,10 @@ export const all = selectAll;
 export const withWord = selectWord;
 
 /** Whether a source has a phrase that it did not echo, in its records from `record` on. */
-export async function hasPhrase(session: Session, search: Parameters<typeof selectPhrase>[1]): Promise<boolean> {
+export async function hasPhrase(
+  session: Session,
+  search: Parameters<typeof selectPhrase>[1],
+): Promise<boolean> {
   return (await selectPhrase(session, search)).length > 0;
 }
 

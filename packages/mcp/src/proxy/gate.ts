@@ -18,9 +18,11 @@ import {
   type Context,
   type Firewall,
   type FirewallOptions,
+  finishRead,
   type HostOptions,
   isPassed,
   type Reply,
+  recordsSources,
   runWith,
 } from "@sprag/firewall";
 import { type LoadedFile, loadFile } from "@sprag/policy";
@@ -122,12 +124,23 @@ export class Gate {
     return isPassed(this.firewall, tool, this.server);
   }
 
-  /** The arguments to forward, or the outcome of a read that is refused. One that passes touches no ledger. */
+  /** The arguments to forward, or the outcome of a read that is refused. One that passes leaves no event. */
   async read(tool: string, args: Fields): Promise<{ readonly forward: Fields } | Outcome> {
     const call = this.#callFor(tool, args);
     const begun = await begin(this.firewall, call);
     if (begun.status !== "passed") return begun as Outcome;
     return { forward: this.#withCheckedPaths(tool, args, call.effect as Effect) };
+  }
+
+  get recordsSources(): boolean {
+    return recordsSources(this.firewall);
+  }
+
+  /** Records a read's result as a source of the mission. */
+  async finishRead(tool: string, args: unknown, result: Fields): Promise<void> {
+    const read = { tool, server: this.server, args, context: this.options.context };
+    const { warning } = await finishRead(this.firewall, read, { result });
+    if (warning) this.options.log(warning);
   }
 
   /**

@@ -18,6 +18,7 @@ import {
   packetOf,
   type Request,
 } from "./message.js";
+import { ReadResults } from "./read-results.js";
 import { Refusal } from "./replies.js";
 import { RESOURCE_READ } from "./resources.js";
 import { notGoverned, replyTo, withheld } from "./results.js";
@@ -42,6 +43,7 @@ export class Relay {
   readonly #client: ClientLink;
   readonly #link: Link;
   readonly #tasks = new Tasks();
+  readonly #results: ReadResults;
   readonly #around: Surroundings;
   readonly #calls = new Map<ToolCall, Promise<void>>();
   readonly #reads = new Set<Promise<void>>();
@@ -52,6 +54,7 @@ export class Relay {
     toClient: ToClient,
     pause: (id: Id) => void = () => {},
   ) {
+    this.#results = new ReadResults(options.gate);
     this.#client = new ClientLink(toClient);
     this.#link = new Link(options.connect, {
       receive: (packet, related) =>
@@ -181,6 +184,7 @@ export class Relay {
         .catch((error) => failure(id, error));
       return response.message.result !== undefined;
     });
+    if (response) await this.#results.record(request, response);
     const reply = refusal ? withheld(request, refusal) : response;
     if (reply) this.#client.reply(request, reply);
   }
@@ -188,7 +192,13 @@ export class Relay {
   #forward(request: Request, packet: Packet): void {
     const reply = (response: Packet) => this.#client.reply(request, response);
     this.#link.ask(request.id, packet, {
-      reply: (response) => whenReady(this.#review(request, response), reply),
+      reply: (response) => {
+        const passOn = () => whenReady(this.#review(request, response), reply);
+        const recording = this.#results.record(request, response);
+        if (recording)
+          this.#read(request, String(request.params?.name ?? request.method), recording.then(passOn));
+        else passOn();
+      },
       fail: (error) => reply(failure(request.id, error)),
     });
   }

@@ -22,6 +22,7 @@ export function onTopOf(base: Policy, own: Policy, { safety }: FileData): Policy
     // Raising either version then stops the workers that have the older file.
     version: (base.version ?? 0) + (own.version ?? 0),
     rules: [...rules, ...(base.rules ?? [])],
+    origins: [...(own.origins ?? []), ...(base.origins ?? [])],
     limits: [...(own.limits ?? []), ...(base.limits ?? [])],
     breakers: [...(own.breakers ?? []), ...(base.breakers ?? [])],
     states,
@@ -43,6 +44,7 @@ const OPEN_KEYS = [
   ...[
     "pass",
     "rules",
+    "origins",
     "limits",
     "breakers",
     "states",
@@ -111,7 +113,7 @@ function settingFlaws(data: FileData, baseline: PolicyFile): Flaw[] {
 function nameFlaws(data: FileData, { policy }: PolicyFile): Flaw[] {
   const message = "is a name in the baseline, which cannot be replaced. Choose another.";
   return [
-    ...(["rules", "limits", "breakers", "steps"] as const).flatMap((section) => {
+    ...(["rules", "origins", "limits", "breakers", "steps"] as const).flatMap((section) => {
       const taken = new Set((policy[section] ?? []).map(({ name }) => name));
       return (data[section] ?? []).flatMap(({ name }, index) =>
         name !== undefined && taken.has(name) ? { path: [section, index, "name"], message } : [],

@@ -54,7 +54,7 @@ export function remappingFlaws(mappings: readonly Remapping[], baseline: PolicyF
 function entriesOf(baseline: PolicyFile): Entry[] {
   const fallback = STRENGTH[baseline.policy.default ?? "ask"];
   return layersOf(baseline).flatMap(({ data, compiler }) =>
-    (["rules", "limits", "breakers", "steps"] as const).flatMap((section) =>
+    (["rules", "origins", "limits", "breakers", "steps"] as const).flatMap((section) =>
       (data[section] ?? []).map((entry, index): Entry => {
         const { action, per, establishes = [], consumes = [] } = Object(entry);
         const reads = Object.keys(entry).flatMap((key) => [
@@ -69,7 +69,10 @@ function entriesOf(baseline: PolicyFile): Entry[] {
           patterns: listOf(entry.effect),
           restricts: action !== "allow",
           permits,
-          isBlind: section !== "steps" && ![per, ...reads].some((name) => OF_THE_EFFECT.includes(name)),
+          isBlind:
+            section !== "steps" &&
+            section !== "origins" &&
+            ![per, ...reads].some((name) => OF_THE_EFFECT.includes(name)),
         };
       }),
     ),

@@ -210,12 +210,16 @@ const testCall = z.strictObject({
   mission: name.optional(),
   actor: name.optional(),
   facts: json.optional(),
+  saw: json.optional().describe("What the mission is told before the call, by source: { user: Pay Ana }."),
   after: duration.optional().describe("How much time passes before the call."),
   times: z.int().min(1).max(10_000).optional().describe("Makes the call this many times."),
   expect: z.enum(["allow", "ask", "block", "replay"]),
   by: name.optional().describe("The rule, limit, breaker, state or reason code that must be behind it."),
   outcome: z.enum(["ok", "failed", "mismatch", "unknown"]).optional().describe("How an allowed call ends."),
-  result: z.unknown().optional().describe("What an allowed call's tool returns, for its mapping's cost."),
+  result: z
+    .unknown()
+    .optional()
+    .describe("What an allowed call's tool returns, as a source and for its mapping's cost."),
   answer: z.enum(["approve", "deny"]).optional().describe("What one more owner says to a call that asks."),
 });
 

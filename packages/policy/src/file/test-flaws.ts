@@ -13,6 +13,7 @@ interface Known {
 
 /** Keys of a test's calls that would be ignored, so that the test would not show what it seems to. */
 export function testFlaws(data: FileData, { types, declared, mappings }: Known): Flaw[] {
+  const mayHaveOrigins = data.origins !== undefined || data.extends !== undefined;
   return (data.tests ?? []).flatMap(({ calls }, test) =>
     calls.flatMap((call, index): Flaw[] => {
       const path = ["tests", test, "calls", index];
@@ -33,8 +34,8 @@ export function testFlaws(data: FileData, { types, declared, mappings }: Known):
         ["outcome", call.expect === "allow", "expect: allow"],
         [
           "result",
-          call.expect === "allow" && mappings.get(call.tool ?? "")?.cost !== undefined,
-          "expect: allow, and a tool that has a cost",
+          call.expect === "allow" && (mayHaveOrigins || mappings.get(call.tool ?? "")?.cost !== undefined),
+          "expect: allow, and a tool that has a cost or a policy that has origins",
         ],
         ["answer", call.expect === "ask", "expect: ask"],
       ];

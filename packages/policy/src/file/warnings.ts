@@ -8,6 +8,7 @@ import { unguardedParams } from "./optional-params.js";
 import { STRENGTH } from "./remapping.js";
 import { type Known, type Selecting, selected } from "./selection.js";
 import type { Flaw } from "./source.js";
+import { sourceWarnings } from "./source-warnings.js";
 
 /** What is valid, and cannot do what it seems to. */
 export function warningsOf(file: PolicyFile): Flaw[] {
@@ -24,6 +25,8 @@ export function warningsOf(file: PolicyFile): Flaw[] {
     ),
     ...idleRules(file),
     ...unconfirmedSteps(file),
+    ...(data.origins ?? []).flatMap((entry, index) => unreached(file, ["origins", index], entry)),
+    ...sourceWarnings(file),
   ];
 }
 

@@ -77,7 +77,13 @@ export function codingEffects(env: Place["env"], programs: Place["programs"]): A
     }),
     defineEffect({ type: "process.run", params: started, describe: running("Run"), ...apart }),
     defineEffect({ type: "sprag.command", params: started, describe: running("Act as an owner"), ...apart }),
-    defineEffect({ type: "code.run", params: z.object({ code: text }), describe: ({ code }) => `Run code whose effects cannot be known: ${code}`, opaque: true, ...apart }),
+    defineEffect({
+      type: "code.run",
+      params: z.object({ code: text }),
+      describe: ({ code }) => `Run code whose effects cannot be known: ${code}`,
+      opaque: true,
+      ...apart,
+    }),
     defineEffect({
       type: "net.request",
       params: z.object({ url: text }),
@@ -87,7 +93,12 @@ export function codingEffects(env: Place["env"], programs: Place["programs"]): A
       ...apart,
     }),
     defineEffect({ type: "package.publish", params: started, describe: running("Publish"), onRepeat: "run" }),
-    defineEffect({ type: "infra.change", params: started, describe: running("Change infrastructure"), onRepeat: "run" }),
+    defineEffect({
+      type: "infra.change",
+      params: started,
+      describe: running("Change infrastructure"),
+      onRepeat: "run",
+    }),
     defineEffect({
       type: "git.push",
       params: z.object({
@@ -104,7 +115,8 @@ export function codingEffects(env: Place["env"], programs: Place["programs"]): A
     defineEffect({
       type: "git.discard",
       params: z.object({ repository: text, what: text, names: texts }),
-      describe: ({ repository, what, names }) => `Discard work in ${repository}: ${[what, ...names].join(" ")}`,
+      describe: ({ repository, what, names }) =>
+        `Discard work in ${repository}: ${[what, ...names].join(" ")}`,
       onRepeat: "run",
     }),
   ] as unknown as AnyEffect[];

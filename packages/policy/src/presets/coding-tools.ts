@@ -67,7 +67,10 @@ const OWN: Readonly<Record<string, readonly [type: string, paramsOf: (args: Args
   ],
   MultiEdit: [
     "file.edit",
-    (args, at) => ({ path: at(required(args, "file_path")), edits: listOf(args.edits).map((one) => edit(Object(one))) }),
+    (args, at) => ({
+      path: at(required(args, "file_path")),
+      edits: listOf(args.edits).map((one) => edit(Object(one))),
+    }),
   ],
   NotebookEdit: [
     "notebook.edit",

@@ -29,6 +29,8 @@ export interface Backtest {
   /** Blocks that no policy changes, and calls on obligations. */
   readonly skipped: number;
   readonly changes: readonly Change[];
+  /** Set where the policy uses sources: how many decisions were in missions for which the ledger recorded none. */
+  readonly withoutSources?: number;
 }
 
 export interface BacktestOptions {
@@ -53,7 +55,7 @@ export async function backtest(
   const file = await refusingMistakes(async () => compileFile(sources, [...types.keys()]));
   const allTypes = new Set([...types.keys(), ...file.inCode, ...file.declared.map(({ type }) => type)]);
   const changes: Change[] = [];
-  let [decisions, skipped, done] = [0, 0, 0];
+  let [decisions, skipped, done, withoutSources] = [0, 0, 0, 0];
 
   for (const [scope, end] of ends) {
     // Nothing crosses scopes, so each has a ledger of its own and memory holds one at a time.
@@ -68,8 +70,11 @@ export async function backtest(
     );
     try {
       const rerun = new Rerun(rehearsal, file, lost);
+      let seq = 0;
+      const hasSources = await rehearsal.borrowSources(recording, () => seq);
       for await (const event of recording.history({ scope })) {
         if (event.seq > end) break;
+        seq = event.seq;
         rehearsal.now = event.at;
         const recorded = recordedIn(event);
         if (event.type === "settled") await rerun.settle(event);
@@ -79,6 +84,7 @@ export async function backtest(
           const { answer: was, call } = recorded;
           const { answer: now = was, reasons = [] } = (await rerun.decide(event, recorded)) ?? {};
           const { mission, tool, effect } = call;
+          if (!(await hasSources(scope, mission))) withoutSources++;
           if (now !== was)
             changes.push({ scope, seq: event.seq, at: event.at, mission, tool, effect, was, now, reasons });
         }
@@ -88,7 +94,7 @@ export async function backtest(
       await rehearsal.close();
     }
   }
-  return { decisions, skipped, changes };
+  return { decisions, skipped, changes, ...(withoutSources > 0 && { withoutSources }) };
 }
 
 async function* historyOf(firewall: Firewall, scopes: readonly string[]): AsyncGenerator<HistoryEvent> {

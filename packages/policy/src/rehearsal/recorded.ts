@@ -14,6 +14,7 @@ export interface Recorded {
 const BY_POLICY: readonly string[] = [
   "rule",
   "rule_error",
+  "origin",
   "precondition",
   "breaker",
   "limit",

@@ -3,10 +3,12 @@ import { openFirewall } from "@sprag/builtins";
 import type { ApprovalRequest, Authority, Effect, Reason } from "@sprag/core";
 import {
   begin,
+  borrowSources,
   type Call,
   evaluate,
   type Firewall,
   finish,
+  finishRead,
   type Handoff,
   type Owner,
   owner,
@@ -97,7 +99,7 @@ export class Rehearsal {
     return decision === "ADMITTABLE" ? undefined : reasons;
   }
 
-  /** `result` is what the tool is taken to have returned, for its `cost`. */
+  /** `result` is what the tool is taken to have returned, as a source and for its `cost`. */
   async end(handoff: Handoff, ending: Ending, result?: unknown): Promise<void> {
     this.standIns.end(handoff.attemptId, ending);
     await finish(
@@ -106,6 +108,20 @@ export class Rehearsal {
       { result },
       { classify: () => ending.reply ?? "error", ref: () => undefined },
     );
+  }
+
+  async endRead(call: Call, result: unknown): Promise<void> {
+    await finishRead(this.#firewall, call, { result });
+  }
+
+  /** Records what a mission is told, by source. */
+  async tell(told: Readonly<Record<string, unknown>>, context: Call["context"]): Promise<void> {
+    for (const [source, content] of Object.entries(told)) await this.#firewall.saw(source, content, context);
+  }
+
+  /** Sees the sources that another ledger had before an event. It gives a test of whether a mission has any there. */
+  borrowSources(lender: Firewall, before: () => number): ReturnType<typeof borrowSources> {
+    return borrowSources(this.#firewall, lender, before);
   }
 
   /** Ends an attempt that is `unknown`, as a later read or an owner did. */

@@ -54,8 +54,8 @@ export class Rerun {
     const attempt = this.#open.get(attemptId);
     if (!attempt) return;
     const { claimed, ended } = attempt;
-    if (!ended)
-      await this.rehearsal.end(claimed, resolvedBy === undefined ? settlement : { status: "unknown" });
+    const ending = resolvedBy === undefined ? settlement : ({ status: "unknown" } as const);
+    if (!ended) await this.rehearsal.end(claimed, ending, settlement.result);
     if (ended || reply === undefined) await this.rehearsal.resolve(claimed, settlement);
     attempt.ended = true;
     if (status !== "unknown") this.#open.delete(attemptId);

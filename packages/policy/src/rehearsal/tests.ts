@@ -86,11 +86,14 @@ async function make(rehearsal: Rehearsal, step: TestCall, scope: string): Promis
   rehearsal.now += durationMs(step.after) ?? 0;
   rehearsal.standIns.scene = { targets: listOf(step.target), before: step.before as Json };
   const call = callOf(rehearsal, step, scope);
+  await rehearsal.tell(step.saw ?? {}, call.context);
   const ruling = await rehearsal.rule(call);
   const problem = shortfall(step, ruling) ?? costProblem(call, step);
   if (problem !== undefined) return problem;
 
   const { claimed, request } = ruling;
+  if (ruling.allowedBy === "pass" && (step.outcome ?? "ok") === "ok")
+    await rehearsal.endRead(call, step.result);
   if (claimed) await rehearsal.end(claimed, ENDINGS[step.outcome ?? "ok"], step.result);
   if (request && step.answer) {
     const { id, digest } = request;

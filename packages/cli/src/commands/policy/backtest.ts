@@ -16,7 +16,7 @@ function describe({ scope, seq, at, mission, tool, effect, was, now, reasons }: 
   ]);
 }
 
-function summary({ decisions, skipped, changes }: Backtest): string[] {
+function summary({ decisions, skipped, changes, withoutSources }: Backtest): string[] {
   const counts = new Map<string, number>();
   for (const { was, now, reasons } of changes) {
     const kind = `${was} -> ${now}  ${reasons.map(({ code, name }) => name ?? code).join(", ")}`;
@@ -29,6 +29,11 @@ function summary({ decisions, skipped, changes }: Backtest): string[] {
     ),
     ...(skipped > 0
       ? [`${countText(skipped, "other")} left out: blocks that no policy changes, and calls on obligations.`]
+      : []),
+    ...(withoutSources
+      ? [
+          `${countText(withoutSources, "decision")} had no recorded sources, so only the results in history counted. To record them, run the policy with mode: observe.`,
+        ]
       : []),
   ];
 }

@@ -12,15 +12,22 @@ const ENDINGS: Readonly<Record<SettledStatus, string>> = {
 const SOURCES: Readonly<Partial<Record<Reason["code"], string>>> = {
   rule: "the rule",
   rule_error: "a fault in",
+  origin: "the origin",
   limit: "the limit",
   breaker: "the breaker",
   precondition: "the missing state",
 };
 
 function because(reasons: readonly Reason[]): string[] {
-  return reasons.map(({ code, name, message, plan }) => {
+  return reasons.flatMap(({ code, name, message, plan, origins = [] }) => {
     const source = name !== undefined && SOURCES[code] ? `Because of ${SOURCES[code]} "${name}": ` : "";
-    return `  - ${source}${message}${plan ? ` Run first: ${plan.join(", then ")}.` : ""}`;
+    return [
+      `  - ${source}${message}${plan ? ` Run first: ${plan.join(", then ")}.` : ""}`,
+      ...origins.map(
+        ({ param, value, sources, accepted }) =>
+          `      ${param} = ${JSON.stringify(value)}: from ${sources.join(", ") || "no source"}, ${accepted ? "accepted" : "not accepted"}`,
+      ),
+    ];
   });
 }
 
