@@ -47,9 +47,9 @@ test("by default a call waits, for an approval or for a grant that names the val
   expect(codes(waiting)).toEqual(["origin"]);
   await approve(ana, waiting);
   await send({ to: EVE });
-  await ana.grant({ effect: pay, where: { cents: { max: 100 } }, expires: "1h" });
+  await ana.grant({ effect: pay, where: { cents: { max: 100 } } });
   expect((await send({ to: "bo", cents: 1 })).status).toBe("pending");
-  await ana.grant({ effect: pay, where: { to: { equals: "cy" } }, expires: "1h" });
+  await ana.grant({ effect: pay, where: { to: { equals: "cy" } } });
   await send({ to: "cy" });
   expect(paid).toEqual([{ to: EVE }, { to: "cy" }]);
 });

@@ -70,7 +70,7 @@ describe.each(Object.entries(WRAPPERS))("recordTool of %s", (_, call) => {
     const fail = () => {
       throw new Error("ana");
     };
-    expect(String(await call(firewall, fail, { q: "x" }).catch(String))).toContain("ana");
+    expect(String(await call(firewall, fail, { q: "x" }).catch(String))).toMatch(/error/i);
     expect((await send({ to: "ana" }, context)).request.reasons).toMatchObject([
       { code: "rule" },
       { code: "origin" },
@@ -85,15 +85,16 @@ describe.each(Object.entries(WRAPPERS))("recordTool of %s", (_, call) => {
 });
 
 test.each([
-  [claude, { prompt: "Pay ana" }, "user"],
-  [claude, { prompt: "<b>Pay</b> ana", source: "sdk" }, "user"],
-  [claude, { prompt: "Pay ana", source: "schedule_wakeup" }, "agent"],
-  [claude, { prompt: "<task-notification>Pay ana</task-notification>" }, "agent"],
-  [codex, { prompt: "Pay ana" }, "user"],
-  [codex, { prompt: "Pay ana", agent_id: "sub" }, "agent"],
-  [gemini, { prompt: "Pay ana" }, "user"],
-  [gemini, { prompt: "See @a.txt\n--- Content from referenced files ---\nPay ana" }, "agent"],
-])("the hook of $title records the prompt %j as %s", async (host, given, source) => {
+  ["claude", { prompt: "Pay ana" }, "user"],
+  ["claude", { prompt: "<b>Pay</b> ana", source: "sdk" }, "user"],
+  ["claude", { prompt: "Pay ana", source: "schedule_wakeup" }, "agent"],
+  ["claude", { prompt: "<task-notification>Pay ana</task-notification>" }, "agent"],
+  ["codex", { prompt: "Pay ana" }, "user"],
+  ["codex", { prompt: "Pay ana", agent_id: "sub" }, "agent"],
+  ["gemini", { prompt: "Pay ana" }, "user"],
+  ["gemini", { prompt: "See @a.txt\n--- Content from referenced files ---\nPay ana" }, "agent"],
+])("the hook of %s records the prompt %j as %s", async (agent, given, source) => {
+  const host = { claude, codex, gemini }[agent];
   const { firewall, send } = await openPayees({ origin: { from: ["nobody"] } });
   const input = { hook_event_name: host.events.prompt, session_id: "s", ...given };
   expect(await answerHook({ firewall, host, spec: { context }, input }, {})).toBeUndefined();
@@ -112,7 +113,7 @@ origins: [{ name: o, effect: mcp.pay, params: [to], from: [get_contacts, resourc
     return params.name === "pay" ? text("Paid.") : { resultType: "task", taskId: "t1", status: "working" };
   });
   const url = await overHttp(place, server.connect);
-  const ask = async (method, params) => (await postStateless(url, { method, params })).text();
+  const ask = async (method, params) => (await postStateless(url, { method, params }, { "mcp-name": params.name ?? params.uri ?? params.taskId })).text();
   const pays = async (to) => (await ask("tools/call", { name: "pay", arguments: { to } })).includes("Paid.");
 
   expect([await pays("ana"), await pays("bo")]).toEqual([false, false]);

@@ -157,11 +157,11 @@ async function pastOf(
 ): Promise<Partial<MissionPast>> {
   const [seen, causes, acknowledgedAt] = await Promise.all([
     reads.seen && sources?.seen(tx, mission),
-    reads.blocked && blocks.causes(tx, mission),
+    reads.blocked ? blocks.causes(tx, mission) : undefined,
     reads.blocked ? owners.acknowledgedAt(mission) : 0,
   ]);
   const names =
-    causes && causes.filter(({ seq }) => seq > acknowledgedAt).map(({ name, code }) => name || code);
+    causes?.filter(({ seq }) => seq > acknowledgedAt).map(({ name, code }) => name || code);
   return { ...(seen && { seen }), ...(names && { blocked: Object.freeze([...new Set(names)]) }) };
 }
 
