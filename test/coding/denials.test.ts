@@ -81,7 +81,7 @@ test("code that cannot be read then waits, and everyday work goes on", async () 
     "python3 fix.py",
     'eval "$X"',
   ])
-    expect((await bash(command)).by, command).toEqual(["opaque"]);
+    expect((await bash(command)).by, command).toContain("opaque");
   for (const command of ["git status", "npm test", "cat src/a.ts", "echo x > src/b.ts", "node dist/a.js"])
     expect((await bash(command)).verdict, command).toBe("run");
 });

@@ -1,6 +1,6 @@
 // The agents' own tools, and the limits of what is read. Every command here is text to judge.
 import { expect, test } from "vitest";
-import { openProject, patchOf } from "./project.js";
+import { openProject, patchOf, writeFiles } from "./project.js";
 
 const edit = { old_string: "a", new_string: "b" };
 const READERS = [
@@ -67,6 +67,16 @@ test.each(["default: allow", "mode: observe"])("no tool reaches Sprag's own file
   expect(await verdictsOf(WRITERS, [kept[0], ...settings], policy)).toEqual(
     each(WRITERS, ...Array(5).fill("own-files")),
   );
+});
+
+test("git may not sweep away hook settings that are neither tracked nor ignored", async () => {
+  const { project, bash } = await openProject();
+  writeFiles(project, { ".codex/hooks.json": "{}" });
+  for (const command of ["git stash -u", "git clean -fd"])
+    expect((await bash(command)).by).toEqual(["own-files"]);
+  expect((await bash("git clean -fd src")).by).toEqual(["discarding-work"]);
+  writeFiles(project, { ".gitignore": ".codex/\n" });
+  expect((await bash("git stash -u")).verdict).toBe("run");
 });
 
 test("without the preset, a tool is refused by the names in its arguments", async () => {

@@ -17,14 +17,14 @@ const running =
 const apart = { onRepeat: "run", shared: true } as const;
 
 /** The calls of coding agents that amount to other effects, and those effects but for the ones on files. */
-export function codingEffects(env: Place["env"], programs: Place["programs"]): AnyEffect[] {
+export function codingEffects(place: Omit<Place, "cwd">): AnyEffect[] {
   return [
     defineEffect({
       type: "shell.run",
       params: z.object({ command: text, cwd: text, leavesSandbox: z.boolean().default(false) }),
       describe: ({ command, cwd, leavesSandbox }) =>
         `Run in ${cwd}${leavesSandbox ? ", outside the sandbox" : ""}: ${command}`,
-      implies: ({ command, cwd }) => partsOf(actsOfCommand(command, { cwd, env, programs })),
+      implies: ({ command, cwd }) => partsOf(actsOfCommand(command, { cwd, ...place })),
       ignoreArgs: ["description", "justification", "timeout", "timeout_ms", "delay_ms"],
       ...apart,
     }),
