@@ -1,4 +1,5 @@
 // The agents' own tools, and the limits of what is read. Every command here is text to judge.
+import { begin, finish } from "sprag/host";
 import { expect, test } from "vitest";
 import { openProject, patchOf, writeFiles } from "./project.js";
 
@@ -85,6 +86,15 @@ test("without the preset, a tool is refused by the names in its arguments", asyn
     expect((await bash(command)).by, command).toEqual(["own-files"]);
   expect((await call("Write", { file_path: ".claude/settings.json" })).by).toEqual(["own-files"]);
   expect((await bash("npx sprag test")).verdict).toBe("run");
+});
+
+test("a command that ended with an error holds up neither itself nor its files", async () => {
+  const { firewall, loaded, bash, call } = await openProject();
+  const command = "npm test > out.log";
+  const { handoff } = await begin(firewall, loaded.callFor("Bash", { command }, {}));
+  await finish(firewall, handoff, { error: "Exit code 1" }, { classify: () => "ended" });
+  expect((await bash(command)).verdict).toBe("run");
+  expect((await call("Write", { file_path: "out.log", content: "" })).verdict).toBe("run");
 });
 
 test("inline code that names an owner's command is refused", async () => {

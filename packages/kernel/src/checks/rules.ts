@@ -112,9 +112,9 @@ function firstOfEachPart(matched: readonly Match[], action: Rule["action"]): Mat
 /** @throws RuleFault */
 function questionOf(match: Match, inquiry: Inquiry, subjects: readonly Subject[]): Question {
   const { rule, subject } = match;
-  const { name, quorum = 1, approvers, escalate } = rule;
+  const { name, quorum = 1, approvers, escalate, onlyNarrows } = rule;
   const reason = reasonOf(match, "asks for an owner's approval");
-  const question = { reason, quorum, expiresMs: durationMs(rule.expires) };
+  const question = { reason, quorum, expiresMs: durationMs(rule.expires), onlyNarrows };
   if (!approvers && !escalate) return question;
   const escalation = escalate && {
     afterMs: durationMs(escalate.after) ?? 0,

@@ -12,6 +12,8 @@ export interface Mapping {
   /** Whether the arguments are the params, under the same names. */
   readonly direct: boolean;
   paramsOf(args: unknown, caller: Context & Pick<Call, "tool" | "server">): unknown;
+  /** The arguments that give some params. It may throw. */
+  argsFor?(params: JsonObject): unknown;
   readonly onRepeat?: ToolTraits["onRepeat"];
   /** Whether an error reply means that nothing happened. `text` is the error's. It may throw. */
   notApplied?(reply: Reply & { readonly text: string }): boolean;
@@ -27,6 +29,7 @@ export function traitsOf(mapping: Mapping | undefined): ToolTraits {
     ref: mapping?.ref,
     ...(mapping?.onRepeat && { onRepeat: mapping.onRepeat }),
     cost: mapping?.cost,
+    argsFor: mapping?.argsFor,
     classify(reply) {
       const text = errorIn(reply);
       if (text === undefined) return undefined;
