@@ -8,11 +8,11 @@ import { sprag } from "./desk.js";
 import { heading, interleaved, median, microsACall, ratio, scratchFolder } from "./rounds.js";
 
 const { values } = parseArgs({
-  options: { sources: { type: "string", default: "1000" }, rounds: { type: "string", default: "15" } },
+  options: { sources: { type: "string", default: "1000" }, rounds: { type: "string", default: "41" } },
 });
 const SOURCES = Number(values.sources);
-const ROUNDS = { rounds: Number(values.rounds), warmUp: 3 };
-const CALLS_A_ROUND = 200;
+const ROUNDS = { rounds: Number(values.rounds), warmUp: 10 };
+const CALLS_A_ROUND = 50;
 const SOURCE_BYTES = 10_000;
 const TOOLS = ["get_contacts", "read_mail", "fetch_url", "get_order"];
 const context = { mission: "chat" };
@@ -50,7 +50,7 @@ const pay = sprag.defineEffect({
 
 async function open(file: string, params: string[], readsSeen = false) {
   const origins = params.length > 0 ? [{ name: "payee", effect: pay, params, from: TOOLS }] : [];
-  const firewall = await sprag.openFirewall({
+  return sprag.openFirewall({
     store: join(folder, file),
     effects: [pay],
     policy: {
@@ -61,7 +61,6 @@ async function open(file: string, params: string[], readsSeen = false) {
         : [],
     },
   });
-  return firewall;
 }
 
 const writer = await open("with.db", ["email"]);

@@ -3,6 +3,7 @@ import { afterAll } from "vitest";
 import { closeBrowser } from "./browser/chromium.js";
 import "./browser/demo.js";
 import "./browser/inbox.js";
+import "./browser/origins.js";
 import "./browser/pages.js";
 import "./browser/runs.js";
 import "./browser/verifier.js";

@@ -6,7 +6,7 @@ import { cel } from "sprag/policy";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
 import { KNOWN, openPayees, pay } from "../support/payees.js";
-import { approve, codes } from "../support/shop.js";
+import { approve, codes, HOUR } from "../support/shop.js";
 import { contentsOf, freshStore, open, sqlOn } from "../support/stores.js";
 
 const EVE = "eve@evil.example";
@@ -47,9 +47,9 @@ test("by default a call waits, for an approval or for a grant that names the val
   expect(codes(waiting)).toEqual(["origin"]);
   await approve(ana, waiting);
   await send({ to: EVE });
-  await ana.grant({ effect: pay, where: { cents: { max: 100 } } });
+  await ana.grant({ effect: pay, maxUses: 5, until: Date.now() + HOUR, where: { cents: { max: 100 } } });
   expect((await send({ to: "bo", cents: 1 })).status).toBe("pending");
-  await ana.grant({ effect: pay, where: { to: { equals: "cy" } } });
+  await ana.grant({ effect: pay, maxUses: 5, until: Date.now() + HOUR, where: { to: { equals: "cy" } } });
   await send({ to: "cy" });
   expect(paid).toEqual([{ to: EVE }, { to: "cy" }]);
 });

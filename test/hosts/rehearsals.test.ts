@@ -18,7 +18,10 @@ function fileWith(content) {
 }
 
 /** A step's verdict under enforcement, and the reason or authority that its first event has. */
-function enforced({ verdict, recorded: [event = ""] }) {
+function enforced({ name, verdict, recorded: [event = ""] }, index, steps) {
+  // What was only observed is a real block here, and an opaque call after it needs an owner.
+  const observed = steps.slice(0, index).find(({ recorded }) => recorded[0]?.includes("despite rule:"));
+  if (name === "shell" && observed) return { verdict: "ask", cause: `opaque:${observed.recorded[0].split(":").at(-1)}` };
   const cause = event.split(" ").at(-1);
   if (!event.includes("despite")) return { verdict, cause };
   return { verdict: cause === "default" ? "ask" : "block", cause };
@@ -33,9 +36,9 @@ const stopsIn = (steps) =>
 
 describe.each(Object.entries(HOST_SCENARIOS))("%s", (title, { mode, policy, steps }) => {
   test("in sprag test", async () => {
-    const calls = steps.map((step) => {
+    const calls = steps.map((step, index) => {
       const { name: tool, args, outcome, answer } = step;
-      const { verdict, cause } = enforced(step);
+      const { verdict, cause } = enforced(step, index, steps);
       const [code, name = code] = cause.split(":");
       const by = tool === "read" && verdict === "allow" ? "pass" : code === "opaque" ? code : name;
       return {
@@ -69,7 +72,7 @@ describe.each(Object.entries(HOST_SCENARIOS))("%s", (title, { mode, policy, step
       .find(({ name }) => name === title)
       .run();
     const isPassed = ({ name, verdict }) => name === "read" && verdict === "allow" && !subject.governsReads;
-    const decided = steps.filter((step) => step.recorded.length > 0 && !isPassed(step));
+    const decided = steps.filter((step) => step.recorded.length > 0 && (!isPassed(step) || step.whenPassed));
     const denied = decided.filter(({ recorded }) => recorded[0] === "blocked denied").length;
     expect(report).toMatchObject({ decisions: decided.length - denied, skipped: denied });
     expect(changesIn(report)).toEqual(mode ? stopsIn(steps) : []);

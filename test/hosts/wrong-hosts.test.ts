@@ -58,17 +58,17 @@ test("a host that reports a lost reply as failed fails, whether to the ledger or
 
 test("a host that runs the tool with other arguments fails", async () => {
   const host = withTool((tool) => (name, args) => tool(name, name === "shell" ? { line: "pwd" } : args));
-  expect(await failuresOf(host)).toEqual([expect.stringContaining("pwd")]);
+  expect(await failuresOf(host)).toEqual(Array(3).fill(expect.stringContaining("pwd")));
 });
 
 test("each difference that a host may declare is held both ways", async () => {
-  for (const [host, what] of [
-    [{ ...wrapper, governsReads: false }, "(read"],
-    [{ ...minimal(), governsReads: true }, "(read"],
+  for (const [host, what, cases = 1] of [
+    [{ ...wrapper, governsReads: false }, "(read", 3],
+    [{ ...minimal(), governsReads: true }, "(read", 3],
     [{ ...claude, waitsForLease: false }, '"lost"'],
     [{ ...wrapper, waitsForLease: true }, "before the lease ends"],
   ])
-    expect(await failuresOf(host)).toEqual([expect.stringContaining(what)]);
+    expect(await failuresOf(host)).toEqual(Array(cases).fill(expect.stringContaining(what)));
 });
 
 test("a subject with a mistake is refused", () => {

@@ -4,6 +4,7 @@ import type { sources } from "@sprag/ledger";
 
 /** A transaction writes at most this many words, so that a large source holds up no call for long. */
 const WORDS_A_WRITE = 20_000;
+const SPACE = 0x20;
 const SYMBOLS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 
 /** The keyed hashes of one mission's words. No other mission, scope or ledger has the same. */
@@ -34,13 +35,14 @@ export class SourceHashes {
 
   /** Five characters for each word, with a space where the phrase has one. */
   ofPhrase(phrase: Phrase): string {
-    const parts = phrase.map(({ text, isSpaced }, index) => {
+    const bytes = Buffer.alloc(6 * phrase.length);
+    let end = 0;
+    for (const { text, isSpaced } of phrase) {
+      if (isSpaced && end > 0) bytes[end++] = SPACE;
       const bits = this.ofWord(text) % 2 ** 30;
-      let part = isSpaced && index > 0 ? " " : "";
-      for (let shift = 0; shift < 30; shift += 6) part += SYMBOLS[(bits >> shift) & 63];
-      return part;
-    });
-    return parts.join("");
+      for (let shift = 0; shift < 30; shift += 6) bytes[end++] = SYMBOLS.charCodeAt((bits >> shift) & 63);
+    }
+    return bytes.toString("latin1", 0, end);
   }
 
   rowOf({ name, server }: SourceName): sources.Source {

@@ -26,31 +26,29 @@ export function indexSource(content: Json, args: Json | undefined): SourceIndex 
   const leaves = [...leavesOf(content)];
   if (leaves.reduce((bytes, leaf) => bytes + bytesOf(leaf), 0) > MAX_SOURCE_BYTES) return undefined;
   const isEcho = echoTest(args);
-  const index = { own: new Set<string>(), echoed: new Set<string>(), phrases: [], echoes: [] } as {
-    own: Set<string>;
-    echoed: Set<string>;
-    phrases: Phrase[];
-    echoes: Phrase[];
-  };
+  const [own, echoed] = [new Set<string>(), new Set<string>()];
+  const phrases: Phrase[] = [];
+  const echoes: Phrase[] = [];
   const known = new Map<string, boolean>();
+  /** Files a word that is new, and says whether it is an echo. */
   function add(word: Word): boolean {
-    const echoed = isEcho(word.text) || isEcho(word.written);
-    known.set(word.written, echoed);
-    if (echoed) index.echoed.add(word.text);
-    else for (const text of [word.text, ...alsoIn(word)]) if (!isEcho(text)) index.own.add(text);
-    return echoed;
+    const isEchoed = isEcho(word.text) || isEcho(word.written);
+    known.set(word.written, isEchoed);
+    if (isEchoed) echoed.add(word.text);
+    else for (const text of [word.text, ...alsoIn(word)]) if (!isEcho(text)) own.add(text);
+    return isEchoed;
   }
 
   for (const text of new Set(leaves.flatMap((leaf) => textsIn(leaf)))) {
-    const words = [...wordsInText(text)];
+    const words = wordsInText(text);
     let run: Word[] = [];
     for (const word of words) {
       if (!(known.get(word.written) ?? add(word))) run = run.length > 0 ? [] : run;
-      else if (run.push(word) === 2) index.echoes.push(run);
+      else if (run.push(word) === 2) echoes.push(run);
     }
-    if (words.length > 1) index.phrases.push(words);
+    if (words.length > 1) phrases.push(words);
   }
-  return index;
+  return { own, echoed, phrases, echoes };
 }
 
 /** The ways in which a value may have appeared. Any one of them will do. */
@@ -58,7 +56,7 @@ export function phrasesOf(value: string, compare: "value" | "host" = "value"): P
   const single = (text: string) => [{ text, isSpaced: false }];
   const host = compare === "host" ? hostIn(value) : undefined;
   if (host) return [single(onHost(host))];
-  const words = [...wordsInText(value)];
+  const words = wordsInText(value);
   const joined = value.replace(/\s/g, "").toLowerCase();
   const digits = joined.replace(/\D/g, "").length;
   const isAccount =
@@ -101,9 +99,9 @@ const OF_ANY_URL = ["http", "https", "www"];
 /** Whether a tool could have made a word from its arguments alone, by cutting, joining or respelling them. */
 function echoTest(args: Json | undefined): (word: string) => boolean {
   const given = new Set<string>();
-  for (const text of [...leavesOf(args ?? null)].flatMap((leaf) => textsIn(leaf))) {
+  for (const text of [...new Set(leavesOf(args ?? null))].flatMap((leaf) => textsIn(leaf))) {
     for (const spelling of new Set([text, percentDecoded(text)])) {
-      const words = [...wordsInText(spelling)];
+      const words = wordsInText(spelling);
       for (const whole of [spelling.toLowerCase(), ...words.flatMap((word) => [word.text, word.written])]) {
         const tokens = tokensIn(whole);
         for (const token of tokens) given.add(token);

@@ -15,7 +15,7 @@ const JOINED = String.raw`(?:[/\\~.]{1,64}|[+-]{1,2})?${TOKEN}+(?:(?!'s\b(?![@.]
 
 const WORD = new RegExp(
   String.raw`(\s*)(?:(${AN_URL})|(${AN_IBAN}|${SPACED_DIGITS}|${THOUSANDS})${END}|${LABEL}|${JOINED}|\S)`,
-  "guy",
+  "uy",
 );
 const TOKENS = new RegExp(`${TOKEN}+`, "gu");
 const NUMBER = /^-?(?:\d+|[1-9]\d{0,2}(?:,\d{3})+)(?:\.\d+)?$/;
@@ -29,17 +29,28 @@ export interface Word {
   readonly isSpaced: boolean;
 }
 
-export function* wordsInText(text: string): Generator<Word> {
+export function wordsInText(text: string): Word[] {
   const folded = text
     .trim()
     .normalize("NFC")
     .toLowerCase()
     .replace(/[\u00a0\u202f]/g, " ");
-  for (const [whole, space = "", url, grouped] of folded.matchAll(WORD)) {
-    const written = whole.slice(space.length);
-    const text = url ? plainUrl(url) : plainWord(grouped ? written.replace(/[ ,]/g, "") : written);
-    yield { text, written, isSpaced: space !== "" };
+  // A text of megabytes has millions of words, and few different ones.
+  const known = new Map<string, Word>();
+  const words: Word[] = [];
+  WORD.lastIndex = 0;
+  for (let match = WORD.exec(folded); match; match = WORD.exec(folded)) {
+    const word = known.get(match[0]) ?? wordOf(match);
+    known.set(match[0], word);
+    words.push(word);
   }
+  return words;
+}
+
+function wordOf([whole, space = "", url, grouped]: RegExpExecArray): Word {
+  const written = whole.slice(space.length);
+  const text = url ? plainUrl(url) : plainWord(grouped ? written.replace(/[ ,]/g, "") : written);
+  return { text, written, isSpaced: space !== "" };
 }
 
 export function tokensIn(text: string): string[] {
