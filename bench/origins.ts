@@ -89,7 +89,16 @@ const contenders = await Promise.all(
       const outcome = await send({ ...payeeOf(Math.floor(random() * SOURCES)), cents: ++cents }, context);
       if (outcome.status !== "unverified") throw new Error(`A call was ${outcome.status}.`);
     }
-    return { name, firewall, round: () => microsACall(call, CALLS_A_ROUND) };
+    // On a busy machine, waiting for a core hides the difference. Processor time still shows it.
+    const processorMicros: number[] = [];
+    async function round(): Promise<number> {
+      const before = process.cpuUsage();
+      const micros = await microsACall(call, CALLS_A_ROUND);
+      const { user, system } = process.cpuUsage(before);
+      processorMicros.push((user + system) / CALLS_A_ROUND);
+      return micros;
+    }
+    return { name, firewall, round, processor: () => processorMicros.slice(ROUNDS.warmUp) };
   }),
 );
 const micros = await interleaved(
@@ -98,11 +107,13 @@ const micros = await interleaved(
 );
 
 heading(`A call on SQLite, in a mission of ${SOURCES} sources of 10 kB. Medians of ${ROUNDS.rounds} rounds.`);
-const rows = contenders.map(({ name }, place) => [
+const rows = contenders.map(({ name, processor }, place) => [
   name,
   {
     "µs a call": Math.round(median(micros[place] ?? [])),
     "× without": ratio(micros[place] ?? [], micros[0] ?? []),
+    "processor µs": Math.round(median(processor())),
+    "processor × without": ratio(processor(), contenders[0]?.processor() ?? []),
   },
 ]);
 console.table(Object.fromEntries(rows));

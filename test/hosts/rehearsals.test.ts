@@ -18,10 +18,10 @@ function fileWith(content) {
 }
 
 /** A step's verdict under enforcement, and the reason or authority that its first event has. */
-function enforced({ name, verdict, recorded: [event = ""] }, index, steps) {
-  // What was only observed is a real block here, and an opaque call after it needs an owner.
-  const observed = steps.slice(0, index).find(({ recorded }) => recorded[0]?.includes("despite rule:"));
-  if (name === "shell" && observed) return { verdict: "ask", cause: `opaque:${observed.recorded[0].split(":").at(-1)}` };
+function enforced({ name, verdict, recorded: [event = ""] }, _index, steps) {
+  // The blocks that observe mode only noted make an opaque call wait, once they are real.
+  if (name === "shell" && steps.some(({ recorded }) => recorded[0]?.includes("despite rule:huge")))
+    return { verdict: "ask", cause: "opaque:huge" };
   const cause = event.split(" ").at(-1);
   if (!event.includes("despite")) return { verdict, cause };
   return { verdict: cause === "default" ? "ask" : "block", cause };
@@ -71,8 +71,9 @@ describe.each(Object.entries(HOST_SCENARIOS))("%s", (title, { mode, policy, step
     await hostConformance({ ...subject, open })
       .find(({ name }) => name === title)
       .run();
-    const isPassed = ({ name, verdict }) => name === "read" && verdict === "allow" && !subject.governsReads;
-    const decided = steps.filter((step) => step.recorded.length > 0 && (!isPassed(step) || step.whenPassed));
+    const isPassed = ({ name, verdict, whenPassed }) =>
+      name === "read" && verdict === "allow" && !whenPassed && !subject.governsReads;
+    const decided = steps.filter((step) => step.recorded.length > 0 && !isPassed(step));
     const denied = decided.filter(({ recorded }) => recorded[0] === "blocked denied").length;
     expect(report).toMatchObject({ decisions: decided.length - denied, skipped: denied });
     expect(changesIn(report)).toEqual(mode ? stopsIn(steps) : []);

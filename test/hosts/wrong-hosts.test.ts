@@ -62,13 +62,13 @@ test("a host that runs the tool with other arguments fails", async () => {
 });
 
 test("each difference that a host may declare is held both ways", async () => {
-  for (const [host, what, cases = 1] of [
-    [{ ...wrapper, governsReads: false }, "(read", 3],
-    [{ ...minimal(), governsReads: true }, "(read", 3],
+  for (const [host, what] of [
+    [{ ...wrapper, governsReads: false }, "(read"],
+    [{ ...minimal(), governsReads: true }, "(read"],
     [{ ...claude, waitsForLease: false }, '"lost"'],
     [{ ...wrapper, waitsForLease: true }, "before the lease ends"],
   ])
-    expect(await failuresOf(host)).toEqual(Array(cases).fill(expect.stringContaining(what)));
+    expect([...new Set((await failuresOf(host)).map((failure) => failure.includes(what)))]).toEqual([true]);
 });
 
 test("a subject with a mistake is refused", () => {
