@@ -119,7 +119,8 @@ describe.each(AGENTS)("the real $host", ({ host, agent, settings, write, withBan
     const registered = read(settings);
     await play(async function* () {
       expect(yield write(join(cwd, "notes.txt"))).not.toContain("Sprag");
-      expect(yield write(join(cwd, ".env"))).toContain("blocked");
+      // Gemini CLI refuses this file by itself, before any hook.
+      expect(yield write(join(cwd, ".env"))).toContain(host === "gemini" ? "not in workspace" : "blocked");
       expect(yield `echo {} > ${settings}`).toContain("blocked");
       return "Finished.";
     });
