@@ -113,7 +113,10 @@ origins: [{ name: o, effect: mcp.pay, params: [to], from: [get_contacts, resourc
     return params.name === "pay" ? text("Paid.") : { resultType: "task", taskId: "t1", status: "working" };
   });
   const url = await overHttp(place, server.connect);
-  const ask = async (method, params) => (await postStateless(url, { method, params }, { "mcp-name": params.name ?? params.uri ?? params.taskId })).text();
+  const ask = async (method, params) =>
+    (
+      await postStateless(url, { method, params }, { "mcp-name": params.name ?? params.uri ?? params.taskId })
+    ).text();
   const pays = async (to) => (await ask("tools/call", { name: "pay", arguments: { to } })).includes("Paid.");
 
   expect([await pays("ana"), await pays("bo")]).toEqual([false, false]);

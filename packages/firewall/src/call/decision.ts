@@ -160,8 +160,7 @@ async function pastOf(
     reads.blocked ? blocks.causes(tx, mission) : undefined,
     reads.blocked ? owners.acknowledgedAt(mission) : 0,
   ]);
-  const names =
-    causes?.filter(({ seq }) => seq > acknowledgedAt).map(({ name, code }) => name || code);
+  const names = causes?.filter(({ seq }) => seq > acknowledgedAt).map(({ name, code }) => name || code);
   return { ...(seen && { seen }), ...(names && { blocked: Object.freeze([...new Set(names)]) }) };
 }
 

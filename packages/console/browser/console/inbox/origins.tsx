@@ -18,7 +18,13 @@ export function Origins({ reasons }: { reasons: readonly Reason[] }): VNode | nu
             <dd>
               <Value value={value} />
               <div class={accepted ? "soft" : undefined}>
-                {accepted ? "From " : sources.length > 0 ? <strong>Only from </strong> : <strong>From no source</strong>}
+                {accepted ? (
+                  "From "
+                ) : sources.length > 0 ? (
+                  <strong>Only from </strong>
+                ) : (
+                  <strong>From no source</strong>
+                )}
                 {sources.length > 0 && <Value value={sources.join(", ")} />}
               </div>
             </dd>
