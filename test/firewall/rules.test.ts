@@ -57,6 +57,8 @@ test("a rule sees the call, the state before and the clock, and cannot change th
     params: { order: "A1", cents: 900 },
     before: { paid: true, refundedCents: 0 },
     target: ["order/A1"],
+    seen: [],
+    blocked: [],
     actor: "desk",
     mission: "m",
     facts: { tier: 2 },

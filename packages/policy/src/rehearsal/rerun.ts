@@ -24,6 +24,9 @@ export class Rerun {
   /** By recorded id: the attempts that are running or `unknown` here. */
   readonly #open = new Map<string, { readonly claimed: Handoff; ended: boolean }>();
 
+  /** By recorded id: the attempts that are passed reads here. Their results are still sources. */
+  readonly #reads = new Map<string, Call>();
+
   /** Operations that ran here at a point where they were really blocked, or waited. */
   readonly #ahead = new Set<string>();
   /** The requests that are blocked here, so that their approved calls are not listed a second time. */
@@ -62,6 +65,9 @@ export class Rerun {
   /** Ends an attempt as it really ended. */
   async settle(settlement: Settlement): Promise<void> {
     const { attemptId, status, reply, resolvedBy } = settlement;
+    const read = this.#reads.get(attemptId);
+    this.#reads.delete(attemptId);
+    if (read && reply === "ok") await this.rehearsal.endRead(read, settlement.result);
     const attempt = this.#open.get(attemptId);
     if (!attempt) return;
     const { claimed, ended } = attempt;
@@ -94,6 +100,7 @@ export class Rerun {
     if (ruling.answer === "replay") return undefined;
     if (event.type === "requested") this.#answers.rehearsedAs(event.request.id, ruling.request);
     if (attemptId !== undefined) {
+      if (ruling.allowedBy === "pass") this.#reads.set(attemptId, call);
       const claimed = ruling.claimed ?? (await this.#approved(call, ruling, leaseMs));
       if (claimed) this.#open.set(attemptId, { claimed, ended: false });
     } else if (ruling.claimed) {
