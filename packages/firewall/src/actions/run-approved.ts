@@ -13,8 +13,8 @@ import {
   SpragError,
   stillLasts,
 } from "@sprag/core";
-import { attempts, deadlines, WHOLE_LEDGER } from "@sprag/ledger";
-import { outcomeOf, withReceipt } from "../call/settle.js";
+import { attempts, deadlines, requests, WHOLE_LEDGER } from "@sprag/ledger";
+import { type AttemptWithReceipt, outcomeOf, withReceipt } from "../call/settle.js";
 import { RESUMABLE, type Resumable, type StoredCall, storedCall } from "../call/stored-call.js";
 import type { Engine } from "../engine/engine.js";
 
@@ -174,10 +174,13 @@ export class ApprovedCalls {
     const hasEnded = made && status !== "running" && status !== "unknown";
     const outcome = hasEnded
       ? await outcomeOf(engine, { ...made, replayed: true })
-      : await this.#make(request);
-    // Another worker came first, and will tell its own host.
-    if (!outcome || outcome.status === "in_progress" || (!made && "replayed" in outcome && outcome.replayed))
-      return;
+      : await this.#make(request, made);
+    if (!outcome || outcome.status === "in_progress") return;
+    if (!made && "replayed" in outcome && outcome.replayed) {
+      // Either another worker came first and will tell its own host, or an unknown attempt stands in the way.
+      const latest = await engine.read(scope, (tx) => requests.get(tx, id));
+      return latest?.status === "approved" ? this.#putOff(request) : undefined;
+    }
 
     const gist = JSON.stringify([
       outcome.status,
@@ -212,7 +215,8 @@ export class ApprovedCalls {
     );
   }
 
-  async #make(request: ApprovalRequest): Promise<Outcome | undefined> {
+  /** It gives nothing if the approval has ended on the way. `made` is the attempt that has spent it, if any has. */
+  async #make(request: ApprovalRequest, made: AttemptWithReceipt | undefined): Promise<Outcome | undefined> {
     const facts = await this.options.facts?.(request);
     const found: StoredCall[] = [];
     for (const tool of new Set(this.tools)) {
@@ -226,7 +230,14 @@ export class ApprovedCalls {
       throw new SpragError("invalid_argument", message);
     }
     const stored = fitting[0] ?? found[0];
-    if (stored) return stored.run(stored.call, { requestId: request.id, unattended: true });
+    if (stored) {
+      return stored.run(stored.call, { requestId: request.id, unattended: true }).catch((error) => {
+        if (!(error instanceof SpragError) || error.code !== "request_closed") throw error;
+        return made?.attempt.status === "unknown"
+          ? outcomeOf(this.engine, { ...made, replayed: true })
+          : undefined;
+      });
+    }
     if (this.#foreign.size === MAX_KEPT) this.#foreign.clear();
     this.#foreign.add(request.digest);
     return undefined;
