@@ -29,11 +29,11 @@ test("every table moves", async () => {
   const [file, { store: url }] = [join(unpackHost(VERSIONS.at(-1)), "sprag.db"), await freshStore()];
   // Opening a firewall upgrades the sample, and fills the tables that its version lacked.
   const firewall = await open({ store: file });
+  await firewall.saw("user", "Pay Ana Lopez.");
   await firewall.close();
   const rows = await comparable(file);
   expect(Object.keys(rows).filter((table) => rows[table].length === 0)).toEqual([
     "blocked_calls",
-    "settings",
     "unconsumed",
     "unindexed",
   ]);
