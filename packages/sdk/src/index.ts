@@ -46,6 +46,7 @@ export {
   type SpragErrorCode,
   type ToolResult,
   toToolResult,
+  type ValueOrigin,
 } from "@sprag/core";
 export {
   defineEffect,
@@ -89,6 +90,7 @@ export {
   owner,
   type PendingFilter,
   type Reconciled,
+  type RecordedSource,
   type Reply,
   type Resolution,
   type ResumeOptions,
@@ -109,7 +111,9 @@ export {
   definePolicy,
   type EffectSelector,
   type Limit,
+  type MissionPast,
   type Obligation,
+  type Origin,
   type Plan,
   type Policy,
   type Resources,

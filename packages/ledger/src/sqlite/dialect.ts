@@ -48,6 +48,8 @@ const grammar: Grammar = {
   db: new Kysely({ dialect: { ...kysely, createDriver: () => new DummyDriver() } }),
   text: sql`text`,
   clock: sql`null`,
+  items: (json) => sql`json_each(${json})`,
+  contains: (text, part) => sql`(instr(${text}, ${part}) > 0)`,
   compact: (table) => table.modifyEnd(sql`without rowid`),
   refuse: ({ name, table, change, when = "true", unless }) => [
     `create trigger ${name} before ${change} on ${table} when ${when}${unless ? ` and (${unless}) is not true` : ""} ` +

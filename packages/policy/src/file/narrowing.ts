@@ -25,6 +25,7 @@ export function onTopOf(base: Policy, own: Policy, { safety }: FileData): Policy
     version: (base.version ?? 0) + (own.version ?? 0),
     ...(own.groups && { groups: { ...own.groups, ...base.groups } }),
     rules: [...rules, ...(base.rules ?? [])],
+    origins: [...(own.origins ?? []), ...(base.origins ?? [])],
     limits: [...(own.limits ?? []), ...(base.limits ?? [])],
     breakers: [...(own.breakers ?? []), ...(base.breakers ?? [])],
     states,
@@ -45,7 +46,7 @@ const OPEN_KEYS = [
   ...["groups", "admins", "requestTtl"],
   ...["$schema", "extends", "tests", "version", "safety", "default", "mode", "approvalTtl", "retryLimit"],
   ...["pass", "rules", "limits", "breakers", "states", "steps", "effects", "tools", "presets"],
-  ...["readOnly", "keepOut"],
+  ...["origins", "readOnly", "keepOut"],
 ];
 /** The other keys of an effect or a mapping call a tool, say how a call ended, or let it run again after a doubt. */
 const OPEN_IN_EFFECT = ["describe", "params", "target", "onRepeat", "opaque", "implies", "secret"];
@@ -105,7 +106,7 @@ function settingFlaws(data: FileData, baseline: PolicyFile): Flaw[] {
 function nameFlaws(data: FileData, { policy }: PolicyFile): Flaw[] {
   const message = "is a name in the baseline, which cannot be replaced. Choose another.";
   return [
-    ...(["rules", "limits", "breakers", "steps"] as const).flatMap((section) => {
+    ...(["rules", "origins", "limits", "breakers", "steps"] as const).flatMap((section) => {
       const taken = new Set((policy[section] ?? []).map(({ name }) => name));
       return (data[section] ?? []).flatMap(({ name }, index) =>
         name !== undefined && taken.has(name) ? { path: [section, index, "name"], message } : [],

@@ -31,6 +31,8 @@ export interface Backtest {
   /** Decisions whose calls have been erased. Later ones are made again without their draws on limits, and their states. */
   readonly erased?: number;
   readonly changes: readonly Change[];
+  /** Set where the policy uses sources: how many decisions were in missions for which the ledger recorded none. */
+  readonly withoutSources?: number;
 }
 
 export interface BacktestOptions {
@@ -55,7 +57,7 @@ export async function backtest(
   const file = await refusingMistakes(async () => compileFile(sources, [...types.keys()]));
   const allTypes = new Set([...types.keys(), ...file.inCode, ...file.declared.map(({ type }) => type)]);
   const changes: Change[] = [];
-  let [decisions, skipped, erased, done] = [0, 0, 0, 0];
+  let [decisions, skipped, erased, done, withoutSources] = [0, 0, 0, 0, 0];
 
   for (const [scope, end] of ends) {
     // Nothing crosses scopes, so each has a ledger of its own and memory holds one at a time.
@@ -70,8 +72,11 @@ export async function backtest(
     );
     try {
       const rerun = new Rerun(rehearsal, file, lost);
+      let seq = 0;
+      const hasSources = await rehearsal.borrowSources(recording, () => seq);
       for await (const event of recording.history({ scope })) {
         if (event.seq > end) break;
+        seq = event.seq;
         rehearsal.now = event.at;
         await rerun.follow(event);
         const recorded = recordedIn(event);
@@ -83,6 +88,7 @@ export async function backtest(
           const { answer: was, call } = recorded;
           const { answer: now = was, reasons = [], unapproved } = (await rerun.decide(event, recorded)) ?? {};
           const { mission, tool, effect } = call;
+          if (!(await hasSources(scope, mission))) withoutSources++;
           if (now !== was || unapproved)
             changes.push({ scope, seq: event.seq, at: event.at, mission, tool, effect, was, now, reasons });
         }
@@ -92,7 +98,7 @@ export async function backtest(
       await rehearsal.close();
     }
   }
-  return { decisions, skipped, ...(erased > 0 && { erased }), changes };
+  return { decisions, skipped, changes, ...(erased > 0 && { erased }), ...(withoutSources > 0 && { withoutSources }) };
 }
 
 async function* historyOf(firewall: Firewall, scopes: readonly string[]): AsyncGenerator<HistoryEvent> {

@@ -16,7 +16,7 @@ function describe({ scope, seq, at, mission, tool, effect, was, now, reasons }: 
   ]);
 }
 
-function summary({ decisions, skipped, erased, changes }: Backtest): string[] {
+function summary({ decisions, skipped, erased, changes, withoutSources }: Backtest): string[] {
   const counts = new Map<string, number>();
   for (const { was, now, reasons } of changes) {
     const kind = `${was} -> ${now}  ${reasons.map(({ code, name }) => name ?? code).join(", ")}`;
@@ -33,6 +33,11 @@ function summary({ decisions, skipped, erased, changes }: Backtest): string[] {
     ...(erased
       ? [
           `${countText(erased, "erased decision")} left out. Later calls were judged without what those drew on limits, or established.`,
+        ]
+      : []),
+    ...(withoutSources
+      ? [
+          `${countText(withoutSources, "decision")} had no recorded sources, so only the results in history counted. To record them, run the policy with mode: observe.`,
         ]
       : []),
   ];

@@ -10,6 +10,7 @@ import { gistOf, PROMOTION, REPLAN, reachText, titleOf } from "../parts/words.js
 import { useLive } from "../state/live.js";
 import { hrefOf } from "../state/route.js";
 import { Decision } from "./decision.js";
+import { Origins } from "./origins.js";
 
 function Why({ request: { reasons, earlier } }: { request: ApprovalRequest }): VNode {
   return (
@@ -85,6 +86,7 @@ export function RequestDetail({ id, next }: { id: string; next: string | undefin
           />
         </header>
         <Why request={request} />
+        <Origins reasons={request.reasons} />
         {denials.length > 0 && (
           <section class="notice doubt">
             <h3>Related denials</h3>
