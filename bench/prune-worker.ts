@@ -14,7 +14,10 @@ function sample(label: string): void {
   if (label in memory) return;
   globalThis.gc?.();
   const { heapUsed, rss } = process.memoryUsage();
-  memory[label] = { "heap MB": Number((heapUsed / 2 ** 20).toFixed(1)), "resident MB": Math.round(rss / 2 ** 20) };
+  memory[label] = {
+    "heap MB": Number((heapUsed / 2 ** 20).toFixed(1)),
+    "resident MB": Math.round(rss / 2 ** 20),
+  };
 }
 
 const firewall = await sprag.openFirewall({ store });
@@ -22,7 +25,8 @@ process.send?.("history");
 const { taken } = await sprag.owner(firewall, "ana").prune({
   before: Number(before),
   onProgress({ stage, done, total }) {
-    if (stage === "history") return sample(`${Math.floor((done / total) * SAMPLES) * (100 / SAMPLES)}% of history`);
+    if (stage === "history")
+      return sample(`${Math.floor((done / total) * SAMPLES) * (100 / SAMPLES)}% of history`);
     sample(`before the ${stage}`);
     process.send?.(stage);
   },

@@ -24,7 +24,10 @@ let made = 0;
 /** Each call has a key and a target of its own, in no order, and draws on one limit. */
 function callOn(desk: Desk): Promise<void> {
   const order = randomUUID().slice(-17);
-  return desk.verified(order, { mission: `m${Math.floor(made++ / CALLS_A_MISSION)}`, key: `refund-${order}` });
+  return desk.verified(order, {
+    mission: `m${Math.floor(made++ / CALLS_A_MISSION)}`,
+    key: `refund-${order}`,
+  });
 }
 
 /** Real calls, in shared commits. It gives a time that lies after all of them. */

@@ -52,12 +52,19 @@ test("prune takes a duration or a time, and finishes a run that was cut short", 
   await send(parcelOf("Quimbles"));
   clock.advance(20 * DAY);
   await send(parcelOf("Zarathustra"));
-  expect(await run("prune", "--before", "200d")).toMatchObject({ code: 0, stdout: expect.stringContaining("Nothing matches") });
-  expect((await run("prune", "--before", new Date().toISOString())).stdout).toContain("Would erase 2 attempts.");
+  expect(await run("prune", "--before", "200d")).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining("Nothing matches"),
+  });
+  expect((await run("prune", "--before", new Date().toISOString())).stdout).toContain(
+    "Would erase 2 attempts.",
+  );
   expect((await run("prune", "--before", "90d")).stdout).toContain("Would erase 1 attempt.");
   await expect(ana.prune({ before: clock.now(), onProgress: () => expect.unreachable() })).rejects.toThrow();
   expect((await run("doctor")).code).toBe(1);
-  expect((await run("prune", "--before", "90d", "--yes")).stdout).toContain("An earlier erasure was cut short.");
+  expect((await run("prune", "--before", "90d", "--yes")).stdout).toContain(
+    "An earlier erasure was cut short.",
+  );
   expect((await run("doctor")).code).toBe(0);
 });
 
@@ -69,7 +76,10 @@ test.each([
   [["prune", "--before", "2026-01-01"], "a time with a zone"],
   [["prune", "--before", "2999-01-01T00:00:00Z", "--yes"], "in the future"],
 ])("%j is refused", async (args, message) => {
-  expect(await (await openOffice()).run(...args)).toMatchObject({ code: 2, stderr: expect.stringContaining(message) });
+  expect(await (await openOffice()).run(...args)).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining(message),
+  });
 });
 
 test("it needs a ledger's secret key, warns that every worker will, and pins none of its own", async () => {
@@ -83,12 +93,17 @@ test("it needs a ledger's secret key, warns that every worker will, and pins non
   expect((await withKey(secretKey, keyed)).stderr).toContain("every process that decides calls");
   expect((await withKey(secretKey, keyed, "--yes")).code).toBe(0);
   await keyed.send(parcelOf("Quimbles", { cents: 1 }));
-  expect(await withKey(secretKey, keyed)).toMatchObject({ stdout: expect.stringContaining("1 attempt"), stderr: "" });
+  expect(await withKey(secretKey, keyed)).toMatchObject({
+    stdout: expect.stringContaining("1 attempt"),
+    stderr: "",
+  });
   for (const reader of ["history", "status", "stats", "denials", "verify", "export", "doctor"])
     expect((await keyed.run(reader)).code, reader).toBe(0);
 
   expect((await withKey(secretKey, plain, "--yes")).stderr).not.toContain("Warning");
-  expect(await sqlOn(plain.ledger.store, "select secret_key_id from ledger")).toEqual([{ secret_key_id: null }]);
+  expect(await sqlOn(plain.ledger.store, "select secret_key_id from ledger")).toEqual([
+    { secret_key_id: null },
+  ]);
 });
 
 test("every reader says that a record was erased, and none takes it for a missing one", async () => {
@@ -116,7 +131,8 @@ test("every reader says that a record was erased, and none takes it for a missin
   expect(history).toMatch(new RegExp(`${first.attemptId} under the rule small: parcel.ship \\(erased\\)`));
   expect(history).toContain(`${first.attemptId} verified (erased)`);
   expect(history).toMatch(/erased +by ana: 4 attempts, .* Kept for 90 days\./);
-  for (const id of [first.attemptId, denial.id]) expect(await said("explain", id)).toContain("has been erased");
+  for (const id of [first.attemptId, denial.id])
+    expect(await said("explain", id)).toContain("has been erased");
   expect(await said("show", denial.requestId)).toContain("ship (erased)");
   expect(await said("denials")).toContain("it still stands");
   const status = await said("status");
@@ -134,12 +150,17 @@ test("every reader says that a record was erased, and none takes it for a missin
   const bundle = file("audit.jsonl", (await run("export")).stdout);
   const keys = file("keys.json", (await run("keys", "export")).stdout);
   for (const args of [[], ["--mission", context.mission], [bundle, "--keys", keys]])
-    expect(await said("verify", ...args)).toMatch(/^Checked 1 receipt .* more were erased\.\n[\s\S]*"ana" erased what had ended/);
+    expect(await said("verify", ...args)).toMatch(
+      /^Checked 1 receipt .* more were erased\.\n[\s\S]*"ana" erased what had ended/,
+    );
   expect(await said("backtest", file("next.yaml", "default: deny\n"))).toMatch(
     /1 of 1 recorded decision would change[\s\S]*\d+ erased decisions left out/,
   );
 
-  await sqlOn(desk.ledger.store, "insert into erasures select scope, number + 1, ',' || (select max(seq) from receipts) || ',', record, null from erasures");
+  await sqlOn(
+    desk.ledger.store,
+    "insert into erasures select scope, number + 1, ',' || (select max(seq) from receipts) || ',', record, null from erasures",
+  );
   await sqlOn(desk.ledger.store, "update receipts set payload = '', erased_by = 2 where erased_by is null");
   expect(await run("verify")).toEqual(failure(1, "no signed record of an erasure names it"));
 });

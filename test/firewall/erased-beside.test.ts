@@ -16,33 +16,61 @@ describe.each([
   ["signed", { owners }, { key: keys.ana }],
 ])("with %s owners", (_, options, signing) => {
   test("a call goes by the target of a part, and its parts are still denied or done", async () => {
-    const send = defineEffect({ type: "send", params: z.object({ to: z.string() }), target: ({ to }) => `inbox/${to}` });
+    const send = defineEffect({
+      type: "send",
+      params: z.object({ to: z.string() }),
+      target: ({ to }) => `inbox/${to}`,
+    });
     const batch = defineEffect({
       type: "batch",
       params: z.object({ to: z.array(z.string()) }),
       implies: ({ to }) => to.map((one) => send({ to: one })),
     });
-    const rules = [{ name: "press", effect: send, action: "ask", when: ({ params }) => params.to.endsWith("@press") }];
+    const rules = [
+      { name: "press", effect: send, action: "ask", when: ({ params }) => params.to.endsWith("@press") },
+    ];
     const limits = [{ name: "each", effect: send, per: "target", max: 9 }];
     const ledger = await freshStore();
-    const firewall = await open({ ...ledger, ...options, effects: [send, batch], policy: { default: "allow", rules, limits } });
-    const [one, many] = [send, batch].map((effect) => async (to) =>
-      governed(firewall, { tool: effect.type, effect }, () => {})({ to }));
+    const firewall = await open({
+      ...ledger,
+      ...options,
+      effects: [send, batch],
+      policy: { default: "allow", rules, limits },
+    });
+    const [one, many] = [send, batch].map(
+      (effect) => async (to) => governed(firewall, { tool: effect.type, effect }, () => {})({ to }),
+    );
     const ana = owner(firewall, "ana", signing);
     await many(["Quimbles", "bob"]);
     await deny(ana, await many(["cy", "Quimbles@press"]), { everywhere: true });
     for (const to of ["Quimbles", "Quimbles@press"]) await ana.erase({ target: `inbox/${to}` }, why);
     expect(await rowsWith(ledger.store, "Quimbles")).toEqual([]);
-    const outcomes = [await one("Quimbles"), await one("Quimbles@press"), await many(["Quimbles@press"]), await many(["cy"])];
-    expect(outcomes.map(verdictOf)).toEqual(["pending repeat", "blocked denied", "blocked denied", "unverified"]);
+    const outcomes = [
+      await one("Quimbles"),
+      await one("Quimbles@press"),
+      await many(["Quimbles@press"]),
+      await many(["cy"]),
+    ];
+    expect(outcomes.map(verdictOf)).toEqual([
+      "pending repeat",
+      "blocked denied",
+      "blocked denied",
+      "unverified",
+    ]);
   });
 
   test("two erasures and live calls at once take each record once, and lose no call", async () => {
     const limits = [{ name: "each", effect: "parcel.ship", per: "target", max: 12, window: "1d" }];
-    const { send, ana, worker, ledger, depot, clock } = await openDepot({ ...options, ownerKey: signing.key, policy: { limits } });
+    const { send, ana, worker, ledger, depot, clock } = await openDepot({
+      ...options,
+      ownerKey: signing.key,
+      policy: { limits },
+    });
     const fill = (tool, mission, from) =>
       Promise.all(
-        Array.from({ length: 120 }, (_, at) => tool(parcelOf(`C${at % 20}`, { cents: from + at }), { mission, key: `k${at}` })),
+        Array.from({ length: 120 }, (_, at) =>
+          tool(parcelOf(`C${at % 20}`, { cents: from + at }), { mission, key: `k${at}` }),
+        ),
       );
     await fill(send, "old", 1);
     clock.advance(1);

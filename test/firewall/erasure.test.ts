@@ -45,7 +45,18 @@ describe.each([
 
       expect(await ways[way](desk, before)).toEqual({
         matched: true,
-        taken: { attempts: 3, requests: 5, denials: 2, blocks: 1, notes: 0, grants: 1, runs: 0, deferredCalls: 0, obligations: 0 },
+        taken: {
+          attempts: 3,
+          requests: 5,
+          denials: 2,
+          blocks: 1,
+          notes: 0,
+          grants: 1,
+          runs: 0,
+          deferredCalls: 0,
+          sources: 0,
+          obligations: 0,
+        },
         left: [],
         leftCount: 0,
         warning: options.secretKey && expect.stringContaining("needs its secretKey"),

@@ -77,7 +77,13 @@ describe.each(VERSIONS)("what version %s stored", (version) => {
     expect(bytesOf(store)).toMatch(values);
     const { taken, left } = await ana.prune({ before: WRITTEN_AT + 1 });
     expect(taken).toMatchObject({ runs: 1, denials: 3 });
-    expect([...new Set(left.map(({ kind }) => kind))].sort()).toEqual(["attempt", "deferredCall", "obligation", "request", "run"]);
+    expect([...new Set(left.map(({ kind }) => kind))].sort()).toEqual([
+      "attempt",
+      "deferredCall",
+      "obligation",
+      "request",
+      "run",
+    ]);
     expect(bytesOf(store).match(values)?.[0]).toBeUndefined();
 
     expect(codes(await call("done", 100, { key: "first" }))).toEqual(["repeat"]);

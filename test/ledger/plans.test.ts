@@ -69,7 +69,9 @@ async function postgresScans(connection, text, parameters) {
     .filter((node) => node["Node Type"].endsWith("Scan"))
     .filter((node) => {
       const rows = (node["Actual Rows"] + (node["Rows Removed by Filter"] ?? 0)) * node["Actual Loops"];
-      return rows > 50 || blocksOf(node) - (node.Plans ?? []).reduce((sum, one) => sum + blocksOf(one), 0) > 15;
+      return (
+        rows > 50 || blocksOf(node) - (node.Plans ?? []).reduce((sum, one) => sum + blocksOf(one), 0) > 15
+      );
     })
     .map((node) => `${node["Node Type"]} of ${node["Index Name"] ?? node["Relation Name"]}`);
 }

@@ -13,8 +13,12 @@ const [OLD, NEW] = [900, 100];
 
 test("kill -9 at any stage of a prune loses nothing else, and the next run finishes it", async () => {
   const limits = [{ name: "each", effect: "parcel.ship", per: "target", max: 9, window: "30d" }];
-  const { send, ana, firewall, clock, ledger, depot } = await openDepot({ policy: { limits }, now: undefined });
-  const call = (name, index) => send(parcelOf(`${name}${index}`), { mission: `m${index % 7}`, key: `${name}${index}` });
+  const { send, ana, firewall, clock, ledger, depot } = await openDepot({
+    policy: { limits },
+    now: undefined,
+  });
+  const call = (name, index) =>
+    send(parcelOf(`${name}${index}`), { mission: `m${index % 7}`, key: `${name}${index}` });
   const fill = (name, length) => Promise.all(Array.from({ length }, (_, index) => call(name, index)));
   const refused = parcelOf("Quimbles", { cents: 9000 });
   await deny(ana, await send(refused));

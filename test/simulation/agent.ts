@@ -27,7 +27,10 @@ export function toolFor(
 ) {
   return async (attempt) => {
     // The model sees to it that only an owner orders an erased operation afresh. It is then another.
-    const erased = model.books(scope).unfailed().filter((one) => one.erased && one.mission === mission && one.key === key);
+    const erased = model
+      .books(scope)
+      .unfailed()
+      .filter((one) => one.erased && one.mission === mission && one.key === key);
     const operation = key && `${scope}/${mission}/${key}${"+".repeat(erased.length)}`;
     const sent = {
       scope,

@@ -185,6 +185,9 @@ export class Database {
   }
 
   #takenBy(scope: string, number: number): unknown[] {
-    return this.#observer.prepare("select seq from events where scope = ? and erased_by = ?").pluck().all(scope, number);
+    return this.#observer
+      .prepare("select seq from events where scope = ? and erased_by = ?")
+      .pluck()
+      .all(scope, number);
   }
 }

@@ -67,7 +67,9 @@ export async function checkEnding(stage: Stage, model: Model, firewall: Firewall
 /** Only a bundle has the erased ones too. */
 async function receiptsIn({ features }: Stage, firewall: Firewall, scope: string) {
   const receipts = [];
-  for await (const text of features.erasures ? exportBundle(firewall, { scope }) : firewall.receipts({ scope })) {
+  for await (const text of features.erasures
+    ? exportBundle(firewall, { scope })
+    : firewall.receipts({ scope })) {
     const line = features.erasures ? JSON.parse(text) : { type: "receipt", jws: text };
     if (line.type === "receipt" || line.type === "erased") receipts.push(line.jws ?? line);
   }

@@ -185,7 +185,9 @@ async function storm(stage: SimulatedStage, machines: Machine[]): Promise<Simula
   await isReady;
   machines.push(
     new Machine(stage, "w2", { worker: true }, (host) => Promise.all([serve(host), work(host)])),
-    new Machine(stage, "w3", { worker: true }, (host) => Promise.all([serve(host), eraseAtRandom(stage, host, idleMs)])),
+    new Machine(stage, "w3", { worker: true }, (host) =>
+      Promise.all([serve(host), eraseAtRandom(stage, host, idleMs)]),
+    ),
     new Machine(stage, "desk", { worker: false }, answer),
   );
   await Promise.all([meddle(), forgeRows(), ...machines.map(({ finished }) => finished)]);

@@ -304,6 +304,7 @@ export type ErasedCounts = Readonly<
     | "grants"
     | "runs"
     | "deferredCalls"
+    | "sources"
     | "obligations",
     number
   >

@@ -16,6 +16,7 @@ import { storedObject } from "./resources/http-object.js";
 import { jsonDocument } from "./resources/json-document.js";
 import { bufferOf, kindOf, type ResourceChange, type ResourceProvider } from "./resources/resource.js";
 import { sqliteFile } from "./resources/sqlite-file.js";
+import { collect } from "./root/collect.js";
 import { type Member, Root, snapshotIn } from "./root/root.js";
 import { sharing } from "./system/lock.js";
 import { checkMarker, readMarker } from "./system/marker.js";
@@ -57,11 +58,21 @@ export interface Archive<Name extends string = string> {
   export(path: string, options?: ExportOptions<Name>): Promise<void>;
   /** Gives up a run that was not promoted. Its record and receipt stay. @throws SpragError `run_closed` */
   discard(id: string): Promise<void>;
+  /**
+   * Deletes the files of the runs that have been erased or have lost their process, and gives their ids. While anything
+   * else is at work in the root, it does nothing and gives `undefined`.
+   */
+  deleteErased(): Promise<string[] | undefined>;
 }
 
 const MAX_SIDE_BYTES = 1024 * 1024;
 const MAX_PATCHES_BYTES = 8 * 1024 * 1024;
 const MAX_EDITS = 2000;
+const KEEP_ALL = {
+  versions: Number.POSITIVE_INFINITY,
+  quarantineMs: Number.POSITIVE_INFINITY,
+  maxRepairs: 0,
+};
 
 async function patchOf({ before, after }: ResourceChange): Promise<string | undefined> {
   if (Math.max(before?.bytes ?? 0, after?.bytes ?? 0) > MAX_SIDE_BYTES) return undefined;
@@ -172,6 +183,7 @@ export function archiveOf(firewall: Firewall, root: Root, book: RunBook): Archiv
     diff: (id) => sharing(root.folder, () => diff(id)),
     export: (path, options) => sharing(root.folder, () => exportTo(path, options)),
     discard: (id) => book.discard(id),
+    deleteErased: () => collect(root, book, KEEP_ALL, false),
   };
 }
 

@@ -7,9 +7,10 @@ import type { RunBook } from "./ledger/book.js";
 import type { DeferredCall, RunRecord, State } from "./ledger/records.js";
 import type { Retention } from "./ledger/retention.js";
 import type { Run } from "./ledger/view.js";
+import { collect } from "./root/collect.js";
 import { publish, remoteConflicts, toPublish } from "./root/remote.js";
 import type { Root } from "./root/root.js";
-import { alone, sharing } from "./system/lock.js";
+import { sharing } from "./system/lock.js";
 
 /** What has been sealed of a run, and what is known against it so far. */
 interface Submission {
@@ -89,14 +90,7 @@ export class Runner {
     return Promise.all([...taken].map((id) => book.show(id)));
   }
 
-  /** Unless it is `thorough`, it reads no content where no run has just died. */
   collect(thorough: boolean): Promise<string[] | undefined> {
-    const { root, book } = this;
-    return alone(root.folder, async () => {
-      const { dead, live } = await book.expire(this.retention);
-      for (const copy of root.leftovers()) await root.discard(copy);
-      if (thorough || dead.length > 0) await root.sweep(live);
-      return dead;
-    });
+    return collect(this.root, this.book, this.retention, thorough);
   }
 }

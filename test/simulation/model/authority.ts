@@ -10,7 +10,15 @@ import {
   unsatisfied,
   type Word,
 } from "./approvers.js";
-import { type Books, forbids, isNear, isOrderedAfresh, isPromotion, operationOf, sameEffect } from "./books.js";
+import {
+  type Books,
+  forbids,
+  isNear,
+  isOrderedAfresh,
+  isPromotion,
+  operationOf,
+  sameEffect,
+} from "./books.js";
 import { hasBackup } from "./budgets.js";
 import { checkPolicy, ruling } from "./policy.js";
 import { checkUnattended, questionsAbout } from "./requests.js";
@@ -19,7 +27,8 @@ import { checkUnattended, questionsAbout } from "./requests.js";
 function checkNotBarred(world: World, books: Books, claim, event): void {
   const { attemptId, mission, effect } = claim;
   // Hashes cannot match a bound, so there an erased denial leaves it to an owner.
-  const isLeftToOwner = (one) => one.cover?.amount && !sameEffect(one.effect, effect) && isOrderedAfresh(one, claim);
+  const isLeftToOwner = (one) =>
+    one.cover?.amount && !sameEffect(one.effect, effect) && isOrderedAfresh(one, claim);
   const denial = books.denialsIn(mission).find((one) => forbids(one, effect) && !isLeftToOwner(one));
   world.check(!denial, "denial", `${attemptId} was claimed under the denial ${denial?.id}`);
   world.check(!books.closed.has(mission), "authority", `${attemptId} was claimed in a closed mission`);

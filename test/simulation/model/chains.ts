@@ -7,7 +7,9 @@ export function claimsOf(receipt: string) {
 }
 
 export function hashOf(receipt: string): string {
-  return createHash("sha256").update(decoded(receipt.split(".")[1])).digest("hex");
+  return createHash("sha256")
+    .update(decoded(receipt.split(".")[1]))
+    .digest("hex");
 }
 
 /** Makes a check of one scope's receipts against its settlements, on `node:crypto` alone. It returns the first fault. */

@@ -160,7 +160,9 @@ export class Model {
     const recurs = ["notify", "shell"].includes(effect.type) && latest?.reply === undefined;
     const ordered = (key !== undefined || recurs) && claim.authority.kind === "answer";
     const twin = ofMission.find(
-      (one) => (key !== undefined && one.key === key && !isOrderedAfresh(one, claim)) || (one === latest && isOpen(one) && !ordered),
+      (one) =>
+        (key !== undefined && one.key === key && !isOrderedAfresh(one, claim)) ||
+        (one === latest && isOpen(one) && !ordered),
     );
     world.check(!twin, "at_most_once", `${attemptId} repeats the operation of ${twin?.attemptId}`);
     const stale = targetsIn(effect).find((name) => before.tick < (books.moved.get(name) ?? 0));

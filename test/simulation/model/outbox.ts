@@ -11,7 +11,9 @@ export function checkDeferred(world: World, books: Books, claim): void {
   const [run, index] = name.split("/");
   const listed = books.promoted.get(run)?.[index];
   must(listed?.tool === tool && listed.fingerprint === effect.fingerprint, "which was not promoted");
-  const earlier = books.unfailed().find((one) => one.args?.deferredAs === name && !isOrderedAfresh(one, claim));
+  const earlier = books
+    .unfailed()
+    .find((one) => one.args?.deferredAs === name && !isOrderedAfresh(one, claim));
   must(!earlier, `as ${earlier?.attemptId} did`);
   world.count("reached.deferred_call");
   if (books.waiting.has(operationOf(claim))) world.count("reached.deferred_call_asked");

@@ -30,7 +30,8 @@ export function checkNotEnforced(world: World, books: Books, { writer, seq, reas
   if (!writer.observe) return;
   // An operation that has asked before goes on waiting, and its request need not say so.
   // A key whose request was erased is no longer tied to one effect.
-  const isSame = (one) => sameEffect(one.effect, request.effect) || (one.key && operationOf(one) === operationOf(request));
+  const isSame = (one) =>
+    sameEffect(one.effect, request.effect) || (one.key && operationOf(one) === operationOf(request));
   const askedBefore = request && [...books.asked.values()].some(isSame);
   const enforced = request ? !askedBefore && request.reasons.every(isPolicys) : reasons.some(isPolicys);
   world.check(!enforced, "observe", `the policy stopped a call at #${seq}, in observe mode`);

@@ -116,7 +116,15 @@ export async function decideIn(
   const local = await call.local?.check(tx, call.record, owners);
   const read = described(call, local ? readOfLocal(local) : given);
   const past = readsPast(engine) ? await pastOf(engine, tx, owners, call.record.mission) : undefined;
-  const inquiry = inquiryOf(engine, call, read, tx.now, local, past, tx.aliases.inUse && owners.mayHaveDenials);
+  const inquiry = inquiryOf(
+    engine,
+    call,
+    read,
+    tx.now,
+    local,
+    past,
+    tx.aliases.inUse && owners.mayHaveDenials,
+  );
   const known = priorFacts(call, prior, read.stillTrue);
   const { needs, faults } = needsOf(inquiry, known);
 

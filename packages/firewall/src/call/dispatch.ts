@@ -48,7 +48,8 @@ export async function dispatch(
 export function failureAfterClaim(cause: unknown, { attempt }: Claimed, { isUsed }: Lease): SpragError {
   const code = cause instanceof SpragError ? cause.code : "store_unavailable";
   const state = isUsed ? "The tool ran, and its effect may have happened" : "The tool did not run";
-  const advice = code === "attempt_settled" ? "" : ` Make the same call again to settle the attempt ${attempt.id}.`;
+  const advice =
+    code === "attempt_settled" ? "" : ` Make the same call again to settle the attempt ${attempt.id}.`;
   const message = `${errorText(cause)} ${state}.${advice}`;
   return new SpragError(code, message, {
     cause,

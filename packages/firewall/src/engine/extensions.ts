@@ -85,7 +85,7 @@ export type Fits = (
 
 /** One record outside history that fits an erasure's filter. `why` says, as a sentence, why it must stay. */
 export type Copy = {
-  readonly kind: "run" | "deferredCall" | "obligation";
+  readonly kind: "run" | "deferredCall" | "obligation" | "source";
   readonly id: string;
   readonly mission: string;
 } & ({ readonly why: string } | { erase(tx: Transaction): Promise<void> });

@@ -4,6 +4,7 @@ import { digestOfTaken, ERASURE, type ErasureClaims, FORMAT_VERSION, signToken }
 import type { Engine } from "../engine/engine.js";
 import type { Acting } from "../engine/extensions.js";
 import { type Filter, type LeftRecord, NOTHING, type Selection, Selector, selectCopies } from "./select.js";
+import { copiesOfSources } from "./sources.js";
 import { Taker } from "./take.js";
 
 const MAX_LISTED = 100;
@@ -67,10 +68,11 @@ export class Erasure {
       return (await erasures.wouldNeedSecretKey(tx)) ? NEEDS_SECRET_KEY : undefined;
     });
     // Copies go first, since some are known only by what their calls say in history.
-    for (const { copies } of engine.extensions.localEffects)
+    for (const copies of [copiesOfSources, ...engine.extensions.localEffects.map(({ copies }) => copies)])
       if (copies) await this.#takeAll(({ tx }, after) => selectCopies(tx, copies, order.filter, after));
+    const planned = order.dryRun ? new Set<string>() : undefined;
     await this.#takeAll<number>(
-      ({ tx, owners }, after) => new Selector(tx, owners, order.filter, order.dryRun === true).select(after),
+      ({ tx, owners }, after) => new Selector(tx, owners, order.filter, planned).select(after),
       (done = this.#progress.total) => this.#report({ done, total: Math.max(done, this.#progress.total) }),
     );
     if (!order.dryRun) await this.#clearUp();

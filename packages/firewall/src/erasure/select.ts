@@ -13,6 +13,7 @@ import { namesOf } from "@sprag/kernel";
 import { attempts, denials, history, requests, type Transaction } from "@sprag/ledger";
 import type { Copies, Copy, Fits } from "../engine/extensions.js";
 import { type OwnerRecords, usableGrant } from "../owners/records.js";
+import { sourcesOf } from "./sources.js";
 
 const PAGE_SIZE = 200;
 
@@ -53,6 +54,7 @@ export const NOTHING: ErasedCounts = {
   grants: 0,
   runs: 0,
   deferredCalls: 0,
+  sources: 0,
   obligations: 0,
 };
 
@@ -104,7 +106,8 @@ export class Selector {
     private readonly tx: Transaction,
     private readonly owners: OwnerRecords,
     private readonly filter: Filter,
-    private readonly isDryRun: boolean,
+    /** Only a dry run has this: the missions whose sources its earlier pages would have taken. */
+    private readonly planned: Set<string> | undefined,
   ) {}
 
   async select(after = 0): Promise<Selection<number>> {
@@ -115,8 +118,21 @@ export class Selector {
       if (counted) this.#counts[counted]++;
       this.#events.set(event.seq, event as Taken);
     }
+    const copies = this.filter.target === undefined ? [] : await this.#sources();
     const last = page[PAGE_SIZE - 1]?.seq;
-    return { events: [...this.#events.values()], copies: [], counts: this.#counts, left: this.#left, last };
+    return { events: [...this.#events.values()], copies, counts: this.#counts, left: this.#left, last };
+  }
+
+  /** What the missions that made a call on the target were told may name it, and cannot be told apart. */
+  async #sources(): Promise<Selection["copies"]> {
+    const found: Copy[] = [];
+    for (const mission of new Set([...this.#events.values()].map((event) => event.mission))) {
+      if (mission === undefined || this.planned?.has(mission)) continue;
+      this.planned?.add(mission);
+      found.push(...(await sourcesOf(this.tx, mission)));
+    }
+    this.#counts.sources += found.length;
+    return found.flatMap((copy) => ("erase" in copy ? copy.erase : []));
   }
 
   async #isTaken(event: HistoryEvent): Promise<boolean> {
@@ -164,7 +180,8 @@ export class Selector {
   async #ofClaim(claim: Extract<HistoryEvent, { type: "claimed" }>): Promise<boolean> {
     const { attemptId: id, scope, mission } = claim;
     const attempt = this.#fits(claim, claim.at) && (await attempts.get(this.tx, id));
-    if (!attempt || !this.#note({ kind: "attempt", id, mission }, await this.#fateOfAttempt(attempt))) return false;
+    if (!attempt || !this.#note({ kind: "attempt", id, mission }, await this.#fateOfAttempt(attempt)))
+      return false;
     const { settlement } = attempt;
     if (settlement) this.#events.set(settlement.seq, { ...settlement, type: "settled", scope, mission });
     return true;
@@ -184,7 +201,7 @@ export class Selector {
   async #followsRequest(id: string): Promise<boolean> {
     if (this.#taken.has(id)) return true;
     // A dry run has erased nothing on its earlier pages.
-    if (this.isDryRun) return (await this.#fateOfRequest(id)) === true;
+    if (this.planned) return (await this.#fateOfRequest(id)) === true;
     return (await requests.get(this.tx, id))?.erased === true;
   }
 
@@ -209,7 +226,8 @@ export class Selector {
       const amended = amendment && (await requests.get(this.tx, amendment.requestId));
       if (amended && isOpenRequest(amended)) return `It was amended, and ${amended.id} is still open.`;
     }
-    const attempt = request.attemptId === undefined ? undefined : await attempts.get(this.tx, request.attemptId);
+    const attempt =
+      request.attemptId === undefined ? undefined : await attempts.get(this.tx, request.attemptId);
     const ofAttempt = !attempt || (await this.#fateOfAttempt(attempt));
     if (typeof ofAttempt === "string") return `Its attempt ${request.attemptId} stays.`;
     return ofAttempt || this.filter.before === undefined;

@@ -1,5 +1,12 @@
 import type { Reason } from "@sprag/core";
-import { keyOfCall, keyOfName, keyOfType, keyOfWords, keysOfNear, keysToLookUp } from "../facts/denial-index.js";
+import {
+  keyOfCall,
+  keyOfName,
+  keyOfType,
+  keyOfWords,
+  keysOfNear,
+  keysToLookUp,
+} from "../facts/denial-index.js";
 import { type ErasedDenial, erasedCovers, isNearErased } from "../facts/erased-denials.js";
 import type { Inquiry } from "../facts/inquiry.js";
 import { namesIn } from "../facts/names.js";

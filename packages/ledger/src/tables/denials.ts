@@ -26,8 +26,12 @@ const selectNewest = index.selecting(["mission", "key"], (query, p: In, db) =>
 );
 // The scope is not matched by index, since PostgreSQL would then sometimes scan the primary key.
 const isOfDenial = (p: In<{ seq: number }>) => sql<SqlBool>`seq = ${p.seq} and scope || '' = ${p.scope}`;
-const selectKeys = statement((db, p: In<{ seq: number }>) => db.selectFrom("denial_keys").select("key").where(isOfDenial(p)));
-const deleteKeys = statement((db, p: In<{ seq: number }>) => db.deleteFrom("denial_keys").where(isOfDenial(p)));
+const selectKeys = statement((db, p: In<{ seq: number }>) =>
+  db.selectFrom("denial_keys").select("key").where(isOfDenial(p)),
+);
+const deleteKeys = statement((db, p: In<{ seq: number }>) =>
+  db.deleteFrom("denial_keys").where(isOfDenial(p)),
+);
 const selectStanding = rows.selecting([], (query) =>
   query.select("body").where("lifted", "=", 0).orderBy("seq"),
 );

@@ -97,6 +97,16 @@ const removeWords = statement((db, p: OfMission) =>
 const removePhrases = statement((db, p: OfMission) =>
   db.deleteFrom("source_phrases").where("source", "in", rows.from(db, p, "mission").select("id")),
 );
+const selectOldest = statement((db, p: OfMission) =>
+  db
+    .selectFrom("source_words")
+    .select(sql<number | null>`min(seq)`.as("seq"))
+    .where("shelf", "=", rows.from(db, p, "mission").select("shelf").limit(1)),
+);
+const PAGE_SIZE = 50;
+const selectMissions = rows.selecting([], (query, p: { after: string }) =>
+  query.select("mission").where("mission", ">", p.after).orderBy("mission").limit(PAGE_SIZE),
+);
 
 /** The key of the hashes. */
 export async function key(session: Session): Promise<string | undefined> {
@@ -153,4 +163,18 @@ export async function hasPhrase(
 export async function removeContent(tx: Transaction, mission: string): Promise<void> {
   await removeWords(tx, { mission });
   await removePhrases(tx, { mission });
+}
+
+/** The place in history of the oldest word that a mission's sources have said, if they have any. */
+export async function oldestWord(tx: Transaction, mission: string): Promise<number | undefined> {
+  return (await selectOldest(tx, { mission }))[0]?.seq ?? undefined;
+}
+
+/** Some of the missions that have sources, and the place to go on from if there may be more. */
+export async function missions(
+  tx: Transaction,
+  after: string,
+): Promise<{ missions: string[]; last: string | undefined }> {
+  const found = (await selectMissions(tx, { after })).map(({ mission }) => mission);
+  return { missions: [...new Set(found)], last: found[PAGE_SIZE - 1] };
 }

@@ -98,7 +98,13 @@ export async function backtest(
       await rehearsal.close();
     }
   }
-  return { decisions, skipped, changes, ...(erased > 0 && { erased }), ...(withoutSources > 0 && { withoutSources }) };
+  return {
+    decisions,
+    skipped,
+    changes,
+    ...(erased > 0 && { erased }),
+    ...(withoutSources > 0 && { withoutSources }),
+  };
 }
 
 async function* historyOf(firewall: Firewall, scopes: readonly string[]): AsyncGenerator<HistoryEvent> {

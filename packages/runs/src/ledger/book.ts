@@ -247,6 +247,13 @@ export class RunBook {
     return this.#write((tx) => expire(tx, this.id, retention));
   }
 
+  /** Notes that the files of some erased runs are gone. */
+  collected(ids: readonly string[]): Promise<void> {
+    return this.#write(async (tx) => {
+      for (const id of ids) await runs.save(tx, { ...(await runIn(tx, this.id, id)), kept: false });
+    });
+  }
+
   async #add(
     tx: Transaction,
     opening: Pick<RunRecord, "contract" | "base" | "start" | "rollbackTo" | "parent" | "first">,

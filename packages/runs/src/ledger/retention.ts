@@ -34,7 +34,6 @@ async function hasExpired(
   run: RunRecord,
   retention: Retention,
 ): Promise<boolean> {
-  if (run.erased) return true;
   if (run.disposition === "pending") return false;
   if (run.version !== undefined) return run.version <= root.version - retention.versions;
   if (tx.now < (run.endedAt ?? tx.now) + retention.quarantineMs) return false;
@@ -49,12 +48,16 @@ export async function expire(
   tx: Transaction,
   id: string,
   retention: Retention,
-): Promise<{ readonly dead: string[]; readonly live: State[] }> {
+): Promise<{ readonly dead: string[]; readonly live: State[]; readonly erased: string[] }> {
   const root = await rootIn(tx, id);
   const dead: string[] = [];
   const live: State[] = [root.origin, root];
+  const erased: string[] = [];
   for (const run of await runs.kept<RunRecord>(tx, id)) {
-    if (run.disposition === "open") {
+    if (run.erased) {
+      // It stays marked as kept until its files are gone, so that a crash cannot leave them for good.
+      erased.push(run.id);
+    } else if (run.disposition === "open") {
       if (run.sealed) await withdrawUnrecorded(tx, run);
       await runs.save(tx, abandoned(tx, run));
     } else if (await hasExpired(tx, root, run, retention)) {
@@ -65,7 +68,7 @@ export async function expire(
     }
     dead.push(run.id);
   }
-  return { dead, live };
+  return { dead, live, erased };
 }
 
 export function abandoned(tx: Transaction, run: RunRecord): RunRecord {

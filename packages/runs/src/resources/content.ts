@@ -150,7 +150,8 @@ export class ContentStore {
     copyFileSync(this.#file(hash), path, constants.COPYFILE_FICLONE | constants.COPYFILE_EXCL);
   }
 
-  keepOnly(live: ReadonlySet<string>): void {
+  /** With `thorough`, it writes the database anew, so that no page keeps a deleted blob's bytes. */
+  keepOnly(live: ReadonlySet<string>, thorough = false): void {
     const remove = this.#db.prepare("delete from blobs where hash = ?");
     const all = this.#db.prepare<[], string>("select hash from blobs").pluck();
     this.#db
@@ -158,6 +159,7 @@ export class ContentStore {
         for (const hash of all.all()) if (!live.has(hash)) remove.run(hash);
       })
       .immediate();
+    if (thorough) this.#db.exec("vacuum");
     for (const name of readdirSync(this.#files)) if (!live.has(name)) rmSync(join(this.#files, name));
   }
 

@@ -70,9 +70,9 @@ export function storedObject(maxBytes: number): ResourceProvider<Snapshot> {
     fingerprint: ({ content }) => content ?? "absent",
     diff: (before, after, site) => ContentStore.list(site, (store) => changesBetween(store, before, after)),
     discard: (path) => remove(path),
-    sweep: (live, site) =>
+    sweep: (live, site, thorough) =>
       ContentStore.use(site, (store) =>
-        store.keepOnly(new Set(live.flatMap(({ content }) => content ?? []))),
+        store.keepOnly(new Set(live.flatMap(({ content }) => content ?? [])), thorough),
       ),
   };
 }

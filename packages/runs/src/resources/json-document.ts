@@ -119,9 +119,9 @@ export function jsonDocument(options: JsonDocumentOptions = {}): ResourceProvide
       }),
 
     discard: (path) => remove(path),
-    sweep: (live, site) =>
+    sweep: (live, site, thorough) =>
       ContentStore.use(site, (store) =>
-        store.keepOnly(new Set(live.flatMap(({ text, value }) => [text, value ?? text]))),
+        store.keepOnly(new Set(live.flatMap(({ text, value }) => [text, value ?? text])), thorough),
       ),
   };
 }

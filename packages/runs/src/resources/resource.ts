@@ -61,8 +61,8 @@ export interface ResourceProvider<Snapshot = Json> {
   diff(before: Snapshot | null, after: Snapshot, site: Site): Sequence<ResourceChange>;
   /** Takes a working copy away, if it is there. */
   discard(path: string, site: Site): Awaitable<void>;
-  /** Deletes whatever no snapshot in `live` needs. Nothing else uses the site meanwhile. */
-  sweep?(live: readonly Snapshot[], site: Site): Awaitable<void>;
+  /** Deletes whatever no snapshot in `live` needs. Nothing else uses the site meanwhile. If it is `thorough`, no cache or free page keeps it either. */
+  sweep?(live: readonly Snapshot[], site: Site, thorough?: boolean): Awaitable<void>;
   /** For state that lives elsewhere. */
   readonly remote?: {
     /** A snapshot of what is there now. It is the same JSON for as long as nobody writes there. */

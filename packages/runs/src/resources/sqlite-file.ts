@@ -152,12 +152,13 @@ export function sqliteFile(options: SqliteFileOptions = {}): ResourceProvider<Sn
       for (const suffix of ["", ...SIDE_FILES]) remove(path + suffix);
     },
 
-    sweep: (live, site) =>
+    sweep: (live, site, thorough) =>
       ContentStore.use(site, (store) =>
         store.keepOnly(
           new Set(
             live.flatMap(({ chunks, tables }) => [chunks, tables, ...readJson<string[]>(store, chunks)]),
           ),
+          thorough,
         ),
       ),
   };

@@ -137,11 +137,12 @@ export class Root {
     return existsSync(work) ? readdirSync(work).map((name) => this.copyAt(join(work, name))) : [];
   }
 
-  async sweep(live: readonly State[]): Promise<void> {
+  async sweep(live: readonly State[], thorough: boolean): Promise<void> {
     for (const { name, resource, site } of this.members)
       await resource.sweep?.(
         live.map((state) => snapshotIn(state, name)),
         site,
+        thorough,
       );
   }
 }

@@ -20,14 +20,17 @@ async function retire(root: Root, view: string): Promise<void> {
   await root.discard(root.copyAt(away));
 }
 
-/** A copy of the canonical version for reading. It takes the place of older ones, and of one that was written to. */
-export async function viewOf(root: Root, canonical: RootRecord): Promise<Paths> {
+/** Removes the copies of the versions before one. */
+export async function retireViews(root: Root, before: number): Promise<void> {
   const views = join(root.folder, "views");
   mkdirSync(views, { recursive: true, mode: 0o700 });
-  for (const name of readdirSync(views))
-    if (Number(name) < canonical.version) await retire(root, join(views, name));
+  for (const name of readdirSync(views)) if (Number(name) < before) await retire(root, join(views, name));
+}
 
-  const view = root.copyAt(join(views, String(canonical.version)));
+/** A copy of the canonical version for reading. It takes the place of older ones, and of one that was written to. */
+export async function viewOf(root: Root, canonical: RootRecord): Promise<Paths> {
+  await retireViews(root, canonical.version);
+  const view = root.copyAt(join(root.folder, "views", String(canonical.version)));
   if (existsSync(view.folder)) {
     const { sealed, flaws } = await root.seal(view, canonical);
     if (sealed.fingerprint === canonical.fingerprint && flaws.length === 0) return view.paths;

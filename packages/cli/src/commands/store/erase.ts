@@ -8,6 +8,7 @@ import {
   owner,
 } from "@sprag/firewall";
 import { erasures, meta, type Store, WHOLE_LEDGER } from "@sprag/ledger";
+import type { Archive } from "@sprag/runs";
 import { type Command, Option } from "commander";
 import { readPrivateKey } from "../../input/key-files.js";
 import { type OwnerOptions, ownerName, withOwnerOptions } from "../../input/owner.js";
@@ -15,12 +16,13 @@ import { parseCutoff } from "../../input/parse.js";
 import { type SigningOptions, withSigner, withSigningKey } from "../../input/signing.js";
 import { countsText, leftLines } from "../../output/erasure.js";
 import { EXIT } from "../../output/exit.js";
-import { examples, timeText } from "../../output/layout.js";
+import { countText, examples, timeText } from "../../output/layout.js";
 import { print, printJson, warn } from "../../output/terminal.js";
 
 interface ErasingOptions extends OwnerOptions, SigningOptions {
   readonly reason?: string;
   readonly yes?: boolean;
+  readonly root?: string;
 }
 
 /** One of the two commands, once its arguments are known. */
@@ -35,6 +37,8 @@ const STAGES = {
   indexes: "Clearing the indexes…",
   file: "Rewriting the ledger's file. Calls wait until that is done…",
 };
+const FILES_STAY =
+  "The runs' files go when their root is next opened. To delete them now, run this again with --root.";
 const HELP = `
 Without --yes it only shows what it would take and leave. It works beside live calls. If it is cut short, run it again.
 It exits with 1 if nothing matches an erase, or if an erase has left something.
@@ -67,12 +71,24 @@ async function useSecretKey(ledger: Store): Promise<void> {
   );
 }
 
+async function deleteFiles(archive: Archive): Promise<string> {
+  const runs = await archive.deleteErased();
+  if (runs) return `Deleted the files of ${countText(runs.length, "erased run")}.`;
+  throw new SpragError(
+    "not_completed",
+    "The records are erased, but a run is under way in the root, so their files stay. Run this again once it has ended.",
+  );
+}
+
 async function carryOut(options: ErasingOptions, { what, run }: Job): Promise<ErasureResult> {
-  const { scope, json, reason, yes } = options;
+  const { scope, json, reason, yes, root } = options;
   const key = options.key === undefined ? undefined : await readPrivateKey(options.key);
   const say = json ? () => {} : print;
   return withSigner(options, async (firewall, ledger) => {
     await useSecretKey(ledger);
+    // Opened first, so that a wrong folder is refused before anything is erased.
+    const archive =
+      root === undefined ? undefined : await (await import("@sprag/runs")).openArchive(firewall, root);
     const acting = owner(firewall, await ownerName(firewall, options, key), { scope, key });
     const plan = await run(acting, { reason, dryRun: true, onProgress: progressOf("found") });
     const isUnfinished = (await ledger.read(scope, erasures.unfinished)) !== undefined;
@@ -85,7 +101,8 @@ async function carryOut(options: ErasingOptions, { what, run }: Job): Promise<Er
     if (hasWork && !yes) say("Nothing has changed. This cannot be undone: add --yes to do it.");
     const done = hasWork && yes && (await run(acting, { reason, onProgress: progressOf("erased") }));
     if (done) say(`Erased ${countsText(done.taken)}.`, ...leftLines("Left", done));
-    if (done && done.taken.runs > 0) say("The runs' files go when their root is next opened for a run.");
+    if (archive && yes) say(await deleteFiles(archive));
+    else if (done && done.taken.runs > 0) say(FILES_STAY);
     const result = done ? { ...done, matched: done.matched || isUnfinished } : plan;
     if (json) printJson({ dryRun: !yes, ...result });
     return result;
@@ -93,7 +110,10 @@ async function carryOut(options: ErasingOptions, { what, run }: Job): Promise<Er
 }
 
 function withErasingOptions(command: Command, ...samples: string[]): Command {
-  return withSigningKey(withOwnerOptions(command.option("--yes", "do it; this cannot be undone")))
+  command
+    .option("--yes", "do it; this cannot be undone")
+    .option("--root <folder>", "a root of runs, to delete the erased runs' files at once");
+  return withSigningKey(withOwnerOptions(command))
     .addHelpText("after", HELP)
     .addHelpText("after", examples(...samples));
 }

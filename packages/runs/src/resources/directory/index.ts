@@ -8,7 +8,7 @@ import { isReserved, type ResourceProvider, type Sealed, type Site } from "../re
 import { checkOut } from "./checkout.js";
 import { escapingLinks } from "./links.js";
 import { type Bounds, scan } from "./scan.js";
-import { scratchOf, shelve, unshelve } from "./spares.js";
+import { removeSpares, scratchOf, shelve, unshelve } from "./spares.js";
 import { distrustFrom, type Listings, nextTick } from "./stamps.js";
 import { changesBetween, mark, putTree } from "./tree.js";
 
@@ -124,13 +124,14 @@ export function directory(options: DirectoryOptions = {}): ResourceProvider<Snap
       else remove(path);
     },
 
-    async sweep(live, site) {
+    async sweep(live, site, thorough) {
       await ContentStore.use(site, (store) => {
         const found = { trees: new Set<string>(), files: new Set<string>() };
         for (const hash of live) mark(store, hash, found);
         for (const hash of found.trees) found.files.add(hash);
-        store.keepOnly(found.files);
+        store.keepOnly(found.files, thorough);
       });
+      if (thorough) removeSpares(site);
       await tidying("An old working copy", () => remove(scratchOf(site)));
     },
   };

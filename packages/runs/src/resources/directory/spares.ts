@@ -77,3 +77,8 @@ export async function unshelve(site: Site, store: ContentStore, path: string): P
   }
   return listings;
 }
+
+/** A spare copy has the files of the run that last used it. */
+export function removeSpares(site: Site): void {
+  remove(sparesOf(site));
+}
