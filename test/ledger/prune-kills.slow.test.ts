@@ -13,7 +13,7 @@ const [OLD, NEW] = [900, 100];
 
 test("kill -9 at any stage of a prune loses nothing else, and the next run finishes it", async () => {
   const limits = [{ name: "each", effect: "parcel.ship", per: "target", max: 9, window: "30d" }];
-  const { send, ana, firewall, clock, ledger, depot } = await openDepot({
+  const { send, ana, firewall, ledger, depot } = await openDepot({
     policy: { limits },
     now: undefined,
   });
