@@ -11,8 +11,13 @@ const PROGRAM = `
   const db = new (require(driver))(path, { fileMustExist: true, timeout: 60000 });
   try {
     db.exec("pragma fullfsync = on; pragma checkpoint_fullfsync = on; pragma synchronous = full; vacuum");
-    const [{ busy }] = db.pragma("wal_checkpoint(truncate)");
-    if (busy) throw new Error("a reader has kept its log in use for a minute");
+    // SQLite does not wait for another connection's checkpoint, and any call may have begun one. Nor may this wait long
+    // for a reader, since it holds up every writer meanwhile.
+    db.pragma("busy_timeout = 200");
+    for (const end = performance.now() + 60000; db.pragma("wal_checkpoint(truncate)")[0].busy; ) {
+      if (performance.now() > end) throw new Error("a reader has kept its log in use for a minute");
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 100);
+    }
   } catch (error) {
     throw new Error(error.message);
   } finally {
