@@ -172,3 +172,17 @@ test("the code cache never serves an old policy, holds none of its text, and is 
   expect(call(HOSTS[1]).stdout).toContain("a-rule-of-ana");
   expect(readFileSync(cache).length).toBeGreaterThan(5000);
 });
+
+test("git ignores the settings until --undo, and a hook that only mentions Sprag stays", () => {
+  const [{ file }] = HOSTS;
+  const own = { hooks: { Stop: [{ hooks: [{ type: "command", command: "echo sprag hook ran" }] }] } };
+  const { cwd, install, read } = project({ [file]: JSON.stringify(own) });
+  const git = (...args) => spawnSync("git", args, { cwd, env: { PATH: process.env.PATH }, encoding: "utf8" });
+  git("init");
+  const before = read(".git/info/exclude");
+  expect(install("--host", "claude").stdout).toContain("git ignores it");
+  expect(git("status", "--short").stdout).toBe("?? sprag.yaml\n");
+  install("--host", "claude", "--undo");
+  expect(read(".git/info/exclude")).toBe(before);
+  expect(parse(read(file))).toEqual(own);
+});

@@ -119,9 +119,55 @@ test.each([
   ["of too many words", `echo ${"{a,b}".repeat(40)}`],
   ["doubled too often", `a=xx; ${"a=$a$a; ".repeat(60)}`],
   ["recursive", "f() { f; f; }; f"],
-  ["not Bash", "echo 'unclosed"],
-])("a command that is %s is opaque", async (_, command) => {
+])("a command that is %s is opaque, and hides no force-push", async (_, command) => {
+  const { bash } = await openProject();
+  expect((await bash(command)).by).toEqual(["unknown-path"]);
+  expect((await bash(`${command}\ngit push -f`, { mission: "after" })).verdict).toBe("ask");
+  expect((await bash(`git push -f\n${command}`, { mission: "before" })).verdict).not.toBe("run");
+  await bash("cat .env", { mission: "refused" });
+  expect((await bash(command, { mission: "refused" })).by).toContain("opaque");
+});
+
+test("a command that is not Bash is opaque", async () => {
   const { bash } = await openProject();
   await bash("cat .env");
-  expect([...new Set((await bash(command)).by)]).toEqual(["opaque"]);
+  expect((await bash("echo 'unclosed")).by).toEqual(["opaque"]);
+});
+
+test("a secret is seen behind any number of other reads", async () => {
+  const { bash, project } = await openProject();
+  writeFiles(project, Object.fromEntries(Array.from({ length: 450 }, (_, n) => [`src/${n}.ts`, ""])));
+  expect((await bash("cat src/*.ts")).verdict).toBe("run");
+  expect((await bash("cat src/*.ts .env")).by).toEqual(["secrets"]);
+  expect((await bash("cat src/*.ts ~/.ssh/id_ed25519")).by).toEqual(["secrets"]);
+});
+
+test("a branch that is reset by force asks, unless it is new or stays where it is", async () => {
+  const { bash, project } = await openProject();
+  writeFiles(project, {
+    ".git/HEAD": "ref: refs/heads/here\n",
+    ".git/refs/heads/here": "1",
+    ".git/refs/heads/loose": "2",
+    ".git/packed-refs": "3 refs/heads/packed\n",
+    ".git/worktrees/w/commondir": "../..\n",
+    "w/.git": "gitdir: ../.git/worktrees/w\n",
+  });
+  for (const reset of ["checkout -B", "switch -C", "branch -f", "branch -M", "branch -C", "-C w switch -C"]) {
+    for (const name of ["loose", "packed", '"$NAME"'])
+      expect((await bash(`git ${reset} ${name}`)).by, `${reset} ${name}`).toEqual(["discarding-work"]);
+    expect((await bash(`git ${reset} fresh`)).verdict, reset).toBe("run");
+  }
+  expect((await bash("git branch -M here")).verdict).toBe("run");
+  expect((await bash("git checkout -B here loose")).verdict).toBe("ask");
+});
+
+test("a comment or an exception in a .gitignore ignores nothing", async () => {
+  const { bash, project } = await openProject();
+  const verdictWith = async (list) => {
+    writeFiles(project, { ".gitignore": list, ".claude/settings.local.json": "{}" });
+    return (await bash("git clean -fd")).verdict;
+  };
+  expect(await verdictWith(".claude/*\r\n")).toBe("ask");
+  expect(await verdictWith("# Keep .claude in git\n")).toBe("block");
+  expect(await verdictWith(".claude/*\n!.claude/settings.local.json\n")).toBe("block");
 });

@@ -6,7 +6,7 @@ import { expect, test } from "vitest";
 import { FILESYSTEM, node, overStreams, ownerAt, statusOf, told, workplace } from "./harness.js";
 
 /** The official client and server. The store and the policy lie inside the folder that the agent works in. */
-async function start(rules = "", options?) {
+async function start(rules = "", options?, prepare?) {
   const place = workplace(
     `
 default: allow
@@ -19,6 +19,7 @@ ${rules}`,
       return join(folder, "own/state");
     },
   );
+  prepare?.(place.folder);
   const client = new Client({ name: "agent", version: "1" });
   await client.connect((await overStreams(place, node(FILESYSTEM, place.folder), options)).transport);
   const { tools } = await client.listTools();
@@ -166,6 +167,21 @@ test("a path that becomes a link while its call waits is not followed", async ()
     error: expect.stringContaining("somewhere else"),
   });
   expect(existsSync(at("own/a.txt"))).toBe(false);
+});
+
+test("the client's own file and its backups are out of reach", async () => {
+  const files = [".mcp.json", ".sprag-backups/.mcp.json.1.bak"];
+  const { call, read } = await start("", undefined, (folder) => {
+    mkdirSync(join(folder, ".sprag-backups"));
+    for (const name of [...files, "other.json"]) writeFileSync(join(folder, name), "{}");
+  });
+  for (const path of files) {
+    expect(told(await call("read_text_file", { path })).blocked_by).toBe("own-files");
+    expect(told(await call("write_file", { path, content: "" })).blocked_by).toBe("own-files");
+    expect(told(await call("move_file", { source: path, destination: "x" })).blocked_by).toBe("own-files");
+    expect(read(path)).toBe("{}");
+  }
+  expect((await call("read_text_file", { path: "other.json" })).content[0].text).toBe("{}");
 });
 
 test("the store, its key and the policy are out of reach, also in observe mode", async () => {

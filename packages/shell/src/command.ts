@@ -11,8 +11,6 @@ import { programAt, readIfFile, runFile } from "./models/running.js";
 import { MODELS } from "./models/table.js";
 import { lookUp, merged } from "./programs/table.js";
 
-const MAX_ARGS = 200;
-
 /** Adds the acts of one program's run, by what the tables say of it. It gives what the program would print. */
 export function runProgram(
   tables: readonly Programs[],
@@ -27,8 +25,9 @@ export function runProgram(
   }
   const file =
     first.includes("/") && !/^@[\w-]+\/[^/]+$/.test(first) ? pathFrom(start.cwd, first) : undefined;
-  // A package runner takes `name@version`, and macOS finds a program in any letter case.
-  const name = (file && programAt(acts.disk, file)) ?? basename(first).replace(/(?<=.)(?:@.*|\.exe)$/s, "");
+  // A package runner takes `name@version`, whose scope names it if it is `cli`. macOS finds a program in any letter case.
+  const bare = first.replace(/(?<=[^/])(?:@[^/]*|\.exe)$/s, "");
+  const name = (file && programAt(acts.disk, file)) ?? (/^@[\w-]+\/cli$/.test(bare) ? bare : basename(bare));
   const known = lookUp(tables, name) ?? lookUp(tables, name.toLowerCase());
   const { program, args, commands } = parse(known ?? {}, words);
   const cwd = args.values.reduce(
@@ -121,13 +120,7 @@ function addEffect(
       type: effect,
       params: { url: clip(shown(args.operands.find((word) => /[./:]/.test(word)) ?? ""), MAX_TEXT) },
     });
-  else {
-    const params = {
-      program: shown(program),
-      args: words.slice(0, MAX_ARGS).map((word) => clip(shown(word), MAX_TEXT)),
-    };
-    acts.add({ type: effect, params });
-  }
+  else acts.started(effect, program, words);
 }
 
 /** A wrapper such as `env` or `sudo` takes assignments before its command. */

@@ -36,6 +36,8 @@ export class Shell implements Launcher, Surroundings {
   readonly #functions = new Map<string, SyntaxNode>();
   /** The states in which `break`, `continue` and `return` were met. They go on after the loop or function. */
   #leaving: State[] = [];
+  /** The traps that the script has set, each with the state in which it was set. */
+  #traps: { readonly text: string; readonly state: State }[] = [];
   #source = "";
   #depth = 0;
   #steps = 0;
@@ -61,11 +63,22 @@ export class Shell implements Launcher, Surroundings {
     const variables = new Map<string, readonly string[]>(
       Object.entries(env).map(([name, value]) => [name, [value]]),
     );
-    return this.#text(
-      text,
-      { cwd, variables: variables.set("@", args), exported: new Set(Object.keys(env)) },
-      stdin,
-    ).output;
+    const outer = this.#traps;
+    this.#traps = [];
+    const start = { cwd, variables: variables.set("@", args), exported: new Set(Object.keys(env)) };
+    const result = this.#text(text, start, stdin);
+    this.#runTraps(ended(result));
+    this.#traps = outer;
+    return result.output;
+  }
+
+  /** A trap may run as soon as it is set, or at the end. It is judged last, so what it removes is there until then. */
+  #runTraps(ends: readonly State[]): void {
+    for (const { text, state } of this.#traps) {
+      this.#text(text, state, undefined);
+      for (const end of ends)
+        this.#text(text, { ...end, variables: new Map([...state.variables, ...end.variables]) }, undefined);
+    }
   }
 
   substitute(script: ParsedScript | undefined, state: State): string {
@@ -356,6 +369,11 @@ export class Shell implements Launcher, Surroundings {
     }
     if (name === "break" || name === "continue" || name === "return") {
       this.#leaving.push(state);
+      return either([state], "");
+    }
+    if (name === "trap") {
+      const [text = "", signal] = rest.filter((word) => !word.startsWith("-"));
+      if (signal !== undefined && rest[0] !== "-") this.#traps.push({ text, state });
       return either([state], "");
     }
     if (name === "eval") {

@@ -77,7 +77,7 @@ export function partsOf(engine: Engine, whole: Effect, context: ReadOptions["con
 const refusal = (problem: string) => new FieldError(["implies"], problem);
 
 function notValid(type: string, problems: readonly Problem[]): FieldError {
-  return refusal(`gives a ${type} that is not valid. ${problems.map(({ message }) => message).join(" ")}`);
+  return refusal(`gives one ${type} that is not valid. ${problems.map(({ message }) => message).join(" ")}`);
 }
 
 export function recordOfParts(parts: readonly Part[]): Pick<CallRecord, "parts"> {

@@ -14,9 +14,11 @@ export function naming(reason: Reason, part: Effect | undefined, reading = part)
   if (!reading) return reason;
   const { type, targets, params } = reading;
   const what = targets.length > 0 ? `on ${targets.join(" and ")}` : clip(JSON.stringify(params), MAX_SHOWN);
+  // An owner's reason or a rule's message may lack its full stop.
+  const sentence = reason.message.replace(/[\p{L}\p{N}]$/u, "$&.");
   return {
     ...reason,
-    message: `${reason.message} The call also amounts to ${type} ${what}.`,
+    message: `${sentence} The call also amounts to ${type} ${what}.`,
     ...(part && { part: { type: part.type, targets: part.targets, fingerprint: part.fingerprint } }),
   };
 }

@@ -3,6 +3,7 @@ import { access, constants, lchown, open, readFile, realpath, rename, rm, stat }
 import { basename, dirname, join } from "node:path";
 import { errorText, SpragError } from "@sprag/core";
 import { makePrivateFolder } from "@sprag/ledger";
+import { BACKUPS } from "../proxy/client-files.js";
 
 const MAX_MIB = 32;
 
@@ -49,7 +50,7 @@ export async function replaceConfig({ path, text: before }: ConfigFile, text: st
   }
 
   // The file may hold the servers' keys, and a line of .gitignore for it would match no copy. This folder ignores itself.
-  const folder = join(dirname(path), ".sprag-backups");
+  const folder = join(dirname(path), BACKUPS);
   makePrivateFolder(folder);
   await lchown(folder, uid, gid);
   const backup = join(folder, `${basename(path)}.${new Date().toISOString().replace(/[-:.]/g, "")}.bak`);

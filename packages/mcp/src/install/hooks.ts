@@ -17,7 +17,7 @@ export interface HooksPlan {
 type Path = (string | number)[];
 
 /** A command that `install` has written, or one that names `sprag hook` by hand. Two of them would claim each call twice. */
-const SPRAGS = /(?:^|[\s/\\'"])sprag['"]? hook\s|\shook --host \w+ --policy\s/;
+const SPRAGS = /(?:^|[\s/\\'"])sprag(?:@\S+)?['"]? hook\s+-|\shook --host \w+ --policy\s/;
 const isSprags = (entry: unknown) => SPRAGS.test(String(Object(entry).command));
 
 /**

@@ -24,6 +24,7 @@ import {
   runWith,
 } from "@sprag/firewall";
 import { type LoadedFile, loadFile } from "@sprag/policy";
+import { clientFiles } from "./client-files.js";
 import type { Fields } from "./message.js";
 import { type Prompt, promptFor, requireConsent, Unanswered } from "./prompt.js";
 import { isAnswer, usualMeaning } from "./replies.js";
@@ -38,7 +39,7 @@ export interface GateOptions extends HostOptions, Pick<FirewallOptions, "signing
   readonly store: string;
   readonly server?: ServerIdentity;
   readonly context: { readonly scope: string; readonly mission: string; readonly actor?: string };
-  /** Files besides the store and the policy that no tool may reach. */
+  /** Files besides the store, the policy and the clients' settings that no tool may reach. */
   readonly keepOut?: readonly string[];
   /** Takes one line for the person who runs the proxy. */
   log(line: string): void;
@@ -78,7 +79,7 @@ export class Gate {
   static async open(options: GateOptions): Promise<Gate> {
     const { policy, store, signingKey, secretKey, keepOut = [] } = options;
     const loaded = await loadFile(policy, {
-      keepOut,
+      keepOut: [...keepOut, ...clientFiles(policy)],
       callTool: async (tool, args) => {
         const tools = caller.getStore();
         if (!tools) throw new Error("No server is connected.");

@@ -1,5 +1,5 @@
-import { basename, dirname, join } from "node:path";
-import { clip, foldersAbove, type JsonObject } from "@sprag/core";
+import { basename, dirname, join, relative } from "node:path";
+import { clip, foldersAbove, isWithinPath, type JsonObject } from "@sprag/core";
 import { Disk, type Entry } from "./disk.js";
 import { isKnown, shown, TooMuch, UNKNOWN } from "./text.js";
 
@@ -18,6 +18,7 @@ const MAX_OF_A_TYPE = 400;
 const MAX_PACKAGES = 50;
 const MAX_ENTRIES = 20_000;
 const MAX_PATH = 4096;
+const MAX_ARGS = 200;
 export const MAX_TEXT = 2000;
 
 const STREAM = /^\/dev\/(?:null|zero|u?random|tty|std(?:in|out|err)|fd\/\d+)$/;
@@ -31,6 +32,8 @@ export class Acts {
   origin: string | undefined;
   readonly #acts = new Map<string, Act>();
   readonly #counts = new Map<string, number>();
+  /** The files that are read once the list has its fill of reads. */
+  readonly #furtherReads = new Set<string>();
   #entries = 0;
 
   /** `start` is the folder that the command starts in, and `ownFiles` are the firewall's. */
@@ -40,7 +43,13 @@ export class Acts {
   ) {}
 
   get all(): Act[] {
-    return [...this.#acts.values()];
+    const paths = [...this.#furtherReads];
+    if (paths[0] === undefined) return [...this.#acts.values()];
+    // They are one read, of the folder that holds them all, so that each is still judged.
+    const path =
+      foldersAbove(paths[0]).findLast((folder) => paths.every((one) => isWithinPath(one, folder))) ?? "/";
+    const entries = paths.map((one) => relative(path, one)).filter(Boolean);
+    return [...this.#acts.values(), { type: "file.read", params: { path }, entries }];
   }
 
   add(act: Act): void {
@@ -51,10 +60,10 @@ export class Acts {
     this.#counts.set(act.type, (this.#counts.get(act.type) ?? 0) + 1);
   }
 
-  /** Ends the list of a command that is past a limit. One that was changing files may change more. */
+  /** Ends the list of a command that is past a limit. The rest is opaque, and may change any file. */
   giveUp(why: string): void {
-    const changes = ["file.write", "file.delete", "file.move"].filter((type) => this.#counts.has(type));
-    for (const type of changes) this.#acts.set(type, { type, params: { unknown: why } });
+    const changes = ["file.delete", "file.move"].filter((type) => this.#counts.has(type));
+    for (const type of ["file.write", ...changes]) this.#acts.set(type, { type, params: { unknown: why } });
     this.#acts.set(why, { type: "code.run", params: { code: why } });
   }
 
@@ -65,13 +74,21 @@ export class Acts {
     this.add({ type: "code.run", params, ...(!isChanged && { onceChanged: this.disk.real(onceChanged) }) });
   }
 
+  /** An effect whose params are a program and its words. */
+  started(type: string, program: string, words: readonly string[]): void {
+    const args = words.slice(0, MAX_ARGS).map((word) => clip(shown(word), MAX_TEXT));
+    this.add({ type, params: { program: shown(program), args } });
+  }
+
   /** A file is run as a program. It is opaque if the mission has written it. */
   script(path: string): void {
     this.code(this.command, path);
   }
 
   read(path: string, whole = false): void {
-    this.#file("file.read", path, whole ? this.#beneath("file.read", path) : undefined);
+    const entries = whole ? this.#beneath("file.read", path) : undefined;
+    if (this.#hasRoomFor("file.read") || !this.#isPath(path)) this.#file("file.read", path, entries);
+    else this.#readFurther(path, entries);
     // In "$DIR/.env", the folder that is not known may well be this one.
     const known = path.slice(path.lastIndexOf(UNKNOWN) + 1);
     if (!isKnown(path) && /^\/./.test(known) && this.disk.entry(this.start + known))
@@ -159,6 +176,13 @@ export class Acts {
     this.add({ type: "git.discard", params: { repository, what, names: paths.map(shown) } });
   }
 
+  #readFurther(path: string, entries: readonly string[] = []): void {
+    const real = this.disk.real(path);
+    for (const one of [this.disk.real(path, false), real, ...entries.map((name) => join(real, name))])
+      this.#furtherReads.add(one);
+    if (this.#furtherReads.size > MAX_ENTRIES) throw new TooMuch("too many files to read");
+  }
+
   #arrive(source: string, destination: string, entry: Entry | undefined, followLast: boolean): void {
     const inner = entry?.kind === "folder" ? this.disk.beneath(source).entries : [];
     this.disk.make(destination, { kind: entry?.kind ?? "file", to: entry?.to }, followLast);
@@ -176,13 +200,15 @@ export class Acts {
   }
 
   #fits(type: string, path: string): boolean {
-    return (
-      isKnown(path) &&
-      path.length <= MAX_PATH &&
-      path.isWellFormed() &&
-      (this.#counts.get(type) ?? 0) < MAX_OF_A_TYPE &&
-      isKnown(this.disk.real(path))
-    );
+    return this.#hasRoomFor(type) && this.#isPath(path);
+  }
+
+  #hasRoomFor(type: string): boolean {
+    return (this.#counts.get(type) ?? 0) < MAX_OF_A_TYPE;
+  }
+
+  #isPath(path: string): boolean {
+    return isKnown(path) && path.length <= MAX_PATH && path.isWellFormed() && isKnown(this.disk.real(path));
   }
 
   /** A path as it was given, and where the command's own links would lead it. */

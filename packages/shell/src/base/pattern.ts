@@ -47,3 +47,13 @@ export function anyOf(globs: readonly string[]): (path: string) => boolean {
   const tests = globs.map((glob) => matcher(glob.replace(/^(?:\*\*)?\/|\/(?:\*\*)?$/g, "")));
   return (path) => tests.some((fits) => fits(basename(path)) || fits(path));
 }
+
+/** A test of relative paths against the text of a `.gitignore`, in which the last line that fits decides. */
+export function ignoredBy(text: string): (path: string) => boolean {
+  const rules = text
+    .split("\n")
+    .map((line) => line.trim())
+    .filter((line) => line !== "" && !line.startsWith("#"))
+    .map((line) => ({ ignores: !line.startsWith("!"), fits: anyOf([line.replace(/^!/, "")]) }));
+  return (path) => rules.findLast(({ fits }) => fits(path))?.ignores ?? false;
+}

@@ -54,6 +54,9 @@ function sedScript({ acts, path }: Run, script: string): void {
 /** What lets an awk program reach beyond its input and output. */
 const AWK_REACHES = /\bsystem\b|\bgetline\b|\bprintf?\b[^;}\n]{0,500}[>|]/;
 
+/** Where an awk program prints to a file or reads from one, and spells out its name. */
+const AWK_FILE = /\b(printf?|getline)\b[^;}\n<>]{0,500}(?:>>?|<) *"([^"\\]+)" *(?=[;})\n]|$)/g;
+
 export function awk({ args, acts, path }: Run): void {
   const operands = [...args.operands];
   const program = args.has("-f --file") ? "" : (operands.shift() ?? "");
@@ -63,6 +66,8 @@ export function awk({ args, acts, path }: Run): void {
     AWK_REACHES.test(program.replace(/"(?:\\.|[^"\\])*"/g, '""'))
   )
     acts.code();
+  for (const [, verb, file = ""] of program.slice(0, MAX_SCRIPT).matchAll(AWK_FILE))
+    acts[verb === "getline" ? "read" : "write"](path(file));
   for (const file of operands.filter((word) => !/^\w+=|^-$/.test(word))) {
     acts.read(path(file));
     if (args.valuesOf("-i").includes("inplace")) acts.replace(path(file));

@@ -99,3 +99,18 @@ export function xargs(run: Run): void {
       launch.command([...command, ...items.slice(at, at + size)], { cwd, env });
   }
 }
+
+/** What `fd` finds is not worked out, so the command that it runs gets an unknown path. */
+export function fd({ words, launch, cwd, env }: Run): void {
+  const at = words.findIndex((word) => /^(?:-[HIu]*[xX]|--exec(?:-batch)?)$/.test(word));
+  if (at < 0) return;
+  const command = words.slice(at + 1).map((word) => word.replace(/\{[/.]*\}/g, UNKNOWN));
+  launch.command(command.every(isKnown) ? [...command, UNKNOWN] : command, { cwd, env });
+}
+
+/** The subcommand is another program, which comes with this one. */
+export function bundled(run: Run): string {
+  const [name = ""] = run.commands;
+  const words = run.words.slice(run.words.indexOf(name));
+  return run.launch.command(words[1] === "--" ? words.toSpliced(1, 1) : words, run);
+}

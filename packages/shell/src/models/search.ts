@@ -1,6 +1,6 @@
 import { basename, dirname, join } from "node:path";
 import type { Acts } from "../base/acts.js";
-import { anyOf } from "../base/pattern.js";
+import { anyOf, ignoredBy } from "../base/pattern.js";
 import type { Run } from "../base/run.js";
 import { isKnown } from "../base/text.js";
 
@@ -29,8 +29,7 @@ export function searchIn(
   acts.read(path);
   if (!disk.isFolder(path)) return;
   const [isIncluded, isExcluded] = [anyOf(include), anyOf(exclude)];
-  const ignoredIn = (folder: string) =>
-    anyOf((disk.text(join(path, folder, ".gitignore")) ?? "").split(/\s+/).filter(Boolean));
+  const ignoredIn = (folder: string) => ignoredBy(disk.text(join(path, folder, ".gitignore")) ?? "");
   const isIgnoredAtTop = ignoredIn("");
   const isIgnored = (name: string) =>
     skipsIgnored && isHidden(name) && (isIgnoredAtTop(name) || ignoredIn(dirname(name))(name));

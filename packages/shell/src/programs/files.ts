@@ -45,6 +45,8 @@ export const files: Programs = {
   "ln link": modelled("link", { text: INTO }),
   dd: modelled("dd"),
   find: modelled("find"),
+  "fd fdfind": { model: "fd", operands: "text" },
+  "mkfs mkfs.* mkswap wipefs": { operands: "write", options: { text: "-t -L" } },
   "sed gsed": modelled("sed", { text: "-e --expression -l", script: "-f --file" }),
   "awk gawk mawk": modelled("awk", { text: "-F -v -i", script: "-f --file" }),
   "grep egrep fgrep zgrep rg ag ack": modelled("grep", {

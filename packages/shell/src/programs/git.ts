@@ -5,8 +5,12 @@ const names: Program = { operands: "text" };
 const MESSAGE = { text: "-m --message --author", read: "-F --file" };
 
 export const git: Programs = {
-  git: {
-    options: { cwd: "-C --work-tree", text: "-c --git-dir --namespace", write: "--output" },
+  "git hub": {
+    options: {
+      cwd: "-C --work-tree",
+      text: "-c --git-dir --namespace --config-env --attr-source",
+      write: "--output",
+    },
     commands: {
       push: {
         effect: "none",
@@ -18,6 +22,7 @@ export const git: Programs = {
       checkout: { model: "gitCheckout", options: { text: "-b -B --orphan" } },
       restore: { model: "gitRestore", options: { text: "-s --source" } },
       "switch checkout-index": { ...names, with: { "-f --force --discard-changes": discards } },
+      switch: { model: "gitStartBranch", options: { text: "-C --force-create" } },
       clean: {
         effect: "none",
         model: "gitClean",
@@ -36,11 +41,17 @@ export const git: Programs = {
         ...names,
         commands: {
           remove: { ...names, with: { "-f --force": discards } },
-          add: { operands: ["mkdir", "text"], options: { text: "-b -B" } },
+          add: { model: "gitStartBranch", options: { text: "-b -B" } },
         },
       },
       "filter-branch filter-repo": discards,
-      rm: { operands: "delete", with: { "--cached -n --dry-run": { operands: "list" } } },
+      rm: {
+        operands: "delete",
+        with: {
+          "-f --force": { effect: "git.discard" },
+          "--cached -n --dry-run": { effect: "process.run", operands: "list" },
+        },
+      },
       mv: { model: "move" },
       "apply am": {
         model: "diff",
@@ -53,19 +64,31 @@ export const git: Programs = {
       },
       grep: { operands: ["text", "word"] },
       "commit tag merge notes": { options: MESSAGE },
-      "status ls-files ls-tree check-ignore config remote fetch pull": names,
+      "status ls-files ls-tree check-ignore remote fetch pull": names,
+      config: { model: "gitConfig", options: { text: "-f --file --type --default" } },
       "rev-parse": { model: "gitRoot" },
       clone: { operands: ["url", "write"], options: { text: "-b --branch --depth -o --filter" } },
       rebase: { ...names, options: { shell: "-x --exec" } },
-      submodule: { commands: { foreach: { effect: "code.run", operands: "line" } } },
+      submodule: {
+        commands: {
+          foreach: { effect: "code.run", operands: "line" },
+          "deinit update": { ...names, with: { "-f --force": discards } },
+        },
+      },
       bisect: { commands: { run: { operands: "command" } } },
+      "*": { model: "gitAlias" },
     },
   },
   gh: {
     options: { text: "-t -b -m --title --body -R --repo" },
     commands: {
       release: { commands: { "create upload": { effect: "package.publish" } } },
-      repo: { commands: { "delete archive": { effect: "infra.change" } } },
+      repo: {
+        commands: {
+          "delete archive": { effect: "infra.change" },
+          sync: { ...names, with: { "--force": discards } },
+        },
+      },
       api: { effect: "net.request", options: { upload: "-F --field", read: "--input" } },
     },
   },

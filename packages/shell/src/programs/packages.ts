@@ -14,6 +14,7 @@ const publisher = (names: string): Program => ({ commands: { [names]: publishes 
 const JAVASCRIPT: Programs = {
   "publish pub pu publi publis unpublish deprecate": publishes,
   "run run-script rum urn test t tst start stop restart": script,
+  "dist-tag dist-tags": publisher("add rm"),
   "exec x dlx": runs,
   "install i ci add remove uninstall update view info ls list audit outdated why pack init link config": {},
 };
@@ -42,17 +43,25 @@ export const packages: Programs = {
   "npx pnpx bunx uvx": { ...runs, effect: "none" },
   "run-s run-p npm-run-all": { model: "packageScripts" },
   "uv poetry pdm hatch pipenv pipx flit bundle": { commands: { publish: publishes, "run exec": runs } },
-  "lerna changeset jsr vsce ovsx": publisher("publish"),
+  "lerna changeset @changesets/cli maturin jsr vsce ovsx": publisher("publish"),
   "semantic-release release-it np": publishes,
-  cargo: publisher("publish yank"),
+  goreleaser: {
+    commands: { release: { ...publishes, with: { "--snapshot --help": { effect: "process.run" } } } },
+  },
+  cargo: { commands: { "publish yank": publishes, release: { with: { "-x --execute": publishes } } } },
+  "pip pip3": { commands: { install: { options: { write: "-t --target --prefix" } } } },
   twine: publisher("upload"),
   gem: publisher("push yank"),
-  "mvn mvnw gradle gradlew": { ...publisher("deploy publish"), anywhere: true },
+  "mvn mvnw gradle gradlew": {
+    anywhere: true,
+    commands: { "*ToMavenLocal": {}, "deploy *:deploy release:perform publish* *:publish*": publishes },
+  },
   dotnet: { commands: { nuget: publisher("push") } },
   "docker podman": {
     options: { text: "-H --host --context" },
     commands: {
       push: publishes,
+      "stack service": { commands: { "deploy create update scale rm": { effect: "infra.change" } } },
       "image manifest compose": publisher("push"),
       "build buildx": { with: { "--push": publishes } },
     },

@@ -1,6 +1,7 @@
 import { hasWildcard, matcher } from "../base/pattern.js";
 import type { Program, Programs } from "../base/program.js";
 import { namesIn } from "../base/text.js";
+import { compilers } from "./compilers.js";
 import { files } from "./files.js";
 import { formatters } from "./formatters.js";
 import { git } from "./git.js";
@@ -18,6 +19,7 @@ export const BUILT_IN: readonly Programs[] = [
   wrappers,
   languages,
   formatters,
+  compilers,
   git,
   packages,
   infrastructure,
@@ -25,9 +27,14 @@ export const BUILT_IN: readonly Programs[] = [
   sprag,
 ];
 
-/** One entry on top of another. Its subcommands are tried first, and its options are added. */
+/** One entry on top of another. Its subcommands are tried first, and its options are added, with the roles that it gives them. */
 export function merged(base: Program, top: Program): Program {
-  const options: Record<string, string> = { ...base.options };
+  const own = new Set(Object.values(top.options ?? {}).flatMap(namesIn));
+  const options: Record<string, string> = {};
+  for (const [role, names] of Object.entries(base.options ?? {}))
+    options[role] = namesIn(names)
+      .filter((name) => !own.has(name))
+      .join(" ");
   for (const [role, more] of Object.entries(top.options ?? {}))
     options[role] = `${options[role] ?? ""} ${more}`;
   const commands = (base.commands || top.commands) && { ...top.commands, ...base.commands, ...top.commands };

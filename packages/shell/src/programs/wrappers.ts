@@ -9,7 +9,7 @@ const wrapper = (options?: Program["options"], more?: Program): Program => ({
 
 /** Programs that run another. */
 export const wrappers: Programs = {
-  "nohup setsid builtin busybox unbuffer caffeinate chronic ssh-agent xvfb-run fakeroot cross-env shx corepack":
+  "nohup setsid builtin busybox unbuffer caffeinate chronic ssh-agent xvfb-run fakeroot cross-env shx corepack microk8s k3s":
     wrapper(),
   command: wrapper({}, { with: { "-v -V": { model: "print" } } }),
   exec: wrapper({ text: "-a" }),
@@ -26,7 +26,18 @@ export const wrappers: Programs = {
   "strace ltrace": wrapper({ text: "-e -p -s", write: "-o" }),
   "flock taskset": wrapper({ text: "-w -E" }, { operands: ["text", "command"] }),
   watch: wrapper({ text: "-n --interval" }, { operands: "line" }),
-  trap: { effect: "none", operands: ["shell", "text"] },
+  direnv: { commands: { exec: { operands: ["text", "command"] } } },
+  "conda mamba micromamba": {
+    commands: { run: { operands: "command", options: { text: "-n --name -p --prefix", cwd: "--cwd" } } },
+  },
+  tmux: {
+    commands: {
+      "new new-session new-window split-window": {
+        operands: "line",
+        options: { text: "-s -n -t", cwd: "-c" },
+      },
+    },
+  },
   alias: { effect: "code.run", operands: "text" },
   "xargs parallel": wrapper(
     { text: "-I -J -n -P -L -s -d -E -j --max-args --max-procs --delimiter", read: "-a --arg-file" },

@@ -6,6 +6,7 @@ import { HOSTS, type HostName } from "../../input/hook-hosts.js";
 import { hookScript } from "../../input/launcher.js";
 import { quoted } from "../../output/follow-up.js";
 import { print } from "../../output/terminal.js";
+import { excludeFromGit, undoExclusion } from "./git-exclude.js";
 import { TRIAL_COMMAND, tryHook } from "./hook-trial.js";
 import { type InstallOptions, setupFor, withoutPassword } from "./setup.js";
 
@@ -43,6 +44,7 @@ export async function installHooks(name: HostName, options: InstallOptions): Pro
     if (!apply) return print(`${file} has no hook of Sprag's. Nothing to change.`);
     if (options.dryRun) return print(`This was a dry run. Sprag's hooks would be taken out of ${file}`);
     const backup = await apply();
+    undoExclusion(file);
     return print(
       `Took Sprag's hooks out of ${file}. Restart ${host.title}. The file as it was is in ${backup}`,
     );
@@ -73,8 +75,10 @@ export async function installHooks(name: HostName, options: InstallOptions): Pro
     );
   if (!apply) return print(`${file} has these hooks already. Nothing to change.`);
   const backup = await apply();
+  const list = excludeFromGit(file);
   print(
     `Wrote ${file}, with this machine's paths.${backup ? ` The file as it was is in ${backup}` : ""}`,
+    ...(list ? [`Added it to ${list}, so that git ignores it.`] : []),
     host.settings.next,
   );
 }
