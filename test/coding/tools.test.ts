@@ -115,6 +115,8 @@ test.each([
   ["too long", `echo ${"x".repeat(300_000)}`],
   ["nested too deeply", `${"echo $(".repeat(5000)}x${")".repeat(5000)}`],
   ["nested in too many groups", `${"( ".repeat(50_000)}x${" )".repeat(50_000)}`],
+  ["nested in too many defaults", `echo ${"${a:-".repeat(300)}x${"}".repeat(300)}`],
+  ["nested in too many sums", `echo $((${"(".repeat(300)}1${")".repeat(300)}))`],
   ["of too many steps", "true;".repeat(20_000)],
   ["of too many words", `echo ${"{a,b}".repeat(40)}`],
   ["doubled too often", `a=xx; ${"a=$a$a; ".repeat(60)}`],

@@ -7,19 +7,28 @@ import {
   type If,
   type ParsedScript,
   parse,
-  type Redirection,
   type Select,
   type SyntaxNode,
 } from "unbash";
 import type { Acts } from "./base/acts.js";
-import { type Disk, pathFrom } from "./base/disk.js";
+import type { Disk } from "./base/disk.js";
 import type { Programs } from "./base/program.js";
 import type { Launcher, Start } from "./base/run.js";
 import { isKnown, TooMuch, UNKNOWN } from "./base/text.js";
 import { either, forgetting, type Result, runBuiltin } from "./builtins.js";
 import { runProgram } from "./command.js";
 import { BUILT_IN } from "./programs/table.js";
-import { assigned, distinct, environmentOf, isSame, type State, widened } from "./state.js";
+import { redirected } from "./redirections.js";
+import {
+  assigned,
+  distinct,
+  environmentOf,
+  isSame,
+  type State,
+  supposingUnset,
+  widened,
+  withoutSupposing,
+} from "./state.js";
 import { type Surroundings, Words } from "./words.js";
 
 const MAX_LENGTH = 256 * 1024;
@@ -56,7 +65,7 @@ export class Shell implements Launcher, Surroundings {
   }
 
   command(words: readonly string[], start: Start): string {
-    return this.#deeper(() => runProgram([...BUILT_IN, this.added], this, words, start));
+    return this.deeper(() => runProgram([...BUILT_IN, this.added], this, words, start));
   }
 
   script(text: string, { cwd, env, stdin }: Start, args: readonly string[] = []): string {
@@ -99,7 +108,7 @@ export class Shell implements Launcher, Surroundings {
     return result;
   }
 
-  #deeper<T>(work: () => T): T {
+  deeper<T>(work: () => T): T {
     if (++this.#depth > MAX_DEPTH) throw new TooMuch("a command that is nested too deeply");
     const result = work();
     this.#depth--;
@@ -117,7 +126,7 @@ export class Shell implements Launcher, Surroundings {
   }
 
   #run(node: SyntaxNode, state: State, stdin: string | undefined): Result {
-    return this.#deeper(() => this.#node(node, state, stdin));
+    return this.deeper(() => this.#node(node, state, stdin));
   }
 
   #node(node: SyntaxNode, state: State, stdin: string | undefined): Result {
@@ -132,7 +141,7 @@ export class Shell implements Launcher, Surroundings {
         return node.background ? either([state]) : result;
       }
       case "Command":
-        return this.#simple(node, state, stdin);
+        return this.#withDefaults(node, state, stdin);
       case "AndOr":
         return this.#andOr(node, state, stdin);
       case "Pipeline": {
@@ -149,7 +158,7 @@ export class Shell implements Launcher, Surroundings {
       case "BraceGroup":
         return this.#run(node.body, state, stdin);
       case "Redirected":
-        return this.#redirected(node.redirects, state, stdin, (input) =>
+        return redirected(this, node.redirects, state, stdin, (input) =>
           this.#run(node.command, state, input),
         );
       case "If":
@@ -271,47 +280,6 @@ export class Shell implements Launcher, Surroundings {
     }
   }
 
-  #redirected(
-    redirects: readonly Redirection[],
-    state: State,
-    stdin: string | undefined,
-    run: (stdin: string | undefined) => Result,
-  ): Result {
-    const { acts } = this;
-    const words = new Words(this, state);
-    let input = stdin;
-    let written: string | undefined;
-    let printsElsewhere = false;
-    for (const one of redirects) {
-      if (one.type === "HereDoc")
-        input = one.body.parts && !one.delimiter?.quoted ? words.body(one.body.parts) : one.body.text;
-      else if (one.type === "HereString") input = one.target && `${words.text(one.target)}\n`;
-      else {
-        const isOutput =
-          one.operator.includes(">") &&
-          (one.descriptor?.type !== "FileDescriptor" || one.descriptor.value === 1);
-        printsElsewhere ||= isOutput;
-        for (const word of one.target ? words.fields(one.target) : []) {
-          const path = pathFrom(state.cwd, word);
-          if (one.operator.endsWith("&") && /^\d*-?$/.test(word)) continue;
-          if (/^\/dev\/(?:tcp|udp)\//.test(word))
-            acts.add({ type: "net.request", params: { url: word.slice(9).replaceAll(UNKNOWN, "") } });
-          else if (one.operator.startsWith("<")) {
-            acts.read(path);
-            input = /\.(?:diff|patch)$/.test(path)
-              ? this.disk.text(path)
-              : (this.disk.entry(path)?.text ?? UNKNOWN);
-          }
-          if (one.operator.includes(">") && !word.startsWith("/dev/tcp")) acts.write(path);
-          if (isOutput && one.operator === ">") written = path;
-        }
-      }
-    }
-    const result = run(input);
-    if (written !== undefined && result.output !== UNKNOWN) acts.write(written, { text: result.output });
-    return printsElsewhere ? { ...result, output: "" } : result;
-  }
-
   #assign(state: State, { name, value, append, index }: Assignment): State {
     const words = new Words(this, state);
     const values =
@@ -324,6 +292,20 @@ export class Shell implements Launcher, Surroundings {
       name,
       value.type === "Word" ? [`${earlier[0] ?? ""}${values[0]}`] : [...earlier, ...values],
     );
+  }
+
+  /** A variable from outside may be unset, so a command with `${NAME:-word}` is also judged with that word. */
+  #withDefaults(node: Command, state: State, stdin: string | undefined): Result {
+    const found = this.#source.slice(node.pos, node.end).match(/(?<=\$\{)[a-z_]\w*(?=:[-=])/gi) ?? [];
+    const names = found.filter((name) => !state.variables.has(name));
+    const result = this.#simple(node, state, stdin);
+    if (names.length === 0) return result;
+    const { ok, failed } = this.#simple(node, supposingUnset(state, names), stdin);
+    return {
+      ok: distinct([...result.ok, ...ok.map(withoutSupposing)]),
+      failed: distinct([...result.failed, ...failed.map(withoutSupposing)]),
+      output: result.output,
+    };
   }
 
   #simple(node: Command, state: State, stdin: string | undefined): Result {
@@ -344,7 +326,7 @@ export class Shell implements Launcher, Surroundings {
     });
     const assignments = node.prefix.filter((one) => one.type === "Assignment");
     const own = assignments.reduce((soFar, one) => this.#assign(soFar, one), declared);
-    return this.#redirected(node.redirects, state, stdin, (input) => {
+    return redirected(this, node.redirects, state, stdin, (input) => {
       if (words.length === 0) return either([own], node.redirects.length > 0 ? UNKNOWN : "");
       const exported = new Set([...own.exported, ...assignments.map(({ name }) => name)]);
       return this.#call(words, declared, { ...own, exported }, input);

@@ -14,6 +14,20 @@ export function assigned(state: State, name: string, value: readonly string[]): 
   return { ...state, variables: new Map(state.variables).set(name, value) };
 }
 
+const SUPPOSED: readonly string[] = [""];
+
+/** A state in which some unknown variables are taken to be unset, until `withoutSupposing`. */
+export function supposingUnset(state: State, names: readonly string[]): State {
+  return {
+    ...state,
+    variables: new Map([...state.variables, ...names.map((name) => [name, SUPPOSED] as const)]),
+  };
+}
+
+export function withoutSupposing(state: State): State {
+  return { ...state, variables: new Map([...state.variables].filter(([, value]) => value !== SUPPOSED)) };
+}
+
 const same = (left: readonly string[] | undefined, right: readonly string[] | undefined) =>
   left === right || (left?.length === right?.length && left?.every((item, index) => item === right?.[index]));
 

@@ -25,6 +25,8 @@ export interface Surroundings {
   substitute(script: ParsedScript | undefined, state: State): string;
   /** Counts a step against the command's limit. */
   step(): void;
+  /** Counts a level against the limit of nesting, which is below the depth at which the parser stops looking. */
+  deeper<T>(work: () => T): T;
 }
 
 /** Expands words as Bash does, in one state. */
@@ -67,7 +69,7 @@ export class Words {
   /** Follows the commands that are anywhere in a node whose value is not worked out. */
   visit(node: SyntaxNode): void {
     if (node.type === "Script") this.shell.substitute(node, this.state);
-    else forEachChild(node, (child) => this.visit(child));
+    else this.shell.deeper(() => forEachChild(node, (child) => this.visit(child)));
   }
 
   #patterns(word: Word, splits: boolean): string[] {
@@ -149,7 +151,7 @@ export class Words {
   #values(part: WordPart): readonly string[] {
     if (part.type === "SimpleExpansion")
       return this.#variable(part.text.slice(1)).slice(0, /[@*]/.test(part.text) ? undefined : 1);
-    if (part.type === "ParameterExpansion") return this.#parameter(part);
+    if (part.type === "ParameterExpansion") return this.shell.deeper(() => this.#parameter(part));
     if (part.type === "CommandExpansion")
       return [withoutLastBreaks(this.shell.substitute(part.script, this.state))];
     this.visit(part);
