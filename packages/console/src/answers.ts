@@ -1,15 +1,23 @@
-import { checkConstraints, digestOf, freezeJson, SpragError } from "@sprag/core";
-import type { DenyOptions } from "@sprag/firewall";
+import { checkConstraints, freezeJson, SpragError } from "@sprag/core";
+import type { DenyOptions, Owner } from "@sprag/firewall";
 import { type Context, Hono } from "hono";
 import { z } from "zod";
 import { bodyOf } from "./body.js";
+import { recentReview } from "./queries/attention.js";
+import { grantIdOf, grantsOn } from "./queries/request.js";
+import { attemptView } from "./queries/status.js";
+import { Refusal } from "./refusal.js";
 import type { SignedIn } from "./session.js";
 
 const MAX_GRANT_MS = 30 * 86_400_000;
 
 const APPROVAL = z.strictObject({ digest: z.string() });
-const DENIAL = APPROVAL.extend({
-  reason: z.string(),
+const DECLINE = APPROVAL.extend({ reason: z.string() });
+const AMENDMENT = APPROVAL.extend({
+  params: z.record(z.string(), z.unknown()),
+  reason: z.string().optional(),
+});
+const DENIAL = DECLINE.extend({
   // The owner's API checks a cover, and names what is wrong with it.
   cover: z.custom<DenyOptions["cover"]>().optional(),
   everywhere: z.boolean().optional(),
@@ -29,43 +37,99 @@ async function approveAndGrant(context: Context<SignedIn>, id: string): Promise<
   const { digest, forMs, maxUses, where, everywhere } = await bodyOf(context, GRANT);
   const { owner, inspector } = context.var;
   const constraints = where === undefined ? undefined : checkConstraints(freezeJson(where), "where");
-  const { effect, mission, quorum } = await owner.request(id);
-  if (quorum > 1)
-    throw new SpragError(
-      "invalid_argument",
-      `This needs ${quorum} owners each time, so no grant can answer it.`,
-    );
+  const {
+    request: { effect, mission },
+    noGrant,
+  } = await inspector.request(id);
+  if (noGrant) throw new SpragError("invalid_argument", noGrant);
 
-  const request = await owner.approve(id, { digest });
+  await owner.approve(id, { digest });
   const grant = await owner.grant({
-    // One grant for one question, however often the answer arrives.
-    id: `grt_${digestOf({ id, digest }).slice(0, 26)}`,
+    id: grantIdOf(id, digest),
     effect: effect.type,
     where: constraints,
     mission: everywhere ? undefined : mission,
     maxUses,
     until: (await inspector.summary()).now + forMs,
   });
-  return { request, grant };
+  // Another owner may have said no between the two steps.
+  const latest = await owner.request(id);
+  if (latest.status === "denied" || latest.status === "declined") await revokeGrants(context, id);
+  return { request: latest, grant };
 }
 
-/** The routes that act as the owner. Each can be sent twice to the same end. */
+async function revokeGrants({ var: { owner, inspector } }: Context<SignedIn>, id: string): Promise<void> {
+  for (const grant of await inspector.read((reader) => grantsOn(reader, id)))
+    if (grant.stands) await owner.revoke(grant.id);
+}
+
+/** Any answer but a plain "yes" also takes back the grant that was given with the request. */
+function refusing<Body>(
+  shape: z.ZodType<Body>,
+  refuse: (owner: Owner, id: string, body: Body) => Promise<object>,
+): (context: Context<SignedIn>) => Promise<Response> {
+  return async (context) => {
+    const id = context.req.param("id") ?? "";
+    const recorded = await refuse(context.var.owner, id, await bodyOf(context, shape));
+    await revokeGrants(context, id);
+    return context.json(recorded);
+  };
+}
+
+/** It says whose word stands, which is another owner's if they were first. */
+async function resolve(context: Context<SignedIn>): Promise<Response> {
+  const { owner, inspector } = context.var;
+  const id = context.req.param("id") ?? "";
+  const settlement = async () => (await inspector.read(({ tx }) => attemptView(tx, id)))?.settlement;
+  try {
+    const resolution = await owner.resolve(id, await bodyOf(context, RESOLUTION));
+    return context.json({ ...resolution, resolvedBy: (await settlement())?.resolvedBy });
+  } catch (error) {
+    if (!(error instanceof SpragError && error.code === "attempt_settled")) throw error;
+    const { resolvedBy, status } = (await settlement()) ?? {};
+    const first = resolvedBy
+      ? `${resolvedBy} has already said that it ${status === "failed" ? "did not happen" : "happened"}.`
+      : `It has already ended as ${status}.`;
+    throw new Refusal(409, error.code, `${first} Your answer was not recorded.`);
+  }
+}
+
+/** The ledger keeps only the first review of an entry, so a second owner must hear that theirs was not kept. */
+async function review(context: Context<SignedIn>): Promise<Response> {
+  const { owner, name, inspector } = context.var;
+  const id = context.req.param("id") ?? "";
+  const { note } = await bodyOf(context, REVIEW);
+  await owner.review(id, { note });
+  const kept = await inspector.read(({ tx }) => recentReview(tx, id));
+  if (kept?.owner === name && kept.note === note) return context.json({});
+  const first = kept
+    ? `${kept.owner} has already reviewed this: “${kept.note}”`
+    : "This has already been reviewed.";
+  throw new Refusal(409, "already_reviewed", `${first} Your note was not recorded.`);
+}
+
+/** The routes that act as the owner. Sending one twice records nothing more. */
 export function answers(): Hono<SignedIn> {
   return new Hono<SignedIn>()
     .post("/requests/:id/approve", async (c) =>
       c.json<object>(await c.var.owner.approve(c.req.param("id"), await bodyOf(c, APPROVAL))),
     )
-    .post("/requests/:id/deny", async (c) =>
-      c.json<object>(await c.var.owner.deny(c.req.param("id"), await bodyOf(c, DENIAL))),
+    .post(
+      "/requests/:id/deny",
+      refusing(DENIAL, (owner, id, body) => owner.deny(id, body)),
+    )
+    .post(
+      "/requests/:id/decline",
+      refusing(DECLINE, (owner, id, body) => owner.decline(id, body)),
+    )
+    .post(
+      "/requests/:id/amend",
+      refusing(AMENDMENT, (owner, id, body) => owner.amend(id, body)),
     )
     .post("/requests/:id/grant", async (c) => c.json(await approveAndGrant(c, c.req.param("id"))))
-    .post("/attempts/:id/resolve", async (c) =>
-      c.json(await c.var.owner.resolve(c.req.param("id"), await bodyOf(c, RESOLUTION))),
-    )
-    .post("/attempts/:id/review", async (c) => {
-      await c.var.owner.review(c.req.param("id"), await bodyOf(c, REVIEW));
-      return c.json({});
-    })
+    .post("/attempts/:id/resolve", resolve)
+    .post("/attempts/:id/review", review)
+    .post("/attention/:id/review", review)
     .post("/denials/:id/lift", async (c) => {
       await bodyOf(c, NOTHING);
       await c.var.owner.lift(c.req.param("id"));

@@ -9,7 +9,7 @@ import { reads } from "./reads.js";
 import { answerError, Refusal } from "./refusal.js";
 import type { RunRoot } from "./run-root.js";
 import { runs } from "./runs.js";
-import type { ConsoleSession, SignedIn } from "./session.js";
+import { type ConsoleSession, type SignedIn, scopesOf } from "./session.js";
 import { siteCheck } from "./site.js";
 
 export interface ConsoleOptions {
@@ -21,12 +21,18 @@ export interface ConsoleOptions {
   readonly origins?: readonly string[];
   /** The path that it is mounted at, such as `"/approvals"`. Leave it out where the host's router strips that. */
   readonly basePath?: string;
+  /** Where "Sign in again" leads when `authenticate` gives nothing. Unless set, it is the console's own page. */
+  readonly signInUrl?: string;
   /** What `openRuns` or `openArchive` gave. Without its root, a run shows the paths that it changed and no lines. */
   readonly roots?: readonly RunRoot[];
 }
 
 const OPTIONS: Readonly<Record<keyof ConsoleOptions, Requirement>> = {
   authenticate: A_FUNCTION,
+  signInUrl: [
+    'a path such as "/login", or an http(s) URL',
+    (value) => typeof value === "string" && /^(?:\/|https?:\/\/)/.test(value),
+  ],
   roots: [
     "a list of what openRuns or openArchive gave",
     (value) => Array.isArray(value) && value.every((root) => typeof root?.diff === "function"),
@@ -44,6 +50,8 @@ const HEADERS = {
   "Cross-Origin-Opener-Policy": "same-origin",
   "Cross-Origin-Resource-Policy": "same-origin",
   "Referrer-Policy": "same-origin",
+  // The page believes no reply without this, since a host's sign-in or proxy may answer in the console's place.
+  "Sprag-Console": "1",
   "X-Content-Type-Options": "nosniff",
   "X-Frame-Options": "DENY",
 };
@@ -57,25 +65,35 @@ async function page(context: Context, name: keyof Pages): Promise<Response> {
   return context.html(html, 200, { "Content-Security-Policy": `${policy}; frame-ancestors 'none'` });
 }
 
+function scopeAsked({ req }: Context, scopes: readonly [string, ...string[]]): string {
+  const [scope = scopes[0], ...others] = req.queries("scope") ?? [];
+  if (scopes.includes(scope) && others.every((other) => other === scope)) return scope;
+  const own = scopes.map((name) => JSON.stringify(name)).join(", ");
+  throw new Refusal(403, "foreign_scope", `You are signed in to ${own} only.`);
+}
+
 function api(firewall: Firewall, options: ConsoleOptions): Hono<SignedIn> {
   const inspectorOf = inspectors(firewall);
   return new Hono<SignedIn>()
     .use(async (c, next) => {
       const session = await options.authenticate(c.req.raw);
-      if (!session)
-        throw new Refusal(
-          401,
-          "unauthenticated",
-          "Sign in, or open the whole link that started the console.",
-        );
-      const { owner: name, scope = "default", key } = session;
-      if (c.req.queries("scope")?.some((asked) => asked !== scope))
-        throw new Refusal(403, "foreign_scope", `You are signed in to the scope "${scope}" only.`);
+      if (!session) {
+        const message = "Sign in, or open the whole link that started the console.";
+        return c.json({ code: "unauthenticated", message, signInUrl: options.signInUrl }, 401);
+      }
+      const { owner: name, key } = session;
+      const scopes = scopesOf(session);
+      const scope = scopeAsked(c, scopes);
+      // A page says whom it shows, so that nothing is read or answered as somebody who has signed in since.
+      if (c.req.queries("as")?.some((shown) => shown !== name))
+        throw new Refusal(409, "session_changed", `You are now signed in as ${name}, so nothing was done.`);
       checkLength(c.req.raw);
       c.set("name", name);
       c.set("scope", scope);
+      c.set("scopes", scopes);
       c.set("owner", owner(firewall, name, { scope, key }));
-      c.set("inspector", inspectorOf(scope));
+      c.set("inspector", inspectorOf(scope, name));
+      c.set("inspectorOf", (other) => inspectorOf(other, name));
       await next();
     })
     .route("/", reads(firewall))
@@ -114,6 +132,8 @@ export function consoleHandler(
     })
     .get(base || "/", (c) => page(c, "console"))
     .get(`${base}/verify.html`, (c) => page(c, "verifier"))
+    // It lies under `api/`, so that a host which guards only that asks for its sign-in on the way.
+    .get(`${base}/api/enter`, (c) => c.redirect("../"))
     .route(`${base}/api`, api(firewall, options))
     .notFound((c) => c.json({ code: "not_found", message: "The console has no such path." }, 404))
     .onError(answerError);

@@ -16,6 +16,7 @@ export class Refusal extends Error {
 /** Any other code means that the ledger's state does not allow the action: 409. */
 const STATUS_OF: Partial<Record<SpragErrorCode, ContentfulStatusCode>> = {
   invalid_argument: 400,
+  not_an_approver: 403,
   owner_unverified: 403,
   wrong_owners: 403,
   not_found: 404,

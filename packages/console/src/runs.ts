@@ -4,6 +4,8 @@ import { getRun, listRuns, type Run } from "@sprag/runs/ledger";
 import { Hono } from "hono";
 import { paged } from "./paged.js";
 import { NEWEST, PAGE_SIZE, seqFrom } from "./queries/page.js";
+import type { Reader } from "./queries/reader.js";
+import { repairsOf, runView } from "./queries/run.js";
 import type { RunChange, RunRoot } from "./run-root.js";
 import type { SignedIn } from "./session.js";
 
@@ -30,9 +32,19 @@ export function runs(firewall: Firewall, roots: readonly RunRoot[]): Hono<Signed
     .get("/runs", async (c) => {
       const before = seqFrom(c.req.query("from"), NEWEST);
       const page = await listRuns(firewall, { scope: c.var.scope, before, limit: PAGE_SIZE });
-      return paged(c, { items: page.runs, next: page.next?.toString() });
+      const items = await c.var.inspector.read((reader) =>
+        Promise.all(page.runs.map((run) => runView(reader, run))),
+      );
+      return paged(c, { items, next: page.next?.toString() });
     })
-    .get("/runs/:id", async (c) => c.json<object>(await runIn(c.var.scope, c.req.param("id"))))
+    .get("/runs/:id", async (c) => {
+      const run = await runIn(c.var.scope, c.req.param("id"));
+      const view = async (reader: Reader) => ({
+        ...(await runView(reader, run)),
+        repairs: await repairsOf(reader, run),
+      });
+      return c.json<object>(await c.var.inspector.read(view));
+    })
     .get("/runs/:id/diff", async (c) => {
       // A root answers for its own scope, whoever asks.
       const { id } = await runIn(c.var.scope, c.req.param("id"));

@@ -6,7 +6,7 @@ import { getRequestListener } from "@hono/node-server";
 import { ANYTHING, checkOptions, errorText, SpragError, sha256Hex, wholeNumber } from "@sprag/core";
 import { type Firewall, owner } from "@sprag/firewall";
 import { type ConsoleOptions, consoleHandler } from "./handler.js";
-import type { ConsoleSession } from "./session.js";
+import { type ConsoleSession, scopesOf } from "./session.js";
 
 export interface ServeOptions extends ConsoleSession, Pick<ConsoleOptions, "roots"> {
   /** A free one unless set. */
@@ -34,10 +34,17 @@ const digest = (text: string): Buffer => Buffer.from(sha256Hex(text));
  * @throws SpragError `invalid_argument`, also for a port that is taken; or `owner_unverified` for a missing or wrong key.
  */
 export async function serveConsole(firewall: Firewall, options: ServeOptions): Promise<ServedConsole> {
-  const fields = { owner: ANYTHING, scope: ANYTHING, key: ANYTHING, roots: ANYTHING, port: A_PORT };
+  const fields = {
+    owner: ANYTHING,
+    scope: ANYTHING,
+    scopes: ANYTHING,
+    key: ANYTHING,
+    roots: ANYTHING,
+    port: A_PORT,
+  };
   checkOptions("The console", options, fields, ["owner"]);
   const { port = 0, roots, ...session } = options;
-  await owner(firewall, session.owner, { scope: session.scope, key: session.key }).check();
+  await owner(firewall, session.owner, { scope: scopesOf(session)[0], key: session.key }).check();
 
   const token = randomBytes(32).toString("base64url");
   const handler = consoleHandler(firewall, {

@@ -38,6 +38,7 @@ export {
   valueAt,
 } from "./json.js";
 export { Frontier, leafHash, nodeHash, type Subtree } from "./merkle.js";
+export { decimalsOf, isMoney, majorUnits, minorUnits } from "./money.js";
 export * from "./options.js";
 export type {
   BlockedOutcome,

@@ -1,15 +1,23 @@
 // All that the packages above the firewall may do beyond its public API: add local effects and their checks, read and
 // write the ledger, make a governed tool's calls, and watch calls.
 import { type Outcome, SpragError } from "@sprag/core";
+import type { Admins } from "@sprag/kernel";
+import type { Transaction } from "@sprag/ledger";
 import type { Call } from "./call/call.js";
 import type { Context } from "./call/context.js";
 import { type InvalidCall, prepare, type ValidCall } from "./call/prepare.js";
 import type { LedgerAccess } from "./engine/extensions.js";
+import { adminsIn } from "./engine/policy-version.js";
 import type { Watcher } from "./engine/watch.js";
 import { accessTo, engineOf, type Firewall } from "./firewall.js";
 
 export function ledgerOf(firewall: Firewall): LedgerAccess {
   return accessTo(engineOf(firewall));
+}
+
+/** The admins, by this firewall's policy or else by its ledger. */
+export function adminsOf(firewall: Firewall, tx: Transaction): Promise<Admins> {
+  return adminsIn(tx, engineOf(firewall).policy);
 }
 
 /** A call as the ledger would keep it, or what is wrong with it. Nothing is decided or recorded. */

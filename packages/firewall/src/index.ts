@@ -15,6 +15,7 @@ export type { Acting, Extensions, LedgerAccess, LocalCheck, LocalEffect } from "
 export type { FirewallOptions } from "./engine/options.js";
 export type { StepResult, WatchedStep } from "./engine/watch.js";
 export {
+  adminsOf,
   inspectCall,
   ledgerOf,
   partsOf,

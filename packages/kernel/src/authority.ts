@@ -104,7 +104,10 @@ export function grantWanted({ policy }: Inquiry, questions: readonly Question[])
 }
 
 /** An escalation begins with a request, so it gives nobody's grant any weight. */
-export function isWantedGrant({ seq, owner }: Grant, { after, approvers, admins }: WantedGrant): boolean {
+export function isWantedGrant(
+  { seq, owner }: Pick<Grant, "seq" | "owner">,
+  { after, approvers, admins }: WantedGrant,
+): boolean {
   return seq > after && approvers.every((needed) => isAmong(needed, owner, Number.NEGATIVE_INFINITY, admins));
 }
 

@@ -94,6 +94,7 @@ export interface Tables {
   outbox: { scope: string; run: string; place: number; root: string; due: number; body: string };
   gauges: { kind: string; name: string; body: string };
   reviews: { scope: string; attempt_id: string };
+  search_words: { scope: string; mission: string; word: string; age: number };
   cursors: { scope: string; consumer: string; seq: number };
   notices: {
     scope: string;
@@ -159,6 +160,7 @@ export const KEYS: { readonly [Table in keyof Tables]: readonly (keyof Tables[Ta
   outbox: ["scope", "run", "place"],
   gauges: ["kind", "name"],
   reviews: ["scope", "attempt_id"],
+  search_words: ["mission", "scope", "word"],
   cursors: ["scope", "consumer"],
   notices: ["request_id", "consumer"],
   filings: ["scope", "shelf", "term", "bound", "seq"],

@@ -12,7 +12,10 @@ export interface Findings {
   readonly kind: "bundle" | "receipts" | "receipt";
   readonly count: number;
   readonly missions: number;
+  /** Receipts, by status. */
   readonly statuses: Readonly<Record<SettledStatus, number>>;
+  /** Attempts, by the status of their latest receipt. One that was `unknown` and then resolved counts once. */
+  readonly attempts: Readonly<Record<SettledStatus, number>>;
   /** How many signed answers a bundle holds, apart from those inside its receipts. */
   readonly answers: number;
   readonly summary: string;
@@ -47,9 +50,11 @@ const MEANING: Readonly<Record<SettledStatus, Point>> = {
   unknown: [false, "That the effect happened, or that it did not: the firewall could not tell."],
 };
 
-function summaryOf({ count, missions, statuses }: Tally): string {
-  const counts = Object.entries(statuses).map(([status, times]) => `${times} ${status}`);
-  return `Checked ${counted(count, "receipt")} in ${counted(missions, "mission")}: ${counts.join(", ")}.`;
+function summaryOf({ count, missions, attempts }: Tally): string {
+  const counts = Object.entries(attempts).map(([status, times]) => `${times} ${status}`);
+  const total = Object.values(attempts).reduce((sum, times) => sum + times);
+  const of = total === count ? "" : ` of ${counted(total, "attempt")}`;
+  return `Checked ${counted(count, "receipt")}${of} in ${counted(missions, "mission")}: ${counts.join(", ")}.`;
 }
 
 function ownersPoint(answers: number, checked: boolean): Point {
@@ -60,7 +65,7 @@ function ownersPoint(answers: number, checked: boolean): Point {
 }
 
 function base(tally: Tally, points: readonly Point[]): Omit<Findings, "kind"> {
-  const { count, missions, statuses } = tally;
+  const { count, missions, statuses, attempts } = tally;
   const sentences = (proved: boolean) =>
     points.flatMap((point) => (point && point[0] === proved ? point[1] : []));
   const summary = summaryOf(tally);
@@ -68,6 +73,7 @@ function base(tally: Tally, points: readonly Point[]): Omit<Findings, "kind"> {
     count,
     missions,
     statuses,
+    attempts,
     answers: 0,
     summary,
     proved: sentences(true),

@@ -33,6 +33,10 @@ export class Tally {
     failed: 0,
     unknown: 0,
   };
+  /** The same for attempts, each by its latest receipt. */
+  readonly attempts = { ...this.statuses };
+  /** The digests of the `unknown` receipts that no later one has superseded. */
+  readonly #unknown = new Set<string>();
   /** How many receipts rest on an owner's word. */
   answered = 0;
   /** How many were signed by a key that is revoked. */
@@ -53,8 +57,12 @@ export class Tally {
     }
     this.count++;
     this.statuses[claims.status]++;
+    const hash = sha256Hex(payload);
+    this.attempts[claims.status]++;
+    if (claims.supersedes !== undefined && this.#unknown.delete(claims.supersedes)) this.attempts.unknown--;
+    if (claims.status === "unknown") this.#unknown.add(hash);
     if (claims.seq === 1) this.missions++;
     if (key.revoked) this.revoked++;
-    return { claims, hash: sha256Hex(payload) };
+    return { claims, hash };
   }
 }

@@ -31,6 +31,7 @@ const NO_RECEIPTS: Findings = {
   count: 0,
   missions: 0,
   statuses: { verified: 0, unverified: 0, mismatch: 0, failed: 0, unknown: 0 },
+  attempts: { verified: 0, unverified: 0, mismatch: 0, failed: 0, unknown: 0 },
   answers: 0,
   summary: "The store has no receipt that matches, so there is nothing to prove.",
   proved: [],

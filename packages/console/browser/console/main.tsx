@@ -1,18 +1,24 @@
 import "../shared/base.css";
 import "./layout.css";
 import "./parts.css";
+import "./forms.css";
 import type { VNode } from "preact";
-import { useEffect } from "preact/hooks";
+import { useEffect, useRef } from "preact/hooks";
 import { Brand } from "../shared/brand.js";
+import { countText } from "../shared/format.js";
 import { mount } from "../shared/mount.js";
 import { Attention } from "./attention/attention.js";
 import { Inbox } from "./inbox/inbox.js";
+import { SignIn } from "./parts/action.js";
 import { Blank } from "./parts/split.js";
 import { Missions } from "./proof/missions.js";
 import { Runs } from "./runs/runs.js";
-import { ApiError } from "./state/client.js";
-import { type Standing, StandingContext, usePulse } from "./state/live.js";
-import { hrefOf, type Section, useRoute } from "./state/route.js";
+import { ScopeSwitch } from "./scopes.js";
+import { type ApiError, actAs } from "./state/client.js";
+import { forgetDrafts } from "./state/draft.js";
+import { type Live, type Standing, StandingContext, usePulse } from "./state/live.js";
+import { announce, useNews } from "./state/news.js";
+import { hrefOf, type Section, startAfresh, useRoute } from "./state/route.js";
 
 const SECTIONS: Readonly<Record<Section, { label: string; Page: (props: { id?: string }) => VNode }>> = {
   inbox: { label: "Inbox", Page: Inbox },
@@ -21,10 +27,9 @@ const SECTIONS: Readonly<Record<Section, { label: string; Page: (props: { id?: s
   runs: { label: "Runs", Page: Runs },
 };
 
-const countText = (count: number): string => (count > 99 ? "99+" : String(count));
-
 function Navigation({ current, standing }: { current: Section; standing: Standing }): VNode {
-  const counts: Partial<Record<Section, number>> = { inbox: standing.pending, attention: standing.attention };
+  const { mine, attention, owner, scope, scopes } = standing;
+  const counts: Partial<Record<Section, number>> = { inbox: mine, attention };
   return (
     <>
       <nav aria-label="Sections">
@@ -40,23 +45,90 @@ function Navigation({ current, standing }: { current: Section; standing: Standin
           );
         })}
       </nav>
-      <p class="who soft">
-        <strong>{standing.owner}</strong>
-        {standing.scope !== "default" && ` in ${standing.scope}`}
-      </p>
+      <div class="who soft row">
+        <strong>{owner}</strong>
+        {scopes.length > 1 ? (
+          <ScopeSwitch key={`${owner} ${scope}`} standing={standing} />
+        ) : (
+          scope !== "default" && ` in ${scope}`
+        )}
+      </div>
     </>
   );
 }
 
-function Console(): VNode {
-  const { section, id } = useRoute();
-  const { data, error } = usePulse();
-  const standing = error instanceof ApiError && error.code === "unauthenticated" ? undefined : data;
-  const { label, Page } = SECTIONS[section];
-  const pending = standing?.pending;
+/** What the owner must see wherever the page is scrolled to. */
+function Banners({ pulse: { data, error, slow } }: { pulse: Live<Standing> }): VNode {
+  const news = useNews();
   useEffect(() => {
-    document.title = `${pending ? `(${countText(pending)}) ` : ""}${label} · Sprag`;
-  }, [pending, label]);
+    if (!error && news?.isOfSignIn) announce();
+  }, [error]);
+  return (
+    <div class="banners tight">
+      {data && (error || slow) && (
+        <div class="notice doubt" role="alert">
+          {error?.code === "unauthenticated" ? (
+            <p>
+              {error.signInUrl ? "You are signed out." : error.message} This page keeps what you typed.{" "}
+              <SignIn error={error} />
+            </p>
+          ) : (
+            <p>The console is not answering, so this page may be out of date. It keeps trying.</p>
+          )}
+        </div>
+      )}
+      <div role="status">
+        {news && (
+          <div class={`notice news ${news.tone}`}>
+            <p>{news.text}</p>
+            <button type="button" class="link" onClick={() => announce()}>
+              Dismiss
+            </button>
+          </div>
+        )}
+      </div>
+    </div>
+  );
+}
+
+function Closed({ error }: { error: ApiError | undefined }): VNode {
+  if (!error || error.code === "unreachable")
+    return <Blank title="The console is not answering">It keeps trying.</Blank>;
+  return (
+    <Blank title="The console is not open to you yet">
+      {error.message} <SignIn error={error} label="Sign in" />
+      {error.code === "foreign_scope" && <a href="#/inbox">Go to your inbox</a>}
+    </Blank>
+  );
+}
+
+/** Clears what a tab holds of one sign-in when another takes its place. */
+function useOneSession(standing: Standing | undefined): void {
+  const session = standing && JSON.stringify([standing.owner, standing.scopes[0]]);
+  const last = useRef(session);
+  useEffect(() => {
+    if (!standing) return;
+    if (last.current && last.current !== session) {
+      forgetDrafts();
+      startAfresh();
+    }
+    last.current = session;
+  }, [session]);
+}
+
+function Console(): VNode {
+  const { section, params } = useRoute();
+  const pulse = usePulse(params.get("scope"));
+  const standing = pulse.data && { ...pulse.data, trouble: pulse.error };
+  actAs(standing);
+  const { label, Page } = SECTIONS[section];
+  const mine = standing?.mine;
+  useEffect(() => {
+    document.title = `${mine ? `(${countText(mine)}) ` : ""}${label} · Sprag`;
+  }, [mine, label]);
+  // News is about the page that it came on.
+  useEffect(() => announce(), [section, standing?.owner, standing?.scope]);
+  useOneSession(standing);
 
   return (
     <>
@@ -65,17 +137,13 @@ function Console(): VNode {
         {standing && <Navigation current={section} standing={standing} />}
       </header>
       <main>
-        {standing && error && (
-          <p class="notice doubt offline" role="alert">
-            The console cannot be reached, so this page may be out of date. It keeps trying.
-          </p>
-        )}
+        <Banners pulse={pulse} />
         {standing && (
           <StandingContext.Provider value={standing}>
-            <Page id={id} />
+            <Page key={JSON.stringify([standing.owner, standing.scope])} id={params.get("id") || undefined} />
           </StandingContext.Provider>
         )}
-        {!standing && error && <Blank title="The console is not open to you yet">{error.message}</Blank>}
+        {!standing && (pulse.error || pulse.slow) && <Closed error={pulse.error} />}
       </main>
     </>
   );

@@ -56,6 +56,18 @@ function Slot({ title, hint, given, onGiven }: SlotProps): VNode {
           onGiven(value.trim() ? new Blob([value]) : undefined);
         }}
       />
+      {given && (
+        <button
+          type="button"
+          class="link remove"
+          onClick={() => {
+            setPasted("");
+            onGiven(undefined);
+          }}
+        >
+          Remove
+        </button>
+      )}
     </section>
   );
 }
@@ -74,12 +86,13 @@ function Sentences({ title, sentences }: { title: string; sentences: readonly st
 }
 
 function Genuine({
-  findings: { summary, statuses, count, proved, notProved, receipt },
+  findings: { summary, attempts, proved, notProved, receipt },
 }: {
   findings: Findings;
 }): VNode {
   // A genuine receipt may well record a failure.
-  const allVerified = count > 0 && statuses.verified === count;
+  const { verified, ...others } = attempts;
+  const allVerified = verified > 0 && Object.values(others).every((count) => count === 0);
   return (
     <div class="card stack">
       <div class={allVerified ? "notice proved" : "notice accent"}>
@@ -88,7 +101,7 @@ function Genuine({
         </h2>
         <p>{summary}</p>
       </div>
-      <StatusCounts counts={statuses} />
+      <StatusCounts counts={attempts} />
       {receipt && (
         <details>
           <summary>All that the receipt says</summary>

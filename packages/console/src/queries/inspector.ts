@@ -1,8 +1,9 @@
-import { type ApprovalRequest, checkName, type Denial, type Grant } from "@sprag/core";
-import { type Firewall, ledgerOf, type OwnerRecords, usableGrant } from "@sprag/firewall";
+import { checkName, type Denial, type Grant } from "@sprag/core";
+import { adminsOf, attentionIn, type Firewall, ledgerOf, owner, usableGrant } from "@sprag/firewall";
 import { type Transaction, views } from "@sprag/ledger";
-import { type AttemptView, attemptView } from "./attempt.js";
+import { type AttentionView, attention } from "./attention.js";
 import { type LimitInUse, limitsInUse, type OpenBreaker, openBreakers } from "./gauges.js";
+import { countMine, type InboxFilter, inbox, type Waiting } from "./inbox.js";
 import {
   type MissionEntry,
   type MissionView,
@@ -12,27 +13,42 @@ import {
   Tallies,
 } from "./mission.js";
 import { bySeq, LIMIT, NEWEST, OLDEST, type Page, pageOf, seqFrom } from "./page.js";
+import type { Read, Reader } from "./reader.js";
 import { type RequestView, requestView } from "./request.js";
+import { type Found, search, wordsOfQuery } from "./search.js";
+import { catchUp } from "./search-index.js";
+import { type AttemptView, attemptView } from "./status.js";
 import { type Moment, timeline } from "./timeline.js";
 
-/** How a scope stands. The two counts stop at 100. */
+/** How a scope stands. The counts stop at 100. */
 export interface Summary {
   /** The `seq` of the scope's last event. */
   readonly seq: number;
   readonly now: number;
   readonly pending: number;
-  /** Unresolved attempts, and mismatches that nobody has reviewed. */
+  /** Of the waiting requests, those that this owner may approve and has not. */
+  readonly mine: number;
+  /** The entries of `firewall.attention()`. */
   readonly attention: number;
+  /** Who may resolve and review. Where there are none, every owner may. */
+  readonly admins?: readonly string[];
 }
+
+/** A denial, with the sentence of the request that it answered. */
+export type DenialView = Denial & { readonly description?: string };
 
 type List<Item> = (from?: string) => Promise<Page<Item>>;
 
-/** Reads of one scope for people, a page at a time. None writes, and none needs a policy or an effect's code. */
+/** One owner's reads of one scope, a page at a time. None needs a policy or an effect's code. */
 export interface Inspector {
+  readonly read: Read;
   summary(): Promise<Summary>;
   /** Oldest first. */
-  readonly pending: List<ApprovalRequest>;
+  inbox(filter: InboxFilter, from?: string): Promise<Page<Waiting>>;
   request(id: string): Promise<RequestView>;
+  /** It first brings the search index up to date, which no other read does. */
+  search(query: string, from?: string): Promise<Page<Found>>;
+  attention(kinds?: readonly string[], from?: string): Promise<Page<AttentionView>>;
   /** In order of name. `from` may be any name, or the start of one. */
   readonly missions: List<MissionEntry>;
   /** The missions of the scope's latest events. */
@@ -42,7 +58,7 @@ export interface Inspector {
   timeline(mission: string, from?: string): Promise<Page<Moment>>;
   readonly unresolved: List<AttemptView>;
   readonly mismatches: List<AttemptView>;
-  readonly denials: List<Denial>;
+  readonly denials: List<DenialView>;
   readonly grants: List<Grant>;
   readonly limits: List<LimitInUse>;
   readonly breakers: List<OpenBreaker>;
@@ -50,72 +66,81 @@ export interface Inspector {
 
 const MAX_COUNT = 100;
 
-async function summaryOf(tx: Transaction): Promise<Summary> {
-  const [pending, unresolved, mismatches] = await Promise.all([
+async function summaryOf(reader: Reader): Promise<Summary> {
+  const { tx, owners, admins } = reader;
+  const [pending, mine, entries] = await Promise.all([
     views.pending(tx, { from: OLDEST, limit: MAX_COUNT, now: tx.now }),
-    views.unresolved(tx, { from: NEWEST, limit: MAX_COUNT, now: tx.now }),
-    views.mismatches(tx, { from: NEWEST, limit: MAX_COUNT }),
+    countMine(reader, MAX_COUNT),
+    attentionIn(tx, owners, MAX_COUNT),
   ]);
-  const attention = Math.min(MAX_COUNT, unresolved.length + mismatches.length);
-  return { seq: tx.nextSeq - 1, now: tx.now, pending: pending.length, attention };
+  const attention = Math.min(MAX_COUNT, entries.length);
+  return { seq: tx.nextSeq - 1, now: tx.now, pending: pending.length, mine, attention, admins };
 }
 
 /** Gives one item of a list, unless it has left the list or the ledger's signed owners have not signed it. */
-type Load<Item> = (tx: Transaction, owners: OwnerRecords, id: string) => Promise<Item | undefined>;
+type Load<Item> = (reader: Reader, id: string) => Promise<Item | undefined>;
 
-const waitingRequest: Load<ApprovalRequest> = async (_, owners, id) => {
-  const request = await owners.request(id);
-  return request?.status === "pending" ? request : undefined;
+const grant: Load<Grant> = ({ tx, owners }, id) => usableGrant(owners, id, tx.now);
+const attempt: Load<AttemptView> = ({ tx }, id) => attemptView(tx, id);
+const denial: Load<DenialView> = async ({ owners }, id) => {
+  const found = await owners.denial(id);
+  return found && { ...found, description: (await owners.request(found.requestId))?.description };
 };
-
-const grant: Load<Grant> = (tx, owners, id) => usableGrant(owners, id, tx.now);
-const denial: Load<Denial> = (_, owners, id) => owners.denial(id);
-const attempt: Load<AttemptView> = (tx, _, id) => attemptView(tx, id);
 
 const named = (label: string, name: string) => checkName("The", label, name);
 
 /**
- * Gives a function from a scope to its inspector. Keep it: it remembers how far each mission has been counted.
+ * Gives a function from a scope and an owner to an inspector. Keep it: it remembers how far each mission has been counted.
  *
  * @example
- * const { items, next } = await inspectors(firewall)("default").pending();
+ * const { items, next } = await inspectors(firewall)("default", "ana").inbox({ mine: true });
  */
-export function inspectors(firewall: Firewall): (scope: string) => Inspector {
+export function inspectors(firewall: Firewall): (scope: string, viewer: string) => Inspector {
   const ledger = ledgerOf(firewall);
   const tallies = new Tallies();
 
-  return (scope) => {
+  return (scope, viewer) => {
     named("scope", scope);
-    const read = <T>(work: (tx: Transaction, owners: OwnerRecords) => Promise<T>) => ledger.read(scope, work);
-    const list =
+    const read: Read = (work) =>
+      ledger.read(scope, async (tx, owners) =>
+        work({ tx, owners, viewer, admins: await adminsOf(firewall, tx) }),
+      );
+    const newestFirst =
       <Item>(
         select: (
           tx: Transaction,
           range: views.Range & { now: number },
         ) => Promise<readonly { id: string; seq: number }[]>,
-        start: number,
         load: Load<Item>,
       ): List<Item> =>
       (cursor) =>
-        read(async (tx, owners) => {
-          const rows = await select(tx, { from: seqFrom(cursor, start), limit: LIMIT, now: tx.now });
-          return pageOf(rows, bySeq, ({ id }) => load(tx, owners, id));
+        read(async (reader) => {
+          const { tx } = reader;
+          const rows = await select(tx, { from: seqFrom(cursor, NEWEST), limit: LIMIT, now: tx.now });
+          return pageOf(rows, bySeq, ({ id }) => load(reader, id));
         });
 
     return {
+      read,
       summary: () => read(summaryOf),
-      pending: list(views.pending, OLDEST, waitingRequest),
-      request: (id) => read((tx, owners) => requestView(tx, owners, named("id", id))),
-      missions: (from) => read((tx) => missionsByName(tx, from ? named("from", from) : "")),
+      inbox: (filter, from) => inbox(read, owner(firewall, viewer, { scope }), filter, from),
+      request: (id) => read((reader) => requestView(reader, named("id", id))),
+      async search(query, from) {
+        const words = wordsOfQuery(query);
+        if (words.length > 0) await catchUp(ledger, scope);
+        return search(read, words, from);
+      },
+      attention: (kinds, from) => read((reader) => attention(reader, kinds, from)),
+      missions: (from) => read((reader) => missionsByName(reader, from ? named("from", from) : "")),
       recentMissions: () => read(recentMissions),
-      mission: (name) => read((tx) => missionView(tx, tallies, named("mission", name))),
-      timeline: (mission, from) => read((tx) => timeline(tx, named("mission", mission), from)),
-      unresolved: list(views.unresolved, NEWEST, attempt),
-      mismatches: list(views.mismatches, NEWEST, attempt),
-      denials: list(views.denials, NEWEST, denial),
-      grants: list(views.grants, NEWEST, grant),
-      limits: (from) => read((tx) => limitsInUse(tx, from)),
-      breakers: (from) => read((tx) => openBreakers(tx, from)),
+      mission: (name) => read((reader) => missionView(reader, tallies, named("mission", name))),
+      timeline: (mission, from) => read((reader) => timeline(reader, named("mission", mission), from)),
+      unresolved: newestFirst(views.unresolved, attempt),
+      mismatches: newestFirst(views.mismatches, attempt),
+      denials: newestFirst(views.denials, denial),
+      grants: newestFirst(views.grants, grant),
+      limits: (from) => read(({ tx }) => limitsInUse(tx, from)),
+      breakers: (from) => read(({ tx }) => openBreakers(tx, from)),
     };
   };
 }

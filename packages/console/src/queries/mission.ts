@@ -1,35 +1,45 @@
-import type { AttemptRecord, Effect } from "@sprag/core";
+import type { AttemptRecord } from "@sprag/core";
 import { notFound } from "@sprag/firewall";
 import { history, type Transaction, views } from "@sprag/ledger";
-import { type AttemptView, attemptView } from "./attempt.js";
 import { type Capacity, capacityOf } from "./capacity.js";
 import { LIMIT, NEWEST, PAGE_SIZE, type Page, pageOf } from "./page.js";
-import { count, emptyTally, type Tally } from "./tally.js";
+import type { Reader } from "./reader.js";
+import { type AttemptView, attemptView, type MissionStatus, missionStatuses } from "./status.js";
+import { type Asked, count, emptyTally, KEPT, type Tally } from "./tally.js";
 import { latestEvents, type Moment, momentOf } from "./timeline.js";
 
 /** A mission in a list. */
 export interface MissionEntry {
   readonly name: string;
+  readonly status: MissionStatus;
   readonly latest: Moment;
 }
 
 /** What a mission asked for, what was decided, and what came of it. */
 export interface MissionView {
   readonly name: string;
+  readonly status: MissionStatus;
   /** False while a long history is still being counted. Ask again to go on. */
   readonly complete: boolean;
   readonly startedAt: number;
   readonly closedBy?: string;
-  readonly counts: Readonly<Record<"approvals" | "denials" | "blocks" | "attempts" | "receipts", number>>;
-  /** Its attempts, by their latest recorded status. */
+  /** The first twenty of each that took part. */
+  readonly owners: readonly string[];
+  readonly agents: readonly string[];
+  /** `decisions` are all that owners decided, with grants, their uses, resolutions and reviews. */
+  readonly counts: Readonly<
+    Record<"approvals" | "denials" | "decisions" | "blocks" | "attempts" | "receipts", number>
+  >;
+  /** Its attempts, by their present status. */
   readonly statuses: Readonly<Record<AttemptRecord["status"], number>>;
   /** The first five effects that it asked for, and whether there were others. */
-  readonly asked: readonly Effect[];
+  readonly asked: readonly Asked[];
   readonly askedMore: boolean;
   /** The attempt that last changed the portfolio's plan. */
   readonly plan?: AttemptView;
-  /** The last five answers and attempts, oldest first. */
+  /** The last five decisions, oldest first. */
   readonly answers: readonly Moment[];
+  /** Up to five `unknown` attempts and five mismatches, however early, and then the last five attempts. */
   readonly attempts: readonly AttemptView[];
   /** The scope's resources now, for a mission that has drawn on them. */
   readonly capacity?: Capacity;
@@ -62,43 +72,65 @@ export class Tallies {
   }
 }
 
-export async function missionView(tx: Transaction, tallies: Tallies, name: string): Promise<MissionView> {
+export async function missionView(reader: Reader, tallies: Tallies, name: string): Promise<MissionView> {
+  const { tx } = reader;
   const { tally, complete } = await tallies.advance(tx, name);
-  const { startedAt, closedBy, approvals, denials, blocks, receipts, statuses, planId } = tally;
+  const { startedAt, closedBy, approvals, denials, decisions, blocks, receipts, planId } = tally;
   if (startedAt === undefined) throw notFound(tx, "mission", name);
+  const load = async (ids: Iterable<string>) =>
+    (await Promise.all([...ids].map((id) => attemptView(tx, id)))).filter((attempt) => attempt !== undefined);
+
+  // No event says that a lease has run out.
+  const unknown = (await load(tally.open.keys())).filter(({ status }) => status === "unknown");
+  const lost = unknown.filter(({ id }) => tally.open.get(id) === "running").length;
+  const recorded = tally.statuses;
+  const statuses = { ...recorded, running: recorded.running - lost, unknown: recorded.unknown + lost };
   const attempts = Object.values(statuses).reduce((sum, some) => sum + some);
-  const latest = await Promise.all(tally.attemptIds.map((id) => attemptView(tx, id)));
+  const shown = [...unknown.slice(-KEPT).map(({ id }) => id), ...tally.mismatchIds, ...tally.attemptIds];
   return {
     name,
+    status: await (await missionStatuses(reader))(name),
     complete,
     startedAt,
     closedBy,
-    counts: { approvals, denials, blocks, attempts, receipts },
-    statuses: { ...statuses },
+    owners: [...tally.owners],
+    agents: [...tally.agents],
+    counts: { approvals, denials, decisions, blocks, attempts, receipts },
+    statuses,
     asked: [...tally.asked],
     askedMore: tally.askedMore,
     plan: planId === undefined ? undefined : await attemptView(tx, planId),
-    answers: await Promise.all(tally.answers.map((event) => momentOf(tx, event))),
-    attempts: latest.filter((attempt) => attempt !== undefined),
+    answers: await Promise.all(tally.answers.map((event) => momentOf(reader, event))),
+    attempts: await load(new Set(shown)),
     capacity: tally.usesCapacity ? await capacityOf(tx) : undefined,
   };
 }
 
-function entries(tx: Transaction, names: readonly string[]): Promise<Page<MissionEntry>> {
-  return pageOf(names, String, async (name) => {
-    const [event] = await latestEvents(tx, name, { from: NEWEST, limit: 1 });
-    return event && { name, latest: await momentOf(tx, event) };
-  });
+/** Gives a function from a mission's name to its entry in a list. */
+export async function missionEntries(
+  reader: Reader,
+): Promise<(name: string) => Promise<MissionEntry | undefined>> {
+  const statusOf = await missionStatuses(reader);
+  return async (name) => {
+    const [event] = await latestEvents(reader.tx, name, { from: NEWEST, limit: 1 });
+    return event && { name, status: await statusOf(name), latest: await momentOf(reader, event) };
+  };
 }
 
-export async function missionsByName(tx: Transaction, from: string): Promise<Page<MissionEntry>> {
-  return entries(tx, await views.missions(tx, { from, limit: LIMIT }));
+export async function missionsByName(reader: Reader, from: string): Promise<Page<MissionEntry>> {
+  return pageOf(
+    await views.missions(reader.tx, { from, limit: LIMIT }),
+    String,
+    await missionEntries(reader),
+  );
 }
 
-export async function recentMissions(tx: Transaction): Promise<Page<MissionEntry>> {
+export async function recentMissions(reader: Reader): Promise<Page<MissionEntry>> {
+  const { tx } = reader;
   const recent = await views.missionsSince(tx, { after: tx.nextSeq - EVENTS_PER_LOOK, limit: PAGE_SIZE });
-  return entries(
-    tx,
+  return pageOf(
     recent.map(({ name }) => name),
+    String,
+    await missionEntries(reader),
   );
 }

@@ -1,29 +1,117 @@
-import type { ApprovalRequest, Denial } from "@sprag/core";
-import { notFound, type OwnerRecords } from "@sprag/firewall";
-import { keysToLookUp } from "@sprag/kernel";
-import type { Transaction } from "@sprag/ledger";
-import { replanning } from "@sprag/obligations";
-import { type AttemptView, attemptView } from "./attempt.js";
+import { type ApprovalRequest, type Denial, digestOf, type Grant } from "@sprag/core";
+import { notFound, usableGrant } from "@sprag/firewall";
+import { approversOf, isWantedGrant, keysToLookUp } from "@sprag/kernel";
+import { history, marks, requests, targets } from "@sprag/ledger";
+import { obligation, replanning } from "@sprag/obligations";
 import { type Capacity, capacityOf } from "./capacity.js";
+import { type Waiting, waitingOf } from "./inbox.js";
+import type { Reader } from "./reader.js";
+import { type AttemptView, attemptView, denialsOn, type RequestStatus, requestStatus } from "./status.js";
 
 /** A request, with what bears on the answer and what came of it. */
-export interface RequestView {
-  readonly request: ApprovalRequest;
+export interface RequestView extends Waiting {
+  readonly status: RequestStatus;
+  /** When it was last worded, which is when its state was read. */
+  readonly readAt: number;
   /** The latest standing denials of this effect or of something close to it. */
   readonly denials: readonly Denial[];
+  /** The standing denials that answered this very request, oldest first. */
+  readonly ownDenials: readonly Denial[];
+  /** The grant that was given with its approval. */
+  readonly grant?: Grant & { readonly stands: boolean };
+  /** Why this owner cannot answer it with a grant. */
+  readonly noGrant?: string;
+  /** The same effect as it was asked before: an approval that no longer fits, or an earlier wording. */
+  readonly previous?: ApprovalRequest;
+  /** The waiting request that has taken an approval's place. */
+  readonly askedAgainIn?: string;
+  /** The latest attempts on its targets, if they began after its state was read and it has not run. */
+  readonly since: readonly AttemptView[];
   readonly attempt?: AttemptView;
-  /** With a request to change the plan. */
+  /** With a request to take on work or to change the plan. */
   readonly capacity?: Capacity;
 }
 
 const MAX_RELATED = 10;
 
-export async function requestView(tx: Transaction, owners: OwnerRecords, id: string): Promise<RequestView> {
+/** One grant for one question, however often the answer arrives. */
+export const grantIdOf = (id: string, digest: string): string =>
+  `grt_${digestOf({ id, digest }).slice(0, 26)}`;
+
+/** The grants that were given with a request, under any of its digests. */
+export async function grantsOn(
+  { tx, owners }: Reader,
+  id: string,
+): Promise<NonNullable<RequestView["grant"]>[]> {
+  const found = (await requests.digestsOf(tx, id)).map(async (digest) => {
+    const grantId = grantIdOf(id, digest);
+    const given = await owners.grant(grantId);
+    return given
+      ? [{ ...given.grant, stands: (await usableGrant(owners, grantId, tx.now)) !== undefined }]
+      : [];
+  });
+  return (await Promise.all(found)).flat().sort((left, right) => left.seq - right.seq);
+}
+
+function whyNoGrant({ viewer, admins }: Reader, request: ApprovalRequest): string | undefined {
+  if (request.quorum > 1) return `This needs ${request.quorum} owners each time, so no grant can answer it.`;
+  if (request.effect.type === replanning.type)
+    return "Each change of plan needs an owner, so no grant can answer it.";
+  const wanted = { after: 0, approvers: approversOf(request), admins };
+  return isWantedGrant({ seq: 1, owner: viewer }, wanted)
+    ? undefined
+    : "Only a grant from its own approvers would count.";
+}
+
+async function attemptsSince(
+  { tx }: Reader,
+  { effect }: ApprovalRequest,
+  seq: number,
+): Promise<AttemptView[]> {
+  const fences = new Set(
+    (await targets.of(tx, effect)).map(({ claimed }) => claimed).filter((fence) => fence > seq),
+  );
+  const found = [...fences].slice(0, MAX_RELATED).map(async (fence) => {
+    const [event] = await history.page(tx, { after: fence - 1, limit: 1 });
+    return event?.type === "claimed" || event?.type === "resent"
+      ? attemptView(tx, event.attemptId)
+      : undefined;
+  });
+  return (await Promise.all(found)).filter((attempt) => attempt !== undefined);
+}
+
+export async function requestView(reader: Reader, id: string): Promise<RequestView> {
+  const { tx, owners } = reader;
   const request = await owners.request(id);
   if (!request) throw notFound(tx, "request", id);
-  const { mission, effect, attemptId } = request;
-  const related = await owners.denialsUnder(mission, keysToLookUp(effect, mission));
-  const attempt = attemptId === undefined ? undefined : await attemptView(tx, attemptId);
-  const capacity = effect.type === replanning.type ? await capacityOf(tx) : undefined;
-  return { request, denials: related.slice(-MAX_RELATED).reverse(), attempt, capacity };
+  const { mission, effect, attemptId, digest } = request;
+  const [status, related, ownDenials, grants, wordings, open] = await Promise.all([
+    requestStatus(reader, request),
+    owners.denialsUnder(mission, keysToLookUp(effect, mission)),
+    denialsOn(tx, id),
+    grantsOn(reader, id),
+    marks.events(tx, ["requested", id]),
+    owners.requestsFor(request),
+  ]);
+  const isOpen = request.status === "pending" || request.status === "approved";
+  const asked = wordings.flatMap((event) => (event.type === "requested" ? event : []));
+  const lastSeq = asked.at(-1)?.seq ?? tx.nextSeq;
+  const [lastAsked] = await history.page(tx, { after: lastSeq - 1, limit: 1 });
+  const twin = isOpen ? open.find((other) => other.id !== id && other.status !== request.status) : undefined;
+  const reworded = asked.findLast((event) => event.request.digest !== digest)?.request;
+  const usesCapacity = effect.type === replanning.type || effect.type === obligation.type;
+  return {
+    ...waitingOf(reader, request, asked[0]?.seq ?? 0),
+    status,
+    readAt: request.amends ? request.requestedAt : (lastAsked?.at ?? request.requestedAt),
+    denials: related.slice(-MAX_RELATED).reverse(),
+    ownDenials,
+    grant: grants.findLast(({ stands }) => stands) ?? grants.at(-1),
+    noGrant: whyNoGrant(reader, request),
+    previous: twin?.status === "approved" ? twin : reworded,
+    askedAgainIn: status === "asked_again" ? twin?.id : undefined,
+    since: isOpen ? await attemptsSince(reader, request, lastSeq) : [],
+    attempt: attemptId === undefined ? undefined : await attemptView(tx, attemptId),
+    capacity: usesCapacity ? await capacityOf(tx) : undefined,
+  };
 }

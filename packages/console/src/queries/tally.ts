@@ -1,7 +1,9 @@
-import type { AttemptRecord, Effect, HistoryEvent } from "@sprag/core";
+import type { AttemptRecord, CallRecord, Effect, HistoryEvent, Outlook } from "@sprag/core";
 import { replanning } from "@sprag/obligations";
 
 type Status = AttemptRecord["status"];
+
+export type Asked = Effect & { readonly description?: string };
 
 /** What a mission's events add up to, as far as `through`. Its size does not grow with them. */
 export interface Tally {
@@ -16,18 +18,25 @@ export interface Tally {
   /** The attempts that can still change their status. */
   open: Map<string, Status>;
   /** The first few effects that were asked for. */
-  asked: Effect[];
+  asked: Asked[];
   askedMore: boolean;
-  /** The last few of the owners' answers, and the ids of the last few attempts. */
+  /** How often owners decided something, and the last few times. */
+  decisions: number;
   answers: HistoryEvent[];
+  /** The ids of the last few attempts, and of the last few mismatches. */
   attemptIds: string[];
+  mismatchIds: string[];
+  /** The first few owners and agents that took part. */
+  owners: string[];
+  agents: string[];
   /** The attempt that last changed the plan. */
   planId?: string;
   /** Whether any of it was work against the scope's capacity. */
   usesCapacity: boolean;
 }
 
-const KEPT = 5;
+export const KEPT = 5;
+const MAX_NAMES = 20;
 
 export function emptyTally(): Tally {
   return {
@@ -40,7 +49,11 @@ export function emptyTally(): Tally {
     open: new Map(),
     asked: [],
     askedMore: false,
+    decisions: 0,
     answers: [],
+    mismatchIds: [],
+    owners: [],
+    agents: [],
     attemptIds: [],
     usesCapacity: false,
   };
@@ -49,21 +62,21 @@ export function emptyTally(): Tally {
 export function count(tally: Tally, event: HistoryEvent): void {
   tally.through = event.seq;
   tally.startedAt ??= event.at;
+  countDecision(tally, event);
   switch (event.type) {
     case "requested":
-      ask(tally, event.request.effect);
+      ask(tally, event.request);
       break;
     case "blocked":
       tally.blocks++;
-      if (event.effect) ask(tally, event.effect);
+      ask(tally, event);
       break;
     case "approved":
     case "denied":
       tally[event.type === "approved" ? "approvals" : "denials"]++;
-      tally.answers = [...tally.answers, event].slice(-KEPT);
       break;
     case "claimed":
-      ask(tally, event.effect);
+      ask(tally, event);
       move(tally, event.attemptId, "running");
       tally.attemptIds = [...tally.attemptIds, event.attemptId].slice(-KEPT);
       if (event.effect.type === replanning.type) tally.planId = event.attemptId;
@@ -75,6 +88,8 @@ export function count(tally: Tally, event: HistoryEvent): void {
     case "settled":
       tally.receipts++;
       move(tally, event.attemptId, event.status);
+      if (event.status === "mismatch")
+        tally.mismatchIds = [...tally.mismatchIds, event.attemptId].slice(-KEPT);
       break;
     case "mission_closed":
       tally.closedBy = event.owner;
@@ -82,9 +97,34 @@ export function count(tally: Tally, event: HistoryEvent): void {
   }
 }
 
-function ask(tally: Tally, effect: Effect): void {
-  if (tally.asked.some(({ fingerprint }) => fingerprint === effect.fingerprint)) return;
-  if (tally.asked.length < KEPT) tally.asked.push(effect);
+function note(names: string[], name: string | undefined): void {
+  if (name !== undefined && names.length < MAX_NAMES && !names.includes(name)) names.push(name);
+}
+
+/** The owner whose decision an event is. A signed `resolved` is left out, since its settlement follows. */
+function deciderOf(event: HistoryEvent): string | undefined {
+  if (event.type === "denied") return event.denial.amendment ? undefined : event.denial.owner;
+  if (event.type === "granted") return event.grant.owner;
+  if (event.type === "settled") return event.resolvedBy;
+  // A grant for every mission is given in none, so here it shows only by its use.
+  if (event.type === "claimed") return event.authority.kind === "grant" ? event.authority.owner : undefined;
+  return "owner" in event && event.type !== "resolved" ? event.owner : undefined;
+}
+
+function countDecision(tally: Tally, event: HistoryEvent): void {
+  const owner = deciderOf(event);
+  if (owner === undefined) return;
+  note(tally.owners, owner);
+  // An amendment is recorded as a denial, an approval and itself. It takes the approval's place.
+  if (event.type === "amended") tally.answers.pop();
+  else tally.decisions++;
+  tally.answers = [...tally.answers, event].slice(-KEPT);
+}
+
+function ask(tally: Tally, { effect, description, actor }: Partial<CallRecord & Outlook>): void {
+  note(tally.agents, actor);
+  if (!effect || tally.asked.some(({ fingerprint }) => fingerprint === effect.fingerprint)) return;
+  if (tally.asked.length < KEPT) tally.asked.push({ ...effect, description });
   else tally.askedMore = true;
 }
 

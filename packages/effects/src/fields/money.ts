@@ -1,4 +1,4 @@
-import { checkOptions, type Requirement } from "@sprag/core";
+import { checkOptions, decimalsOf, minorUnits, type Requirement } from "@sprag/core";
 import { z } from "zod";
 import { refuse } from "./refuse.js";
 import { noteRearranged } from "./trace.js";
@@ -13,14 +13,6 @@ export type MoneyInput =
   | string
   | { readonly amount: string | number; readonly currency?: string }
   | { readonly minor: number; readonly currency?: string };
-
-// ISO 4217 gives every other currency two decimals. Intl's figures are for display: they differ from the
-// standard and between Node versions, which would change fingerprints.
-const DECIMALS: readonly (readonly [decimals: number, currencies: string])[] = [
-  [0, "BIF CLP DJF GNF ISK JPY KMF KRW PYG RWF UGX UYI VND VUV XAF XOF XPF"],
-  [3, "BHD IQD JOD KWD LYD OMR TND"],
-  [4, "CLF UYW"],
-];
 
 const A_CURRENCY: Requirement = [
   'a three-letter code, such as "USD"',
@@ -56,7 +48,7 @@ export function money(options: { readonly currency?: string } = {}): z.ZodType<M
       return refuse(context, "needs a three-letter currency code, such as USD");
     }
     if (only !== undefined && code !== only) return refuse(context, `must be in ${only}`);
-    const decimals = DECIMALS.find(([, currencies]) => currencies.includes(code))?.[0] ?? 2;
+    const decimals = decimalsOf(code);
     const minor = "minor" in parts ? parts.minor : minorUnits(String(parts.amount), decimals);
     if (!Number.isSafeInteger(minor) || minor < 0) {
       return refuse(
@@ -71,14 +63,4 @@ export function money(options: { readonly currency?: string } = {}): z.ZodType<M
 function partsOf(text: string): { amount: string; currency?: string } {
   const [, before, amount = "", after] = TEXT.exec(text.trim()) ?? [];
   return { amount: before && after ? "" : amount, currency: before ?? after };
-}
-
-function minorUnits(amount: string, decimals: number): number {
-  const [, whole, fraction = ""] = /^(\d+)(?:\.(\d+))?$/.exec(amount) ?? [];
-  // "1.000" is a thousand in much of the world, so three decimals are refused even when they are zeros.
-  const exact =
-    fraction.length <= decimals || (fraction.length !== 3 && /^0*$/.test(fraction.slice(decimals)));
-  return whole !== undefined && exact
-    ? Number(whole + fraction.slice(0, decimals).padEnd(decimals, "0"))
-    : Number.NaN;
 }

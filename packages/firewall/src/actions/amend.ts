@@ -1,14 +1,17 @@
 import {
   type ApprovalRequest,
   clip,
+  decimalsOf,
   didYouMean,
   digestOf,
   type Effect,
   fingerprintOf,
+  isMoney,
   isObject,
   isOpenRequest,
   type Json,
   type JsonObject,
+  majorUnits,
   SpragError,
 } from "@sprag/core";
 import { withParams } from "@sprag/effects";
@@ -101,9 +104,15 @@ function describe(
 ): string | undefined {
   if (original.description === undefined) return undefined;
   const own = registry.get(effect.type)?.describe?.(effect.params, original.before ?? null);
+  const changes = Object.entries(changed).map(([name, value]) => `${name} ${valueText(value)}`);
   const text =
-    typeof own === "string" ? own : `With ${JSON.stringify(changed)}, in place of: ${original.description}`;
+    typeof own === "string" ? own : `With ${changes.join(" and ")}, in place of: ${original.description}`;
   return clip(text, 1000).toWellFormed();
+}
+
+function valueText(value: Json): string {
+  if (!isMoney(value)) return JSON.stringify(value);
+  return `${majorUnits(value.minor, decimalsOf(value.currency))} ${value.currency}`;
 }
 
 /** The definition parses the changes where this process has it. Otherwise they must be in their parsed form. */

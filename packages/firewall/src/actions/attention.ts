@@ -69,12 +69,17 @@ async function scopesToLookAt(tx: Transaction): Promise<string[]> {
   return [...new Set(found.flat())];
 }
 
-export async function attentionIn(tx: Transaction, owners: OwnerRecords): Promise<AttentionEntry[]> {
+/** With `limit`, it loads no more than that of the kinds that can pile up. */
+export async function attentionIn(
+  tx: Transaction,
+  owners: OwnerRecords,
+  limit = ALL.limit,
+): Promise<AttentionEntry[]> {
   const found = await Promise.all([
     unknownIn(tx, owners),
-    mismatchesIn(tx),
-    ranOutIn(tx, owners),
-    unconsumedIn(tx),
+    mismatchesIn(tx, limit),
+    ranOutIn(tx, owners, limit),
+    unconsumedIn(tx, limit),
     breakersIn(tx),
   ]);
   return found.flat();
@@ -107,8 +112,10 @@ async function unknownIn(tx: Transaction, owners: OwnerRecords): Promise<Attenti
   }));
 }
 
-async function mismatchesIn(tx: Transaction): Promise<AttentionEntry[]> {
-  const found = await Promise.all((await views.mismatches(tx, ALL)).map(({ id }) => attempts.get(tx, id)));
+async function mismatchesIn(tx: Transaction, limit: number): Promise<AttentionEntry[]> {
+  const found = await Promise.all(
+    (await views.mismatches(tx, { ...ALL, limit })).map(({ id }) => attempts.get(tx, id)),
+  );
   const message = "Its tool finished, and the target is not as expected.";
   return found.flatMap((attempt) =>
     attempt?.settlement
@@ -117,9 +124,14 @@ async function mismatchesIn(tx: Transaction): Promise<AttentionEntry[]> {
   );
 }
 
-async function ranOutIn(tx: Transaction, owners: OwnerRecords): Promise<AttentionEntry[]> {
+async function ranOutIn(tx: Transaction, owners: OwnerRecords, limit: number): Promise<AttentionEntry[]> {
   const due = await Promise.all([deadlines.due(tx, "end"), deadlines.due(tx, "attention", ALL.from)]);
-  const found = await Promise.all(due.flat().map(({ requestId }) => owners.request(requestId)));
+  const found = await Promise.all(
+    due
+      .flat()
+      .slice(0, limit)
+      .map(({ requestId }) => owners.request(requestId)),
+  );
   return found.flatMap((request) => {
     if (request?.status !== "expired" && request?.status !== "lapsed") return [];
     const { id, status: kind, scope, mission, effect, description } = request;
@@ -140,14 +152,14 @@ async function ranOutIn(tx: Transaction, owners: OwnerRecords): Promise<Attentio
   });
 }
 
-async function unconsumedIn(tx: Transaction): Promise<AttentionEntry[]> {
-  const found = (await unconsumed.overdue(tx)).map(
-    async ({ attemptId, name, dueAt }): Promise<AttentionEntry[]> => {
+async function unconsumedIn(tx: Transaction, limit: number): Promise<AttentionEntry[]> {
+  const found = (await unconsumed.overdue(tx))
+    .slice(0, limit)
+    .map(async ({ attemptId, name, dueAt }): Promise<AttentionEntry[]> => {
       const attempt = await attempts.get(tx, attemptId);
       const message = `It established "${name}", and no step has consumed that in time.`;
       return attempt ? [{ kind: "unconsumed", ...about(attempt.claim), name, at: dueAt, message }] : [];
-    },
-  );
+    });
   return (await Promise.all(found)).flat();
 }
 

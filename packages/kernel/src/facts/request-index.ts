@@ -6,14 +6,14 @@ const MAX_WORD_LENGTH = 16;
 const MAX_TEXT_LENGTH = 2000;
 
 /** The words of a text, in lower case and cut to the length that is compared. */
-export function wordsIn(text: string): string[] {
+export function wordsIn(text: string, maxLength = MAX_WORD_LENGTH): string[] {
   const words =
     text
       .slice(0, MAX_TEXT_LENGTH)
       .normalize("NFKC")
       .toLowerCase()
       .match(/[\p{L}\p{M}\p{N}]+/gu) ?? [];
-  return words.map((word) => [...word].slice(0, MAX_WORD_LENGTH).join(""));
+  return words.map((word) => [...word].slice(0, maxLength).join(""));
 }
 
 function valuesIn(value: Json): string[] {
@@ -21,11 +21,14 @@ function valuesIn(value: Json): string[] {
   return typeof value === "string" || typeof value === "number" ? [String(value)] : [];
 }
 
-/** The words that a search finds a request by. Short values come before long ones, which are mostly prose. */
-export function wordsOf({ mission, effect, description = "" }: ApprovalRequest): string[] {
+/** The words that a search finds a call by. Short values come before long ones, which are mostly prose. */
+export function wordsOf(
+  { mission, effect, description = "" }: Pick<ApprovalRequest, "mission" | "effect" | "description">,
+  maxLength = MAX_WORD_LENGTH,
+): string[] {
   const values = valuesIn(effect.params).sort((left, right) => left.length - right.length);
   const texts = [mission, ...effect.targets, description, ...values.slice(0, MAX_WORDS)];
-  return [...new Set(texts.flatMap(wordsIn))].slice(0, MAX_WORDS);
+  return [...new Set(texts.flatMap((text) => wordsIn(text, maxLength)))].slice(0, MAX_WORDS);
 }
 
 /** It is ASCII, and the key of a word's start is the start of the word's key. */

@@ -4,11 +4,12 @@ import type { Connection, Dialect, Grammar, SqlValue } from "../dialect.js";
 import { WHOLE_LEDGER } from "../dialect.js";
 import * as first from "../migrations/001-ledger.js";
 import * as second from "../migrations/002-indexes.js";
+import * as search from "../migrations/004-search.js";
 import type { Tables } from "../schema.js";
 import { lostRow } from "../transaction.js";
 
 /** In order. A released migration is never edited: a change is a new one. */
-const MIGRATIONS = { "001-ledger": first, "002-indexes": second };
+const MIGRATIONS = { "001-ledger": first, "002-indexes": second, "004-search": search };
 
 /**
  * Brings a store up to date, creating the ledger if `create` is set, and returns the ledger's id. A store that

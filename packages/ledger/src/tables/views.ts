@@ -5,6 +5,7 @@ import { type Select, table } from "../table.js";
 import type { Transaction } from "../transaction.js";
 import { IS_OPEN } from "./attempts.js";
 import { NOT_REVOKED } from "./grants.js";
+import * as requests from "./requests.js";
 
 /** At most `limit` rows, starting with the one at `from`. */
 export interface Range<Position = number> {
@@ -31,6 +32,37 @@ export const pending = table("requests").selecting([], (query, p: In<Range & { n
     .orderBy("seq")
     .limit(p.limit);
 });
+
+/** The ids of the open requests that are filed under a key from `from` to `to`. */
+export const requestsUnder = table("request_keys").selecting([], (query, p: { from: string; to: string }) =>
+  query.select("request_id as id").where("key", ">=", p.from).where("key", "<=", p.to),
+);
+
+/** One request of a mission that waits, if there is any. */
+export const pendingIn = table("requests").selecting(["mission"], (query, p: In<{ now: number }>, db) => {
+  const end = table("deadlines").from(db, p).select("due_at").where("kind", "=", "end");
+  return (
+    query
+      .select("id")
+      .where(requests.IS_OPEN)
+      // An expression, so that no planner reads the scope's waiting requests by their status.
+      .where(sql<string>`status || ''`, "=", "pending")
+      .where(end.where("request_id", "=", sql.ref<string>("requests.id")), ">", p.now)
+      .limit(1)
+  );
+});
+
+/** The runs that may repair a run: those in a range whose records fit a pattern. */
+export const repairs = table("runs").selecting(
+  [],
+  (query, p: { after: number; last: number; pattern: string }) =>
+    query
+      .select("id")
+      .where("number", ">", p.after)
+      .where("number", "<=", p.last)
+      .where("body", "like", p.pattern)
+      .orderBy("number"),
+);
 
 const attemptsBackFrom = (query: Select<"attempts">, p: Range) =>
   query

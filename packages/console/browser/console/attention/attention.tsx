@@ -1,26 +1,31 @@
-import type { Denial, Grant } from "@sprag/core";
+import type { Grant } from "@sprag/core";
 import type { VNode } from "preact";
-import type { AttemptView } from "../../../src/queries/attempt.js";
+import type { AttentionView } from "../../../src/queries/attention.js";
 import type { LimitInUse, OpenBreaker } from "../../../src/queries/gauges.js";
+import type { DenialView } from "../../../src/queries/inspector.js";
 import { counted, durationText, numberText, timeText } from "../../shared/format.js";
 import { Pill } from "../../shared/status.js";
 import { Bar } from "../parts/bars.js";
+import { Confirmed, Revoke } from "../parts/confirmed.js";
 import { EffectLine } from "../parts/effect-line.js";
 import { PagedList, usePages } from "../parts/paging.js";
-import { constraintsText, reachText } from "../parts/words.js";
+import { grantedText, grantTermsText, reachText, titleOf, wordOf } from "../parts/words.js";
 import { useStanding } from "../state/live.js";
-import { Confirmed } from "./confirmed.js";
-import { Mismatch, Unresolved } from "./doubts.js";
+import { hrefOf } from "../state/route.js";
+import { AttentionEntry } from "./entries.js";
 
 interface PanelProps<Item> {
   readonly list: string;
+  readonly kind?: string;
   readonly title: string;
-  readonly none: string;
+  /** Without it, an empty panel is left out. */
+  readonly none?: string;
   readonly children: (item: Item) => VNode;
 }
 
-function Panel<Item>({ list, title, none, children }: PanelProps<Item>): VNode {
-  const pages = usePages<Item>(list);
+function Panel<Item>({ list, kind, title, none, children }: PanelProps<Item>): VNode | null {
+  const pages = usePages<Item>(list, kind ? { kind } : {});
+  if (!none && !pages.data?.length && !pages.back && !pages.error) return null;
   return (
     <section class="card tight" aria-label={title}>
       <h2>{title}</h2>
@@ -31,45 +36,46 @@ function Panel<Item>({ list, title, none, children }: PanelProps<Item>): VNode {
   );
 }
 
-function StandingDenial({ denial }: { denial: Denial }): VNode {
+const KINDS = [
+  { kind: "unknown", title: "Did it happen?", none: "No attempt is in doubt." },
+  { kind: "mismatch", title: "Not as expected", none: "No mismatch waits for a review." },
+  { kind: "unconsumed", title: "Left half done" },
+  { kind: "lapsed,expired", title: "Ran out of time" },
+  { kind: "breaker", title: "Tools that keep failing" },
+];
+
+const LIFT = {
+  label: "Lift",
+  question: "The policy will decide again, and may allow it without asking.",
+  done: "The denial no longer stands.",
+};
+
+function StandingDenial({ denial }: { denial: DenialView }): VNode {
   return (
     <li class="tight">
       <div>
-        <EffectLine effect={denial.effect} />
-        <p>
-          {denial.owner}: “{denial.reason}”
-        </p>
+        <EffectLine call={denial} />
+        <p>{wordOf(denial)}</p>
         <p class="soft">
-          {reachText(denial)}, since {timeText(denial.at)}.
+          It blocks {reachText(denial)}, since {timeText(denial.at)}.{" "}
+          <a href={hrefOf("inbox", denial.requestId)}>
+            {denial.amendment ? "See its request" : "Widen it on its request"}
+          </a>
         </p>
       </div>
-      <Confirmed
-        path={`denials/${denial.id}/lift`}
-        choices={[
-          { label: "Lift", question: "The policy will decide again, and may allow it without asking." },
-        ]}
-      />
+      <Confirmed subject={titleOf(denial)} path={`denials/${denial.id}/lift`} choices={[LIFT]} />
     </li>
   );
 }
 
 function StandingGrant({ grant }: { grant: Grant }): VNode {
-  const { id, effect, where, mission, uses, maxUses, until, owner } = grant;
   return (
     <li class="tight">
       <div>
-        <p>
-          <strong>{effect.join(", ")}</strong> {where && `where ${constraintsText(where)}`}
-        </p>
-        <p class="soft">
-          From {owner}, in {mission ?? "every mission"}, until {timeText(until)}.{" "}
-          {counted(maxUses - uses, "use")} left of {numberText(maxUses)}.
-        </p>
+        <strong>Lets {grantedText(grant)} run without asking</strong>
+        <p class="soft">{grantTermsText(grant)}</p>
       </div>
-      <Confirmed
-        path={`grants/${id}/revoke`}
-        choices={[{ label: "Revoke", question: "An owner will be asked again." }]}
-      />
+      <Revoke id={grant.id} />
     </li>
   );
 }
@@ -116,16 +122,11 @@ export function Attention(): VNode {
       <h1>Needs attention</h1>
       <div class="columns">
         <div class="stack">
-          <Panel<AttemptView> list="unresolved" title="Did it happen?" none="No attempt is in doubt.">
-            {(attempt) => <Unresolved key={attempt.id} attempt={attempt} />}
-          </Panel>
-          <Panel<AttemptView>
-            list="mismatches"
-            title="Not as expected"
-            none="No mismatch waits for a review."
-          >
-            {(attempt) => <Mismatch key={attempt.id} attempt={attempt} />}
-          </Panel>
+          {KINDS.map((panel) => (
+            <Panel<AttentionView> key={panel.kind} list="attention" {...panel}>
+              {(entry) => <AttentionEntry key={`${entry.id} ${entry.name}`} entry={entry} />}
+            </Panel>
+          ))}
         </div>
         <div class="stack">
           <Panel<OpenBreaker> list="breakers" title="Open breakers" none="No breaker is open.">
@@ -134,7 +135,7 @@ export function Attention(): VNode {
           <Panel<LimitInUse> list="limits" title="Limits in use" none="Nothing counts against a limit.">
             {(limit) => <Limit key={`${limit.key}\n${limit.name}`} limit={limit} />}
           </Panel>
-          <Panel<Denial> list="denials" title="Standing denials" none="No denial stands.">
+          <Panel<DenialView> list="denials" title="Standing denials" none="No denial stands.">
             {(denial) => <StandingDenial key={denial.id} denial={denial} />}
           </Panel>
           <Panel<Grant> list="grants" title="Standing grants" none="No grant stands.">

@@ -1,46 +1,27 @@
+import type { ApprovalRequest } from "@sprag/core";
 import type { VNode } from "preact";
-import { useRef, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import type { RequestView } from "../../../src/queries/request.js";
-import { timeText } from "../../shared/format.js";
 import { StatusPill } from "../../shared/status.js";
-import { Problem, useAction } from "../parts/action.js";
+import { AmendForm, DeclineForm, DenyForm, GrantForm } from "../answers/forms.js";
+import { type Answer, isRecorded, send, storyOf, whyNotRecorded } from "../answers/record.js";
+import { Problem, Progress, useAction } from "../parts/action.js";
 import { groundsText } from "../parts/attempt.js";
-import { post } from "../state/client.js";
+import { isBuiltIn } from "../parts/words.js";
+import type { ApiError } from "../state/client.js";
+import { useDraft } from "../state/draft.js";
 import { useStanding } from "../state/live.js";
 import { hrefOf } from "../state/route.js";
-import { useShortcuts } from "../state/shortcuts.js";
-import { asOf } from "./approvals.js";
-import { DenyForm, GrantForm } from "./forms.js";
+import { useSettled, useShortcuts } from "../state/shortcuts.js";
 
-/** Where a request that no longer waits for this owner has got to. */
-function Result({ view: { request, attempt } }: { view: RequestView }): VNode {
-  const { now } = useStanding();
-  const { status, answer, approvals, quorum, approvalTtlMs } = request;
-  const approvers = approvals.map(({ owner }) => owner).join(" and ");
-  const lapsesAt = (answer?.at ?? 0) + approvalTtlMs;
-  const [title, sequel] = {
-    pending: [`Approved by ${approvers}`, `It needs ${quorum} owners, and has ${approvals.length}.`],
-    approved: [
-      `Approved by ${approvers}`,
-      now < lapsesAt
-        ? `The agent may do this once, until ${timeText(lapsesAt)}.`
-        : "The approval lapsed unused.",
-    ],
-    spent: [`Approved by ${approvers}`, ""],
-    denied: [
-      `Denied by ${answer?.owner}`,
-      attempt ? "It had already run on an earlier answer, and may not run again." : "The agent is told why.",
-    ],
-    declined: [`Declined by ${answer?.owner}`, "The agent is told why, and may ask again."],
-    expired: ["Expired", "Nobody answered in time."],
-    lapsed: [`Approved by ${approvers}`, "The approval lapsed unused."],
-    withdrawn: [
-      "No longer waiting",
-      attempt
-        ? "It ran on other authority."
-        : "Its host took it back, or another answer or the mission's end overtook it.",
-    ],
-  }[status];
+type Form = "amend" | "decline" | "deny" | "grant";
+
+const FORMS = { amend: AmendForm, decline: DeclineForm, deny: DenyForm, grant: GrantForm };
+
+/** Where a request has got to, once it has any answer. */
+export function Story({ view }: { view: RequestView }): VNode {
+  const { attempt } = view;
+  const [title, sequel] = storyOf(view);
   return (
     <div class="result">
       <p class="row">
@@ -53,98 +34,146 @@ function Result({ view: { request, attempt } }: { view: RequestView }): VNode {
   );
 }
 
-export function Decision({ view, next }: { view: RequestView; next: string | undefined }): VNode {
-  const { owner, now } = useStanding();
-  const request = asOf(now, view.request);
+/** The label of each form that this owner can use now. */
+function formsFor(
+  { request, status, mine, noGrant, ownDenials }: RequestView,
+  changed: boolean,
+): Partial<Record<Form, string>> {
+  if (status === "denied")
+    return ownDenials.some(({ cover, everywhere }) => cover === "target" && everywhere)
+      ? {}
+      : { deny: "Widen…" };
+  if (status === "approved" || status === "asked_again" || status === "amended")
+    return { deny: "Deny after all…" };
+  if (status !== "pending") return {};
+  const mayAllow = mine && !changed;
+  return {
+    ...(mayAllow && !isBuiltIn(request.effect) && { amend: "Amend…" }),
+    decline: "Decline…",
+    deny: "Deny…",
+    ...(mayAllow && !noGrant && { grant: "Grant for a while…" }),
+  };
+}
+
+interface DecisionProps {
+  readonly view: RequestView;
+  /** Whether the last read of `view` went through. */
+  readonly isFresh: boolean;
+  /** The wording that the owner has read. A newer one is not approved until the owner says that it has been read too. */
+  readonly seen: ApprovalRequest;
+  onSeen(): void;
+  readonly next: string | undefined;
+}
+
+export function Decision({ view, isFresh, seen, onSeen, next }: DecisionProps): VNode {
+  const { owner, trouble } = useStanding();
+  const { request, status, mine, ownDenials, askedAgainIn } = view;
   const action = useAction();
-  // The version that the owner has read. A newer one is not approved until the owner says that it has been read too.
-  const [seen, setSeen] = useState(request.digest);
-  const [form, setForm] = useState<"deny" | "grant">();
+  const locked = !useSettled() || action.busy;
+  const [form, setForm] = useState<Form>();
+  const [reason, setReason] = useDraft(request.id);
+  const [sent, setSent] = useState<{ answer: Answer; error?: ApiError }>();
   const footer = useRef<HTMLElement>(null);
   const approveButton = useRef<HTMLButtonElement>(null);
 
-  const waiting = request.status === "pending" && request.approvals.every((given) => given.owner !== owner);
-  const changed = waiting && seen !== request.digest;
-  const deniable = request.status === "pending" || request.status === "approved";
-  const grantable = waiting && !changed && request.quorum === 1;
-  const shown =
-    (form === "deny" && request.status !== "denied") || (form === "grant" && grantable) ? form : undefined;
+  const waiting = status === "pending";
+  const changed = waiting && seen.digest !== request.digest;
+  const forms = formsFor(view, changed);
+  const widens = status === "denied" ? ownDenials.at(-1) : undefined;
+  const done = sent !== undefined && isRecorded(sent.answer, view, owner);
 
-  function close(): void {
-    setForm(undefined);
-    footer.current?.focus({ preventScroll: true });
+  function open(chosen?: Form): void {
+    setSent(undefined);
+    setForm(chosen);
+    if (chosen && widens && !reason) setReason(widens.reason);
+    if (!chosen) footer.current?.focus({ preventScroll: true });
   }
-  async function answer(verb: "approve" | "deny" | "grant", terms: object = {}): Promise<void> {
-    const path = `requests/${encodeURIComponent(request.id)}/${verb}`;
-    if (await action.run(() => post(path, { ...terms, digest: seen }))) close();
+  async function answer(given: Answer): Promise<void> {
+    setSent(undefined);
+    const result = await action.run(() => send(seen, given));
+    if (result) setSent({ answer: given, error: result.error });
   }
+  useEffect(() => {
+    if (!done) return;
+    setReason("");
+    open();
+  }, [done]);
+  useEffect(() => {
+    if (!trouble) setSent((last) => (last?.error?.code === "unauthenticated" ? undefined : last));
+  }, [trouble]);
+  const opener = (name: Form) => () => forms[name] && !locked && open(name);
   useShortcuts({
     a: () => approveButton.current?.focus(),
-    d: () => deniable && setForm("deny"),
-    g: () => grantable && setForm("grant"),
-    Escape: close,
+    e: opener("amend"),
+    n: opener("decline"),
+    d: opener("deny"),
+    g: opener("grant"),
+    Escape: () => open(),
   });
 
-  const formProps = { request, busy: action.busy, onCancel: close };
-  const deny = deniable && (
-    <button type="button" disabled={action.busy} onClick={() => setForm("deny")}>
-      {waiting ? "Deny…" : "Deny after all…"}
+  // A form stays open whatever becomes of the request, so that nothing typed is lost without a word.
+  const Form = form && !done && FORMS[form];
+  const buttons = Object.entries(forms).map(([name, label]) => (
+    <button key={name} type="button" disabled={locked} onClick={opener(name as Form)}>
+      {label}
     </button>
-  );
+  ));
+  const sequel = askedAgainIn ?? ownDenials.findLast(({ amendment }) => amendment)?.amendment?.requestId;
   return (
-    <footer class={shown ? "decision tight" : "decision tight pinned"} ref={footer} tabIndex={-1}>
+    <footer class={Form ? "decision tight" : "decision tight pinned"} ref={footer} tabIndex={-1}>
       {changed && (
         <p class="notice doubt" role="alert">
           The agent changed this request while it was open. Read it again before you approve.
         </p>
       )}
-      <Problem text={changed ? undefined : action.problem} />
-      <div class="row spread" role="status">
-        {!waiting && <Result view={{ ...view, request }} />}
-        {!waiting && !shown && (
-          <div class="row">
-            {deny}
-            <a class="button" href={hrefOf("missions", request.mission)}>
-              See the proof
-            </a>
-            {next !== undefined && (
-              <a class="button primary" href={hrefOf("inbox", next)}>
-                Next request
-              </a>
-            )}
-          </div>
-        )}
-      </div>
-      {shown === "deny" && <DenyForm {...formProps} onSubmit={(terms) => answer("deny", terms)} />}
-      {shown === "grant" && <GrantForm {...formProps} onSubmit={(terms) => answer("grant", terms)} />}
-      {waiting && !shown && (
+      <div role="status">{(!waiting || request.approvals.length > 0) && <Story view={view} />}</div>
+      {Form && (
+        <Form
+          {...{ request, reason, widens }}
+          busy={action.busy}
+          onReason={setReason}
+          onSubmit={answer}
+          onCancel={() => open()}
+        />
+      )}
+      <Progress action={action} />
+      {sent && !done && (
+        <Problem text={whyNotRecorded(sent.answer, sent.error, view, isFresh)} error={sent.error} />
+      )}
+      {!Form && (
         <div class="row choices">
-          <button
-            type="button"
-            class="primary"
-            ref={approveButton}
-            disabled={action.busy || changed}
-            // A click that continues a double click was aimed at whatever stood here before.
-            onClick={({ detail }) => detail <= 1 && answer("approve")}
-          >
-            Approve
-          </button>
-          {deny}
-          {grantable && (
-            <button type="button" disabled={action.busy} onClick={() => setForm("grant")}>
-              Grant for a while…
+          {mine && (
+            <button
+              type="button"
+              class="primary"
+              ref={approveButton}
+              disabled={locked || changed}
+              // A click that continues a double click was aimed at whatever stood here before.
+              onClick={({ detail }) => detail <= 1 && answer({ verb: "approve" })}
+            >
+              Approve
             </button>
           )}
+          {buttons}
           {changed && (
-            <button type="button" onClick={() => setSeen(request.digest)}>
+            <button type="button" onClick={() => [setSent(undefined), onSeen()]}>
               I have read the new version
             </button>
           )}
-          {request.quorum > 1 && (
-            <span class="soft">
-              Needs {request.quorum} owners.{" "}
-              {request.approvals.map((given) => `${given.owner} has approved. `)}
-            </span>
+          {sequel && (
+            <a class="button" href={hrefOf("inbox", sequel)}>
+              See the new request
+            </a>
+          )}
+          {!waiting && (
+            <a class="button" href={hrefOf("missions", request.mission)}>
+              See the proof
+            </a>
+          )}
+          {!mine && next !== undefined && (
+            <a class="button primary onward" href={hrefOf("inbox", next)}>
+              Next request
+            </a>
           )}
         </div>
       )}

@@ -1,125 +1,110 @@
 import type { ApprovalRequest } from "@sprag/core";
 import type { VNode } from "preact";
+import { useEffect, useState } from "preact/hooks";
 import type { RequestView } from "../../../src/queries/request.js";
 import { timeText } from "../../shared/format.js";
-import { STATUSES, type Status } from "../../shared/status.js";
-import { Problem } from "../parts/action.js";
-import { CapacityBars, PlanChanges } from "../parts/capacity.js";
-import { Facts, Outlook, Value } from "../parts/values.js";
-import { gistOf, PROMOTION, REPLAN, reachText, titleOf } from "../parts/words.js";
-import { useLive } from "../state/live.js";
+import { Unread } from "../parts/action.js";
+import { LabelPill, REQUEST_STATUSES } from "../parts/statuses.js";
+import { Facts, Value } from "../parts/values.js";
+import { gistOf, isBuiltIn, titleOf } from "../parts/words.js";
+import { useLive, useStanding } from "../state/live.js";
 import { hrefOf } from "../state/route.js";
+import { approversText, OwnGrant, RelatedDenials, Since, WhatChanged, Why } from "./context.js";
 import { Decision } from "./decision.js";
+import { Meaning } from "./meaning.js";
 
-function Why({ request: { reasons, earlier } }: { request: ApprovalRequest }): VNode {
+export const requestPath = (id: string): string => `requests/${encodeURIComponent(id)}`;
+
+function Header({ view: { request, status } }: { view: RequestView }): VNode {
+  const { admins, now } = useStanding();
+  const { effect, mission, tool, server, expiresAt, amends } = request;
+  const waiting = status === "pending";
   return (
-    <section class="notice accent">
-      <h3>Why you are asked</h3>
-      {reasons.map(({ message }, index) => (
-        <p key={index}>{message}</p>
-      ))}
-      {earlier.map(({ attemptId, status, at }) => (
-        <p key={attemptId}>
-          Earlier attempt, {timeText(at)}: {STATUSES[status as Status].label.toLowerCase()}.
+    <header class="tight">
+      <div>
+        <div class="line">
+          <h2 class="title">{titleOf(request)}</h2>
+          <LabelPill of={REQUEST_STATUSES[status]} />
+        </div>
+        {!request.description && <p class="gist">{gistOf(request)}</p>}
+      </div>
+      <Facts
+        facts={{
+          Mission: <a href={hrefOf("missions", mission)}>{mission}</a>,
+          Agent: request.actor,
+          Tool: !isBuiltIn(effect) && (server ? `${tool}, of ${server}` : tool),
+          "Acts on": !isBuiltIn(effect) && effect.targets.join(", "),
+          "Charged to": request.obligation,
+          "Who may approve": waiting && approversText(request, admins, now),
+          Until: waiting && expiresAt !== undefined && timeText(expiresAt),
+          Amends: amends && <a href={hrefOf("inbox", amends.requestId)}>the original request</a>,
+        }}
+      />
+    </header>
+  );
+}
+
+function Exact({
+  request: { id, digest, args, effect, before, expected },
+}: {
+  request: ApprovalRequest;
+}): VNode {
+  const record = { arguments: args, effect: effect.type, params: effect.params, before, expected };
+  return (
+    <details>
+      <summary>Exact arguments, ids and digest</summary>
+      <div class="tight">
+        <div class="inset">
+          <Value value={JSON.parse(JSON.stringify(record))} exact />
+        </div>
+        <p class="digest soft">
+          Request <code>{id}</code>. An answer holds for this digest only: <code>{digest}</code>
         </p>
-      ))}
-    </section>
+      </div>
+    </details>
   );
 }
 
-function Change({ view: { request, capacity } }: { view: RequestView }): VNode {
-  const { before, expected, effect, status } = request;
-  const outlook = (
-    <Outlook before={before} expected={expected} head={status === "pending" ? "Now" : "Before"} />
-  );
-  if (effect.type === REPLAN && capacity) {
-    return (
-      <section class="tight">
-        <h3>What will change</h3>
-        <PlanChanges plan={request} />
-        <CapacityBars capacity={capacity} plan={request} />
-        <details>
-          <summary>Every field, before and after</summary>
-          {outlook}
-        </details>
-      </section>
-    );
-  }
-  return (
-    <section class="tight">
-      <h3>What will change</h3>
-      {(before !== undefined || expected !== undefined) && outlook}
-      {before !== undefined && (
-        <p class="soft">As read when the agent asked, {timeText(request.requestedAt)}.</p>
-      )}
-      {expected === undefined && <p class="soft">This action names no state to expect afterwards.</p>}
-    </section>
-  );
-}
-
-export function RequestDetail({ id, next }: { id: string; next: string | undefined }): VNode {
-  const { data: view, error } = useLive<RequestView>(`requests/${encodeURIComponent(id)}`);
-  if (!view) return <Problem text={error?.message} />;
-  const { request, denials } = view;
-  const { effect, args, mission } = request;
-
+function Request({
+  view,
+  isFresh,
+  next,
+}: {
+  view: RequestView;
+  isFresh: boolean;
+  next: string | undefined;
+}): VNode {
+  const { request } = view;
+  const [seen, setSeen] = useState(request);
   return (
     <article class="card request">
       <div class="stack">
-        <header class="tight">
-          <div>
-            <h2 class="title">{titleOf(effect)}</h2>
-            <p class="gist">{gistOf(effect)}</p>
-          </div>
-          <Facts
-            facts={{
-              Mission: <a href={hrefOf("missions", mission)}>{mission}</a>,
-              Agent: request.actor ?? "not named",
-              Tool: request.tool,
-              "Acts on": effect.targets.join(", "),
-              Run: effect.type === PROMOTION && (
-                <a href={hrefOf("runs", String(effect.params.run))}>See its diff</a>
-              ),
-              "Charged to": request.obligation,
-            }}
-          />
-        </header>
+        <Header view={view} />
         <Why request={request} />
-        {denials.length > 0 && (
-          <section class="notice doubt">
-            <h3>Related denials</h3>
-            {denials.map((denial) => (
-              <div key={denial.id}>
-                <p>
-                  {denial.owner} said: “{denial.reason}”
-                </p>
-                <p class="soft">
-                  {titleOf(denial.effect)} · {gistOf(denial.effect)}. {reachText(denial)}.
-                </p>
-              </div>
-            ))}
-          </section>
-        )}
-        <Change view={view} />
-        <section class="tight">
-          <h3>Exact arguments</h3>
-          <div class="inset">
-            <Value value={args} />
-          </div>
-          {JSON.stringify(args) !== JSON.stringify(effect.params) && (
-            <details>
-              <summary>As the effect {effect.type} reads them</summary>
-              <div class="inset">
-                <Value value={effect.params} />
-              </div>
-            </details>
-          )}
-        </section>
-        <p class="digest soft">
-          Your answer holds for this digest only: <code>{request.digest}</code>
-        </p>
+        <WhatChanged view={view} seen={seen} />
+        <Since view={view} />
+        <RelatedDenials view={view} />
+        <Meaning view={view} />
+        <OwnGrant view={view} />
+        <Exact request={request} />
       </div>
-      <Decision view={view} next={next} />
+      <Decision view={view} isFresh={isFresh} seen={seen} onSeen={() => setSeen(request)} next={next} />
     </article>
   );
+}
+
+interface DetailProps {
+  readonly id: string;
+  readonly next: string | undefined;
+  /** Is told the request's place in the inbox, which it keeps after it has left the list. */
+  onPlace(seq: number): void;
+}
+
+export function RequestDetail({ id, next, onPlace }: DetailProps): VNode {
+  const live = useLive<RequestView>(requestPath(id));
+  const seq = live.data?.seq;
+  useEffect(() => {
+    if (seq !== undefined) onPlace(seq);
+  }, [seq]);
+  return live.data ? <Request view={live.data} isFresh={!live.error} next={next} /> : <Unread live={live} />;
 }

@@ -28,7 +28,7 @@ export function Findings({ settlement }: { settlement: Settlement }): VNode {
       {word !== undefined && word !== null && (
         <details open={error !== undefined}>
           <summary>The tool's own word, which proves nothing</summary>
-          <div class="inset">
+          <div class="inset output">
             <Value value={word} />
           </div>
         </details>

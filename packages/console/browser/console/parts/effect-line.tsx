@@ -1,14 +1,13 @@
-import type { Effect } from "@sprag/core";
 import type { ComponentChildren, VNode } from "preact";
-import { gistOf, titleOf } from "./words.js";
+import { type Described, gistOf, titleOf } from "./words.js";
 
-/** An effect in two lines, with room for a pill beside the first. */
-export function EffectLine({ effect, children }: { effect: Effect; children?: ComponentChildren }): VNode {
-  const gist = gistOf(effect);
+/** A call in two lines, with room for a pill beside the first. */
+export function EffectLine({ call, children }: { call: Described; children?: ComponentChildren }): VNode {
+  const gist = gistOf(call);
   return (
     <div class="effect">
       <div class="line">
-        <strong>{titleOf(effect)}</strong>
+        <strong>{titleOf(call)}</strong>
         {children}
       </div>
       {gist && <p class="soft">{gist}</p>}

@@ -1,7 +1,8 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useState } from "preact/hooks";
 import { type Live, useLive } from "../state/live.js";
-import { Problem } from "./action.js";
+import { currentRoute, hrefWith } from "../state/route.js";
+import { Unread } from "./action.js";
 
 export interface Pages<Item> extends Live<readonly Item[]> {
   readonly number: number;
@@ -9,44 +10,68 @@ export interface Pages<Item> extends Live<readonly Item[]> {
   readonly back?: () => void;
 }
 
-/** One page of a list at a time, kept up to date. */
-export function usePages<Item>(
+type Query = Readonly<Record<string, string>>;
+
+/** `cursors` has one entry for each page that was turned. */
+function usePagesAt<Item>(
   list: string,
-  query: Readonly<Record<string, string>> = {},
+  query: Query,
+  cursors: readonly string[],
+  turnTo: (cursors: string[]) => void,
   once?: "once",
 ): Pages<Item> {
-  const first = `${list}?${new URLSearchParams(query)}`;
-  const [trail, setTrail] = useState({ first, cursors: [] as string[] });
-  const cursors = trail.first === first ? trail.cursors : [];
   const from = cursors.at(-1);
   const live = useLive<Item[]>(
-    from === undefined ? first : `${list}?${new URLSearchParams({ ...query, from })}`,
+    `${list}?${new URLSearchParams(from === undefined ? query : { ...query, from })}`,
     once,
   );
   const { next } = live;
   return {
     ...live,
     number: cursors.length + 1,
-    forward: next === undefined ? undefined : () => setTrail({ first, cursors: [...cursors, next] }),
-    back: from === undefined ? undefined : () => setTrail({ first, cursors: cursors.slice(0, -1) }),
+    forward: next === undefined ? undefined : () => turnTo([...cursors, next]),
+    back: from === undefined ? undefined : () => turnTo(cursors.slice(0, -1)),
   };
+}
+
+/** One page of a list at a time, kept up to date. */
+export function usePages<Item>(list: string, query: Query = {}, once?: "once"): Pages<Item> {
+  const [cursors, setCursors] = useState<string[]>([]);
+  return usePagesAt(list, query, cursors, setCursors, once);
+}
+
+/** The same for a section's own list, whose page is in the address. */
+export function useSectionPages<Item>(list: string, query: Query = {}): Pages<Item> {
+  const { section, params } = currentRoute();
+  return usePagesAt(list, query, params.getAll("from"), (from) => {
+    location.assign(hrefWith(section, { from, id: undefined }));
+    scrollTo(0, 0);
+  });
 }
 
 interface ListProps<Item> {
   readonly pages: Pages<Item>;
   readonly label: string;
   readonly none: ComponentChildren;
+  readonly waiting?: string;
   readonly kind?: string;
   /** Gives an `li` with a key. */
   readonly children: (item: Item) => VNode;
 }
 
-export function PagedList<Item>({ pages, label, none, kind = "rows", children }: ListProps<Item>): VNode {
-  const { data, error, number, forward, back } = pages;
+export function PagedList<Item>({
+  pages,
+  label,
+  none,
+  waiting,
+  kind = "rows",
+  children,
+}: ListProps<Item>): VNode {
+  const { data, number, forward, back } = pages;
   const paged = forward || back;
   return (
     <>
-      {!data && <Problem text={error?.message} />}
+      {!data && <Unread live={pages} waiting={waiting} />}
       {data?.length === 0 && <p class="none soft">{paged ? "Nothing is left on this page." : none}</p>}
       {data && data.length > 0 && (
         <ul class={kind} aria-label={label}>

@@ -2,15 +2,11 @@ import type { Difference, Json } from "@sprag/core";
 import type { ComponentChildren, VNode } from "preact";
 import { useState } from "preact/hooks";
 import { counted } from "../../shared/format.js";
+import { type Fields, isFields, isPath, meaningOf } from "./kinds.js";
 
 const MAX_CHARACTERS = 2000;
 const MAX_ENTRIES = 50;
 const MAX_INLINE = 90;
-
-type Fields = Readonly<Record<string, Json>>;
-
-export const isFields = (value: Json | undefined): value is Fields =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
 
 /** Shows the first `limit` of `total`, and says plainly that there is more. */
 export function useFold(
@@ -28,11 +24,11 @@ export function useFold(
   ];
 }
 
-function Text({ text }: { text: string }): VNode {
+function Text({ text, exact }: { text: string; exact?: boolean }): VNode {
   const [shown, more] = useFold(text.length, MAX_CHARACTERS, "character");
   return (
     <>
-      <code class="string">{text.slice(0, shown)}</code> {more}
+      <code class={!exact && isPath(text) ? "path" : "string"}>{text.slice(0, shown)}</code> {more}
     </>
   );
 }
@@ -52,11 +48,20 @@ const fitsALine = (value: object): boolean =>
 function linesOf(value: object, path: string): [string, Json][] {
   return Object.entries(value).flatMap(([name, item]: [string, Json]): [string, Json][] => {
     const at = pathTo(path, name, Array.isArray(value));
-    return typeof item === "object" && item !== null && !fitsALine(item) ? linesOf(item, at) : [[at, item]];
+    const isWhole =
+      typeof item !== "object" || item === null || fitsALine(item) || meaningOf(item) !== undefined;
+    return isWhole ? [[at, item]] : linesOf(item, at);
   });
 }
 
-function Nested({ value, inline }: { value: object; inline?: boolean }): VNode {
+interface ValueProps {
+  readonly value: Json | undefined;
+  readonly inline?: boolean;
+  /** Money, times and paths are shown as they are stored. */
+  readonly exact?: boolean;
+}
+
+function Nested({ value, inline, exact }: ValueProps & { value: object }): VNode {
   const lines = linesOf(value, "");
   const [shown, more] = useFold(lines.length, MAX_ENTRIES, "line");
   return (
@@ -66,7 +71,7 @@ function Nested({ value, inline }: { value: object; inline?: boolean }): VNode {
           <div key={path}>
             <dt>{path}</dt>
             <dd>
-              <Value value={item} inline />
+              <Value value={item} exact={exact} inline />
             </dd>
           </div>
         ))}
@@ -76,12 +81,15 @@ function Nested({ value, inline }: { value: object; inline?: boolean }): VNode {
   );
 }
 
-/** Any JSON, exactly. Text is set apart from numbers, so that "5" and 5 differ. */
-export function Value({ value, inline }: { value: Json | undefined; inline?: boolean }): VNode {
-  if (value === undefined) return <span class="soft">nothing</span>;
-  if (typeof value === "string") return <Text text={value} />;
+/** Any JSON, whole. Text is set apart from numbers, so that "5" and 5 differ. */
+export function Value({ value, inline, exact }: ValueProps): VNode {
+  if (value === undefined || (value === null && !exact))
+    return <span class="soft">{value === null ? "none" : "nothing"}</span>;
+  const meaning = exact ? undefined : meaningOf(value);
+  if (meaning !== undefined) return <span>{meaning}</span>;
+  if (typeof value === "string") return <Text text={value} exact={exact} />;
   if (typeof value !== "object" || value === null) return <code>{String(value)}</code>;
-  if (Object.keys(value).length > 0) return <Nested value={value} inline={inline} />;
+  if (Object.keys(value).length > 0) return <Nested value={value} inline={inline} exact={exact} />;
   return <span class="soft">{Array.isArray(value) ? "an empty list" : "empty"}</span>;
 }
 
@@ -97,7 +105,7 @@ interface Row {
 interface ComparisonProps {
   readonly heads: readonly [string, string];
   readonly rows: readonly Row[];
-  readonly tone: "accent" | "bad";
+  readonly tone: "accent" | "doubt" | "bad";
 }
 
 function Comparison({ heads, rows, tone }: ComparisonProps): VNode {
@@ -134,7 +142,7 @@ const own = (fields: Fields, name: string): Json | undefined =>
 
 /** Pairs two states as a read is matched: objects by the expected fields, and lists by length and position. */
 function rowsOf(left: Json | undefined, right: Json | undefined, path: string): Row[] {
-  if (isFields(left) && (isFields(right) || right === undefined)) {
+  if (isFields(left) && meaningOf(left) === undefined && (isFields(right) || right === undefined)) {
     return Object.keys({ ...left, ...right }).flatMap((name) =>
       rowsOf(own(left, name), right && own(right, name), pathTo(path, name, false)),
     );
@@ -153,6 +161,13 @@ export function Outlook({ before, expected, head }: { before?: Json; expected?: 
     (left, right) => Number(right.differs) - Number(left.differs),
   );
   return <Comparison heads={[head, "Expected after"]} rows={rows} tone="accent" />;
+}
+
+/** Only what differs between two wordings of a request. */
+export function Changes({ was, now }: { was: Json; now: Json }): VNode {
+  const rows = rowsOf(was, now, "").filter(({ differs, unchecked }) => differs || unchecked);
+  const shown = rows.map((row) => ({ ...row, differs: true, unchecked: false }));
+  return <Comparison heads={["Before", "Now"]} rows={shown} tone="doubt" />;
 }
 
 export function Differences({ differences }: { differences: readonly Difference[] }): VNode {

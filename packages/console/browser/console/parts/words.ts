@@ -1,11 +1,28 @@
 // The ledger's records in plain words.
-import type { Authority, Constraint, Constraints, Denial, Effect, Json } from "@sprag/core";
+import {
+  type Authority,
+  type Constraint,
+  type Constraints,
+  type Denial,
+  type Effect,
+  type Grant,
+  isMoney,
+  type Json,
+  type Reason,
+} from "@sprag/core";
 import type { ReplanParams } from "@sprag/obligations";
-import { spanText } from "../../shared/format.js";
-import { isFields } from "./values.js";
+import { counted, listText, moneyText, numberText, timeText } from "../../shared/format.js";
+import { isFields, meaningOf, spanOf } from "./kinds.js";
 
+export const ACCEPTANCE = "sprag.obligation.accept";
 export const REPLAN = "sprag.portfolio.replan";
 export const PROMOTION = "sprag.run.promote";
+
+/** An effect with its own sentence, as a request, a claim or an event has them. */
+export interface Described {
+  readonly effect: Effect;
+  readonly description?: string;
+}
 
 const MAX_GIST = 160;
 
@@ -13,17 +30,22 @@ const MAX_GIST = 160;
 export const clipped = (text: string, length = MAX_GIST): string =>
   text.length <= length ? text : `${text.slice(0, length).toWellFormed()}…`;
 
-export function titleOf({ type, params }: Effect): string {
+/** Whether an effect changes only the ledger. Its params and states are the ledger's own, and say little to a person. */
+export const isBuiltIn = ({ type }: Effect): boolean => /^sprag\.(?:obligation|portfolio|run)\./.test(type);
+
+/** The effect's own sentence. A record that has none is named by its type. */
+export function titleOf({ effect: { type, params }, description }: Described): string {
+  if (description) return description;
   const id = valueText(params.id ?? null);
   switch (type) {
-    case "sprag.obligation.accept":
+    case ACCEPTANCE:
       return `Take on “${id}”`;
     case "sprag.obligation.finish":
       return `Finish “${id}”`;
     case "sprag.obligation.cancel":
       return `Cancel “${id}”`;
     case PROMOTION:
-      return "Promote a run";
+      return params.disposition === "promoted" ? "Promote a run" : "Stop a run";
     case REPLAN: {
       const { proposal } = params as ReplanParams;
       return proposal ? `Make room for “${clipped(proposal.id, 60)}”` : "Change the plan";
@@ -33,31 +55,41 @@ export function titleOf({ type, params }: Effect): string {
   }
 }
 
-function spanOf(value: Json): string | undefined {
-  if (!isFields(value) || Object.keys(value).length !== 2) return undefined;
-  const [start, end] = [value.start, value.end].map((time) =>
-    typeof time === "string" && /^\d{4}-\d\d-\d\dT/.test(time) ? Date.parse(time) : Number.NaN,
-  );
-  return start !== undefined && end !== undefined && start < end ? spanText(start, end) : undefined;
-}
-
 export function valueText(value: Json): string {
-  return clipped(typeof value === "string" ? value : (spanOf(value) ?? JSON.stringify(value)), 60);
+  const meaning = meaningOf(value);
+  if (meaning !== undefined) return meaning;
+  if (typeof value !== "object" || value === null) return clipped(String(value), 60);
+  if (!isFields(value)) return clipped(value.map(valueText).join(", "), 60);
+  return clipped(
+    Object.entries(value)
+      .map(([name, item]) => `${name} ${valueText(item)}`)
+      .join(", "),
+    60,
+  );
 }
 
-function fieldsText(fields: Json | undefined): string {
-  const entries = isFields(fields) ? Object.entries(fields) : [];
-  return clipped(entries.map(([name, value]) => spanOf(value) ?? `${name}: ${valueText(value)}`).join(" · "));
-}
+const isAmount = (value: Json): boolean => typeof value === "number" || isMoney(value);
 
-/** What tells one effect of a type from another, in a line. */
-export function gistOf({ type, params }: Effect): string {
-  if (type === "sprag.obligation.accept") return fieldsText(params.service);
-  if (type === PROMOTION) return fieldsText({ run: params.run ?? null });
-  if (type.startsWith("sprag.obligation.")) return "";
-  if (type !== REPLAN) return fieldsText(params);
-  const { changes = [] } = params as ReplanParams;
-  return clipped(`By changing ${changes.map(({ obligation }) => `“${obligation}”`).join(" and ")}`);
+/** What tells one call from another, and is not in its title: amounts first, then targets, and then the rest. */
+export function gistOf(call: Described): string {
+  const { effect, description = "" } = call;
+  const { type, params, targets, secret } = effect;
+  if (isBuiltIn(effect)) {
+    if (description || type !== REPLAN) return "";
+    const { changes = [] } = params as ReplanParams;
+    return clipped(`By changing ${listText(changes.map(({ obligation }) => `“${obligation}”`))}`);
+  }
+  const isNamed = (value: Json) => targets.some((target) => target === value || target.endsWith(`/${value}`));
+  const fields = Object.entries(params).filter(([name, value]) => {
+    if (secret?.includes(name) || (typeof value !== "object" && isNamed(value))) return false;
+    return !description || (isMoney(value) && !description.includes(moneyText(value)));
+  });
+  const texts = (amounts: boolean) =>
+    fields
+      .filter(([, value]) => isAmount(value) === amounts)
+      .map(([name, value]) => spanOf(value) ?? `${name}: ${valueText(value)}`);
+  const unnamed = targets.filter((target) => !description.includes(target));
+  return clipped([...texts(true), ...unnamed, ...texts(false)].join(" · "));
 }
 
 const OPERATORS: Readonly<Record<keyof Constraint, string>> = {
@@ -69,26 +101,83 @@ const OPERATORS: Readonly<Record<keyof Constraint, string>> = {
   within: "is within",
 };
 
+/** Money is bounded by its minor units and its currency, and those two are told as one amount. */
 export function constraintsText(constraints: Constraints): string {
-  return Object.entries(constraints)
-    .flatMap(([name, constraint]) =>
-      Object.entries(constraint).map(
-        ([operator, operand]) => `${name} ${OPERATORS[operator as keyof Constraint]} ${valueText(operand)}`,
-      ),
-    )
-    .join(" and ");
+  const currencyOf = (name: string, field: string) => {
+    const base = name.endsWith(field) ? name.slice(0, -field.length) : undefined;
+    const currency = constraints[`${base}.minor`] && constraints[`${base}.currency`]?.equals;
+    return isMoney({ currency, minor: 0 }) ? currency : undefined;
+  };
+  const clauses = Object.entries(constraints).flatMap(([name, constraint]) => {
+    if (currencyOf(name, ".currency")) return [];
+    const currency = currencyOf(name, ".minor");
+    return Object.entries(constraint).map(([operator, operand]) => {
+      const verb = OPERATORS[operator as keyof Constraint];
+      const money = { currency, minor: operand };
+      return isMoney(money)
+        ? `${name.slice(0, -".minor".length)} ${verb} ${moneyText(money)}`
+        : `${name} ${verb} ${valueText(operand)}`;
+    });
+  });
+  return listText(clauses);
 }
 
 export function targetText({ type, targets }: Effect): string {
   return targets.length > 0 ? `anything on ${clipped(targets.join(", "))}` : `every ${type}`;
 }
 
-export function reachText({ cover, effect, everywhere, mission }: Denial): string {
-  const where = everywhere ? "in every mission" : `in ${mission}`;
-  if (cover === undefined) return `Covers this action, ${where}`;
-  const what =
-    cover === "target" ? targetText(effect) : `every ${effect.type} where ${constraintsText(cover)}`;
-  return `Covers ${what}, ${where}`;
+export const whereText = (mission: string | undefined): string =>
+  mission === undefined ? "in every mission" : `in the mission “${mission}” only`;
+
+/** What a denial blocks, and where. */
+export function reachText({
+  cover,
+  effect,
+  everywhere,
+  mission,
+}: Pick<Denial, "cover" | "effect" | "everywhere" | "mission">): string {
+  const where = whereText(everywhere ? undefined : mission);
+  if (cover === undefined) return `this action, ${where}`;
+  return `${cover === "target" ? targetText(effect) : `every ${effect.type} where ${constraintsText(cover)}`}, ${where}`;
+}
+
+/** An amendment with no reason has one that was written for the model. */
+export function wordOf({ owner, reason, amendment }: Denial): string {
+  return amendment && reason.startsWith("It may run with {")
+    ? `${owner} changed it.`
+    : `${owner} said: “${reason}”`;
+}
+
+export function grantedText({ effect, where }: Pick<Grant, "effect" | "where">): string {
+  return `any ${listText(effect, "or")}${where ? ` where ${constraintsText(where)}` : ""}`;
+}
+
+export function grantTermsText({ owner, mission, until, uses, maxUses }: Grant): string {
+  const left = `${counted(maxUses - uses, "use")} left of ${numberText(maxUses)}`;
+  return `From ${owner}, ${whereText(mission)}, until ${timeText(until)}. ${left}.`;
+}
+
+/** A reason for a person. Some messages are written for a model or a developer, or name records by their ids. */
+export function reasonText({ code, message, name, custom }: Reason): string {
+  switch (code) {
+    case "replan":
+      return "There is no room unless work that was already promised changes, and only an owner may change it.";
+    case "amended":
+      return "An owner changed an earlier request to this.";
+    case "precondition":
+      return `A step that must come first has not been done: “${name}”.`;
+    case "limit":
+      return custom ? `It would pass the limit “${name}”.` : message;
+    case "repeat":
+    case "unresolved":
+      return message
+        .replace(/ \(att_\w+\)| An effect that is meant to recur.*/g, "")
+        .replace("longer ago than retryWindow", "too long ago for this to be a retry");
+    case "denied":
+      return message.replace(/It may run with \{.*/s, "It was amended.");
+    default:
+      return message;
+  }
 }
 
 export function authorityText(authority: Authority): string {
@@ -96,7 +185,7 @@ export function authorityText(authority: Authority): string {
     case "rule":
       return `Allowed by the rule “${authority.name}”`;
     case "answer":
-      return `Approved by ${authority.owners?.join(" and ") ?? authority.owner}`;
+      return `Approved by ${listText(authority.owners ?? [authority.owner])}`;
     case "grant":
       return `Allowed by a grant from ${authority.owner}`;
     case "default":

@@ -1,13 +1,17 @@
 import type { ComponentChildren, VNode } from "preact";
+import { useState } from "preact/hooks";
 import type { MissionView } from "../../../src/queries/mission.js";
-import { counted, numberText, timeText } from "../../shared/format.js";
+import type { Moment } from "../../../src/queries/timeline.js";
+import { counted, fileNameOf, listText, numberText, timeText } from "../../shared/format.js";
 import { Pill, StatusCounts, StatusPill } from "../../shared/status.js";
-import { Problem, useAction } from "../parts/action.js";
+import { Problem, Unread, useAction } from "../parts/action.js";
 import { groundsText } from "../parts/attempt.js";
 import { CapacityBars, PlanChanges } from "../parts/capacity.js";
 import { EffectLine } from "../parts/effect-line.js";
+import { LabelPill, MISSION_STATUSES } from "../parts/statuses.js";
+import { Facts } from "../parts/values.js";
 import { authorityText } from "../parts/words.js";
-import { BASE, download } from "../state/client.js";
+import { type ApiError, BASE, download } from "../state/client.js";
 import { useLive } from "../state/live.js";
 import { headlineOf, Timeline } from "./timeline.js";
 
@@ -26,6 +30,23 @@ function Earlier({ shown, total, what }: { shown: number; total: number; what: s
   ) : null;
 }
 
+function Decided({ moment }: { moment: Moment }): VNode {
+  const { event, effect, description } = moment;
+  const { label, tone, detail } = headlineOf(moment);
+  const byOwner: Partial<Record<typeof event.type, string>> = { settled: "Resolved", claimed: "Granted" };
+  const pill = <Pill tone={tone}>{byOwner[event.type] ?? label}</Pill>;
+  return (
+    <div>
+      {effect ? <EffectLine call={{ effect, description }}>{pill}</EffectLine> : <p>{pill}</p>}
+      <p class="soft">
+        {event.type === "settled"
+          ? `${event.resolvedBy} said that it ${event.status === "failed" ? "did not happen" : "happened"}.`
+          : detail}
+      </p>
+    </div>
+  );
+}
+
 function FourAnswers({ view }: { view: MissionView }): VNode {
   const { asked, askedMore, plan, answers, attempts, statuses, counts } = view;
   return (
@@ -33,14 +54,14 @@ function FourAnswers({ view }: { view: MissionView }): VNode {
       <Question title="What was asked">
         {asked.length === 0 && <p class="soft">Nothing yet.</p>}
         {asked.map((effect) => (
-          <EffectLine key={effect.fingerprint} effect={effect} />
+          <EffectLine key={effect.fingerprint} call={{ effect, description: effect.description }} />
         ))}
         {askedMore && <p class="soft">The timeline has what was asked later.</p>}
       </Question>
       <Question title="What plan won">
         {plan ? (
           <>
-            <EffectLine effect={plan.claim.effect}>
+            <EffectLine call={plan.claim}>
               <StatusPill status={plan.status} />
             </EffectLine>
             <PlanChanges plan={plan.claim} />
@@ -52,27 +73,17 @@ function FourAnswers({ view }: { view: MissionView }): VNode {
       </Question>
       <Question title="What the owner decided">
         {answers.length === 0 && <p class="soft">No owner has answered in this mission.</p>}
-        {answers.map(({ event, effect }) => {
-          const { label, tone, detail } = headlineOf(event);
-          return (
-            <div key={event.seq}>
-              {effect && (
-                <EffectLine effect={effect}>
-                  <Pill tone={tone}>{label}</Pill>
-                </EffectLine>
-              )}
-              {event.type === "denied" && <p class="soft">{detail}</p>}
-            </div>
-          );
-        })}
-        <Earlier shown={answers.length} total={counts.approvals + counts.denials} what="answer" />
+        {answers.map((moment) => (
+          <Decided key={moment.event.seq} moment={moment} />
+        ))}
+        <Earlier shown={answers.length} total={counts.decisions} what="answer" />
       </Question>
       <Question title="What is proved">
         {counts.attempts === 0 && <p class="soft">Nothing has run yet.</p>}
         {counts.attempts > attempts.length && <StatusCounts counts={statuses} />}
         {attempts.map(({ id, status, claim, settlement }) => (
           <div key={id}>
-            <EffectLine effect={claim.effect}>
+            <EffectLine call={claim}>
               <StatusPill status={status} />
             </EffectLine>
             {status !== "verified" && <p class="soft">{groundsText(status, settlement)}</p>}
@@ -88,8 +99,8 @@ function FourAnswers({ view }: { view: MissionView }): VNode {
 }
 
 function Counts({ counts }: Pick<MissionView, "counts">): VNode {
-  const { approvals, denials, blocks, attempts, receipts } = counts;
-  const figures = { Answers: approvals + denials, Blocks: blocks, Attempts: attempts, Receipts: receipts };
+  const { decisions, blocks, attempts, receipts } = counts;
+  const figures = { Answers: decisions, Blocks: blocks, Attempts: attempts, Receipts: receipts };
   return (
     <dl class="card counts">
       {Object.entries(figures).map(([label, figure]) => (
@@ -104,7 +115,9 @@ function Counts({ counts }: Pick<MissionView, "counts">): VNode {
 
 function TakeAway({ mission }: { mission: string }): VNode {
   const action = useAction();
-  const save = (path: string, name: string) => () => action.run(() => download(path, name));
+  const [error, setError] = useState<ApiError>();
+  const save = (path: string, name: string) => async () =>
+    setError((await action.run(() => download(path, name)))?.error);
   return (
     <section class="card tight">
       <h3>Check it offline</h3>
@@ -115,10 +128,7 @@ function TakeAway({ mission }: { mission: string }): VNode {
         <button
           type="button"
           disabled={action.busy}
-          onClick={save(
-            `bundle?${new URLSearchParams({ mission })}`,
-            `${mission.replace(/[^\w-]+/g, "-")}.jsonl`,
-          )}
+          onClick={save(`bundle?${new URLSearchParams({ mission })}`, `${fileNameOf(mission)}.jsonl`)}
         >
           Download the bundle
         </button>
@@ -129,26 +139,34 @@ function TakeAway({ mission }: { mission: string }): VNode {
           Download the verifier
         </a>
       </div>
-      <Problem text={action.problem} />
+      <Problem text={error?.message} error={error} />
     </section>
   );
 }
 
 export function ProofCenter({ mission }: { mission: string }): VNode {
-  const { data: view, error } = useLive<MissionView>(`proof?${new URLSearchParams({ mission })}`);
-  if (!view) return <Problem text={error?.message} />;
-  const { complete, startedAt, closedBy, counts, statuses, capacity, plan } = view;
+  const live = useLive<MissionView>(`proof?${new URLSearchParams({ mission })}`);
+  const view = live.data;
+  if (!view) return <Unread live={live} />;
+  const { status, owners, agents, complete, startedAt, closedBy, counts, statuses, capacity, plan } = view;
   return (
     <article class="stack">
-      <header class="row spread">
-        <div>
+      <header class="tight">
+        <div class="row spread">
           <h2 class="title">{mission}</h2>
-          <p class="soft">
-            Began {timeText(startedAt)}
-            {closedBy !== undefined && `, closed by ${closedBy}`}
-          </p>
+          <div class="row">
+            <LabelPill of={MISSION_STATUSES[status]} />
+            {complete && <StatusCounts counts={statuses} />}
+          </div>
         </div>
-        {complete && <StatusCounts counts={statuses} />}
+        <Facts
+          facts={{
+            Began: timeText(startedAt),
+            [agents.length > 1 ? "Agents" : "Agent"]: listText(agents),
+            [owners.length > 1 ? "Owners" : "Owner"]: listText(owners),
+            "Closed by": closedBy,
+          }}
+        />
       </header>
       {complete ? (
         <>

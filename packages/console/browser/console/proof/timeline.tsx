@@ -1,11 +1,10 @@
-import type { HistoryEvent } from "@sprag/core";
 import type { VNode } from "preact";
 import type { Moment } from "../../../src/queries/timeline.js";
 import { counted, timeText } from "../../shared/format.js";
 import { Pill, STATUSES, type Tone } from "../../shared/status.js";
 import { Findings, groundsText } from "../parts/attempt.js";
 import { PagedList, usePages } from "../parts/paging.js";
-import { authorityText, clipped, gistOf, titleOf } from "../parts/words.js";
+import { authorityText, clipped, gistOf, grantedText, reasonText, titleOf, wordOf } from "../parts/words.js";
 import { hrefOf } from "../state/route.js";
 
 interface Headline {
@@ -16,7 +15,7 @@ interface Headline {
 
 const MAX_NOTE = 1000;
 
-export function headlineOf(event: HistoryEvent): Headline {
+export function headlineOf({ event, ended }: Moment): Headline {
   switch (event.type) {
     case "requested":
       return { label: "Asked" };
@@ -28,9 +27,9 @@ export function headlineOf(event: HistoryEvent): Headline {
       };
     case "denied":
       return {
-        label: "Denied",
-        tone: "bad",
-        detail: `${event.denial.owner}: “${clipped(event.denial.reason, MAX_NOTE)}”`,
+        label: event.denial.amendment ? "Replaced" : ended ? "Denied, then lifted" : "Denied",
+        tone: ended || event.denial.amendment ? "plain" : "bad",
+        detail: clipped(wordOf(event.denial), MAX_NOTE),
       };
     case "declined":
       return {
@@ -52,12 +51,12 @@ export function headlineOf(event: HistoryEvent): Headline {
       return {
         label: "Blocked",
         tone: "doubt",
-        detail: `Through ${event.tool}. ${event.reasons.map(({ message }) => message).join(" ")}`,
+        detail: `Through ${event.tool}. ${event.reasons.map(reasonText).join(" ")}`,
       };
     case "passed":
       return {
         label: "Read in observe mode",
-        detail: `Through ${event.tool}. Enforced, the policy would have stopped it. ${event.wouldHaveStopped.map(({ message }) => message).join(" ")}`,
+        detail: `Through ${event.tool}. Enforced, the policy would have stopped it. ${event.wouldHaveStopped.map(reasonText).join(" ")}`,
       };
     case "claimed":
       return { label: "Started", detail: `${authorityText(event.authority)}.` };
@@ -78,9 +77,9 @@ export function headlineOf(event: HistoryEvent): Headline {
       return { label: "Denial lifted", detail: `By ${event.owner}.` };
     case "granted":
       return {
-        label: "Granted",
-        tone: "accent",
-        detail: `${event.grant.effect.join(", ")}, by ${event.grant.owner}.`,
+        label: ended ? "Granted, now ended" : "Granted",
+        tone: ended ? "plain" : "accent",
+        detail: `${event.grant.owner} let ${grantedText(event.grant)} run without asking.`,
       };
     case "revoked":
       return { label: "Grant revoked", detail: `By ${event.owner}.` };
@@ -106,8 +105,10 @@ export function Timeline({ mission }: { mission: string }): VNode {
         Timeline <span class="soft">newest first</span>
       </h3>
       <PagedList pages={pages} kind="timeline" label="Timeline" none="Nothing has happened.">
-        {({ event, effect }) => {
-          const { label, tone, detail } = headlineOf(event);
+        {(moment) => {
+          const { event, effect, description } = moment;
+          const { label, tone, detail } = headlineOf(moment);
+          const call = effect && { effect, description };
           return (
             <li key={event.seq}>
               <time class="soft">{timeText(event.at)}</time>
@@ -115,14 +116,14 @@ export function Timeline({ mission }: { mission: string }): VNode {
                 <Pill tone={tone}>{label}</Pill>
               </span>
               <div>
-                {effect && (
+                {call && (
                   <p>
                     {event.type === "requested" ? (
-                      <a href={hrefOf("inbox", event.request.id)}>{titleOf(effect)}</a>
+                      <a href={hrefOf("inbox", event.request.id)}>{titleOf(call)}</a>
                     ) : (
-                      titleOf(effect)
+                      titleOf(call)
                     )}{" "}
-                    <span class="soft">{gistOf(effect)}</span>
+                    <span class="soft">{gistOf(call)}</span>
                   </p>
                 )}
                 {detail && <p class="soft">{detail}</p>}

@@ -4,29 +4,7 @@ import type { RunChange } from "../../../src/run-root.js";
 import { counted } from "../../shared/format.js";
 import { Pill } from "../../shared/status.js";
 import { PagedList, usePages } from "../parts/paging.js";
-import { useFold } from "../parts/values.js";
-
-const MAX_CHARACTERS = 10_000;
-const KIND_OF_LINE: Readonly<Record<string, string>> = { "+": "accent", "-": "bad" };
-
-function Patch({ patch }: { patch: string }): VNode {
-  const [shown, more] = useFold(patch.length, MAX_CHARACTERS, "character");
-  return (
-    <>
-      <div class="patch">
-        {patch
-          .slice(0, shown)
-          .split("\n")
-          .map((line, index) => (
-            <code key={index} class={KIND_OF_LINE[line.charAt(0)]}>
-              {line}
-            </code>
-          ))}
-      </div>
-      {more}
-    </>
-  );
-}
+import { Patch } from "../parts/patch.js";
 
 const PLAIN_FILE = "file 644";
 
@@ -45,7 +23,7 @@ function change({ resource, path, kind, form = PLAIN_FILE, patch }: RunChange, w
   );
 }
 
-export function Diff({ run: { id, changes, kept } }: { run: Run }): VNode {
+export function Diff({ run: { id, changes, kept } }: { run: Pick<Run, "id" | "changes" | "kept"> }): VNode {
   const { files, bytes, listed } = changes;
   // A sealed run never changes, and its diff can be costly.
   const pages = usePages<RunChange>(`runs/${encodeURIComponent(id)}/diff`, {}, "once");
@@ -62,7 +40,9 @@ export function Diff({ run: { id, changes, kept } }: { run: Run }): VNode {
           <ul class="rows">{listed.map((item) => change(item, false))}</ul>
           {files > listed.length && <p class="soft">And {counted(files - listed.length, "other")}.</p>}
           <p class="soft">
-            {kept ? `Only paths are shown. ${pages.error.message}` : "Its files are no longer kept."}
+            {kept
+              ? `Only paths are shown. ${pages.error.isPassing ? "The lines could not be read. The page keeps trying." : pages.error.message}`
+              : "Its files are no longer kept."}
           </p>
         </>
       ) : (

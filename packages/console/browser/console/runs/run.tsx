@@ -1,14 +1,17 @@
-import type { Run } from "@sprag/runs/ledger";
 import type { VNode } from "preact";
+import type { DeliveryView, RunView } from "../../../src/queries/run.js";
+import type { RunStatus } from "../../../src/queries/status.js";
 import { timeText } from "../../shared/format.js";
-import { Pill, STATUSES, type Status, type Tone } from "../../shared/status.js";
-import { Problem } from "../parts/action.js";
+import { Pill, STATUSES, type Tone } from "../../shared/status.js";
+import { Unread } from "../parts/action.js";
+import { EffectLine } from "../parts/effect-line.js";
+import { type Label, LabelPill, REQUEST_STATUSES } from "../parts/statuses.js";
 import { Facts, Value } from "../parts/values.js";
 import { useLive } from "../state/live.js";
 import { hrefOf } from "../state/route.js";
 import { Diff } from "./diff.js";
 
-const DISPOSITIONS: Readonly<Record<Run["disposition"], { label: string; tone: Tone; meaning: string }>> = {
+const RUN_STATUSES: Readonly<Record<RunStatus, { label: string; tone: Tone; meaning: string }>> = {
   promoted: {
     label: "Promoted",
     tone: "proved",
@@ -20,6 +23,26 @@ const DISPOSITIONS: Readonly<Record<Run["disposition"], { label: string; tone: T
     meaning: "It was stopped. Nothing real changed, and nothing was sent.",
   },
   pending: { label: "Waiting", tone: "accent", meaning: "It passed its checks, and waits for an owner." },
+  approved: {
+    label: "Approved",
+    tone: "accent",
+    meaning: "An owner approved it. It is decided when its host next takes up its runs.",
+  },
+  denied: {
+    label: "Denied",
+    tone: "bad",
+    meaning: "An owner denied it. Nothing real changed, and nothing was sent.",
+  },
+  declined: {
+    label: "Declined",
+    tone: "doubt",
+    meaning: "An owner declined it. Nothing real changed, and nothing was sent.",
+  },
+  unanswered: {
+    label: "Not answered",
+    tone: "doubt",
+    meaning: "Its request ended with no answer that stands. Nothing real has changed.",
+  },
   conflict: {
     label: "Conflict",
     tone: "doubt",
@@ -33,12 +56,12 @@ const DISPOSITIONS: Readonly<Record<Run["disposition"], { label: string; tone: T
   },
 };
 
-export function DispositionPill({ run }: { run: Run }): VNode {
-  const { label, tone } = DISPOSITIONS[run.disposition];
+export function RunPill({ run }: { run: RunView }): VNode {
+  const { label, tone } = RUN_STATUSES[run.status];
   return <Pill tone={tone}>{label}</Pill>;
 }
 
-const useRun = (id: string) => useLive<Run>(`runs/${encodeURIComponent(id)}`);
+const useRun = (id: string) => useLive<RunView>(`runs/${encodeURIComponent(id)}`);
 
 /** A run that was repaired, after those that it repaired in turn. */
 function Ancestor({ id }: { id: string }): VNode | null {
@@ -49,79 +72,104 @@ function Ancestor({ id }: { id: string }): VNode | null {
       {run.parent && <Ancestor id={run.parent} />}
       <li>
         <a href={hrefOf("runs", id)}>Run {run.number}</a>
-        <DispositionPill run={run} />
+        <RunPill run={run} />
       </li>
     </>
   );
 }
 
-function Version({ number, fingerprint }: { number: number; fingerprint?: string }): VNode {
-  return (
-    <li>
-      <span>Version {number}</span>
-      <code class="soft">{fingerprint?.slice(0, 12)}</code>
-    </li>
-  );
+function Version({ number }: { number: number }): VNode {
+  return <li>Version {number}</li>;
 }
 
-function Lineage({ run }: { run: Run }): VNode {
+function Lineage({ run }: { run: RunView }): VNode {
   const role = run.rollbackTo === undefined ? run.parent && "a repair" : `back to version ${run.rollbackTo}`;
   return (
     <section class="tight">
       <h3>Lineage</h3>
       <ol class="lineage" aria-label="Lineage">
-        <Version number={run.base.version} fingerprint={run.base.fingerprint} />
+        <Version number={run.base.version} />
         {run.parent && <Ancestor id={run.parent} />}
         <li aria-current="step">
           <strong>
             Run {run.number}
             {role && `, ${role}`}
           </strong>
-          <DispositionPill run={run} />
+          <RunPill run={run} />
         </li>
-        {run.version !== undefined && <Version number={run.version} fingerprint={run.candidate} />}
+        {run.version !== undefined && <Version number={run.version} />}
+        {run.repairs?.map(({ id, number }) => (
+          <li key={id}>
+            <a href={hrefOf("runs", id)}>Run {number}, its repair</a>
+          </li>
+        ))}
       </ol>
     </section>
   );
 }
 
-function Evidence({ run: { evidence, disposition } }: { run: Run }): VNode {
+/** What was wrong. A finding also tells the agent how to mend it, which is nothing for an owner to do. */
+function findingText({ code, check, message }: RunView["evidence"][number]): string {
+  if (code === "conflict")
+    return "The real state changed while it worked, in a way that this run did not see.";
+  if (code === "check") return message.slice(Math.max(0, message.lastIndexOf(`The check "${check}"`)));
+  const hasAdvice = ["protected_path", "required_path", "limit", "secret"].includes(code);
+  return hasAdvice ? message.replace(/(?<=\.) [^.]+\.$/, "") : message;
+}
+
+function Evidence({ run: { evidence, status } }: { run: RunView }): VNode {
   return (
     <section class="tight">
       <h3>Evidence</h3>
       {evidence.length === 0 && (
         <p class="soft">
-          {disposition === "promoted" ? "Every check of its contract passed." : "No check has failed."}
+          {status === "promoted" ? "Every check of its contract passed." : "No check has failed."}
         </p>
       )}
-      {evidence.map(({ check, message, output }, index) => (
+      {evidence.map((finding, index) => (
         <div key={index} class="notice bad">
-          <strong>{check}</strong>
-          <p>{message}</p>
-          {output && <pre>{output}</pre>}
+          <p>{findingText(finding)}</p>
+          {finding.output && <pre class="output">{finding.output}</pre>}
         </div>
       ))}
     </section>
   );
 }
 
-function Deliveries({ run: { deliveries } }: { run: Run }): VNode {
+const DELIVERIES: Readonly<Record<DeliveryView["status"], Label>> = {
+  ...STATUSES,
+  ...REQUEST_STATUSES,
+  queued: { label: "Not sent yet" },
+  cancelled: { label: "Cancelled" },
+  blocked: { label: "Blocked", tone: "doubt" },
+  in_progress: { label: "Waits for its turn" },
+};
+
+function Deliveries({ run: { deliveries } }: { run: RunView }): VNode {
   return (
     <section class="tight">
       <h3>Calls held until promotion</h3>
       <ul class="rows">
-        {deliveries.map(({ index, tool, args, status, requestId, message }) => {
-          const known = STATUSES[status as Status] as (typeof STATUSES)[Status] | undefined;
+        {deliveries.map(({ index, tool, args, effect, description, status, requestId, message }) => {
+          const pill = <LabelPill of={DELIVERIES[status]} />;
           return (
             <li key={index} class="tight">
-              <p class="line">
-                {requestId ? <a href={hrefOf("inbox", requestId)}>{tool}</a> : <strong>{tool}</strong>}
-                <Pill tone={known?.tone}>{known?.label ?? status.replace("_", " ")}</Pill>
-              </p>
-              <div class="inset">
-                <Value value={args} />
-              </div>
+              {effect ? (
+                <EffectLine call={{ effect, description }}>{pill}</EffectLine>
+              ) : (
+                <p class="line">
+                  <strong>{tool}</strong>
+                  {pill}
+                </p>
+              )}
               {message && <p class="soft">{message}</p>}
+              {requestId && <a href={hrefOf("inbox", requestId)}>Open its request</a>}
+              <details open={!effect}>
+                <summary>The arguments of {tool}</summary>
+                <div class="inset">
+                  <Value value={args} />
+                </div>
+              </details>
             </li>
           );
         })}
@@ -131,15 +179,21 @@ function Deliveries({ run: { deliveries } }: { run: Run }): VNode {
 }
 
 export function RunDetail({ id }: { id: string }): VNode {
-  const { data: run, error } = useRun(id);
-  if (!run) return <Problem text={error?.message} />;
-  const { mission, disposition, requestId, publication } = run;
+  const live = useRun(id);
+  const run = live.data;
+  if (!run) return <Unread live={live} />;
+  const { mission, status, refusal, requestId, publication } = run;
   return (
     <article class="card stack">
       <header class="tight">
         <div>
           <h2 class="title">Run {run.number}</h2>
-          <p class="gist">{DISPOSITIONS[disposition].meaning}</p>
+          <p class="gist">{RUN_STATUSES[status].meaning}</p>
+          {refusal?.reason && (
+            <p>
+              {refusal.owner} said: “{refusal.reason}”
+            </p>
+          )}
         </div>
         <Facts
           facts={{
@@ -151,13 +205,19 @@ export function RunDetail({ id }: { id: string }): VNode {
           }}
         />
       </header>
-      {publication && publication.status !== "done" && (
+      {status === "promoted" && publication && publication.status !== "done" && (
         <p class="notice doubt">{publication.message ?? "Its remote resources have not been written yet."}</p>
       )}
       <Lineage run={run} />
       <Evidence run={run} />
       {run.candidate && <Diff run={run} />}
       {run.deliveries.length > 0 && <Deliveries run={run} />}
+      <details>
+        <summary>Ids and fingerprints</summary>
+        <div class="inset">
+          <Value value={{ run: id, base: run.base.fingerprint, candidate: run.candidate ?? null }} />
+        </div>
+      </details>
     </article>
   );
 }

@@ -1,22 +1,22 @@
-import type { Run } from "@sprag/runs/ledger";
 import type { VNode } from "preact";
+import type { RunView } from "../../../src/queries/run.js";
 import { agoText, counted } from "../../shared/format.js";
-import { PagedList, usePages } from "../parts/paging.js";
+import { PagedList, useSectionPages } from "../parts/paging.js";
 import { Blank, Entry, Split } from "../parts/split.js";
 import { useStanding } from "../state/live.js";
 import { hrefOf } from "../state/route.js";
-import { DispositionPill, RunDetail } from "./run.js";
+import { RunDetail, RunPill } from "./run.js";
 
 export function Runs({ id }: { id?: string }): VNode {
   const { now } = useStanding();
-  const pages = usePages<Run>("runs");
+  const pages = useSectionPages<RunView>("runs");
   const list = (
     <PagedList pages={pages} kind="entries" label="Runs" none="No runs yet.">
       {(run) => (
         <Entry key={run.id} href={hrefOf("runs", run.id)} open={run.id === id}>
           <p class="line">
             <strong>Run {run.number}</strong>
-            <DispositionPill run={run} />
+            <RunPill run={run} />
           </p>
           <p class="line soft">
             <span>

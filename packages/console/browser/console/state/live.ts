@@ -1,15 +1,20 @@
-// All that the page shows comes from reads that it follows. An action's reply is never shown: the page reads again.
+// All that the page shows comes from reads that it follows. After an action, the page reads again.
 
 import { createContext } from "preact";
 import { useContext, useEffect, useRef, useState } from "preact/hooks";
 import type { Summary } from "../../../src/queries/inspector.js";
-import { deadline, get } from "./client.js";
+import { type ApiError, deadline, get, SLOW_MS, SUMMARY } from "./client.js";
 
 export interface Live<Data> {
   readonly data?: Data;
   readonly next?: string;
-  readonly error?: Error;
+  readonly error?: ApiError;
+  /** A read is under way, and is taking long. */
+  readonly slow?: boolean;
 }
+
+/** What makes a path be read again: a change in the ledger, the passing of time, or only a failure. */
+type Pace = "live" | "often" | "seldom" | "once";
 
 /** One path, with at most one read of it under way. So an old reply can never land on top of a newer one. */
 class Follower<Data> {
@@ -18,7 +23,8 @@ class Follower<Data> {
   #outdated = false;
 
   constructor(
-    readonly path: string,
+    private readonly path: string,
+    readonly pace: Pace,
     private readonly show: (live: Live<Data>) => void,
   ) {}
 
@@ -27,10 +33,11 @@ class Follower<Data> {
     this.stop();
     const mine = deadline();
     this.#reading = mine;
-    const live: Live<Data> = await get<Data>(this.path, mine.signal).catch((error: Error) => ({ error }));
+    setTimeout(() => this.#reading === mine && this.show({ slow: true }), SLOW_MS);
+    const live: Live<Data> = await get<Data>(this.path, mine.signal).catch((error: ApiError) => ({ error }));
     if (this.#reading !== mine) return;
     this.#reading = undefined;
-    this.failed = live.error !== undefined;
+    this.failed = live.error?.isPassing === true;
     this.show(live);
     if (this.#outdated || Object(live.data).complete === false) void this.read();
   }
@@ -48,54 +55,69 @@ class Follower<Data> {
   }
 }
 
-const followers = new Set<Pick<Follower<unknown>, "path" | "failed" | "read" | "nudge">>();
+const followers = new Set<Pick<Follower<unknown>, "pace" | "failed" | "read" | "nudge">>();
 
 export async function readAll(): Promise<void> {
-  await Promise.all([...followers].map((follower) => follower.read()));
+  await Promise.all([...followers].map((follower) => follower.pace !== "once" && follower.read()));
 }
 
-/** What a path gives, kept up to date unless it is read `once`. After a failure it keeps the last data beside the error. */
-export function useLive<Data>(path: string, once?: "once"): Live<Data> {
+function merged<Data>(last: Live<Data>, live: Live<Data>): Live<Data> {
+  if (live.slow) return { ...last, slow: true };
+  return live.error?.isPassing ? { ...last, ...live, slow: false } : live;
+}
+
+/** What a path gives, kept up to date. After a passing failure it keeps the last data beside the error, and tries again. */
+export function useLive<Data>(path: string, pace: Pace = "live"): Live<Data> {
   const [state, setState] = useState<Live<Data> & { path?: string }>({});
   useEffect(() => {
-    const follower = new Follower<Data>(path, (live) =>
-      setState((last) => ({ ...(live.error && last.path === path && last), ...live, path })),
+    const follower = new Follower<Data>(path, pace, (live) =>
+      setState((last) => ({ ...merged(last.path === path ? last : {}, live), path })),
     );
-    if (!once) followers.add(follower);
+    followers.add(follower);
     void follower.read();
     return () => {
       followers.delete(follower);
       follower.stop();
     };
-  }, [path, once]);
+  }, [path, pace]);
   return state.path === path ? state : {};
 }
 
 export interface Standing extends Summary {
   readonly owner: string;
   readonly scope: string;
+  readonly scopes: readonly string[];
+  /** Why the page may be out of date. */
+  readonly trouble?: ApiError;
 }
 
-const SUMMARY = "summary";
 const POLL_MS = 1000;
+const POLLS_PER_SELDOM = 5;
 /** Grants and limits also change with time alone. */
 const DRIFT_MS = 30_000;
 
 /** Polls the one cheap read, and has the others read again when it says that something has moved. */
-export function usePulse(): Live<Standing> {
-  const live = useLive<Standing>(SUMMARY);
+export function usePulse(scope: string | null): Live<Standing> {
+  const live = useLive<Standing>(
+    scope === null ? SUMMARY : `${SUMMARY}?${new URLSearchParams({ scope })}`,
+    "often",
+  );
   useEffect(() => {
+    let polls = 0;
     const timer = setInterval(() => {
-      for (const follower of followers) if (follower.path === SUMMARY || follower.failed) follower.nudge();
+      const isSeldom = ++polls % POLLS_PER_SELDOM === 0;
+      for (const follower of followers)
+        if (follower.failed || follower.pace === "often" || (isSeldom && follower.pace === "seldom"))
+          follower.nudge();
     }, POLL_MS);
     return () => clearInterval(timer);
   }, []);
 
-  const { seq, attention, now = 0 } = live.data ?? {};
-  const version = live.data && `${seq} ${attention} ${Math.floor(now / DRIFT_MS)}`;
+  const { seq, pending, mine, attention, now = 0 } = live.data ?? {};
+  const version = live.data && [seq, pending, mine, attention, Math.floor(now / DRIFT_MS)].join();
   const last = useRef(version);
   useEffect(() => {
-    if (last.current) for (const follower of followers) if (follower.path !== SUMMARY) follower.nudge();
+    if (last.current) for (const follower of followers) if (follower.pace === "live") follower.nudge();
     last.current = version;
   }, [version]);
   return live;

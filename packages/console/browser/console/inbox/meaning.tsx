@@ -1,0 +1,131 @@
+// What a request would do, shown as what it is: a command, a diff, a promise, a plan or a set of values.
+import type { ApprovalRequest, Effect } from "@sprag/core";
+import type { ComponentChildren, VNode } from "preact";
+import type { FileChange } from "../../../src/file-changes.js";
+import type { RequestView } from "../../../src/queries/request.js";
+import { counted, timeText } from "../../shared/format.js";
+import { marked } from "../../shared/marks.js";
+import { Unread } from "../parts/action.js";
+import { CapacityBars, PlanChanges, Promised } from "../parts/capacity.js";
+import { Patch } from "../parts/patch.js";
+import { Outlook, useFold, Value } from "../parts/values.js";
+import { ACCEPTANCE, isBuiltIn, PROMOTION, REPLAN } from "../parts/words.js";
+import { useLive } from "../state/live.js";
+import { hrefOf } from "../state/route.js";
+
+function Section({ title, children }: { title: string; children: ComponentChildren }): VNode {
+  return (
+    <section class="tight" aria-label={title}>
+      <h3>{title}</h3>
+      {children}
+    </section>
+  );
+}
+
+const MAX_COMMAND = 4000;
+
+function Command({ command }: { command: string }): VNode {
+  const [shown, more] = useFold(command.length, MAX_COMMAND, "character");
+  return (
+    <>
+      <pre class="command inset">{marked(command.slice(0, shown), "command")}</pre>
+      {more}
+    </>
+  );
+}
+
+function FileDiff({ request: { id, digest } }: { request: ApprovalRequest }): VNode {
+  const live = useLive<FileChange[]>(`requests/${encodeURIComponent(id)}/diff?digest=${digest}`, "once");
+  if (!live.data) return <Unread live={live} />;
+  return (
+    <>
+      {live.data.map(({ title, lines, note }) => (
+        <div key={title} class="tight">
+          <p class="soft">
+            {title} {note}
+          </p>
+          {lines.length > 0 && <Patch patch={lines.join("\n")} />}
+        </div>
+      ))}
+    </>
+  );
+}
+
+/** The params, but for those that are shown in a better way. */
+export function Params({
+  effect: { params, secret = [] },
+  except = [],
+}: {
+  effect: Effect;
+  except?: readonly string[];
+}): VNode {
+  const { command } = params;
+  const shown = Object.entries(params)
+    .filter(([name, value]) => !except.includes(name) && !(name === "command" && typeof value === "string"))
+    .map(([name, value]) => [name, secret.includes(name) ? "(secret)" : value]);
+  return (
+    <>
+      {typeof command === "string" && <Command command={command} />}
+      {shown.length > 0 && (
+        <div class="inset">
+          <Value value={Object.fromEntries(shown)} />
+        </div>
+      )}
+    </>
+  );
+}
+
+function BuiltIn({ view: { request, capacity, status } }: { view: RequestView }): VNode | null {
+  const { type, params } = request.effect;
+  if (type === PROMOTION) {
+    const files = Number(Object(params.changes).files);
+    return (
+      <Section title="What will change">
+        <p>
+          The run's {counted(files, "change")} will become real.{" "}
+          <a href={hrefOf("runs", String(params.run))}>See its diff</a>
+        </p>
+      </Section>
+    );
+  }
+  if (!capacity) return null;
+  const { obligation } = Object(request.expected);
+  return (
+    <Section title="What will change">
+      {type === REPLAN && <PlanChanges plan={request} />}
+      {type === REPLAN && <CapacityBars capacity={capacity} plan={request} />}
+      {type === ACCEPTANCE && obligation && <Promised obligation={obligation} />}
+      {type === ACCEPTANCE && (
+        <CapacityBars
+          capacity={capacity}
+          withNow
+          taking={status === "pending" || status === "approved" ? obligation?.allowance : undefined}
+        />
+      )}
+    </Section>
+  );
+}
+
+export function Meaning({ view }: { view: RequestView }): VNode {
+  const { request, readAt } = view;
+  const { effect, before, expected } = request;
+  if (isBuiltIn(effect)) return <BuiltIn view={view} />;
+  const isEdit = effect.type === "file.edit" || effect.type === "file.write";
+  // The state of a file is a digest, which tells a person nothing.
+  const hasState = !effect.type.startsWith("file.") && (before !== undefined || expected !== undefined);
+  return (
+    <>
+      <Section title="What it does">
+        <Params effect={effect} except={isEdit ? ["content", "edits"] : []} />
+        {isEdit && <FileDiff request={request} />}
+      </Section>
+      {hasState && (
+        <Section title="What will change">
+          <Outlook before={before} expected={expected} head="When asked" />
+          {before !== undefined && <p class="soft">As read when the agent asked, {timeText(readAt)}.</p>}
+          {expected === undefined && <p class="soft">This action names no state to expect afterwards.</p>}
+        </Section>
+      )}
+    </>
+  );
+}
