@@ -2,8 +2,12 @@
 import { afterAll } from "vitest";
 import { closeBrowser } from "./browser/chromium.js";
 import "./browser/demo.js";
+import "./browser/forms.js";
 import "./browser/inbox.js";
+import "./browser/lists.js";
+import "./browser/looks.js";
 import "./browser/pages.js";
+import "./browser/replies.js";
 import "./browser/runs.js";
 import "./browser/verifier.js";
 

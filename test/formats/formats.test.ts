@@ -3,6 +3,7 @@ import { join } from "node:path";
 import Database from "better-sqlite3";
 import { exportBundle } from "sprag";
 import { verifyConsistency, verifyEvidence } from "sprag/receipts";
+import { consoleHandler } from "sprag/console";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { json } from "../cli/command.js";
 import { approve, codes } from "../support/shop.js";
@@ -67,6 +68,14 @@ describe.each(VERSIONS)("what version %s stored", (version) => {
     expect((await verifyConsistency(then, now, { keys, proof })).size).toBe(257);
     expect((await verifyEvidence(exportBundle(firewall), { keys })).statuses.verified).toBe(8);
     expect(await json("doctor", "--store", store)).toMatchObject({ sound: true });
+  });
+
+  test("the console's search finds what the ledger held", async () => {
+    const { firewall } = await reopen();
+    const handler = consoleHandler(firewall, { authenticate: () => ({ owner: "ana" }) });
+    const find = async (q) => (await handler(new Request(`http://localhost/api/search?q=${q}`))).json();
+    expect(await find("DONE")).toMatchObject([{ kind: "mission" }]);
+    expect(await find("pend")).toMatchObject([{ kind: "request" }, { kind: "mission" }]);
   });
 
   test.skipIf(postgresUrl)("a backup leaves a ledger in its own format", async () => {

@@ -4,6 +4,8 @@ import axe from "axe-core";
 import { chromium } from "playwright-core";
 import { serveConsole } from "sprag/console";
 import { test as anyTest, expect, onTestFinished } from "vitest";
+import { postgresUrl } from "../../support/stores.js";
+import { openHost } from "./host.js";
 
 const executablePath = (process.env.PATH ?? "")
   .split(delimiter)
@@ -36,7 +38,7 @@ export async function newTab() {
   });
   const context = await launched;
   const page = await context.newPage();
-  page.setDefaultTimeout(55_000);
+  page.setDefaultTimeout(Number(process.env.T ?? 55_000));
   const faults = [];
   page.on("pageerror", (error) => faults.push(error.message));
   page.on(
@@ -51,11 +53,17 @@ export async function newTab() {
   return page;
 }
 
-/** Serves a firewall's console for one owner, and opens it. */
-export async function openConsole(firewall, options = {}) {
-  const { url, close } = await serveConsole(firewall, { owner: "ana", ...options });
-  onTestFinished(close);
+/** Opens a firewall's console for one owner: as the command serves it, or on PostgreSQL behind a host's sign-in. */
+export async function openConsole(firewall, { roots, ...given } = {}, viewport?) {
+  const session = { owner: "ana", ...given };
   const page = await newTab();
+  if (viewport) await page.setViewportSize(viewport);
+  if (postgresUrl) {
+    await page.goto((await openHost(firewall, { user: session }, { roots })).signIn("user"));
+    return page;
+  }
+  const { url, close } = await serveConsole(firewall, { ...session, roots });
+  onTestFinished(close);
   await page.goto(url);
   return page;
 }
@@ -67,25 +75,47 @@ export const region = (page, name) => page.getByRole("region", { name });
 /** Waits until a text is shown. */
 export const shows = (within, text) => within.getByText(text).first().waitFor();
 
-/** axe finds nothing serious, in light or dark, and nothing sticks out of a phone's screen. */
-export async function expectUsable(page) {
+/** What axe finds, what sticks out of the screen, and each tab or pill that its text runs out of. */
+async function faultsOnScreen(withAxe) {
+  const { violations = [] } = withAxe ? await window.axe.run({ resultTypes: ["violations"], preload: false }) : {};
+  const overruns = ({ scrollWidth, clientWidth }) => scrollWidth > clientWidth + 1;
+  const pills = [...document.querySelectorAll(".pill")];
+  const runsOut = (pill) => pill.getBoundingClientRect().right > pill.parentElement.getBoundingClientRect().right + 1;
+  return [
+    ...violations
+      .filter(({ impact }) => impact === "serious" || impact === "critical")
+      .map(({ id, nodes }) => `${id}: ${nodes[0].html}`),
+    ...[document.documentElement, ...document.querySelectorAll(".top nav a, .pill, button")]
+      .filter(overruns)
+      .concat(pills.filter(runsOut))
+      .map(({ outerHTML }) => `It does not fit: ${outerHTML.slice(0, 100)}`),
+  ];
+}
+
+/**
+ * The screen is usable on a phone with text of twice the size, on a phone in the dark, and at 1280 px. With the
+ * environment variable SCREENSHOTS, each is also saved in that folder, and both schemes are checked at both sizes.
+ * With `list`, a phone shows the list and not the open item.
+ */
+export async function expectUsable(page, name, list?) {
+  // The looks do not depend on the store.
+  if (postgresUrl) return;
+  const folder = process.env.SCREENSHOTS;
   const wide = page.viewportSize();
+  const session = await page.context().newCDPSession(page);
   await page.evaluate(axe.source);
-  for (const [colorScheme, viewport] of [
-    ["dark", PHONE],
-    ["light", wide],
+  if (list) await page.evaluate(() => document.querySelector(".split").classList.remove("opened"));
+  for (const [colorScheme, viewport, standard] of [
+    ["light", PHONE, 32],
+    ["dark", PHONE, 16],
+    ...(folder ? [["light", PHONE, 16], ["dark", wide, 16], ["dark", wide, 32]] : []),
+    ["light", wide, 16],
   ]) {
     await page.emulateMedia({ colorScheme });
     await page.setViewportSize(viewport);
-    const found = await page.evaluate(async () => {
-      const { violations } = await window.axe.run({ resultTypes: ["violations"], preload: false });
-      return violations
-        .filter(({ impact }) => impact === "serious" || impact === "critical")
-        .map(({ id, nodes }) => `${id}: ${nodes[0].html}`);
-    });
-    expect(found).toEqual([]);
-    expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBeLessThanOrEqual(
-      viewport.width,
-    );
+    await session.send("Page.setFontSizes", { fontSizes: { standard } });
+    const label = `${name}-${viewport.width}-${colorScheme}-${standard}`;
+    if (folder) await page.screenshot({ path: join(folder, `${label}.png`), fullPage: true });
+    expect(await page.evaluate(faultsOnScreen, folder || standard === 16), label).toEqual([]);
   }
 }

@@ -44,14 +44,20 @@ test("the demo's owner gives four answers, refreshing at each step, and sees a v
 
   await shows(request, "14 of 12, 2 over");
   expect(page.url()).not.toContain("token");
-  await expectUsable(page);
+  await expectUsable(page, "replan");
+  expect(await request.innerText()).not.toMatch(/portfolio|loss of|Grant for/);
   await step("quantity goes from 10 to 8", approve, "Approved by maya");
   await next();
-  await step("Take on “rush”", approve, "Approved by maya");
+  await shows(request, "It promises rush a quantity of 10");
+  expect(await request.innerText()).toMatch(/Now\s+\d+ of \d+\s+After/);
+  expect(await request.innerText()).not.toMatch(/portfolio|null|[{}]/);
+  await expectUsable(page, "obligation");
+  await step("It promises rush", approve, "Approved by maya");
   await next();
   await step(/09:10\W+09:40 UTC/, deny, "Denied by maya");
   await next();
   await shows(request, "maya said: “The cell is in maintenance.”");
+  await expectUsable(page, "booking");
   await step(/09:40\W+10:10 UTC/, approve, "An independent read shows the expected state.");
   await printed(/The mission has ended/);
 
@@ -68,7 +74,7 @@ test("the demo's owner gives four answers, refreshing at each step, and sees a v
     /^Answers\s4\sBlocks\s4\sAttempts\s4\sReceipts\s4$/,
   );
   await shows(page, "Through submit_schedule_change");
-  await expectUsable(page);
+  await expectUsable(page, "demo-proof");
 
   expect(rowsOf(join(folder, "factory.db"), "SELECT starts FROM reservations")).toEqual([
     ["2026-08-26T09:40:00.000Z"],

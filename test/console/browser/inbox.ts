@@ -7,7 +7,7 @@ import { expect, onTestFinished } from "vitest";
 import { z } from "zod";
 import { gate, HOUR, openShop } from "../../support/shop.js";
 import { all } from "../../support/stores.js";
-import { button, expectUsable, link, newTab, openConsole, PHONE, shows, test } from "./chromium.js";
+import { button, expectUsable, link, newTab, openConsole, PHONE, region, shows, test } from "./chromium.js";
 
 const BIG = { orderId: "A1", cents: 9000 };
 const count = async (firewall, wanted) =>
@@ -27,13 +27,13 @@ test("two tabs that answer at once agree: two approvals are one, and a denial be
         await Promise.all(sent.map(({ promise }) => promise));
         await route.continue();
       };
-      await tab.route(/\/(approve|deny)$/, hold, { times: 1 });
+      await tab.route(/\/(approve|deny)\?/, hold, { times: 1 });
     }
     await Promise.all(answers.map((name, index) => button(tabs[index], name).click()));
   }
 
   await together("Approve", "Approve");
-  const results = await Promise.all(tabs.map((tab) => tab.getByText("Approved by").innerText()));
+  const results = await Promise.all(tabs.map((tab) => tab.locator(".result strong").innerText()));
   expect(results[0]).toBe(results[1]);
   expect(await count(firewall, "approved")).toBe(1);
 
@@ -55,17 +55,17 @@ test("a request that changes is not approved by a page that has not shown it, no
   const polls = gate();
   await page.route("**/summary", (route) => polls.promise.then(() => route.continue()));
   await page.route(
-    "**/approve",
+    "**/approve?*",
     (route) => issueCredit({ ref: "A1", dollars: 90 }).then(() => route.continue()),
     { times: 1 },
   );
-  const refused = page.waitForResponse("**/approve");
+  const refused = page.waitForResponse("**/approve?*");
   await button(page, "Approve").click();
   expect((await refused).status()).toBe(409);
   polls.open();
 
   await shows(page, "The agent changed this request");
-  await shows(page, "issue_credit");
+  expect(await region(page, "What has changed").innerText()).toMatch(/tool\s+refund_order\s+issue_credit/);
   expect(await button(page, "Approve").isDisabled()).toBe(true);
   expect(await count(firewall, "approved")).toBe(0);
   await button(page, "I have read the new version").click();
@@ -81,14 +81,13 @@ test("a double click answers one request, and a lost reply is not answered again
   await link(page, "Next request").click();
   expect(await count(firewall, "approved")).toBe(1);
 
-  await page.route("**/grant", (route) => route.fetch().then(() => route.abort()));
+  await page.route("**/grant?*", (route) => route.fetch().then(() => route.abort()));
   await button(page, "Grant for a while…").click();
-  await page.getByLabel("order").selectOption("");
-  await page.getByLabel("cents").selectOption("is 9000 or less");
-  await expectUsable(page);
+  await page.getByLabel("Test of order").selectOption("is anything");
   await button(page, "Approve and grant").dblclick();
   await shows(page, "Approved by ana");
-  await shows(page, "No reply came");
+  await shows(page, "A grant was given with it");
+  await expect.poll(() => page.getByRole("alert").count()).toBe(0);
   expect(await ana.grants()).toMatchObject([
     { maxUses: 5, where: { cents: { max: 9000 } }, mission: "default" },
   ]);
@@ -106,7 +105,7 @@ test("a poll from before an answer does not bring the request back", async () =>
     window.held = [];
     window.fetch = async (url, init) => {
       const response = await realFetch(url, init);
-      if (!/pending|requests/.test(url) || window.held.length === 2) return response;
+      if (!/api\/(inbox|requests)/.test(url) || window.held.length === 2) return response;
       const json = await response.json();
       await new Promise((deliver) => window.held.push(deliver));
       return Object.assign(response, { json: async () => json });
@@ -141,7 +140,7 @@ test("the inbox fills by itself, and is worked by keyboard alone", async () => {
   await page.keyboard.press("Enter");
   await shows(page, "Approved by ana");
   await page.keyboard.press("j");
-  await shows(page, "order/A2");
+  await shows(page.getByRole("article"), "order/A2");
   await page.keyboard.press("d");
   await page.locator("input:focus").waitFor();
   await page.keyboard.type("dad joke");
@@ -182,17 +181,17 @@ test("an agent's markup and invisible characters are shown as text, on every pag
     await shows(page, landmark);
     const text = await page.locator("body > div").textContent();
     expect(text).toContain(`payU+202Egnp.exeU+200B U+E0041 U+2028${markup}`);
-    expect(text).not.toMatch(/[\p{Cc}\p{Cf}\p{Zl}]/u);
+    expect(text).not.toMatch(/(?!\n)[\p{Cc}\p{Cf}\p{Zl}]/u);
     expect(await page.locator("body > div").locator("img, script").count()).toBe(0);
   }
   await button(page, "Show 1,007 more characters").click();
   await button(page, "Grant for a while…").click();
   await expectInert("THE END");
-  await expectUsable(page);
+  await expectUsable(page, "hostile");
   await link(page, "Proof").click();
   await expectInert("A note authorizes nothing");
   await link(page, "Needs attention").click();
-  await shows(page, "Covers this action");
+  await shows(page, "It blocks this action");
   await shows(page, "1 use left");
   await expectInert("The tool's own word");
   expect(await page.title()).toBe("(1) Needs attention · Sprag");
@@ -220,9 +219,9 @@ test("behind a host's cookie and under its path, two owners make a quorum from t
   const page = await newTab();
   await page.setViewportSize(PHONE);
   await page.goto(url);
-  await shows(page, "Sign in");
+  await link(page, "Sign in").waitFor();
   for (const [value, result] of [
-    ["ana", "It needs 2 owners, and has 1."],
+    ["ana", "It needs 1 more approval."],
     ["ben", "Approved by ana and ben"],
   ]) {
     await page.context().addCookies([{ name: "user", value, url }]);

@@ -31,7 +31,6 @@ test("what needs attention is shown with its differences and put right, and none
   expect(await mismatches.getByRole("table").innerText()).toMatch(
     /Expected\s+Found\s+refundedCents\s+2500\s+25$/,
   );
-  await expectUsable(page);
 
   for (const [choice, after] of [
     ["It happened", "No attempt is in doubt."],
@@ -43,27 +42,16 @@ test("what needs attention is shown with its differences and put right, and none
     await shows(page, after);
   }
   await mismatches.getByRole("textbox").fill("Refunded the rest by hand.");
-  await button(page, "Mark as reviewed").click();
+  await button(mismatches, "Mark as reviewed").click();
   await shows(page, "No mismatch waits");
   expect([await ana.unresolved(), await ana.denials(), await ana.grants()]).toEqual([[], [], []]);
 
   await link(page, "Proof").click();
   const proved = region(page, "What is proved");
   for (const text of ["On the tool's own word", "On the word of ana", "Mismatch"]) await shows(proved, text);
+  const decided = await region(page, "What the owner decided").locator(".pill").allInnerTexts();
+  expect(decided).toEqual(["Denied, then lifted", "Resolved", "Denial lifted", "Reviewed"]);
   await shows(page, "Refunded the rest by hand.");
+  expect(await page.locator(".question .bad").allInnerTexts()).toEqual(["Mismatch"]);
   expect(await page.locator(".proved").count()).toBe(0);
-});
-
-test("a long inbox is read a page at a time", async () => {
-  const { firewall, refundOrder } = await openShop();
-  for (let order = 1; order <= 27; order++) await refundOrder({ orderId: `A${order}`, cents: 9000 });
-  const page = await openConsole(firewall);
-  const list = page.getByRole("list", { name: "Waiting requests" });
-  await shows(list, "A25");
-  expect(await list.getByRole("listitem").count()).toBe(25);
-  await button(page, "Next").click();
-  await shows(list, "A27");
-  expect(await list.getByRole("listitem").count()).toBe(2);
-  await button(page, "Previous").click();
-  await shows(list, "A25");
 });

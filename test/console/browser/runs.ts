@@ -17,19 +17,22 @@ test("a repaired run shows its lineage, diff and evidence, and the verifier foll
   const lineage = page.getByRole("list", { name: "Lineage" });
   await shows(lineage, "Quarantined");
   expect(await lineage.innerText()).toMatch(
-    /^Version 1\s\w+\sRun 2\sQuarantined\sRun 3, a repair\sPromoted\sVersion 2/,
+    /^Version 1\sRun 2\sQuarantined\sRun 3, a repair\sPromoted\sVersion 2/,
   );
   await shows(region(page, "Diff"), "-They take a week.");
   await shows(region(page, "Diff"), "+They take <b>a day</b>.U+202E");
   await shows(page, "refund_order");
-  await expectUsable(page);
+  await expectUsable(page, "run");
   await link(lineage, "Run 2").click();
   await shows(page.locator(".notice.bad"), "AGENTS.md");
+  expect(await page.getByRole("article").innerText()).not.toContain("Remove it.");
+  await link(lineage, "Run 3, its repair").waitFor();
 
   await runs.execute(({ paths }) => {
     writeFileSync(join(paths.workspace, "build.sh"), "make #\0");
     symlinkSync("notes.md", join(paths.workspace, "readme"));
   });
+  await page.route("**/diff?*", (route) => route.abort(), { times: 1 });
   await link(page, /^Run 4/).click();
   await shows(region(page, "Diff"), "Its content is not shown");
   await shows(region(page, "Diff"), "added: link");

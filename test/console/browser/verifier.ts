@@ -4,7 +4,7 @@ import { pathToFileURL } from "node:url";
 import { expect } from "vitest";
 import { openShop } from "../../support/shop.js";
 import { all, scratchFolder } from "../../support/stores.js";
-import { expectUsable, link, openConsole, region, shows, test } from "./chromium.js";
+import { button, expectUsable, link, openConsole, region, shows, test } from "./chromium.js";
 
 /** The same token, with one word of its payload changed. */
 function tampered(token) {
@@ -14,11 +14,15 @@ function tampered(token) {
 }
 
 test("the verifier, opened from disk with the network off, accepts a bundle and refuses a tampered one", async () => {
-  const { firewall, refundOrder, shop } = await openShop();
+  const { firewall, refundOrder, shop, ana } = await openShop();
   for (const orderId of ["A1", "A2", "A3"]) await refundOrder({ orderId, cents: 100 });
   const receipts = await all(firewall.receipts());
   shop.behave = () => "Done.";
   const mismatch = await refundOrder({ orderId: "A4", cents: 100 }, { mission: "another" });
+
+  shop.behave = () => Promise.reject(new Error("Timed out."));
+  const { attemptId } = await refundOrder({ orderId: "A5", cents: 100 }, { mission: "lost" });
+  await ana.resolve(attemptId, { applied: false });
 
   const folder = scratchFolder();
   const page = await openConsole(firewall);
@@ -50,11 +54,23 @@ test("the verifier, opened from disk with the network off, accepts a bundle and 
     await region(page, "Receipt or bundle").dispatchEvent("drop", { dataTransfer });
   }
 
+  await page.getByLabel("Public keys, as a file").setInputFiles(join(folder, "default.jsonl"));
+  await page.getByLabel("Receipt or bundle, as a file").setInputFiles(join(folder, "keys.json"));
+  await shows(verdict, "The two files are swapped.");
   await page.getByLabel("Public keys, as a file").setInputFiles(join(folder, "keys.json"));
   await page.getByLabel("Receipt or bundle, as a file").setInputFiles(join(folder, "default.jsonl"));
   await shows(verdict, "Genuine and verified");
   await shows(verdict, "3 verified");
-  await expectUsable(page);
+  await expectUsable(page, "verifier");
+
+  await page.getByText("Check owners' signatures too").click();
+  await page.getByLabel("Owners' keys, as a file").setInputFiles(join(folder, "default.jsonl"));
+  await shows(verdict, "was given a receipt or a bundle");
+  await button(region(page, "Owners' keys"), "Remove").click();
+  await shows(verdict, "Genuine and verified");
+  await drop((await all(firewall.receipts({ mission: "lost" }))).join("\n"));
+  await shows(verdict, "2 receipts of 1 attempt");
+  expect(await verdict.locator(".pill").allInnerTexts()).toEqual(["1 did not happen"]);
 
   await drop(bundle.replace(receipts[1], tampered(receipts[1])));
   await shows(verdict, "bad_signature");
