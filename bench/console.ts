@@ -1,5 +1,6 @@
-// The console on a ledger with 1,000 waiting requests and 100,000 receipts, beside one with 30 and 300.
-// Usage: tsx bench/console.ts [FOLDER]. The ledgers in a named folder are filled once, and kept.
+// The console on a ledger with 1,000 waiting requests and 100,000 receipts, beside one with 30 and 300. Then its
+// search among 100,000 missions, beside 300.
+// Usage: tsx bench/console.ts [FOLDER [LARGE]]. The ledgers in a named folder are filled once, and kept.
 import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { cpus, tmpdir } from "node:os";
@@ -9,16 +10,25 @@ import { defineEffect, governed, openFirewall } from "sprag";
 import { serveConsole } from "sprag/console";
 import { z } from "zod";
 
+const LARGE = Number(process.argv[3] ?? 100_000);
 const SIZES = [
   { name: "small", requests: 30, receipts: 300 },
-  { name: "large", requests: 1000, receipts: 100_000 },
+  { name: "large", requests: 1000, receipts: LARGE },
 ];
+const FIRST_ORDER = 7_000_000;
 const LANES = 100;
 const API_ROUNDS = 41;
 const PAGE_ROUNDS = 11;
 
-/** Real calls, many at once so that they share commits. Half are in the mission "long", and the rest in fives. */
-async function fill(store: string, { requests, receipts }: (typeof SIZES)[number]): Promise<void> {
+type Size = (typeof SIZES)[number];
+
+/** Half of the calls are in the mission "long", and the rest in fives. */
+const inFives = (order: number): string => (order % 2 === 0 ? "long" : `ticket-${Math.floor(order / 10)}`);
+/** Each has its own mission. Their names are of one length, so that a search has as many matches in either ledger. */
+const apart = (order: number): string => `Ticket-T${String(order).padStart(6, "0")}`;
+
+/** Real calls, many at once so that they share commits. */
+async function fill(store: string, { requests, receipts }: Size, missionOf: typeof apart): Promise<void> {
   const refunded = new Set<number>();
   const refund = defineEffect({
     type: "payment.refund",
@@ -43,8 +53,8 @@ async function fill(store: string, { requests, receipts }: (typeof SIZES)[number
   async function lane(): Promise<void> {
     for (let order = next++; order < receipts + requests; order = next++) {
       const waits = order >= receipts;
-      const mission = order % 2 === 0 ? "long" : `ticket-${Math.floor(order / 10)}`;
-      const { status } = await refundOrder({ order, cents: waits ? 9000 : 100 }, { mission });
+      const mission = missionOf(order);
+      const { status } = await refundOrder({ order: FIRST_ORDER + order, cents: waits ? 9000 : 100 }, { mission });
       if (status !== (waits ? "pending" : "verified")) throw new Error(`A call ended ${status}.`);
     }
   }
@@ -56,9 +66,9 @@ const kept = process.argv[2];
 const folder = kept ?? mkdtempSync(join(tmpdir(), "sprag-bench-"));
 mkdirSync(folder, { recursive: true });
 
-async function serve(size: (typeof SIZES)[number]) {
-  const store = join(folder, `${size.name}.db`);
-  if (!existsSync(store)) await fill(store, size);
+async function serve(size: Size, missionOf: typeof apart) {
+  const store = join(folder, `${size.name}-${missionOf.name}.db`);
+  if (!existsSync(store)) await fill(store, size, missionOf);
   const firewall = await openFirewall({ store });
   const { url, close } = await serveConsole(firewall, { owner: "ana" });
   const [base, token] = url.split("#token=");
@@ -72,7 +82,7 @@ async function serve(size: (typeof SIZES)[number]) {
 type Served = Awaited<ReturnType<typeof serve>>;
 
 const consoles: Served[] = [];
-for (const size of SIZES) consoles.push(await serve(size));
+for (const size of SIZES) consoles.push(await serve(size, inFives));
 
 /** Takes turns between the ledgers, so that a busy machine slows both alike, and prints each one's median. */
 async function compare(
@@ -130,6 +140,31 @@ await browser.close();
 const lists = ["pending", "missions", "missions/recent", "timeline?mission=long", "unresolved", "mismatches"];
 for (const path of ["summary", ...lists, "proof?mission=ticket-7", "proof?mission=long"])
   await compare(`GET /api/${path}`, API_ROUNDS, async ({ get }) => (await get(path)).json());
+
+for (const { close } of consoles.splice(0)) await close();
+
+console.log();
+for (const size of SIZES) {
+  const served = await serve(size, apart);
+  consoles.push(served);
+  const start = performance.now();
+  await served.get("search?q=anything");
+  const ms = (performance.now() - start).toFixed(0);
+  console.log(`${size.name}: the first search, which indexes ${size.receipts + size.requests} missions, took ${ms} ms.`);
+}
+console.log("\n| Median | Small | Large | Ratio |\n|---|---|---|---|");
+for (const [what, q, expected] of [
+  ["a target", "order/7000123", 1],
+  ["the start of a param's value", "700012", 10],
+  ["a mission's name", "ticket-t000123", 1],
+  ["a word that every call has", "order", 25],
+  ["no match", "nobody", 0],
+] as const) {
+  await compare(`Search for ${what}`, API_ROUNDS, async ({ get }) => {
+    const found = (await (await get(`search?${new URLSearchParams({ q })}`)).json()) as unknown[];
+    if (found.length !== expected) throw new Error(`"${q}" has ${found.length} matches, and not ${expected}.`);
+  });
+}
 
 for (const { close } of consoles) await close();
 if (kept === undefined) rmSync(folder, { recursive: true });

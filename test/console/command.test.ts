@@ -31,7 +31,7 @@ async function send(url, headers, body?) {
 }
 
 test("it serves one owner on loopback, under the token in the link, until it is stopped", async () => {
-  const { ledger, refundOrder } = await openShop();
+  const { ledger, refundOrder } = await openShop({ now: Date.now });
   const { request: waiting } = await refundOrder({ orderId: "A1", cents: 9000 });
   const { child, line, ended } = start("--store", ledger.store, "--port", "0", "--as", "ben");
   const [, base, port, token] = /^(http:\/\/127\.0\.0\.1:(\d+))\/#token=([\w-]{43})$/.exec(await line);

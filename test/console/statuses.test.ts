@@ -1,6 +1,5 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { obligation } from "sprag";
 import { consoleHandler } from "sprag/console";
 import { directory, openRuns } from "sprag/runs";
 import { expect, test } from "vitest";
@@ -23,7 +22,7 @@ test("a denied run is denied at once, and stays so when canonical state moves on
   await ana.approve(second.id, { digest: second.digest });
   const denied = { status: "denied", refusal: { owner: "ana", reason: "Not today." }, evidence: [] };
   expect(await list("runs")).toMatchObject([{ id: allowed.id, status: "approved" }, denied]);
-  await runs.deliver();
+  await runs.resume();
   expect((await call(`runs/${allowed.id}`)).body.status).toBe("promoted");
   expect((await call(`runs/${refused.id}`)).body).toMatchObject(denied);
 });

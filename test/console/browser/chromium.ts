@@ -115,7 +115,14 @@ export async function expectUsable(page, name, list?) {
     await page.setViewportSize(viewport);
     await session.send("Page.setFontSizes", { fontSizes: { standard } });
     const label = `${name}-${viewport.width}-${colorScheme}-${standard}`;
-    if (folder) await page.screenshot({ path: join(folder, `${label}.png`), fullPage: true });
+    await expect.poll(() => page.evaluate(() => getComputedStyle(document.documentElement).fontSize), { timeout: 30_000 }).toBe(`${standard}px`);
     expect(await page.evaluate(faultsOnScreen, folder || standard === 16), label).toEqual([]);
+    if (!folder) continue;
+    // A screenshot of the full page would put the size of the text back.
+    const height = await page.evaluate(() => Math.min(document.documentElement.scrollHeight, 4000));
+    await page.setViewportSize({ ...viewport, height });
+    await page.screenshot({ path: join(folder, `${label}.png`) });
   }
+  await page.setViewportSize(wide);
+  if (list) await page.evaluate(() => document.querySelector(".split").classList.add("opened"));
 }

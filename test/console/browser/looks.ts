@@ -52,7 +52,7 @@ test("a day's screens pass axe and fit, on a phone with large text too", async (
       { name: "large", effect, action: "ask", message: "Refunds need a support lead.", expires: "4h" },
     ],
     breakers: [{ name: "gateway", effect, failures: 2, coolDown: "5m", per: "mission" }],
-    states: { charged: { consumeWithin: "15m" } },
+    states: { charged: { per: "mission", consumeWithin: "15m" } },
     steps: [
       { effect: charge, establishes: ["charged"], trustReply: true },
       { effect: book, consumes: ["charged"], requires: ["charged"] },
@@ -100,6 +100,7 @@ test("a day's screens pass axe and fit, on a phone with large text too", async (
   await link(page, "Needs attention").click();
   await shows(region(page, "Left half done"), "Charge the card visa-4242");
   await shows(region(page, "Tools that keep failing"), "2 failures in a row");
+  expect(await region(page, "Not as expected").getByRole("table").innerText()).toMatch(/refunded\s+\$18\.00\s+\$0\.00/);
   const ranOut = region(page, "Ran out of time");
   expect(await ranOut.locator(".pill").allInnerTexts()).toEqual(expect.arrayContaining(["Expired", "Lapsed"]));
   expect((await ranOut.getByRole("textbox").first().boundingBox()).width).toBeGreaterThan(400);
@@ -111,7 +112,7 @@ test("a day's screens pass axe and fit, on a phone with large text too", async (
 
   await link(page, "Proof").click();
   await link(page, /^ticket-4812/).click();
-  await shows(region(page, "What the owner decided"), "Allowed by a grant from ana");
+  await shows(region(page, "What the owner decided"), "ana let any payment.refund where amount is at most $20.00 run");
   await shows(page.getByRole("list", { name: "Timeline" }), "Denied, then lifted");
   await expectUsable(page, "proof");
   await page.getByRole("searchbox").fill("77");

@@ -26,7 +26,7 @@ export interface MissionView {
   /** The first twenty of each that took part. */
   readonly owners: readonly string[];
   readonly agents: readonly string[];
-  /** `decisions` are all that owners decided, with grants, their uses, resolutions and reviews. */
+  /** `decisions` are all that owners decided, with grants, resolutions and reviews. */
   readonly counts: Readonly<
     Record<"approvals" | "denials" | "decisions" | "blocks" | "attempts" | "receipts", number>
   >;

@@ -29,6 +29,8 @@ export interface Tally {
   /** The first few owners and agents that took part. */
   owners: string[];
   agents: string[];
+  /** The last few grants that were given or used, so that each is one decision. */
+  grantIds: string[];
   /** The attempt that last changed the plan. */
   planId?: string;
   /** Whether any of it was work against the scope's capacity. */
@@ -54,6 +56,7 @@ export function emptyTally(): Tally {
     mismatchIds: [],
     owners: [],
     agents: [],
+    grantIds: [],
     attemptIds: [],
     usesCapacity: false,
   };
@@ -114,6 +117,9 @@ function deciderOf(event: HistoryEvent): string | undefined {
 function countDecision(tally: Tally, event: HistoryEvent): void {
   const owner = deciderOf(event);
   if (owner === undefined) return;
+  const grantId = event.type === "granted" ? event.grant.id : "authority" in event ? Object(event.authority).grantId : undefined;
+  if (tally.grantIds.includes(grantId)) return;
+  if (grantId !== undefined) tally.grantIds = [...tally.grantIds, grantId].slice(-MAX_NAMES);
   note(tally.owners, owner);
   // An amendment is recorded as a denial, an approval and itself. It takes the approval's place.
   if (event.type === "amended") tally.answers.pop();

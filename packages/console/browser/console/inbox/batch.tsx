@@ -3,6 +3,7 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { RequestView } from "../../../src/queries/request.js";
 import { counted } from "../../shared/format.js";
+import { fieldsOf, isOneLine } from "../answers/bounds.js";
 import { Frame, Reason } from "../answers/frame.js";
 import { type Answer, isRecorded, send, whyNotRecorded } from "../answers/record.js";
 import { Problem, Progress, Unread, useAction } from "../parts/action.js";
@@ -20,6 +21,12 @@ import { requestPath } from "./request.js";
 interface Sent {
   readonly answer: Answer;
   readonly errors: ReadonlyMap<string, ApiError>;
+}
+
+/** Whether its sentence says enough: only a rule asks, and no value is long or runs over several lines. */
+function isRoutine({ reasons, description, effect }: ApprovalRequest): boolean {
+  const isPlain = fieldsOf(effect).every((field) => field.kind === "interval" || isOneLine(field));
+  return description !== undefined && isPlain && reasons.every(({ code }) => code === "rule" || code === "default");
 }
 
 function Item({
@@ -52,7 +59,7 @@ function Item({
       {isOpen && <Since view={view} />}
       {isOpen && <RelatedDenials view={view} />}
       {isOpen && (
-        <details open={view.request.reasons.some(({ code }) => code !== "rule" && code !== "default")}>
+        <details open={!isRoutine(view.request)}>
           <summary>Why it is asked, and what it does</summary>
           <div class="tight">
             <Why request={view.request} />

@@ -19,7 +19,7 @@ export function Findings({ settlement }: { settlement: Settlement }): VNode {
   const word = error ?? result;
   return (
     <>
-      {differences.length > 0 && <Differences differences={differences} />}
+      {differences.length > 0 && <Differences differences={differences} state={settlement.observed} />}
       {warnings.map((warning) => (
         <p key={warning} class="soft">
           {warning}

@@ -1,4 +1,4 @@
-import type { Difference, Json } from "@sprag/core";
+import { type Difference, isMoney, type Json, valueAt } from "@sprag/core";
 import type { ComponentChildren, VNode } from "preact";
 import { useState } from "preact/hooks";
 import { counted } from "../../shared/format.js";
@@ -170,13 +170,15 @@ export function Changes({ was, now }: { was: Json; now: Json }): VNode {
   return <Comparison heads={["Before", "Now"]} rows={shown} tone="doubt" />;
 }
 
-export function Differences({ differences }: { differences: readonly Difference[] }): VNode {
-  const rows = differences.map(({ path, expected, observed }) => ({
-    path,
-    left: expected,
-    right: observed,
-    differs: true,
-  }));
+/** A difference in money is found in its minor units. The state that was read has its currency. */
+export function Differences({ differences, state }: { differences: readonly Difference[]; state?: Json }): VNode {
+  const rows = differences.map(({ path, expected, observed }): Row => {
+    const whole = path.replace(/\.?minor$/, "");
+    const money = whole === path || state === undefined ? undefined : valueAt(state, whole.split(/[.[\]]/).filter(Boolean));
+    return isMoney(money) && typeof expected === "number"
+      ? { path: whole, left: { ...money, minor: expected }, right: money, differs: true }
+      : { path, left: expected, right: observed, differs: true };
+  });
   return <Comparison heads={["Expected", "Found"]} rows={rows} tone="bad" />;
 }
 

@@ -70,6 +70,11 @@ export function valueText(value: Json): string {
 
 const isAmount = (value: Json): boolean => typeof value === "number" || isMoney(value);
 
+const ungrouped = (text: string): string => text.replaceAll(",", "");
+
+/** Whether a sentence names a target such as `order/7` as "order 7". */
+const isSaid = (target: string, sentence: string): boolean => ` ${sentence} `.includes(` ${target.replace("/", " ")} `);
+
 /** What tells one call from another, and is not in its title: amounts first, then targets, and then the rest. */
 export function gistOf(call: Described): string {
   const { effect, description = "" } = call;
@@ -82,13 +87,13 @@ export function gistOf(call: Described): string {
   const isNamed = (value: Json) => targets.some((target) => target === value || target.endsWith(`/${value}`));
   const fields = Object.entries(params).filter(([name, value]) => {
     if (secret?.includes(name) || (typeof value !== "object" && isNamed(value))) return false;
-    return !description || (isMoney(value) && !description.includes(moneyText(value)));
+    return !description || (isMoney(value) && !ungrouped(description).includes(ungrouped(moneyText(value))));
   });
   const texts = (amounts: boolean) =>
     fields
       .filter(([, value]) => isAmount(value) === amounts)
       .map(([name, value]) => spanOf(value) ?? `${name}: ${valueText(value)}`);
-  const unnamed = targets.filter((target) => !description.includes(target));
+  const unnamed = targets.filter((target) => !description.includes(target) && !isSaid(target, description));
   return clipped([...texts(true), ...unnamed, ...texts(false)].join(" · "));
 }
 
