@@ -54,7 +54,10 @@ async function fill(store: string, { requests, receipts }: Size, missionOf: type
     for (let order = next++; order < receipts + requests; order = next++) {
       const waits = order >= receipts;
       const mission = missionOf(order);
-      const { status } = await refundOrder({ order: FIRST_ORDER + order, cents: waits ? 9000 : 100 }, { mission });
+      const { status } = await refundOrder(
+        { order: FIRST_ORDER + order, cents: waits ? 9000 : 100 },
+        { mission },
+      );
       if (status !== (waits ? "pending" : "verified")) throw new Error(`A call ended ${status}.`);
     }
   }
@@ -150,7 +153,9 @@ for (const size of SIZES) {
   const start = performance.now();
   await served.get("search?q=anything");
   const ms = (performance.now() - start).toFixed(0);
-  console.log(`${size.name}: the first search, which indexes ${size.receipts + size.requests} missions, took ${ms} ms.`);
+  console.log(
+    `${size.name}: the first search, which indexes ${size.receipts + size.requests} missions, took ${ms} ms.`,
+  );
 }
 console.log("\n| Median | Small | Large | Ratio |\n|---|---|---|---|");
 for (const [what, q, expected] of [
@@ -162,7 +167,8 @@ for (const [what, q, expected] of [
 ] as const) {
   await compare(`Search for ${what}`, API_ROUNDS, async ({ get }) => {
     const found = (await (await get(`search?${new URLSearchParams({ q })}`)).json()) as unknown[];
-    if (found.length !== expected) throw new Error(`"${q}" has ${found.length} matches, and not ${expected}.`);
+    if (found.length !== expected)
+      throw new Error(`"${q}" has ${found.length} matches, and not ${expected}.`);
   });
 }
 

@@ -34,6 +34,8 @@ export async function openPlant(store: string, factory: Factory, hear: Hear) {
     // An interval is the same in any time zone, and a denial of one covers all that overlap it.
     params: z.object({ cell: z.string(), order: z.string(), slot: field.interval() }),
     target: ({ cell }) => `cell/${cell}`,
+    describe: ({ cell, order, slot }) =>
+      `Book ${cell} for the order ${order}, from ${slot.start.slice(11, 16)} to ${slot.end.slice(11, 16)} UTC`,
     read: (booking) => factory.find(booking),
     expect: ({ slot }) => [{ cellMinutes: minutesOf(slot) }],
     // The prediction is drawn from the order's allowance. The factory's own figures then replace it.

@@ -7,13 +7,18 @@ function fold(events) {
   const [reviewed, closed] = [new Set(), new Set()];
   const withdraw = (at, isEnded) => {
     for (const request of requests.values())
-      if (["pending", "approved"].includes(recordedStatus(request, at)) && isEnded(request)) request.end = "withdrawn";
+      if (["pending", "approved"].includes(recordedStatus(request, at)) && isEnded(request))
+        request.end = "withdrawn";
   };
-  const twinOf = ({ mission, effect }) => (other) => other.mission === mission && other.effect.fingerprint === effect.fingerprint;
+  const twinOf =
+    ({ mission, effect }) =>
+    (other) =>
+      other.mission === mission && other.effect.fingerprint === effect.fingerprint;
   for (const event of events) {
     const { type, at, mission } = event;
     const request = requests.get(event.requestId ?? event.denial?.requestId ?? event.authority?.requestId);
-    if (type === "requested") requests.set(event.request.id, { ...event.request, approvals: [...event.request.approvals] });
+    if (type === "requested")
+      requests.set(event.request.id, { ...event.request, approvals: [...event.request.approvals] });
     if (type === "approved") {
       request.approvals = [...request.approvals.filter(({ owner }) => owner !== event.owner), event];
       request.isApproved = event.missing === 0;
@@ -34,7 +39,8 @@ function fold(events) {
     }
     // Asking again, or making the call, deals with a request that had run out.
     for (const other of type === "claimed" || type === "requested" ? requests.values() : [])
-      if (twinOf(event.request ?? event)(other) && ["expired", "lapsed"].includes(recordedStatus(other, at))) reviewed.add(other.id);
+      if (twinOf(event.request ?? event)(other) && ["expired", "lapsed"].includes(recordedStatus(other, at)))
+        reviewed.add(other.id);
     if (type === "settled") attempts.get(event.attemptId).status = event.status;
     if (type === "reviewed") reviewed.add(event.attemptId ?? event.requestId);
     if (type === "mission_closed") {
@@ -45,7 +51,8 @@ function fold(events) {
   return { requests, attempts, denials, reviewed, closed };
 }
 
-const liveApprovals = ({ approvals, approvalTtlMs }, now) => approvals.filter(({ at }) => now < at + approvalTtlMs);
+const liveApprovals = ({ approvals, approvalTtlMs }, now) =>
+  approvals.filter(({ at }) => now < at + approvalTtlMs);
 
 function recordedStatus(request, now) {
   if (request.end) return request.end;
@@ -66,9 +73,14 @@ export function modelOf(events, now, viewer) {
     const { id, mission, effect, amends } = request;
     let status = recordedStatus(request, now);
     const own = standing.filter(({ requestId }) => requestId === id);
-    if (status === "denied") status = own.length === 0 ? "lifted" : own.every(({ amendment }) => amendment) ? "amended" : "denied";
+    if (status === "denied")
+      status = own.length === 0 ? "lifted" : own.every(({ amendment }) => amendment) ? "amended" : "denied";
     const isTwin = (other) => other.mission === mission && other.effect.fingerprint === effect.fingerprint;
-    if (status === "approved" && !amends && all.some((other) => isTwin(other) && recordedStatus(other, now) === "pending"))
+    if (
+      status === "approved" &&
+      !amends &&
+      all.some((other) => isTwin(other) && recordedStatus(other, now) === "pending")
+    )
       status = "asked_again";
     const mine = status === "pending" && liveApprovals(request, now).every(({ owner }) => owner !== viewer);
     return { id, mission, status, mine };
@@ -79,7 +91,8 @@ export function modelOf(events, now, viewer) {
     status: status === "running" && now >= at + LEASE_MS ? "unknown" : status,
   }));
   const attention = [...attempts, ...requests].filter(
-    ({ id, status }) => ["unknown", "mismatch", "expired", "lapsed"].includes(status) && !found.reviewed.has(id),
+    ({ id, status }) =>
+      ["unknown", "mismatch", "expired", "lapsed"].includes(status) && !found.reviewed.has(id),
   );
   const missions = [...new Set(events.map(({ mission }) => mission))].sort().map((name) => {
     const own = (items) => items.filter(({ mission }) => mission === name);
@@ -106,6 +119,8 @@ export function modelOf(events, now, viewer) {
       },
     };
   });
-  const settled = [...found.attempts.values()].map(({ status }) => status).filter((status) => status !== "running");
+  const settled = [...found.attempts.values()]
+    .map(({ status }) => status)
+    .filter((status) => status !== "running");
   return { requests, attempts, attention, missions, settled, denials: standing.map(({ id }) => id) };
 }

@@ -27,7 +27,12 @@ test("a search finds waiting requests and past missions by the start of any word
   ])
     expect(await find(q), q).toEqual(expected);
   expect(await find("zx", { "x-scope": "other" })).toEqual(["request theirs", "mission theirs"]);
-  for (const path of [`search?q=${"x".repeat(501)}`, "search?q=zx&from=a b c", "pending?within=soon", "inbox?mine=1"])
+  for (const path of [
+    `search?q=${"x".repeat(501)}`,
+    "search?q=zx&from=a b c",
+    "pending?within=soon",
+    "inbox?mine=1",
+  ])
     expect(await call(path), path).toMatchObject(refusal(400, "invalid_argument"));
 });
 
@@ -36,14 +41,21 @@ test("a search comes in pages that hold each match once, however many of its wor
   const numbers = Array.from({ length: 40 }, (_, index) => index);
   await Promise.all(
     numbers.map(async (n) => {
-      await refundOrder({ orderId: `lot${n} lot${n}b ${n % 2 ? "odd" : "even"}`, cents: 1 }, { mission: `m${n}` });
+      await refundOrder(
+        { orderId: `lot${n} lot${n}b ${n % 2 ? "odd" : "even"}`, cents: 1 },
+        { mission: `m${n}` },
+      );
       if (n < 30) await ask(`lot${n}c`, { mission: `m${n}` });
     }),
   );
   const named = (kind, some) => some.map((n) => `${kind} m${n}`);
   const pages = await pagesOf("search?q=lot");
   expect(pages.map((page) => page.length)).toEqual([25, 25, 20]);
-  expect(namesOf(pages.flat()).sort()).toEqual([...named("mission", numbers), ...named("request", numbers.slice(0, 30))].sort());
+  expect(namesOf(pages.flat()).sort()).toEqual(
+    [...named("mission", numbers), ...named("request", numbers.slice(0, 30))].sort(),
+  );
   const odd = numbers.filter((n) => n % 2);
-  expect(namesOf((await pagesOf("search?q=order+odd+lot")).flat()).sort()).toEqual(named("mission", odd).sort());
+  expect(namesOf((await pagesOf("search?q=order+odd+lot")).flat()).sort()).toEqual(
+    named("mission", odd).sort(),
+  );
 });

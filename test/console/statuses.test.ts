@@ -8,11 +8,20 @@ import { scratchFolder } from "../support/stores.js";
 import { openDesk, refusal } from "./desk.js";
 
 const runsOf = ({ firewall, refundOrder }) =>
-  openRuns(firewall, { root: join(scratchFolder(), "state"), resources: { workspace: directory() }, tools: [refundOrder] });
-const writing = (name) => ({ paths }) => writeFileSync(join(paths.workspace, name), name);
+  openRuns(firewall, {
+    root: join(scratchFolder(), "state"),
+    resources: { workspace: directory() },
+    tools: [refundOrder],
+  });
+const writing =
+  (name) =>
+  ({ paths }) =>
+    writeFileSync(join(paths.workspace, name), name);
 
 test("a denied run is denied at once, and stays so when canonical state moves on", async () => {
-  const desk = await openDesk({ policy: { rules: [{ name: "runs", effect: "sprag.run.promote", action: "ask" }] } });
+  const desk = await openDesk({
+    policy: { rules: [{ name: "runs", effect: "sprag.run.promote", action: "ask" }] },
+  });
   const { call, list, ana } = desk;
   const runs = await runsOf(desk);
   const [refused, allowed] = [await runs.execute(writing("a")), await runs.execute(writing("a"))];
@@ -36,12 +45,19 @@ test("a deferred call has the status that an owner has since given it, and no ad
     candidate.defer(refundOrder, { orderId: "A1", cents: 1 });
     candidate.defer(refundOrder, { orderId: "A2", cents: 9000 });
   });
-  const shown = async () => (await call(`runs/${id}`)).body.deliveries.map(({ status, message }) => [status, message]);
-  expect(await shown()).toEqual([["unknown", undefined], ["pending", undefined]]);
+  const shown = async () =>
+    (await call(`runs/${id}`)).body.deliveries.map(({ status, message }) => [status, message]);
+  expect(await shown()).toEqual([
+    ["unknown", undefined],
+    ["pending", undefined],
+  ]);
   await ana.resolve(deliveries[0].attemptId, { applied: true });
   const [request] = await ana.pending();
   await ana.deny(request.id, { digest: request.digest, reason: "No." });
-  expect(await shown()).toEqual([["unverified", undefined], ["denied", undefined]]);
+  expect(await shown()).toEqual([
+    ["unverified", undefined],
+    ["denied", undefined],
+  ]);
 });
 
 test("a mission's summary names who took part, and no number of good attempts hides a bad one", async () => {
@@ -53,7 +69,12 @@ test("a mission's summary names who took part, and no number of good attempts hi
   await ana.grant({ effect: "payment.refund", maxUses: 1, until: clock.now() + HOUR });
   for (const n of [1, 2, 3, 4, 5, 6]) await refundOrder({ orderId: `A${n}`, cents: n === 1 ? 9000 : 1 });
   const { body } = await call("proof?mission=default");
-  expect(body).toMatchObject({ status: "attention", owners: ["ana"], agents: ["bot"], counts: { decisions: 1 } });
+  expect(body).toMatchObject({
+    status: "attention",
+    owners: ["ana"],
+    agents: ["bot"],
+    counts: { decisions: 1 },
+  });
   expect(body.attempts.map(({ status }) => status)).toEqual(["mismatch", ...Array(5).fill("verified")]);
 });
 
@@ -64,7 +85,9 @@ test("a grant is refused from an owner whose grant would not count, and then app
   const { id, digest } = await ask();
   expect(await call(`requests/${id}/approve`, { digest })).toMatchObject(refusal(403, "not_an_approver"));
   clock.advance(HOUR);
-  expect(await call(`requests/${id}/grant`, { digest, forMs: HOUR, maxUses: 1 })).toMatchObject(refusal(400, "invalid_argument"));
+  expect(await call(`requests/${id}/grant`, { digest, forMs: HOUR, maxUses: 1 })).toMatchObject(
+    refusal(400, "invalid_argument"),
+  );
   expect(await ana.pending({ mine: true })).toHaveLength(1);
 });
 

@@ -14,11 +14,15 @@ export async function openTill({ effects = [], ...options } = {}) {
     target: ({ order }) => `order/${order}`,
     describe: ({ order, amount }) => `Refund $${(amount.minor / 100).toFixed(2)} on order ${order}`,
     read: ({ order }) => ({ refunded: { currency: "USD", minor: totalOf(order) } }),
-    expect: ({ amount }, { refunded }) => ({ refunded: { ...refunded, minor: refunded.minor + amount.minor } }),
+    expect: ({ amount }, { refunded }) => ({
+      refunded: { ...refunded, minor: refunded.minor + amount.minor },
+    }),
   });
   const clock = manualClock();
   const firewall = await open({ effects: [refund, ...effects], now: clock.now, ...options });
-  const tool = governed(firewall, { tool: "refund_order", effect: refund }, (_, { params }) => till.behave(params));
+  const tool = governed(firewall, { tool: "refund_order", effect: refund }, (_, { params }) =>
+    till.behave(params),
+  );
   return {
     firewall,
     till,

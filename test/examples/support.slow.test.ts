@@ -12,7 +12,9 @@ test("the shop does only what the right people approved, once, and the chat is t
     ["refund", "A1", 40_000],
     ["charge", "C3", 6000],
   ]);
-  expect(output).toMatch(/sprag status\nunconsumed .*Charge \$60 on order C3.*\nexpired .*Refund \$300 on order B2/s);
+  expect(output).toMatch(
+    /sprag status\nunconsumed .*Charge \$60 on order C3.*\nexpired .*Refund \$300 on order B2/s,
+  );
   const chat = readFileSync(join(folder, "chat-1.json"), "utf8");
   expect(chat.match(/Any news|as soon as they answer|refunded \$400/g)).toEqual([
     "Any news",

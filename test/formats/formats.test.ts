@@ -2,8 +2,8 @@ import { readdirSync, readFileSync, readlinkSync, rmSync, statSync } from "node:
 import { join } from "node:path";
 import Database from "better-sqlite3";
 import { exportBundle } from "sprag";
-import { verifyConsistency, verifyEvidence } from "sprag/receipts";
 import { consoleHandler } from "sprag/console";
+import { verifyConsistency, verifyEvidence } from "sprag/receipts";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { json } from "../cli/command.js";
 import { approve, codes } from "../support/shop.js";

@@ -38,7 +38,7 @@ export async function newTab() {
   });
   const context = await launched;
   const page = await context.newPage();
-  page.setDefaultTimeout(Number(process.env.T ?? 55_000));
+  page.setDefaultTimeout(55_000);
   const faults = [];
   page.on("pageerror", (error) => faults.push(error.message));
   page.on(
@@ -77,10 +77,13 @@ export const shows = (within, text) => within.getByText(text).first().waitFor();
 
 /** What axe finds, what sticks out of the screen, and each tab or pill that its text runs out of. */
 async function faultsOnScreen(withAxe) {
-  const { violations = [] } = withAxe ? await window.axe.run({ resultTypes: ["violations"], preload: false }) : {};
+  const { violations = [] } = withAxe
+    ? await window.axe.run({ resultTypes: ["violations"], preload: false })
+    : {};
   const overruns = ({ scrollWidth, clientWidth }) => scrollWidth > clientWidth + 1;
   const pills = [...document.querySelectorAll(".pill")];
-  const runsOut = (pill) => pill.getBoundingClientRect().right > pill.parentElement.getBoundingClientRect().right + 1;
+  const runsOut = (pill) =>
+    pill.getBoundingClientRect().right > pill.parentElement.getBoundingClientRect().right + 1;
   return [
     ...violations
       .filter(({ impact }) => impact === "serious" || impact === "critical")
@@ -108,14 +111,24 @@ export async function expectUsable(page, name, list?) {
   for (const [colorScheme, viewport, standard] of [
     ["light", PHONE, 32],
     ["dark", PHONE, 16],
-    ...(folder ? [["light", PHONE, 16], ["dark", wide, 16], ["dark", wide, 32]] : []),
+    ...(folder
+      ? [
+          ["light", PHONE, 16],
+          ["dark", wide, 16],
+          ["dark", wide, 32],
+        ]
+      : []),
     ["light", wide, 16],
   ]) {
     await page.emulateMedia({ colorScheme });
     await page.setViewportSize(viewport);
     await session.send("Page.setFontSizes", { fontSizes: { standard } });
     const label = `${name}-${viewport.width}-${colorScheme}-${standard}`;
-    await expect.poll(() => page.evaluate(() => getComputedStyle(document.documentElement).fontSize), { timeout: 30_000 }).toBe(`${standard}px`);
+    await expect
+      .poll(() => page.evaluate(() => getComputedStyle(document.documentElement).fontSize), {
+        timeout: 30_000,
+      })
+      .toBe(`${standard}px`);
     expect(await page.evaluate(faultsOnScreen, folder || standard === 16), label).toEqual([]);
     if (!folder) continue;
     // A screenshot of the full page would put the size of the text back.

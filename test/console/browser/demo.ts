@@ -65,7 +65,9 @@ test("the demo's owner gives four answers, refreshing at each step, and sees a v
   await page.reload();
   await shows(page, "4 verified");
   const pills = (name) => region(page, name).locator(".pill").allInnerTexts();
-  expect(await region(page, "What was asked").innerText()).toContain("Take on “rush”");
+  expect(await region(page, "What was asked").innerText()).toContain(
+    "Book cell-1 for the order rush, from 09:10 to 09:40 UTC",
+  );
   expect(await region(page, "What plan won").innerText()).toContain("display: quantity goes from 10 to 8");
   expect(await pills("What the owner decided")).toEqual(["Approved", "Approved", "Denied", "Approved"]);
   expect(await pills("What is proved")).toEqual(["Verified", "Verified", "Verified", "Verified"]);

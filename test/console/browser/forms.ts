@@ -28,7 +28,8 @@ test("a grant is capped at a typed amount of money, says what it allows, and end
 
   const statusOf = async (...call) => (await pay(...call)).status;
   expect(await statusOf("B1", "120.50 USD")).toBe("verified");
-  for (const amount of ["120.51 USD", "50000 USD", "100 KWD", "1 EUR"]) expect(await statusOf("B2", amount)).toBe("pending");
+  for (const amount of ["120.51 USD", "50000 USD", "100 KWD", "1 EUR"])
+    expect(await statusOf("B2", amount)).toBe("pending");
 
   await button(page, "Deny after all…").click();
   await page.getByLabel("Why not?").fill("It was delivered.");
@@ -69,7 +70,10 @@ test("a denial says where it holds, is widened later, and takes a typed bound", 
   await shows(sentence(page), "every payment.refund where amount is at least $500.00");
   await button(page, "Deny").click();
   await shows(page, "Denied by ana");
-  expect([(await pay("C1", "500 USD")).status, (await pay("C2", "499.99 USD")).status]).toEqual(["blocked", "pending"]);
+  expect([(await pay("C1", "500 USD")).status, (await pay("C2", "499.99 USD")).status]).toEqual([
+    "blocked",
+    "pending",
+  ]);
 });
 
 test("an owner amends an amount and declines another request", async () => {

@@ -13,7 +13,8 @@ export async function openHost(firewall, users, options = {}) {
   const sessions = new Map();
   let cookie: string;
   const handler = consoleHandler(firewall, {
-    authenticate: ({ headers }) => sessions.get(new RegExp(`${cookie}=([\\w-]+)`).exec(headers.get("cookie"))?.[1]),
+    authenticate: ({ headers }) =>
+      sessions.get(new RegExp(`${cookie}=([\\w-]+)`).exec(headers.get("cookie"))?.[1]),
     ...options,
   });
   const links = (back) =>

@@ -5,7 +5,8 @@ import { button, link, openConsole, PHONE, shows, test } from "./chromium.js";
 
 const listOf = (page, name = "Waiting requests") => page.getByRole("list", { name });
 const titles = (page, name?) => listOf(page, name).locator("strong").allInnerTexts();
-const lists = (page, expected, name?) => expect.poll(() => titles(page, name), { timeout: 30_000 }).toEqual(expected);
+const lists = (page, expected, name?) =>
+  expect.poll(() => titles(page, name), { timeout: 30_000 }).toEqual(expected);
 
 test("a long inbox keeps its place through an answer, a reload and Back", async () => {
   const { firewall, pay } = await openTill();
@@ -40,9 +41,18 @@ test("a long inbox keeps its place through an answer, a reload and Back", async 
 });
 
 test("the inbox is filtered through its address, and says who may approve and until when", async () => {
-  const ask = (name, order, terms) => ({ name, effect: "payment.refund", action: "ask", when: ({ params }) => params.order === order, ...terms });
+  const ask = (name, order, terms) => ({
+    name,
+    effect: "payment.refund",
+    action: "ask",
+    when: ({ params }) => params.order === order,
+    ...terms,
+  });
   const escalate = { after: "10m", to: ["lena"] };
-  const rules = [ask("two", "Q1", { approvers: ["ana", "ben"], quorum: 2 }), ask("theirs", "T1", { approvers: ["ben"], expires: "30m", escalate })];
+  const rules = [
+    ask("two", "Q1", { approvers: ["ana", "ben"], quorum: 2 }),
+    ask("theirs", "T1", { approvers: ["ben"], expires: "30m", escalate }),
+  ];
   const { firewall, pay, ana } = await openTill({ policy: { admins: ["ana", "lena"], rules } });
   await pay("T1");
   await approve(ana, await pay("Q1"));
@@ -52,7 +62,12 @@ test("the inbox is filtered through its address, and says who may approve and un
   await shows(article, /^ben \(from 4 Jan.* 08:10 also lena\)$/);
   await shows(article, /^4 Jan.* 08:30$/);
   expect(await button(page, "Approve").count()).toBe(0);
-  expect(await listOf(page).locator(".pill").allInnerTexts()).toEqual(["For others", "30 minutes left", "You approved", "1 of 2"]);
+  expect(await listOf(page).locator(".pill").allInnerTexts()).toEqual([
+    "For others",
+    "30 minutes left",
+    "You approved",
+    "1 of 2",
+  ]);
   expect(await page.title()).toBe("(1) Inbox · Sprag");
 
   await page.getByLabel("Only mine").click();
@@ -73,7 +88,10 @@ test("the inbox is filtered through its address, and says who may approve and un
 
 test("a past mission is found by its order or a part of its name, and nothing else is listed", async () => {
   const { firewall, pay, ana } = await openTill();
-  for (const [order, mission] of [["ZX-481", "Ticket-Élodie"], ["ZY-900", "заказ-7"]]) {
+  for (const [order, mission] of [
+    ["ZX-481", "Ticket-Élodie"],
+    ["ZY-900", "заказ-7"],
+  ]) {
     await approve(ana, await pay(order, "9 USD", { mission }));
     await pay(order, "9 USD", { mission });
   }
@@ -85,6 +103,9 @@ test("a past mission is found by its order or a part of its name, and nothing el
   await shows(page, "No match for “nobody”.");
   await page.getByRole("searchbox").fill("ЗАК");
   await lists(page, ["заказ-7"], "Missions");
-  const [download] = await Promise.all([page.waitForEvent("download"), button(page, "Download the bundle").click()]);
+  const [download] = await Promise.all([
+    page.waitForEvent("download"),
+    button(page, "Download the bundle").click(),
+  ]);
   expect(download.suggestedFilename()).toBe("заказ-7.jsonl");
 });

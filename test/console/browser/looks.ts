@@ -16,7 +16,11 @@ test("commands, files, times and ordinary text are shown as what they are, and o
   const old = "Refunds\nThey take a week.\n";
   writeFileSync(path, old);
   const shell = effectOf("job.run", { command: z.string() });
-  const write = effectOf("file.write", { path: z.string(), content: z.string() }, { read: () => ({ sha256: sha256Hex(old) }) });
+  const write = effectOf(
+    "file.write",
+    { path: z.string(), content: z.string() },
+    { read: () => ({ sha256: sha256Hex(old) }) },
+  );
   const mail = effectOf("mail.send", { body: z.string(), at: z.string(), fee: field.money() });
   const { firewall } = await openTill({ effects: [shell, write, mail] });
   const ask = (effect, args) => governed(firewall, { tool: "tool", effect }, () => {})(args);
@@ -43,7 +47,11 @@ test("commands, files, times and ordinary text are shown as what they are, and o
 
 test("a day's screens pass axe and fit, on a phone with large text too", async () => {
   const effect = "payment.refund";
-  const charge = effectOf("card.charge", { card: z.string() }, { describe: ({ card }) => `Charge the card ${card}` });
+  const charge = effectOf(
+    "card.charge",
+    { card: z.string() },
+    { describe: ({ card }) => `Charge the card ${card}` },
+  );
   const book = effectOf("room.book", {});
   const policy = {
     admins: ["ana", "ben"],
@@ -62,12 +70,24 @@ test("a day's screens pass axe and fit, on a phone with large text too", async (
   const mission = { mission: "ticket-4812" };
   await pay("7001", "15 USD", { mission: "ticket-4790" });
   await approve(ben, await pay("7002", "25 USD", { mission: "ticket-4791" }));
-  await governed(firewall, { tool: "charge_card", effect: charge }, () => {})({ card: "visa-4242" }, { mission: "trip-12" });
+  await governed(firewall, { tool: "charge_card", effect: charge }, () => {})(
+    { card: "visa-4242" },
+    { mission: "trip-12" },
+  );
   clock.advance(30 * HOUR);
   const lifted = await deny(ben, await pay("7003", "310 USD", mission), { reason: "Wait for the return." });
   await ana.lift(lifted.id);
-  await deny(ana, await pay("7004", "700 USD", mission), { reason: "A chargeback is open.", cover: "target" });
-  await ana.grant({ effect, where: { "amount.minor": { max: 2000 }, "amount.currency": { equals: "USD" } }, maxUses: 5, until: clock.now() + HOUR, ...mission });
+  await deny(ana, await pay("7004", "700 USD", mission), {
+    reason: "A chargeback is open.",
+    cover: "target",
+  });
+  await ana.grant({
+    effect,
+    where: { "amount.minor": { max: 2000 }, "amount.currency": { equals: "USD" } },
+    maxUses: 5,
+    until: clock.now() + HOUR,
+    ...mission,
+  });
   await pay("7005", "12 USD", mission);
   const { behave } = till;
   till.behave = () => "Done.";
@@ -75,7 +95,11 @@ test("a day's screens pass axe and fit, on a phone with large text too", async (
   till.behave = () => Promise.reject(new Error("\u001B[31mThe gateway timed out.\u001B[0m"));
   await pay("7007", "19.99 USD", mission);
   till.behave = behave;
-  for (const [order, amount] of [["7731", "240"], ["7790", "89.90"], ["7802", "1250"]])
+  for (const [order, amount] of [
+    ["7731", "240"],
+    ["7790", "89.90"],
+    ["7802", "1250"],
+  ])
     await pay(order, `${amount} USD`, { mission: `ticket-${Number(order) - 2900}` });
   await pay("1", "9 USD", { scope: "outlet" });
 
@@ -83,14 +107,21 @@ test("a day's screens pass axe and fit, on a phone with large text too", async (
   await shows(page, "1 elsewhere");
   await button(page, "Approve").waitFor();
   await expectUsable(page, "request");
-  for (const [name, label] of [["grant", "Grant for a while…"], ["amend", "Amend…"], ["deny", "Deny…"]]) {
+  for (const [name, label] of [
+    ["grant", "Grant for a while…"],
+    ["amend", "Amend…"],
+    ["deny", "Deny…"],
+  ]) {
     await button(page, label).click();
     if (name === "deny") await page.getByLabel("Also every").check();
     await expectUsable(page, name);
     await button(page, "Cancel").click();
   }
   await button(page, "Filters").click();
-  await page.getByLabel(/^Choose/).first().check();
+  await page
+    .getByLabel(/^Choose/)
+    .first()
+    .check();
   await button(page, "Choose all").click();
   await expectUsable(page, "inbox", "list");
   await button(page, "Answer 3…").click();
@@ -100,9 +131,13 @@ test("a day's screens pass axe and fit, on a phone with large text too", async (
   await link(page, "Needs attention").click();
   await shows(region(page, "Left half done"), "Charge the card visa-4242");
   await shows(region(page, "Tools that keep failing"), "2 failures in a row");
-  expect(await region(page, "Not as expected").getByRole("table").innerText()).toMatch(/refunded\s+\$18\.00\s+\$0\.00/);
+  expect(await region(page, "Not as expected").getByRole("table").innerText()).toMatch(
+    /refunded\s+\$18\.00\s+\$0\.00/,
+  );
   const ranOut = region(page, "Ran out of time");
-  expect(await ranOut.locator(".pill").allInnerTexts()).toEqual(expect.arrayContaining(["Expired", "Lapsed"]));
+  expect(await ranOut.locator(".pill").allInnerTexts()).toEqual(
+    expect.arrayContaining(["Expired", "Lapsed"]),
+  );
   expect((await ranOut.getByRole("textbox").first().boundingBox()).width).toBeGreaterThan(400);
   await expectUsable(page, "attention");
   await ranOut.getByRole("textbox").first().fill("Refunded by hand.");
@@ -112,7 +147,10 @@ test("a day's screens pass axe and fit, on a phone with large text too", async (
 
   await link(page, "Proof").click();
   await link(page, /^ticket-4812/).click();
-  await shows(region(page, "What the owner decided"), "ana let any payment.refund where amount is at most $20.00 run");
+  await shows(
+    region(page, "What the owner decided"),
+    "ana let any payment.refund where amount is at most $20.00 run",
+  );
   await shows(page.getByRole("list", { name: "Timeline" }), "Denied, then lifted");
   await expectUsable(page, "proof");
   await page.getByRole("searchbox").fill("77");

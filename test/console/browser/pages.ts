@@ -2,7 +2,7 @@ import { defineEffect, governed } from "sprag";
 import { expect } from "vitest";
 import { z } from "zod";
 import { deny, HOUR, openShop, smallRefunds } from "../../support/shop.js";
-import { button, expectUsable, link, openConsole, region, shows, test } from "./chromium.js";
+import { button, link, openConsole, region, shows, test } from "./chromium.js";
 
 const effect = "payment.refund";
 

@@ -27,7 +27,10 @@ test("an answer that meets an expired session is kept, and goes through after a 
   host.expire();
   await button(page, "Deny").click();
   await shows(alert(page), "Nothing was recorded");
-  expect([await ana.denials(), await page.getByLabel("Why not?").inputValue()]).toEqual([[], "It was delivered."]);
+  expect([await ana.denials(), await page.getByLabel("Why not?").inputValue()]).toEqual([
+    [],
+    "It was delivered.",
+  ]);
 
   const [tab] = await Promise.all([page.waitForEvent("popup"), link(alert(page), "Sign in again").click()]);
   await link(tab, "ana").click();
@@ -107,7 +110,11 @@ test("an owner who comes second is told what was recorded", async () => {
 test("a tab is cleared by a sign-in as another tenant, and answers nothing in their name", async () => {
   const { firewall, pay } = await openTill();
   await pay("SECRET", "90 USD", { scope: "acme" });
-  const users = { ana: { owner: "ana", scope: "acme" }, cy: { owner: "cy", scope: "acme" }, bo: { owner: "bo", scope: "bolt" } };
+  const users = {
+    ana: { owner: "ana", scope: "acme" },
+    cy: { owner: "cy", scope: "acme" },
+    bo: { owner: "bo", scope: "bolt" },
+  };
   const host = await openHost(firewall, users);
   const page = await newTab();
   const become = (user) => page.request.get(host.signIn(user));

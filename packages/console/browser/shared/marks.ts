@@ -26,7 +26,7 @@ const nameOf = (character: string): string =>
 function quiet(text: string): ComponentChildren {
   return text === "\n"
     ? h("span", { class: "line-end" }, text)
-    : h("span", { class: "colour" }, `␛${text.slice(1)}`);
+    : h("span", { class: "colour" }, `\\e${text.slice(1)}`);
 }
 
 /** A text with a mark in place of each run of characters that could deceive its reader. */

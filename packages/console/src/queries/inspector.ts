@@ -1,4 +1,4 @@
-import { checkName, type Denial, type Grant } from "@sprag/core";
+import { checkName, type Grant } from "@sprag/core";
 import { adminsOf, attentionIn, type Firewall, ledgerOf, owner, usableGrant } from "@sprag/firewall";
 import { type Transaction, views } from "@sprag/ledger";
 import { type AttentionView, attention } from "./attention.js";
@@ -14,7 +14,7 @@ import {
 } from "./mission.js";
 import { bySeq, LIMIT, NEWEST, OLDEST, type Page, pageOf, seqFrom } from "./page.js";
 import type { Read, Reader } from "./reader.js";
-import { type RequestView, requestView } from "./request.js";
+import { type DenialView, denialView, type RequestView, requestView } from "./request.js";
 import { type Found, search, wordsOfQuery } from "./search.js";
 import { catchUp } from "./search-index.js";
 import { type AttemptView, attemptView } from "./status.js";
@@ -33,9 +33,6 @@ export interface Summary {
   /** Who may resolve and review. Where there are none, every owner may. */
   readonly admins?: readonly string[];
 }
-
-/** A denial, with the sentence of the request that it answered. */
-export type DenialView = Denial & { readonly description?: string };
 
 type List<Item> = (from?: string) => Promise<Page<Item>>;
 
@@ -82,9 +79,9 @@ type Load<Item> = (reader: Reader, id: string) => Promise<Item | undefined>;
 
 const grant: Load<Grant> = ({ tx, owners }, id) => usableGrant(owners, id, tx.now);
 const attempt: Load<AttemptView> = ({ tx }, id) => attemptView(tx, id);
-const denial: Load<DenialView> = async ({ owners }, id) => {
-  const found = await owners.denial(id);
-  return found && { ...found, description: (await owners.request(found.requestId))?.description };
+const denial: Load<DenialView> = async (reader, id) => {
+  const found = await reader.owners.denial(id);
+  return found && denialView(reader, found);
 };
 
 const named = (label: string, name: string) => checkName("The", label, name);

@@ -8,13 +8,20 @@ import { type Waiting, waitingOf } from "./inbox.js";
 import type { Reader } from "./reader.js";
 import { type AttemptView, attemptView, denialsOn, type RequestStatus, requestStatus } from "./status.js";
 
+/** A denial, with the sentence of the request that it answered. */
+export type DenialView = Denial & { readonly description?: string };
+
+export async function denialView({ owners }: Reader, denial: Denial): Promise<DenialView> {
+  return { ...denial, description: (await owners.request(denial.requestId))?.description };
+}
+
 /** A request, with what bears on the answer and what came of it. */
 export interface RequestView extends Waiting {
   readonly status: RequestStatus;
   /** When it was last worded, which is when its state was read. */
   readonly readAt: number;
   /** The latest standing denials of this effect or of something close to it. */
-  readonly denials: readonly Denial[];
+  readonly denials: readonly DenialView[];
   /** The standing denials that answered this very request, oldest first. */
   readonly ownDenials: readonly Denial[];
   /** The grant that was given with its approval. */
@@ -104,7 +111,12 @@ export async function requestView(reader: Reader, id: string): Promise<RequestVi
     ...waitingOf(reader, request, asked[0]?.seq ?? 0),
     status,
     readAt: request.amends ? request.requestedAt : (lastAsked?.at ?? request.requestedAt),
-    denials: related.slice(-MAX_RELATED).reverse(),
+    denials: await Promise.all(
+      related
+        .slice(-MAX_RELATED)
+        .reverse()
+        .map((denial) => denialView(reader, denial)),
+    ),
     ownDenials,
     grant: grants.findLast(({ stands }) => stands) ?? grants.at(-1),
     noGrant: whyNoGrant(reader, request),

@@ -117,7 +117,12 @@ function deciderOf(event: HistoryEvent): string | undefined {
 function countDecision(tally: Tally, event: HistoryEvent): void {
   const owner = deciderOf(event);
   if (owner === undefined) return;
-  const grantId = event.type === "granted" ? event.grant.id : "authority" in event ? Object(event.authority).grantId : undefined;
+  const grantId =
+    event.type === "granted"
+      ? event.grant.id
+      : "authority" in event
+        ? Object(event.authority).grantId
+        : undefined;
   if (tally.grantIds.includes(grantId)) return;
   if (grantId !== undefined) tally.grantIds = [...tally.grantIds, grantId].slice(-MAX_NAMES);
   note(tally.owners, owner);

@@ -2,7 +2,7 @@ import type { Grant } from "@sprag/core";
 import type { VNode } from "preact";
 import type { AttentionView } from "../../../src/queries/attention.js";
 import type { LimitInUse, OpenBreaker } from "../../../src/queries/gauges.js";
-import type { DenialView } from "../../../src/queries/inspector.js";
+import type { DenialView } from "../../../src/queries/request.js";
 import { counted, durationText, numberText, timeText } from "../../shared/format.js";
 import { Pill } from "../../shared/status.js";
 import { Bar } from "../parts/bars.js";

@@ -132,7 +132,7 @@ export function RelatedDenials({ view: { denials, request } }: { view: RequestVi
         <div key={denial.id}>
           <p>{wordOf(denial)}</p>
           <p class="soft">
-            {titleOf(denial)} · {gistOf(denial)}. It blocks {reachText(denial)}.
+            {denial.description ?? `${titleOf(denial)} · ${gistOf(denial)}`}. It blocks {reachText(denial)}.
           </p>
         </div>
       ))}

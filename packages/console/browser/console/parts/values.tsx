@@ -124,10 +124,12 @@ function Comparison({ heads, rows, tone }: ComparisonProps): VNode {
           {rows.slice(0, shown).map(({ path, left, right, differs, unchecked }, index) => (
             <tr key={index} class={differs ? `differs ${tone}` : undefined}>
               <th scope="row">{path || "whole state"}</th>
-              <td>
+              <td data-head={heads[0]}>
                 <Value value={left} />
               </td>
-              <td>{unchecked ? <span class="soft">not checked</span> : <Value value={right} />}</td>
+              <td data-head={heads[1]}>
+                {unchecked ? <span class="soft">not checked</span> : <Value value={right} />}
+              </td>
             </tr>
           ))}
         </tbody>
@@ -171,10 +173,19 @@ export function Changes({ was, now }: { was: Json; now: Json }): VNode {
 }
 
 /** A difference in money is found in its minor units. The state that was read has its currency. */
-export function Differences({ differences, state }: { differences: readonly Difference[]; state?: Json }): VNode {
+export function Differences({
+  differences,
+  state,
+}: {
+  differences: readonly Difference[];
+  state?: Json;
+}): VNode {
   const rows = differences.map(({ path, expected, observed }): Row => {
     const whole = path.replace(/\.?minor$/, "");
-    const money = whole === path || state === undefined ? undefined : valueAt(state, whole.split(/[.[\]]/).filter(Boolean));
+    const money =
+      whole === path || state === undefined
+        ? undefined
+        : valueAt(state, whole.split(/[.[\]]/).filter(Boolean));
     return isMoney(money) && typeof expected === "number"
       ? { path: whole, left: { ...money, minor: expected }, right: money, differs: true }
       : { path, left: expected, right: observed, differs: true };

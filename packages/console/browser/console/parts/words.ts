@@ -73,7 +73,8 @@ const isAmount = (value: Json): boolean => typeof value === "number" || isMoney(
 const ungrouped = (text: string): string => text.replaceAll(",", "");
 
 /** Whether a sentence names a target such as `order/7` as "order 7". */
-const isSaid = (target: string, sentence: string): boolean => ` ${sentence} `.includes(` ${target.replace("/", " ")} `);
+const isSaid = (target: string, sentence: string): boolean =>
+  ` ${sentence} `.includes(` ${target.replace("/", " ")} `);
 
 /** What tells one call from another, and is not in its title: amounts first, then targets, and then the rest. */
 export function gistOf(call: Described): string {
