@@ -45,14 +45,14 @@ test("a search comes in pages that hold each match once, however many of its wor
         { orderId: `lot${n} lot${n}b ${n % 2 ? "odd" : "even"}`, cents: 1 },
         { mission: `m${n}` },
       );
-      if (n < 30) await ask(`lot${n}c`, { mission: `m${n}` });
+      if (n < 35) await ask(`lot${n}c`, { mission: `m${n}` });
     }),
   );
   const named = (kind, some) => some.map((n) => `${kind} m${n}`);
   const pages = await pagesOf("search?q=lot");
-  expect(pages.map((page) => page.length)).toEqual([25, 25, 20]);
+  expect(pages.map((page) => page.length)).toEqual([25, 25, 25]);
   expect(namesOf(pages.flat()).sort()).toEqual(
-    [...named("mission", numbers), ...named("request", numbers.slice(0, 30))].sort(),
+    [...named("mission", numbers), ...named("request", numbers.slice(0, 35))].sort(),
   );
   const odd = numbers.filter((n) => n % 2);
   expect(namesOf((await pagesOf("search?q=order+odd+lot")).flat()).sort()).toEqual(

@@ -67,7 +67,7 @@ export async function countMine(reader: Reader, most: number): Promise<number> {
   const { tx, viewer, admins } = reader;
   const keys = [keyOfApprover(viewer), ...((admins?.includes(viewer) ?? true) ? [keyOfApprover()] : [])];
   const filed = await Promise.all(
-    keys.map(indexable).map((key) => views.requestsUnder(tx, { from: key, to: key })),
+    keys.map(indexable).map((key) => views.requestsUnder(tx, { from: key, to: key, limit: NEWEST })),
   );
   const ids = [...new Set(filed.flat().map(({ id }) => id))];
   let count = 0;

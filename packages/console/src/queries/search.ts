@@ -4,7 +4,7 @@ import { keyOfWord, wordsIn, wordsOf } from "@sprag/kernel";
 import { history, search as index, type Transaction, views } from "@sprag/ledger";
 import { type Waiting, waitingOf } from "./inbox.js";
 import { type MissionEntry, missionEntries } from "./mission.js";
-import { LIMIT, notACursor, type Page, pageOf } from "./page.js";
+import { LIMIT, NEWEST, notACursor, type Page, pageOf } from "./page.js";
 import type { Read, Reader } from "./reader.js";
 import { WORD_LENGTH } from "./search-index.js";
 import { type Moment, momentOf } from "./timeline.js";
@@ -19,6 +19,7 @@ type Hit = index.Place & { readonly mission: string };
 
 const MAX_QUERY_LENGTH = 500;
 const MAX_WORDS = 20;
+const FEW = 32;
 /** How much of the index one transaction may pass over, so that none holds the store for long. */
 const PAGES_PER_READ = 16;
 
@@ -30,14 +31,20 @@ export function wordsOfQuery(query: string): string[] {
   throw new SpragError("invalid_argument", `A search may have at most ${most}. Shorten it.`);
 }
 
-/** The waiting requests that have every word, by id. Their index has shorter words, so each is checked again. */
-async function requestsWith(reader: Reader, words: readonly string[], from: string): Promise<Waiting[]> {
+/** The ids of the open requests that may have every word. Where one word is rare, the others are not read to their end. */
+async function candidates(tx: Transaction, words: readonly string[]): Promise<string[]> {
   const keys = words.flatMap((word) => wordsIn(word)).map(keyOfWord);
-  const filed = await Promise.all(
-    keys.map((key) => views.requestsUnder(reader.tx, { from: key, to: `${key}\x7f` })),
-  );
+  const under = (limit: number) =>
+    Promise.all(keys.map((key) => views.requestsUnder(tx, { from: key, to: `${key}\x7f`, limit })));
+  const rare = (await under(FEW)).filter((rows) => rows.length < FEW);
+  const filed = rare.length > 0 ? rare : await under(NEWEST);
   const [first = [], ...others] = filed.map((rows) => new Set(rows.map(({ id }) => id)));
-  const ids = [...first].filter((id) => id >= from && others.every((other) => other.has(id))).sort();
+  return [...first].filter((id) => others.every((other) => other.has(id))).sort();
+}
+
+/** The waiting requests that have every word, by id. */
+async function requestsWith(reader: Reader, words: readonly string[], from: string): Promise<Waiting[]> {
+  const ids = (await candidates(reader.tx, words)).filter((id) => id >= from);
   const found: Waiting[] = [];
   for (let at = 0; at < ids.length && found.length < LIMIT; at += LIMIT) {
     for (const request of await Promise.all(
