@@ -52,6 +52,7 @@ export function callRows(
     ["what", call.description],
     ["effect", effectText(call.effect)],
     ["target", call.effect.targets.join(", ")],
+    ...(call.parts ?? []).map((part): Row => ["amounts to", effectText(part)]),
     ["call", `${call.tool} ${JSON.stringify(call.args)}`],
     ["server", call.server],
     ["mission", call.mission],

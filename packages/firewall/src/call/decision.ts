@@ -19,6 +19,7 @@ import { limitsHold } from "../holds/limits.js";
 import { recordedAmong, statesHold } from "../holds/states.js";
 import { findGrant } from "../owners/filing.js";
 import type { OwnerRecords } from "../owners/records.js";
+import { loadDoneBefore } from "./parts.js";
 import type { ValidCall } from "./prepare.js";
 import { type Prior, priorFacts } from "./prior.js";
 import { described, type PreRead, readOfLocal } from "./read.js";
@@ -47,6 +48,8 @@ interface Source {
   readonly wording: string | undefined;
 }
 
+const NONE_DONE: Loaded["doneBefore"] = new Map();
+
 /** How each kind of fact is loaded. Each goes by index, so that its cost does not grow with history. */
 const LOADERS: {
   [Name in Kind]: (source: Source, need: Needs[Name]) => Loaded[Name] | Promise<Loaded[Name]>;
@@ -57,7 +60,12 @@ const LOADERS: {
   denials: ({ engine, owners, call }, search) => loadDenials(engine, owners, call, search),
   sameWording: ({ engine, tx, call, prior, wording }) =>
     wording && !prior.earlier ? loadSameWording(engine, tx, call, wording) : [],
-  unverifiedAttempts: ({ owners, call, prior }) => owners.unverifiedAttempts(prior.open, call.effect),
+  unverifiedAttempts: ({ owners, call, prior }) => owners.unverifiedAttempts(prior.open, call),
+  // A fingerprint that nothing has ever held has no attempt to look for.
+  doneBefore: ({ tx, call, prior }, fingerprints) =>
+    prior.holds.some(({ isTarget, version }) => !isTarget && version > 0)
+      ? loadDoneBefore(tx, call, fingerprints)
+      : NONE_DONE,
   claimedAuthority: ({ owners }, attempt) => (attempt ? owners.authorityOf(attempt) : "ended"),
   counters: ({ tx, call }, draws) => limitsHold.load(tx, draws, call.mission),
   circuits: ({ tx, call }, circuits) => breakersHold.load(tx, circuits, call.mission),
@@ -74,8 +82,13 @@ const LOADERS: {
     flags.hasRequests || flags.hasEndedRequests
       ? requests.endedFor(tx, call.mission, call.effect.fingerprint)
       : [],
-  async blocks({ tx, call: { mission } }, wanted) {
-    const found = wanted ? await blocks.byPolicy(tx, mission) : [];
+  async blocks({ tx, owners, call: { mission } }, wanted) {
+    if (!wanted) return [];
+    const [all, acknowledgedAt] = await Promise.all([
+      blocks.byPolicy(tx, mission),
+      owners.acknowledgedAt(mission),
+    ]);
+    const found = all.filter(({ code, seq }) => code === "precondition" || seq > acknowledgedAt);
     return Promise.all(
       found.map(async (block) => ({ recorded: await recordedAmong(tx, mission, block.missing), ...block })),
     );
@@ -123,7 +136,7 @@ export async function decideIn(
   const grant =
     wantedGrant !== undefined &&
     flags.grantsEndAt > tx.now &&
-    (await findGrant(tx, owners, call.record, wantedGrant));
+    (await findGrant(tx, owners, wantedGrant.call, wantedGrant));
   if (!grant) return decision;
   const granted = { grant, ...facts };
   return { ...decision, facts: granted, verdict: decide(inquiry, granted) };
@@ -139,11 +152,25 @@ export function inquiryOf(
   local?: LocalCheck,
 ): Inquiry {
   const { record, params, blueprint } = call;
+  const facts = call.context.facts ?? NO_FACTS;
   return {
     policy,
     call: record,
-    input: ruleInput(record, { params, before: read.before, facts: call.context.facts ?? NO_FACTS, now }),
+    input: ruleInput(record, { params, before: read.before, facts, now }),
     readings: call.readings,
+    trespass: call.trespass,
+    parts: call.parts.map((part, index) => ({
+      part: part.effect,
+      input: ruleInput(
+        { ...record, effect: part.effect },
+        { params: part.params, before: read.ofParts?.[index] ?? null, facts, now },
+      ),
+      readings: part.readings,
+      onRepeat: part.blueprint.onRepeat ?? "replay",
+      isUnmapped: registry.isUnmapped(part.effect.type),
+      scrub: (text) => call.scrubber.text(part.scrubber.text(text)),
+      uses: () => checkAmounts("uses", part.blueprint.uses?.(part.params) ?? {}),
+    })),
     outlook: read.outlook,
     onRepeat: call.onRepeat,
     isUnmapped: registry.isUnmapped(record.effect.type),

@@ -1,4 +1,4 @@
-import { type AttemptRecord, digestOf, type Effect } from "@sprag/core";
+import { type AttemptRecord, digestOf, type Effect, effectsOf, heldBy, type WithParts } from "@sprag/core";
 import { markOf, restate } from "@sprag/effects";
 import { keysOfCover } from "@sprag/kernel";
 import { attempts, denials, filings, meta, type Transaction, WHOLE_LEDGER } from "@sprag/ledger";
@@ -55,13 +55,15 @@ async function fileScope(engine: Engine, scope: string): Promise<number> {
   const [standing, open] = await engine.read(scope, (tx) =>
     Promise.all([denials.standing(tx), attempts.open(tx)]),
   );
-  const changed = <Stored>(list: readonly Stored[], effectOf: (stored: Stored) => Effect) =>
-    list.flatMap((stored) => {
-      const effect = restated(engine, effectOf(stored));
-      return effect ? { stored, effect } : [];
-    });
-  const changedDenials = changed(standing, ({ effect }) => effect);
-  const changedAttempts = changed(open, ({ claim }) => claim.effect);
+  const changed = <Stored>(list: readonly Stored[], callOf: (stored: Stored) => WithParts) =>
+    list.flatMap((stored) =>
+      effectsOf(callOf(stored)).flatMap((one) => {
+        const effect = restated(engine, one);
+        return effect ? { stored, effect } : [];
+      }),
+    );
+  const changedDenials = changed(standing, (denial) => denial);
+  const changedAttempts = changed(open, ({ claim }) => claim);
   if (changedDenials.length + changedAttempts.length === 0) return 0;
   await engine.write(scope, async (tx) => {
     for (const { stored, effect } of changedDenials) {
@@ -69,24 +71,28 @@ async function fileScope(engine: Engine, scope: string): Promise<number> {
       await denials.file(tx, stored, keysOfCover({ effect, cover: "target" }), stands);
     }
     for (const { stored, effect } of changedAttempts)
-      for (const shelf of shelvesOf(effect))
+      for (const shelf of shelvesOf({ effect }))
         await filings.add(tx, { shelf, term: stored.id, bound: 0, seq: 0 }, stored.id);
   });
   return changedAttempts.length;
 }
 
-function shelvesOf({ fingerprint, targets }: Effect): string[] {
-  return [`restated effect:${fingerprint}`, ...targets.map((target) => `restated target:${target}`)];
+function shelvesOf(call: WithParts): string[] {
+  const { fingerprints, targets } = heldBy(call);
+  return [
+    ...fingerprints.map((fingerprint) => `restated effect:${fingerprint}`),
+    ...targets.map((target) => `restated target:${target}`),
+  ];
 }
 
-/** The unresolved attempts that earlier definitions made, and that are on what is now this effect or its targets. */
+/** The unresolved attempts that earlier definitions made, and that are on what is now this call's effects or targets. */
 export async function restatedAttemptsOn(
   engine: Engine,
   tx: Transaction,
-  effect: Effect,
+  call: WithParts,
 ): Promise<AttemptRecord[]> {
   if (!engine.hasRestatedAttempts) return [];
-  const ids = new Set((await Promise.all(shelvesOf(effect).map((shelf) => filings.list(tx, shelf)))).flat());
+  const ids = new Set((await Promise.all(shelvesOf(call).map((shelf) => filings.list(tx, shelf)))).flat());
   const found = await Promise.all([...ids].map((id) => attempts.get(tx, id)));
   return found.flatMap((attempt) =>
     attempt?.status === "running" || attempt?.status === "unknown" ? attempt : [],

@@ -7,6 +7,7 @@ import {
   type Denial,
   digestOf,
   type Effect,
+  effectsOf,
   type Grant,
   listOf,
   liveApprovals,
@@ -156,6 +157,18 @@ export class SignedRecords extends SignedAttempts implements OwnerRecords {
     );
   }
 
+  async acknowledgedAt(mission: string): Promise<number> {
+    for await (const event of marks.newestFirst(this.tx, ["acknowledged", mission])) {
+      const claims = this.roster.read(
+        this.tx,
+        "acknowledge",
+        event.type === "acknowledged" ? event.signed : undefined,
+      );
+      if (claims?.seq === event.seq && claims.mission === mission) return event.seq;
+    }
+    return 0;
+  }
+
   async isClosed(mission: string): Promise<boolean> {
     return (await marks.count(this.tx, ["closed", mission])) > 0;
   }
@@ -177,7 +190,9 @@ export class SignedRecords extends SignedAttempts implements OwnerRecords {
       return "unsigned";
     if (authority.kind === "grant") {
       const found = await this.grant(source);
-      if (!found || uses.length > found.grant.maxUses || !grantCovers(found.grant, claim)) return "unsigned";
+      const isCovered = (grant: Grant) =>
+        effectsOf(claim).some((one) => grantCovers(grant, { ...claim, effect: one }));
+      if (!found || uses.length > found.grant.maxUses || !isCovered(found.grant)) return "unsigned";
       return found.revoked || this.tx.now >= found.grant.until ? "ended" : "stands";
     }
     const signers = answers.flatMap((token) => {
