@@ -37,18 +37,15 @@ async function approveAndGrant(context: Context<SignedIn>, id: string): Promise<
   const { digest, forMs, maxUses, where, everywhere } = await bodyOf(context, GRANT);
   const { owner, inspector } = context.var;
   const constraints = where === undefined ? undefined : checkConstraints(freezeJson(where), "where");
-  const {
-    request: { effect, mission },
-    noGrant,
-  } = await inspector.request(id);
+  const { request, toGrant, noGrant } = await inspector.request(id);
   if (noGrant) throw new SpragError("invalid_argument", noGrant);
 
   await owner.approve(id, { digest });
   const grant = await owner.grant({
     id: grantIdOf(id, digest),
-    effect: effect.type,
+    effect: toGrant.type,
     where: constraints,
-    mission: everywhere ? undefined : mission,
+    mission: everywhere ? undefined : request.mission,
     maxUses,
     until: (await inspector.summary()).now + forMs,
   });

@@ -15,14 +15,18 @@ test("commands, files, times and ordinary text are shown as what they are, and o
   const path = join(scratchFolder(), "notes.md");
   const old = "Refunds\nThey take a week.\n";
   writeFileSync(path, old);
-  const shell = effectOf("job.run", { command: z.string() });
+  const push = effectOf("site.publish", { site: z.string() }, { target: ({ site }) => `site/${site}` });
+  const tidy = effectOf("cache.clear", { folder: z.string() });
+  const implies = () => [tidy({ folder: "/srv/cache" }), push({ site: "shop" })];
+  const shell = effectOf("job.run", { command: z.string() }, { implies });
   const write = effectOf(
     "file.write",
     { path: z.string(), content: z.string() },
     { read: () => ({ sha256: sha256Hex(old) }) },
   );
   const mail = effectOf("mail.send", { body: z.string(), at: z.string(), fee: field.money() });
-  const { firewall } = await openTill({ effects: [shell, write, mail] });
+  const policy = { rules: [{ name: "jobs", effect: [shell, tidy], action: "allow" }] };
+  const { firewall } = await openTill({ effects: [shell, push, tidy, write, mail], policy });
   const ask = (effect, args) => governed(firewall, { tool: "tool", effect }, () => {})(args);
   const body = "Hi 👩‍👩‍👧 ❤️ 1️⃣ 🏴󠁧󠁢󠁳󠁣󠁴󠁿\r\n\t10\u00A0€ \u001B[31mred\u001B[0m می\u200Cخواهم";
   await ask(mail, { body, at: "2027-03-01T10:00:00+01:00", fee: "1234.500 KWD" });
@@ -37,7 +41,15 @@ test("commands, files, times and ordinary text are shown as what they are, and o
   await link(page, /^Job run/).click();
   await shows(does, "make clean");
   expect(await page.locator("pre.command").innerText()).toBe("make clean\nmakeU+00A0--dry-run");
+  expect(await region(page, "What it amounts to").innerText()).toMatch(
+    /Site publish\s+Needs an owner\s+site\s+shop\s+Cache clear/,
+  );
   await expectUsable(page, "command");
+  await button(page, "Grant for a while…").click();
+  await shows(page, "any site.publish where site is shop");
+  await button(page, "Approve and grant").click();
+  await shows(page, "Approved by ana");
+  expect((await ask(shell, { command: "make all" })).status).toBe("unverified");
   await link(page, /^File write/).click();
   await shows(does, "-They take a week.");
   await shows(does, "+They take a day.");

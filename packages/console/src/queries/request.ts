@@ -1,6 +1,6 @@
-import { type ApprovalRequest, type Denial, digestOf, type Grant } from "@sprag/core";
+import { type ApprovalRequest, type Denial, digestOf, type Effect, type Grant } from "@sprag/core";
 import { notFound, usableGrant } from "@sprag/firewall";
-import { approversOf, isWantedGrant, keysToLookUp } from "@sprag/kernel";
+import { approversOf, callToGrant, isWantedGrant, keysToLookUp } from "@sprag/kernel";
 import { history, marks, requests, targets } from "@sprag/ledger";
 import { obligation, replanning } from "@sprag/obligations";
 import { type Capacity, capacityOf } from "./capacity.js";
@@ -28,6 +28,8 @@ export interface RequestView extends Waiting {
   readonly grant?: Grant & { readonly stands: boolean };
   /** Why this owner cannot answer it with a grant. */
   readonly noGrant?: string;
+  /** What a grant must cover: its effect, or the one part that an owner is asked about. */
+  readonly toGrant: Effect;
   /** The same effect as it was asked before: an approval that no longer fits, or an earlier wording. */
   readonly previous?: ApprovalRequest;
   /** The waiting request that has taken an approval's place. */
@@ -64,6 +66,8 @@ function whyNoGrant({ viewer, admins }: Reader, request: ApprovalRequest): strin
   if (request.quorum > 1) return `This needs ${request.quorum} owners each time, so no grant can answer it.`;
   if (request.effect.type === replanning.type)
     return "Each change of plan needs an owner, so no grant can answer it.";
+  if (!callToGrant(request, request.reasons))
+    return "Several of its parts need an owner, and a grant answers for only one.";
   const wanted = { after: 0, approvers: approversOf(request), admins };
   return isWantedGrant({ seq: 1, owner: viewer }, wanted)
     ? undefined
@@ -72,11 +76,11 @@ function whyNoGrant({ viewer, admins }: Reader, request: ApprovalRequest): strin
 
 async function attemptsSince(
   { tx }: Reader,
-  { effect }: ApprovalRequest,
+  request: ApprovalRequest,
   seq: number,
 ): Promise<AttemptView[]> {
   const fences = new Set(
-    (await targets.of(tx, effect)).map(({ claimed }) => claimed).filter((fence) => fence > seq),
+    (await targets.of(tx, request)).map(({ claimed }) => claimed).filter((fence) => fence > seq),
   );
   const found = [...fences].slice(0, MAX_RELATED).map(async (fence) => {
     const [event] = await history.page(tx, { after: fence - 1, limit: 1 });
@@ -120,6 +124,7 @@ export async function requestView(reader: Reader, id: string): Promise<RequestVi
     ownDenials,
     grant: grants.findLast(({ stands }) => stands) ?? grants.at(-1),
     noGrant: whyNoGrant(reader, request),
+    toGrant: callToGrant(request, request.reasons)?.effect ?? effect,
     previous: twin?.status === "approved" ? twin : reworded,
     askedAgainIn: status === "asked_again" ? twin?.id : undefined,
     since: isOpen ? await attemptsSince(reader, request, lastSeq) : [],

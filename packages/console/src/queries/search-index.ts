@@ -14,7 +14,7 @@ function wordsOfEvent(event: HistoryEvent, mission: string): string[] {
   const call = event.type === "requested" ? event.request : event;
   if (!("effect" in call) || !call.effect) return wordsIn(mission, WORD_LENGTH);
   const description = "description" in call ? call.description : undefined;
-  return wordsOf({ mission, effect: call.effect, description }, WORD_LENGTH);
+  return wordsOf({ mission, effect: call.effect, parts: call.parts, description }, WORD_LENGTH);
 }
 
 /** It gives the place that the index has reached. */

@@ -23,11 +23,17 @@ function valuesIn(value: Json): string[] {
 
 /** The words that a search finds a call by. Short values come before long ones, which are mostly prose. */
 export function wordsOf(
-  { mission, effect, description = "" }: Pick<ApprovalRequest, "mission" | "effect" | "description">,
+  {
+    mission,
+    effect,
+    parts = [],
+    description = "",
+  }: Pick<ApprovalRequest, "mission" | "effect" | "parts" | "description">,
   maxLength = MAX_WORD_LENGTH,
 ): string[] {
   const values = valuesIn(effect.params).sort((left, right) => left.length - right.length);
-  const texts = [mission, ...effect.targets, description, ...values.slice(0, MAX_WORDS)];
+  const ofParts = parts.flatMap(({ targets }) => targets).slice(0, MAX_WORDS);
+  const texts = [mission, ...effect.targets, description, ...values.slice(0, MAX_WORDS), ...ofParts];
   return [...new Set(texts.flatMap((text) => wordsIn(text, maxLength)))].slice(0, MAX_WORDS);
 }
 

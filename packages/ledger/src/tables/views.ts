@@ -34,8 +34,10 @@ export const pending = table("requests").selecting([], (query, p: In<Range & { n
 });
 
 /** The ids of the open requests that are filed under a key from `from` to `to`. */
-export const requestsUnder = table("request_keys").selecting([], (query, p: { from: string; to: string; limit: number }) =>
-  query.select("request_id as id").where("key", ">=", p.from).where("key", "<=", p.to).limit(p.limit),
+export const requestsUnder = table("request_keys").selecting(
+  [],
+  (query, p: { from: string; to: string; limit: number }) =>
+    query.select("request_id as id").where("key", ">=", p.from).where("key", "<=", p.to).limit(p.limit),
 );
 
 /** One request of a mission that waits, if there is any. */

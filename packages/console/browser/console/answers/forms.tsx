@@ -1,4 +1,4 @@
-import type { Denial } from "@sprag/core";
+import type { Denial, Effect } from "@sprag/core";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { durationText, listText, numberText } from "../../shared/format.js";
@@ -11,7 +11,7 @@ import { Everywhere, type FormProps, Frame, type Plan, Reason } from "./frame.js
 /** With `widens`, it starts from a denial that stands, and reaches into every mission. */
 export function DenyForm({ widens, ...props }: FormProps & { widens?: Denial }): VNode {
   const {
-    request: { effect, mission },
+    request: { effect, mission, reasons },
     reason,
   } = props;
   const fields = fieldsOf(effect);
@@ -27,6 +27,9 @@ export function DenyForm({ widens, ...props }: FormProps & { widens?: Denial }):
     target: `Also ${targetText(effect)}`,
     ...(fields.length > 0 && { params: `Also every ${effect.type} where…` }),
   };
+  const alsoParts = reasons.some(({ part }) => part)
+    ? " The parts that need an owner are blocked by themselves too."
+    : "";
   function plan(): Plan {
     const constraints = choice === "params" ? constraintsOf(fields, bounds) : undefined;
     if (choice === "params" && !constraints)
@@ -34,7 +37,7 @@ export function DenyForm({ widens, ...props }: FormProps & { widens?: Denial }):
     const cover = choice === "target" ? "target" : choice === "earlier" ? earlier : constraints;
     return {
       answer: { verb: "deny", reason, cover, everywhere },
-      sentence: `This blocks ${reachText({ effect, mission, cover, everywhere })}, until an owner lifts it.`,
+      sentence: `This blocks ${reachText({ effect, mission, cover, everywhere })}, until an owner lifts it.${alsoParts}`,
     };
   }
   return (
@@ -111,8 +114,8 @@ export function AmendForm(props: FormProps): VNode {
 const HOUR_MS = 3_600_000;
 const LENGTHS_MS = [HOUR_MS, 8 * HOUR_MS, 24 * HOUR_MS, 7 * 24 * HOUR_MS];
 
-export function GrantForm(props: FormProps): VNode {
-  const { effect, mission } = props.request;
+export function GrantForm({ toGrant: effect, ...props }: FormProps & { toGrant: Effect }): VNode {
+  const { mission } = props.request;
   const fields = fieldsOf(effect);
   const [bounds, setBounds] = useState(() => fields.map((field) => firstBound(field, effect, "max")));
   const [forMs, setForMs] = useState(HOUR_MS);

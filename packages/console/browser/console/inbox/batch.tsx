@@ -24,8 +24,8 @@ interface Sent {
 }
 
 /** Whether its sentence says enough: only a rule asks, and no value is long or runs over several lines. */
-function isRoutine({ reasons, description, effect }: ApprovalRequest): boolean {
-  const isPlain = fieldsOf(effect).every((field) => field.kind === "interval" || isOneLine(field));
+function isRoutine({ reasons, description, effect, parts }: ApprovalRequest): boolean {
+  const isPlain = !parts && fieldsOf(effect).every((field) => field.kind === "interval" || isOneLine(field));
   return (
     description !== undefined && isPlain && reasons.every(({ code }) => code === "rule" || code === "default")
   );

@@ -130,6 +130,7 @@ export function Decision({ view, isFresh, seen, onSeen, next }: DecisionProps): 
       {Form && (
         <Form
           {...{ request, reason, widens }}
+          toGrant={view.toGrant}
           busy={action.busy}
           onReason={setReason}
           onSubmit={answer}

@@ -5,11 +5,12 @@ import type { FileChange } from "../../../src/file-changes.js";
 import type { RequestView } from "../../../src/queries/request.js";
 import { counted, timeText } from "../../shared/format.js";
 import { marked } from "../../shared/marks.js";
+import { Pill } from "../../shared/status.js";
 import { Unread } from "../parts/action.js";
 import { CapacityBars, PlanChanges, Promised } from "../parts/capacity.js";
 import { Patch } from "../parts/patch.js";
 import { Outlook, useFold, Value } from "../parts/values.js";
-import { ACCEPTANCE, isBuiltIn, PROMOTION, REPLAN } from "../parts/words.js";
+import { ACCEPTANCE, isBuiltIn, PROMOTION, REPLAN, titleOf } from "../parts/words.js";
 import { useLive } from "../state/live.js";
 import { hrefOf } from "../state/route.js";
 
@@ -52,26 +53,56 @@ function FileDiff({ request: { id, digest } }: { request: ApprovalRequest }): VN
 }
 
 /** The params, but for those that are shown in a better way. */
-export function Params({
+function Params({
   effect: { params, secret = [] },
   except = [],
 }: {
   effect: Effect;
   except?: readonly string[];
 }): VNode {
-  const { command } = params;
+  const { command, patch } = params;
   const shown = Object.entries(params)
-    .filter(([name, value]) => !except.includes(name) && !(name === "command" && typeof value === "string"))
+    .filter(
+      ([name, value]) =>
+        !except.includes(name) && !(["command", "patch"].includes(name) && typeof value === "string"),
+    )
     .map(([name, value]) => [name, secret.includes(name) ? "(secret)" : value]);
   return (
     <>
       {typeof command === "string" && <Command command={command} />}
+      {typeof patch === "string" && <Patch patch={patch} />}
       {shown.length > 0 && (
         <div class="inset">
           <Value value={Object.fromEntries(shown)} />
         </div>
       )}
     </>
+  );
+}
+
+const MAX_PARTS = 12;
+
+/** The effects that a call implies, with those that need an owner first. */
+function Parts({ request: { parts = [], reasons } }: { request: ApprovalRequest }): VNode | null {
+  const [shown, more] = useFold(parts.length, MAX_PARTS, "part");
+  if (parts.length === 0) return null;
+  const asked = new Set(reasons.map(({ part }) => part?.fingerprint));
+  const isAsked = ({ fingerprint }: Effect) => asked.has(fingerprint);
+  return (
+    <Section title="What it amounts to">
+      <ul class="rows">
+        {[...parts.filter(isAsked), ...parts.filter((part) => !isAsked(part))].slice(0, shown).map((part) => (
+          <li key={part.fingerprint}>
+            <p class="line">
+              <strong>{titleOf({ effect: part })}</strong>
+              {isAsked(part) && <Pill tone="accent">Needs an owner</Pill>}
+            </p>
+            <Value value={part.params} inline />
+          </li>
+        ))}
+      </ul>
+      {more}
+    </Section>
   );
 }
 
@@ -119,6 +150,7 @@ export function Meaning({ view }: { view: RequestView }): VNode {
         <Params effect={effect} except={isEdit ? ["content", "edits"] : []} />
         {isEdit && <FileDiff request={request} />}
       </Section>
+      <Parts request={request} />
       {hasState && (
         <Section title="What will change">
           <Outlook before={before} expected={expected} head="When asked" />

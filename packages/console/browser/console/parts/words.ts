@@ -164,7 +164,15 @@ export function grantTermsText({ owner, mission, until, uses, maxUses }: Grant):
 }
 
 /** A reason for a person. Some messages are written for a model or a developer, or name records by their ids. */
-export function reasonText({ code, message, name, custom }: Reason): string {
+export function reasonText(reason: Reason): string {
+  const { part, message } = reason;
+  if (!part) return plainReason(reason);
+  const own = plainReason({ ...reason, message: message.replace(/ The call also amounts to .*$/s, "") });
+  const on = part.targets.length > 0 ? ` on ${clipped(part.targets.join(", "))}` : "";
+  return `${own} That is about its part ${part.type}${on}.`;
+}
+
+function plainReason({ code, message, name, custom }: Reason): string {
   switch (code) {
     case "replan":
       return "There is no room unless work that was already promised changes, and only an owner may change it.";
