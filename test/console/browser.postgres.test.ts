@@ -4,6 +4,7 @@ import { closeBrowser } from "./browser/chromium.js";
 import "./browser/forms.js";
 import "./browser/inbox.js";
 import "./browser/lists.js";
+import "./browser/origins.js";
 import "./browser/pages.js";
 import "./browser/replies.js";
 import "./browser/runs.js";

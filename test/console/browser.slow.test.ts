@@ -6,6 +6,7 @@ import "./browser/forms.js";
 import "./browser/inbox.js";
 import "./browser/lists.js";
 import "./browser/looks.js";
+import "./browser/origins.js";
 import "./browser/pages.js";
 import "./browser/replies.js";
 import "./browser/runs.js";

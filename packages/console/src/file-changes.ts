@@ -18,9 +18,11 @@ export async function fileChanges({
   effect: { type, params },
   before,
 }: ApprovalRequest): Promise<FileChange[]> {
-  const { path, content, edits } = params;
+  const { path, content, edits, dryRun } = params;
   if (typeof path !== "string") return [];
   if (type === "file.edit" && Array.isArray(edits)) {
+    // The server only shows what such an edit would do, so a diff would pass for a change.
+    if (dryRun === true) return [{ title: `This is a dry run. It changes nothing in ${path}.`, lines: [] }];
     return edits.flatMap((edit, index) => {
       const { oldText, newText } = Object(edit);
       if (typeof oldText !== "string" || typeof newText !== "string") return [];

@@ -43,7 +43,7 @@ import type { Engine } from "./engine/engine.js";
 import { type StepResult, type WatchedStep, watched } from "./engine/watch.js";
 import { engineOf, type Firewall } from "./firewall.js";
 
-/** With `claimed`, the host runs the tool once and calls `finish`. With `passed`, it runs the read and calls nothing. */
+/** With `claimed`, the host runs the tool once and calls `finish`. With `passed`, it runs the read and calls `finishRead`. */
 export type Begun<Params = JsonObject> =
   | {
       readonly status: "claimed";

@@ -11,9 +11,12 @@ export {
   type ClaimNames,
   type FinishOptions,
   finish,
+  finishRead,
   type Handoff,
   type HostOptions,
   isPassed,
   openClaims,
+  type Read,
+  recordsSources,
   run,
 } from "@sprag/firewall";

@@ -43,6 +43,7 @@ export {
   type SpragErrorCode,
   type ToolResult,
   toToolResult,
+  type ValueOrigin,
 } from "@sprag/core";
 export {
   defineEffect,
@@ -82,6 +83,7 @@ export {
   owner,
   type PendingFilter,
   type Reconciled,
+  type RecordedSource,
   type Reply,
   type Resolution,
   type ResumeOptions,
@@ -102,7 +104,9 @@ export {
   definePolicy,
   type EffectSelector,
   type Limit,
+  type MissionPast,
   type Obligation,
+  type Origin,
   type Plan,
   type Policy,
   type Resources,

@@ -68,7 +68,7 @@ function whyNoGrant({ viewer, admins }: Reader, request: ApprovalRequest): strin
     return "Each change of plan needs an owner, so no grant can answer it.";
   if (!callToGrant(request, request.reasons))
     return "Several of its parts need an owner, and a grant answers for only one.";
-  const wanted = { after: 0, approvers: approversOf(request), admins };
+  const wanted = { after: 0, approvers: approversOf(request), admins, params: [] };
   return isWantedGrant({ seq: 1, owner: viewer }, wanted)
     ? undefined
     : "Only a grant from its own approvers would count.";

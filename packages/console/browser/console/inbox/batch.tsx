@@ -16,6 +16,7 @@ import { useSettled } from "../state/shortcuts.js";
 import { RelatedDenials, Since, Why } from "./context.js";
 import { Story } from "./decision.js";
 import { Meaning } from "./meaning.js";
+import { Origins } from "./origins.js";
 import { requestPath } from "./request.js";
 
 interface Sent {
@@ -65,6 +66,7 @@ function Item({
           <summary>Why it is asked, and what it does</summary>
           <div class="tight">
             <Why request={view.request} />
+<Origins reasons={view.request.reasons} />
             <Meaning view={view} />
           </div>
         </details>

@@ -12,6 +12,7 @@ import { hrefOf } from "../state/route.js";
 import { approversText, OwnGrant, RelatedDenials, Since, WhatChanged, Why } from "./context.js";
 import { Decision } from "./decision.js";
 import { Meaning } from "./meaning.js";
+import { Origins } from "./origins.js";
 
 export const requestPath = (id: string): string => `requests/${encodeURIComponent(id)}`;
 
@@ -81,6 +82,7 @@ function Request({
       <div class="stack">
         <Header view={view} />
         <Why request={request} />
+<Origins reasons={request.reasons} />
         <WhatChanged view={view} seen={seen} />
         <Since view={view} />
         <RelatedDenials view={view} />
