@@ -74,11 +74,7 @@ function whyNoGrant({ viewer, admins }: Reader, request: ApprovalRequest): strin
     : "Only a grant from its own approvers would count.";
 }
 
-async function attemptsSince(
-  { tx }: Reader,
-  request: ApprovalRequest,
-  seq: number,
-): Promise<AttemptView[]> {
+async function attemptsSince({ tx }: Reader, request: ApprovalRequest, seq: number): Promise<AttemptView[]> {
   const fences = new Set(
     (await targets.of(tx, request)).map(({ claimed }) => claimed).filter((fence) => fence > seq),
   );

@@ -10,7 +10,12 @@ import type { Tables } from "../schema.js";
 import { lostRow } from "../transaction.js";
 
 /** In order. A released migration is never edited: a change is a new one. */
-const MIGRATIONS = { "001-ledger": first, "002-indexes": second, "004-search": search, "005-sources": sources };
+const MIGRATIONS = {
+  "001-ledger": first,
+  "002-indexes": second,
+  "004-search": search,
+  "005-sources": sources,
+};
 
 /**
  * Brings a store up to date, creating the ledger if `create` is set, and returns the ledger's id. A store that

@@ -66,7 +66,7 @@ function Item({
           <summary>Why it is asked, and what it does</summary>
           <div class="tight">
             <Why request={view.request} />
-<Origins reasons={view.request.reasons} />
+            <Origins reasons={view.request.reasons} />
             <Meaning view={view} />
           </div>
         </details>

@@ -82,7 +82,7 @@ function Request({
       <div class="stack">
         <Header view={view} />
         <Why request={request} />
-<Origins reasons={request.reasons} />
+        <Origins reasons={request.reasons} />
         <WhatChanged view={view} seen={seen} />
         <Since view={view} />
         <RelatedDenials view={view} />
