@@ -29,6 +29,7 @@ export type { StepResult, WatchedStep } from "./engine/watch.js";
 export type { ErasureProgress, ErasureResult } from "./erasure/erase.js";
 export type { LeftRecord } from "./erasure/select.js";
 export {
+  adminsOf,
   borrowSources,
   inspectCall,
   ledgerOf,

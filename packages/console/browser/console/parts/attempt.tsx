@@ -19,7 +19,7 @@ export function Findings({ settlement }: { settlement: Settlement }): VNode {
   const word = error ?? result;
   return (
     <>
-      {differences.length > 0 && <Differences differences={differences} />}
+      {differences.length > 0 && <Differences differences={differences} state={settlement.observed} />}
       {warnings.map((warning) => (
         <p key={warning} class="soft">
           {warning}
@@ -28,7 +28,7 @@ export function Findings({ settlement }: { settlement: Settlement }): VNode {
       {word !== undefined && word !== null && (
         <details open={error !== undefined}>
           <summary>The tool's own word, which proves nothing</summary>
-          <div class="inset">
+          <div class="inset output">
             <Value value={word} />
           </div>
         </details>
