@@ -2,6 +2,7 @@
 import { afterAll } from "vitest";
 import { closeBrowser } from "./browser/chromium.js";
 import "./browser/demo.js";
+import "./browser/erased.js";
 import "./browser/forms.js";
 import "./browser/inbox.js";
 import "./browser/lists.js";

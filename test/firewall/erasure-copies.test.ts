@@ -21,7 +21,7 @@ import { faultsIn, openDepot, parcelOf, rowsWith, why } from "./erasure-desk.js"
 /** The tables that can hold what a call said. A test finds none of a customer's values in them after an erasure. */
 const CLEARED = `attempts blocked_calls blocks breakers denial_keys denials events filings grants limit_entries
   limit_totals marks notices obligations operations outbox receipts request_digests request_keys requests runs states
-  source_phrases source_words targets unconsumed`;
+  search_words source_phrases source_words targets unconsumed`;
 /** The tables that have only names, ids, times, counts, owners' settings, and hashes of whole receipts or versions. */
 const WITHOUT_VALUES = `closed_missions cursors deadlines erasure_keys erasures gauges ledger owner_sets portfolios
   reviews run_roots settings signing_keys sources sprag_migration tree_nodes unindexed`;

@@ -102,7 +102,10 @@ function base(tally: Tally, points: readonly Point[], erasures?: Erasures): Omit
   const sentences = (proved: boolean) =>
     points.flatMap((point) => (point && point[0] === proved ? point[1] : []));
   const [summary, proved, notProved] = [summaryOf(tally), sentences(true), sentences(false)];
-  return withErasures({ count, missions, statuses, attempts, answers: 0, summary, proved, notProved }, erasures);
+  return withErasures(
+    { count, missions, statuses, attempts, answers: 0, summary, proved, notProved },
+    erasures,
+  );
 }
 
 export function ofReceipt(receipt: ReceiptClaims, tally: Tally, ownersChecked: boolean): Findings {

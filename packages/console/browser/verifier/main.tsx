@@ -86,18 +86,20 @@ function Sentences({ title, sentences }: { title: string; sentences: readonly st
 }
 
 function Genuine({
-  findings: { summary, attempts, proved, notProved, receipt },
+  findings: { summary, attempts, proved, notProved, receipt, erased = 0 },
 }: {
   findings: Findings;
 }): VNode {
   // A genuine receipt may well record a failure.
   const { verified, ...others } = attempts;
-  const allVerified = verified > 0 && Object.values(others).every((count) => count === 0);
+  const allVerified = verified > 0 && erased === 0 && Object.values(others).every((count) => count === 0);
   return (
     <div class="card stack">
       <div class={allVerified ? "notice proved" : "notice accent"}>
         <h2 class="verdict">
-          {allVerified ? "Genuine and verified" : "Genuine, but not all of it is verified"}
+          {allVerified
+            ? "Genuine and verified"
+            : `Genuine, but ${erased > 0 ? "some of it was erased" : "not all of it is verified"}`}
         </h2>
         <p>{summary}</p>
       </div>

@@ -1,6 +1,6 @@
 import type { AttemptRecord } from "@sprag/core";
 import { notFound } from "@sprag/firewall";
-import { history, type Transaction, views } from "@sprag/ledger";
+import { erasures, history, type Transaction, views } from "@sprag/ledger";
 import { type Capacity, capacityOf } from "./capacity.js";
 import { LIMIT, NEWEST, PAGE_SIZE, type Page, pageOf } from "./page.js";
 import type { Reader } from "./reader.js";
@@ -49,15 +49,17 @@ export interface MissionView {
 const EVENTS_PER_LOOK = 2000;
 const MAX_TALLIES = 200;
 
-/** History only grows, so a tally is kept and goes on from where it stopped. */
+/** Until the next erasure in its scope, a tally is kept and goes on from where it stopped. */
 export class Tallies {
   readonly #byMission = new Map<string, Tally>();
 
   async advance(tx: Transaction, mission: string): Promise<{ tally: Tally; complete: boolean }> {
     const key = JSON.stringify([tx.scope, mission]);
+    const erasure = (await erasures.last(tx))?.number ?? 0;
+    if (this.#byMission.get(key)?.erasure !== erasure) this.#byMission.delete(key);
     const kept = this.#byMission.get(key);
     // A copy, since two looks may be under way at once. One from a later snapshot than this one is of no use here.
-    const tally = kept && kept.through < tx.nextSeq ? structuredClone(kept) : emptyTally();
+    const tally = kept && kept.through < tx.nextSeq ? structuredClone(kept) : emptyTally(erasure);
     const events = await history.page(tx, { mission, after: tally.through, limit: EVENTS_PER_LOOK });
     for (const event of events) count(tally, event);
     if (tally.through > (this.#byMission.get(key)?.through ?? 0)) this.#keep(key, tally);

@@ -76,7 +76,7 @@ function whyNoGrant({ viewer, admins }: Reader, request: ApprovalRequest): strin
 
 async function attemptsSince({ tx }: Reader, request: ApprovalRequest, seq: number): Promise<AttemptView[]> {
   const fences = new Set(
-    (await targets.of(tx, request)).map(({ claimed }) => claimed).filter((fence) => fence > seq),
+    (await targets.heldNow(tx, request)).map(({ claimed }) => claimed).filter((fence) => fence > seq),
   );
   const found = [...fences].slice(0, MAX_RELATED).map(async (fence) => {
     const [event] = await history.page(tx, { after: fence - 1, limit: 1 });

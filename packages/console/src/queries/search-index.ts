@@ -1,4 +1,4 @@
-// The only writer of the search index. It follows history when somebody searches, so a call pays nothing for it.
+// It alone adds to the search index. It follows history when somebody searches, so a call pays nothing for it.
 import type { HistoryEvent } from "@sprag/core";
 import type { LedgerAccess } from "@sprag/firewall";
 import { wordsIn, wordsOf } from "@sprag/kernel";

@@ -8,6 +8,8 @@ export type Asked = Effect & { readonly description?: string };
 /** What a mission's events add up to, as far as `through`. Its size does not grow with them. */
 export interface Tally {
   through: number;
+  /** The number of the scope's last erasure when it was begun. */
+  readonly erasure: number;
   startedAt?: number;
   closedBy?: string;
   approvals: number;
@@ -40,8 +42,9 @@ export interface Tally {
 export const KEPT = 5;
 const MAX_NAMES = 20;
 
-export function emptyTally(): Tally {
+export function emptyTally(erasure: number): Tally {
   return {
+    erasure,
     through: 0,
     approvals: 0,
     denials: 0,
@@ -111,7 +114,7 @@ function deciderOf(event: HistoryEvent): string | undefined {
   if (event.type === "settled") return event.resolvedBy;
   // A grant for every mission is given in none, so here it shows only by its use.
   if (event.type === "claimed") return event.authority.kind === "grant" ? event.authority.owner : undefined;
-  return "owner" in event && event.type !== "resolved" ? event.owner : undefined;
+  return "owner" in event && event.type !== "resolved" && event.type !== "erased" ? event.owner : undefined;
 }
 
 function countDecision(tally: Tally, event: HistoryEvent): void {

@@ -1,5 +1,5 @@
 import { type ErasedCounts, type ErasureFilter, type ErasureRecord, SpragError } from "@sprag/core";
-import { aliasOf, erasures, SWEEPS, type Transaction, WHOLE_LEDGER } from "@sprag/ledger";
+import { aliasOf, erasures, SWEEPS, search, type Transaction, WHOLE_LEDGER } from "@sprag/ledger";
 import { digestOfTaken, ERASURE, type ErasureClaims, FORMAT_VERSION, signToken } from "@sprag/receipts";
 import type { Engine } from "../engine/engine.js";
 import type { Acting } from "../engine/extensions.js";
@@ -149,10 +149,12 @@ export class Erasure {
     const said: ErasureRecord = { id, number, filter, owner, reason, counts };
     return this.#inTurn(async (tx) => {
       if (((await erasures.last(tx))?.number ?? 0) + 1 !== number) return false;
-      const taken = erasures.listOfSeqs(events.map(({ seq }) => seq));
+      const seqs = events.map(({ seq }) => seq);
+      const taken = erasures.listOfSeqs(seqs);
       await erasures.add(tx, { number, taken, record, signed: signed ?? null });
       const taker = new Taker(tx, number, signed !== undefined);
       for (const event of events) await taker.take(event);
+      await search.forget(tx, seqs);
       for (const erase of copies) await erase(tx);
       await tx.append(this.order.filter.mission, { type: "erased", ...said, signed });
       await erasures.noteUnfinished(tx, number);

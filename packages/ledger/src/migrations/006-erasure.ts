@@ -67,6 +67,7 @@ export async function up(db: Kysely<unknown>, grammar: Grammar): Promise<void> {
   await compactTable("erasure_keys", { number: "bigint" }, { salt: "text", with_secret: "bigint" });
   for (const name of ["events", "receipts"])
     await db.schema.alterTable(name).addColumn("erased_by", "bigint").execute();
+  await index("search_words_by_age", "search_words", ["age"]).execute();
   await index("marks_of_denials", "marks", ["seq"])
     .where(sql<SqlBool>`subject > '["denied",' and subject < '["denied"-'`)
     .execute();

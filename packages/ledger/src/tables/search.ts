@@ -1,6 +1,6 @@
 // The index that finds missions by words. It is derived from history, no call writes it, and no decision reads it.
-// To take a mission's words out, delete its rows. To have them made again, move the position back.
 import { type SqlBool, sql } from "kysely";
+import { type In, statement } from "../statement.js";
 import { table } from "../table.js";
 import type { Transaction } from "../transaction.js";
 import * as cursors from "./cursors.js";
@@ -42,6 +42,10 @@ const selectFirst = rows.selecting(
       .orderBy("word")
       .limit(1),
 );
+// The scope is not matched by index, so that no planner takes the index of words for this.
+const deleteOfAge = statement((db, p: In<{ age: number }>) =>
+  db.deleteFrom("search_words").where(sql<SqlBool>`age = ${p.age} and scope || '' = ${p.scope}`),
+);
 
 /** The `seq` of the last event whose words are in the index. */
 export async function position(tx: Transaction): Promise<number> {
@@ -54,6 +58,14 @@ export function moveTo(tx: Transaction, seq: number): Promise<void> {
 
 export async function add(tx: Transaction, mission: string, word: string, seq: number): Promise<void> {
   await rows.insertIfAbsent(tx, { mission, word, age: -seq });
+}
+
+/** Takes out the words that some events were the first to have. Later ones may have them too, and so are read again. */
+export async function forget(tx: Transaction, seqs: readonly number[]): Promise<void> {
+  const reached = await cursors.position(tx, CONSUMER);
+  if (reached === undefined) return;
+  for (const seq of seqs) await deleteOfAge(tx, { age: -seq });
+  await moveTo(tx, Math.min(reached, ...seqs.map((seq) => seq - 1)));
 }
 
 /** The first few words that have a start, from a place on. */

@@ -37,7 +37,7 @@ export function of(tx: Session, call: WithParts): Promise<Hold[]> {
   return read(tx, call, (name) => [name, ...tx.aliases.of(name)]);
 }
 
-/** The same for an attempt that is open. Its claim has written every row, so none lies under an alias. */
+/** The same without the rows that an erasure has moved, so it needs no `secretKey`. An open attempt has none of those. */
 export function heldNow(tx: Session, claim: WithParts): Promise<Hold[]> {
   return read(tx, claim, (name) => [name]);
 }

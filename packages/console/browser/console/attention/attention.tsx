@@ -1,4 +1,5 @@
 import type { Grant } from "@sprag/core";
+import { ERASED, isAlias } from "@sprag/core";
 import type { VNode } from "preact";
 import type { AttentionView } from "../../../src/queries/attention.js";
 import type { LimitInUse, OpenBreaker } from "../../../src/queries/gauges.js";
@@ -80,11 +81,13 @@ function StandingGrant({ grant }: { grant: Grant }): VNode {
   );
 }
 
+const keyText = (key: string) => (isAlias(key) ? ERASED : key);
+
 function Limit({ limit: { name, key, used, max, windowMs } }: { limit: LimitInUse }): VNode {
   return (
     <li>
       <p>
-        <strong>{name}</strong> {key}{" "}
+        <strong>{name}</strong> {keyText(key)}{" "}
         <span class="soft">
           {windowMs === undefined ? "in all" : `in the last ${durationText(windowMs).replace(/^1 /, "")}`}
         </span>
@@ -104,7 +107,7 @@ function Breaker({ breaker: { name, key, failures, retryAt } }: { breaker: OpenB
     <li>
       <p class="line">
         <span>
-          <strong>{name}</strong> {key}
+          <strong>{name}</strong> {keyText(key)}
         </span>
         <Pill tone={resting ? "bad" : "doubt"}>{resting ? "Blocking calls" : "On trial"}</Pill>
       </p>

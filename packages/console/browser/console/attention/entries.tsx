@@ -15,6 +15,7 @@ import { hrefOf } from "../state/route.js";
 
 function Evidence({ attempt: { claim, settlement } }: { attempt: AttemptView }): VNode {
   const { before, expected, args } = claim;
+  if (claim.erased) return <p class="soft">What it said has been erased.</p>;
   return (
     <>
       {!settlement?.differences?.length && expected !== undefined && (

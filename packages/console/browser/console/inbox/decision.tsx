@@ -39,6 +39,7 @@ function formsFor(
   { request, status, mine, noGrant, ownDenials }: RequestView,
   changed: boolean,
 ): Partial<Record<Form, string>> {
+  if (request.erased) return {};
   if (status === "denied")
     return ownDenials.some(({ cover, everywhere }) => cover === "target" && everywhere)
       ? {}

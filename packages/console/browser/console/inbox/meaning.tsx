@@ -140,6 +140,7 @@ function BuiltIn({ view: { request, capacity, status } }: { view: RequestView })
 export function Meaning({ view }: { view: RequestView }): VNode {
   const { request, readAt } = view;
   const { effect, before, expected } = request;
+  if (request.erased) return <p class="notice">What it said has been erased.</p>;
   if (isBuiltIn(effect)) return <BuiltIn view={view} />;
   const isEdit = effect.type === "file.edit" || effect.type === "file.write";
   // The state of a file is a digest, which tells a person nothing.

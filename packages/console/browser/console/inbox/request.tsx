@@ -81,14 +81,14 @@ function Request({
     <article class="card request">
       <div class="stack">
         <Header view={view} />
-        <Why request={request} />
+        {!request.erased && <Why request={request} />}
         <Origins reasons={request.reasons} />
         <WhatChanged view={view} seen={seen} />
         <Since view={view} />
         <RelatedDenials view={view} />
         <Meaning view={view} />
         <OwnGrant view={view} />
-        <Exact request={request} />
+        {!request.erased && <Exact request={request} />}
       </div>
       <Decision view={view} isFresh={isFresh} seen={seen} onSeen={() => setSeen(request)} next={next} />
     </article>

@@ -5,7 +5,9 @@ import {
   type Constraints,
   type Denial,
   type Effect,
+  ERASED,
   type Grant,
+  isAlias,
   isMoney,
   type Json,
   type Reason,
@@ -34,8 +36,10 @@ export const clipped = (text: string, length = MAX_GIST): string =>
 export const isBuiltIn = ({ type }: Effect): boolean => /^sprag\.(?:obligation|portfolio|run)\./.test(type);
 
 /** The effect's own sentence. A record that has none is named by its type. */
-export function titleOf({ effect: { type, params }, description }: Described): string {
+export function titleOf({ effect: { type, params, fingerprint }, description }: Described): string {
   if (description) return description;
+  const name = type.replace(/[._]/g, " ").replace(/^[a-z]/, (letter) => letter.toUpperCase());
+  if (isAlias(fingerprint)) return `${name} ${ERASED}`;
   const id = valueText(params.id ?? null);
   switch (type) {
     case ACCEPTANCE:
@@ -51,7 +55,7 @@ export function titleOf({ effect: { type, params }, description }: Described): s
       return proposal ? `Make room for “${clipped(proposal.id, 60)}”` : "Change the plan";
     }
     default:
-      return type.replace(/[._]/g, " ").replace(/^[a-z]/, (letter) => letter.toUpperCase());
+      return name;
   }
 }
 
@@ -81,7 +85,7 @@ export function gistOf(call: Described): string {
   const { effect, description = "" } = call;
   const { type, params, targets, secret } = effect;
   if (isBuiltIn(effect)) {
-    if (description || type !== REPLAN) return "";
+    if (description || type !== REPLAN || isAlias(effect.fingerprint)) return "";
     const { changes = [] } = params as ReplanParams;
     return clipped(`By changing ${listText(changes.map(({ obligation }) => `“${obligation}”`))}`);
   }
@@ -128,7 +132,8 @@ export function constraintsText(constraints: Constraints): string {
   return listText(clauses);
 }
 
-export function targetText({ type, targets }: Effect): string {
+export function targetText({ type, targets, fingerprint }: Effect): string {
+  if (isAlias(fingerprint)) return "anything on its erased target";
   return targets.length > 0 ? `anything on ${clipped(targets.join(", "))}` : `every ${type}`;
 }
 
@@ -141,8 +146,10 @@ export function reachText({
   effect,
   everywhere,
   mission,
-}: Pick<Denial, "cover" | "effect" | "everywhere" | "mission">): string {
+  erased,
+}: Pick<Denial, "cover" | "effect" | "everywhere" | "mission" | "erased">): string {
   const where = whereText(everywhere ? undefined : mission);
+  if (erased && cover === undefined) return `all that it did before its values were erased, ${where}`;
   if (cover === undefined) return `this action, ${where}`;
   return `${cover === "target" ? targetText(effect) : `every ${effect.type} where ${constraintsText(cover)}`}, ${where}`;
 }
@@ -154,7 +161,8 @@ export function wordOf({ owner, reason, amendment }: Denial): string {
     : `${owner} said: “${reason}”`;
 }
 
-export function grantedText({ effect, where }: Pick<Grant, "effect" | "where">): string {
+export function grantedText({ effect, where, erased }: Pick<Grant, "effect" | "where" | "erased">): string {
+  if (erased) return `some ${listText(effect, "or")} ${ERASED}`;
   return `any ${listText(effect, "or")}${where ? ` where ${constraintsText(where)}` : ""}`;
 }
 

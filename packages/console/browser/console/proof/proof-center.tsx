@@ -64,7 +64,7 @@ function FourAnswers({ view }: { view: MissionView }): VNode {
             <EffectLine call={plan.claim}>
               <StatusPill status={plan.status} />
             </EffectLine>
-            <PlanChanges plan={plan.claim} />
+            {!plan.claim.erased && <PlanChanges plan={plan.claim} />}
             <p class="soft">{authorityText(plan.claim.authority)}. It changed no other promise.</p>
           </>
         ) : (
@@ -149,6 +149,7 @@ export function ProofCenter({ mission }: { mission: string }): VNode {
   const view = live.data;
   if (!view) return <Unread live={live} />;
   const { status, owners, agents, complete, startedAt, closedBy, counts, statuses, capacity, plan } = view;
+  const shownPlan = plan?.claim.erased ? undefined : plan?.claim;
   return (
     <article class="stack">
       <header class="tight">
@@ -180,8 +181,8 @@ export function ProofCenter({ mission }: { mission: string }): VNode {
       )}
       {complete && capacity && (
         <section class="card tight" aria-label="Capacity">
-          <h3>{plan ? "Capacity, before and after the plan" : "Capacity"}</h3>
-          <CapacityBars capacity={capacity} plan={plan?.claim} withNow />
+          <h3>{shownPlan ? "Capacity, before and after the plan" : "Capacity"}</h3>
+          <CapacityBars capacity={capacity} plan={shownPlan} withNow />
         </section>
       )}
       <Timeline mission={mission} />

@@ -85,6 +85,11 @@ export function headlineOf({ event, ended }: Moment): Headline {
       return { label: "Grant revoked", detail: `By ${event.owner}.` };
     case "acknowledged":
       return { label: "Blocks acknowledged", detail: `By ${event.owner}.` };
+    case "erased":
+      return {
+        label: "Erased",
+        detail: `By ${event.owner}${event.reason ? `: “${clipped(event.reason, MAX_NOTE)}”` : "."}`,
+      };
     case "mission_closed":
       return { label: "Closed", detail: `By ${event.owner}.` };
     case "noted":

@@ -150,7 +150,7 @@ function Deliveries({ run: { deliveries } }: { run: RunView }): VNode {
     <section class="tight">
       <h3>Calls held until promotion</h3>
       <ul class="rows">
-        {deliveries.map(({ index, tool, args, effect, description, status, requestId, message }) => {
+        {deliveries.map(({ index, tool, args, effect, description, status, requestId, message, erased }) => {
           const pill = <LabelPill of={DELIVERIES[status]} />;
           return (
             <li key={index} class="tight">
@@ -166,9 +166,7 @@ function Deliveries({ run: { deliveries } }: { run: RunView }): VNode {
               {requestId && <a href={hrefOf("inbox", requestId)}>Open its request</a>}
               <details open={!effect}>
                 <summary>The arguments of {tool}</summary>
-                <div class="inset">
-                  <Value value={args} />
-                </div>
+                <div class="inset">{erased ? "They have been erased." : <Value value={args} />}</div>
               </details>
             </li>
           );
@@ -189,6 +187,7 @@ export function RunDetail({ id }: { id: string }): VNode {
         <div>
           <h2 class="title">Run {run.number}</h2>
           <p class="gist">{RUN_STATUSES[status].meaning}</p>
+          {run.erased && <p>Its paths, its evidence and its files have been erased.</p>}
           {refusal?.reason && (
             <p>
               {refusal.owner} said: “{refusal.reason}”
