@@ -16,6 +16,7 @@ import { assistantMessage, functionCall, ScriptedModel } from "@openai/agents/te
 import { governMcpTools, governTool, recordAnswer } from "sprag/openai-agents";
 import { expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
+import { openPayees, pay } from "../support/payees.js";
 import { scratchFolder } from "../support/stores.js";
 import {
   DAY,
@@ -189,6 +190,25 @@ test("a real MCP server's error is no success, and its calls have its name", {
   for (const { id, digest } of await ana.pending()) await ana.approve(id, { digest });
   await firewall.runApproved({ tools });
   expect(readFileSync(at("late"), "utf8")).toBe("two");
+});
+
+test("an ungoverned MCP tool's result is a source of the governed tools' mission, unless it is an error", async () => {
+  const context = { mission: "chat" };
+  const callTool = async (_, { fails }) =>
+    Object.defineProperty([{ type: "text", text: fails ? "eve" : "ana" }], "isError", { value: fails });
+  const listTools = async () => ["get_contacts", "pay"].map((name) => ({ name, inputSchema: {} }));
+  for (const [own, options] of [[{ context }], [{}, { context }]]) {
+    const { firewall, accepts } = await openPayees({ origin: { from: ["crm/get_contacts"] } });
+    const specs = { get_contacts: "ungoverned", pay: { effect: pay, ...own } };
+    const [read, send] = await governMcpTools(firewall, { name: "crm", listTools, callTool }, specs, options);
+    for (const fails of [false, true]) await sees(read, { args: { fails } });
+    expect([await accepts("ana", context), await accepts("eve", context), await accepts("ana")]).toEqual([
+      true,
+      false,
+      false,
+    ]);
+    expect(JSON.stringify(await sees(send, { args: { to: "ana" } }))).not.toContain("blocked");
+  }
 });
 
 test("an MCP server's filter still holds, and a missing name or tool is refused", async () => {

@@ -61,6 +61,22 @@ const CASES = [
     [12345678, "1234 5678", 1250, "1250", 12.5, "12.50", "007", -40],
     [1234567, 250, 12, 50, 7, -1250],
   ],
+  [
+    "ES91 2100 0418 4502 0005 1332 100 euros, GB29 NWBK 60161331926819 or account 123 4567",
+    ["ES9121000418450200051332", "ES91 2100 0418 4502 0005 1332", "GB29NWBK60161331926819", 1234567],
+    ["ES912100041845020005", 123456],
+  ],
+  ["NL91 ABNA 0417 1643 00", ["NL91ABNA0417164300"], ["NL91ABNA04171643"]],
+  [
+    "“https://a.example/x” https://b.example/y。谢谢 https://c.example/z—thanks https://d.example/w[1]",
+    ["https://a.example/x", "https://b.example/y", "https://c.example/z", "https://d.example/w"],
+    [],
+  ],
+  [
+    "https://evil.example/r?u[0]=https://shop.example/a",
+    ["https://evil.example/r?u[0]=https://shop.example/a"],
+    ["https://shop.example/a", "https://evil.example/r?u"],
+  ],
   [{ id: 4242, deep: [{ gift_card_1: true }] }, ["4242", 4242, "gift_card_1"], [424]],
   [
     { text: '{"to":"x\\nbo\\u0040x.com","id":9007199254740993}' },

@@ -3,7 +3,7 @@ import { sources } from "@sprag/ledger";
 import { defineEffect, governed, toToolResult } from "sprag";
 import { begin, finish, finishRead } from "sprag/host";
 import { cel } from "sprag/policy";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { z } from "zod";
 import { KNOWN, openPayees, pay } from "../support/payees.js";
 import { approve, codes, HOUR } from "../support/shop.js";
@@ -247,11 +247,17 @@ test("a source that could not be recorded vouches for nothing, and still counts 
 
 describe("a rule's input", () => {
   const both = (seen) => seen.includes("get_order") && seen.includes("web/fetch_url");
+  const KEY = "seen";
   const passedOn = (input) => both(input.seen);
 
   test.each([
     ["a function that names it", ({ seen }) => both(seen)],
     ["a function that passes its input on", (input) => passedOn(input)],
+    ["a rest after a nested pattern", ({ params: { to: _ }, ...rest }) => passedOn(rest)],
+    ["a rest after a default", ({ facts: _ = {}, ...rest }) => both(Reflect.get(rest, KEY) ?? [])],
+    ["a computed key", ({ params: { to: _ }, [KEY]: names }) => both(names)],
+    ["a method of the input", (input) => passedOn(input.valueOf())],
+    ["a wrapper", (...given) => passedOn(...given)],
     ["a bound function", passedOn.bind(null)],
     ["CEL", cel('"get_order" in seen && "web/fetch_url" in seen')],
   ])("has the mission's sources, for %s", async (_, when) => {
@@ -289,6 +295,8 @@ test("a policy that uses none of this stores nothing for it", async () => {
   const rules = [
     { name: "a", effect: pay, action: "ask", when: ({ params }) => params.to === EVE },
     { name: "b", effect: pay, action: "ask", when: (input) => input.params.to === EVE },
+    { name: "d", effect: pay, action: "ask", when: ({ params }) => params.seen === "blocked" },
+    { name: "e", effect: pay, action: "ask", when: (input) => input?.params.seen === true },
     { name: "c", effect: pay, action: "ask", when: cel("params.to == 'seen'") },
   ];
   const { firewall, ledger } = await openPayees({ effects: [lookup], policy: { origins: [], rules } });
@@ -306,6 +314,33 @@ test("a process with no policy records for the workers that have one", async () 
   const ledger = await freshStore();
   await (await open(ledger)).saw("user", "ana");
   expect(await (await openPayees(ledger)).accepts("ana")).toBe(true);
+});
+
+test("a misspelt param is refused when the firewall opens, where the effect's params are known", async () => {
+  const methods = z.array(z.object({ id: z.string() })).nullish();
+  const wire = defineEffect({ type: "bank.wire", params: z.object({ payee: z.string(), methods }) });
+  const opening = (params, effect = "bank.*") => openPayees({ effects: [wire], origin: { effect, params } });
+  await expect(opening(["payees", "methods.*.id"])).rejects.toThrow(/params\[0\].*Did you mean "payee"/);
+  await expect(opening(["payee", "methods.*.ids"])).rejects.toThrow('Did you mean "methods.*.id"');
+  await expect(opening(["recipient"])).rejects.toMatchObject({ code: "invalid_policy" });
+
+  const warn = vi.spyOn(process, "emitWarning").mockImplementation(() => {});
+  onTestFinished(() => warn.mockRestore());
+  await opening(["payee", "methods.id", "methods.*.id"]);
+  // The schema of a payment takes any key.
+  await opening(["payees"], [wire, pay]);
+  expect(warn).not.toHaveBeenCalled();
+  await opening(["payee", "recipient"]);
+  expect(warn.mock.calls).toEqual([[expect.stringContaining('no param "recipient"'), "SpragWarning"]]);
+});
+
+test("a source may have any name that its host gives", async () => {
+  const from = ["support chat", "crm/contacts", "mail:inbox"];
+  const { firewall, accepts } = await openPayees({ origin: { from } });
+  for (const [index, source] of from.entries()) {
+    await firewall.saw(source, `payee${index}`);
+    expect(await accepts(`payee${index}`), source).toBe(true);
+  }
 });
 
 test("mistakes are refused", async () => {

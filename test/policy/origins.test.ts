@@ -30,15 +30,21 @@ test("check warns of a source that nothing supplies, and of a param that no call
   const { stdout } = await sprag(
     "check",
     fileWith(`${BASE}origins:
-  - { name: payee, effect: payment.send, params: [too, methods.*.ids], from: [get_contact, get_*, crm] }
+  - { name: payee, effect: payment.send, params: [to, recipient], from: [get_contact, get_*, crm] }
 rules:
   - { name: leak, effect: payment.send, action: ask, when: '"fetch" in seen && "pay" in seen' }
 `),
   );
   expect(
     [...stdout.matchAll(/warning: .*?(?:source|param) "(.*?)"/g)].map(([, name]) => name).sort(),
-  ).toEqual(["crm", "fetch", "get_contact", "methods.*.ids", "too"]);
+  ).toEqual(["crm", "fetch", "get_contact", "recipient"]);
   expect(stdout).toContain('Did you mean "get_contacts"');
+});
+
+test("a misspelt param is a mistake of the file", async () => {
+  const file = fileWith(BASE + ORIGINS.replace("[to, methods.*.id]", "[too, methods.*.id]"));
+  const { code, stdout } = await sprag("check", file);
+  expect([code, stdout]).toEqual([1, expect.stringMatching(/error: .*"too".*Did you mean "to"/)]);
 });
 
 test("a test says what a mission saw and what its tools returned", async () => {

@@ -1,8 +1,9 @@
 import type { FunctionTool, MCPServer, RunContext } from "@openai/agents";
 import { getAllMcpTools } from "@openai/agents-core";
-import { didYouMean, isErrorResult, isObject, SpragError } from "@sprag/core";
-import type { Firewall } from "@sprag/firewall";
+import { ANYTHING, checkOptions, didYouMean, isErrorResult, isObject, SpragError } from "@sprag/core";
+import type { Firewall, SourceSpec } from "@sprag/firewall";
 import { governTool } from "./openai-agents.js";
+import { recordTool } from "./openai-agents-sources.js";
 import type { FrameworkSpec } from "./spec.js";
 
 /** The spec of one of an MCP server's tools. `Args` are as the model sent them, so the effect must check them. */
@@ -25,7 +26,9 @@ const NO_NAME = /^(stdio|sse|streamable-http): /;
 /**
  * The tools of a connected MCP server, behind the firewall, to give an agent in place of `mcpServers`. Each call is
  * recorded under the server's name, and a result with `isError` is never told as a success. A tool that `specs` does not
- * name is left out.
+ * name is left out. One that is `"ungoverned"` is not judged, and its results are a source for `origins` and `seen`.
+ *
+ * `context` is for every tool that has none of its own. Without it, an ungoverned tool has the first that `specs` gives.
  *
  * @example
  * const tools = await governMcpTools(firewall, shop, { refund: { effect: refund }, get_order: "ungoverned" });
@@ -36,6 +39,7 @@ export async function governMcpTools<Host = unknown>(
   firewall: Firewall,
   server: MCPServer,
   specs: Readonly<Record<string, McpToolSpec<Host> | "ungoverned">>,
+  options: Pick<SourceSpec<RunContext<Host>>, "context"> = {},
 ): Promise<FunctionTool<Host>[]> {
   const refuse = (problem: string) => new SpragError("invalid_argument", `governMcpTools ${problem}`);
   if (typeof server?.listTools !== "function" || !isObject(specs))
@@ -45,6 +49,10 @@ export async function governMcpTools<Host = unknown>(
       'needs a server with a name of its own, which approvals are bound to. Make it with name: "shop".',
     );
 
+  checkOptions("governMcpTools's options", options, { context: ANYTHING });
+  const contexts = [options, ...Object.values(specs)].map((spec) => Object(spec).context);
+  const ofReads = contexts.find((context) => context !== undefined);
+
   const listed = await server.listTools();
   const names = listed.map(({ name }) => name);
   const tools: FunctionTool[] = [];
@@ -53,8 +61,12 @@ export async function governMcpTools<Host = unknown>(
     if (!found)
       throw refuse(`finds no tool "${name}" in the server "${server.name}".${didYouMean(name, names)}`);
     for (const tool of await functionToolsOf(server, found)) {
-      const named = spec !== "ungoverned" && { tool: name, ...spec, server: server.name };
-      tools.push(named ? (governTool(firewall, tool, named as never) as FunctionTool) : tool);
+      if (spec === "ungoverned")
+        tools.push(recordTool(firewall, tool, { tool: name, server: server.name, context: ofReads }));
+      else {
+        const own = { tool: name, ...spec, context: spec?.context ?? options.context, server: server.name };
+        tools.push(governTool(firewall, tool, own as never) as FunctionTool);
+      }
     }
   }
   return tools as FunctionTool<Host>[];

@@ -14,6 +14,7 @@ export { pathAnywhere, realPath } from "./fields/path.js";
 export { noteRespelled } from "./fields/trace.js";
 export { asImplied, type Implied, implied } from "./implied.js";
 export { invalidEffect, isInvalidEffect, problemFrom } from "./normalize.js";
+export { idlePaths } from "./param-paths.js";
 export { readingsOf } from "./readings.js";
 export { Registry } from "./registry.js";
 export { NO_SECRETS, type Scrubber, sealReading, sealSecrets, secretKeyId } from "./secrets.js";

@@ -12,6 +12,7 @@ import { fileUnderNewDefinitions } from "./definitions.js";
 import { Engine } from "./engine.js";
 import type { Extensions } from "./extensions.js";
 import { checkFirewallOptions, type FirewallOptions } from "./options.js";
+import { checkOriginParams } from "./origin-params.js";
 import { greetPolicy } from "./policy-version.js";
 import { indexEarlierHistory } from "./reindex.js";
 import { Sources, usesSources } from "./sources.js";
@@ -29,6 +30,7 @@ export async function startEngine(
     ...extensions.localEffects.map(({ definition }) => definition),
   ]);
   const policy = compilePolicy(options.policy === undefined ? {} : options.policy, registry.types);
+  checkOriginParams(policy, registry);
   if (registry.hasSecrets && secretKey === undefined) {
     throw new SpragError("invalid_argument", "An effect has secret params, so openFirewall needs secretKey.");
   }

@@ -5,16 +5,22 @@ const TOKEN = String.raw`[\p{L}\p{N}\p{M}_]`;
 const JOINER = String.raw`[.@/\\+'%~&:=?#!$^-]`;
 const END = `(?!${JOINER}{0,3}${TOKEN})`;
 
-const AN_URL = String.raw`[a-z][a-z\d+.-]{0,30}://(?:[^\s<>"\x60()[\]{}|\\]|\([^\s()]*\))+(?<![.,;:!?'*])`;
+/** Quotes, dashes and the punctuation of scripts without spaces end a URL, as they do for a reader. */
+const IN_URL = String.raw`[^\s<>"\x60()[\]{}|\\«»–—‘’“”…、。「」『』！（），：；？]`;
+/** The `[0]=` of a query. */
+const SUBSCRIPT = String.raw`(?:\[[\w.-]{0,64}\]){1,8}=`;
+const AN_URL = String.raw`[a-z][a-z\d+.-]{0,30}://(?:${IN_URL}|\([^\s()]*\)|${SUBSCRIPT})+(?<![.,;:!?'*])`;
 const AN_IBAN = String.raw`[a-z]{2}\d{2}(?: [a-z]{4})?(?: (?=[a-z]{0,3}\d)[a-z\d]{4}){2,7}(?: \d[a-z\d]{0,2})?`;
-const SPACED_DIGITS = String.raw`(?:[a-z]{2}\d{2} |\+)?(?=(?:\d ?){8})\d{1,20}(?: \d{1,20}){1,11}`;
+const SPACED_DIGITS = String.raw`(?:[a-z]{2}\d{2} (?:[a-z]{4} )?|\+)?(?=(?:\d ?){6})\d{1,20}(?: \d{1,20}){1,11}`;
+const BANK_AND_DIGITS = String.raw`[a-z]{2}\d{2} (?:[a-z]{4} )?\d{8,30}`;
+const ACCOUNT = `${AN_IBAN}|${SPACED_DIGITS}|${BANK_AND_DIGITS}`;
 const THOUSANDS = String.raw`(?<!\d,)-?[1-9]\d{0,2}(?:,\d{3}){1,6}(?:\.\d+)?(?!,\d)`;
 /** The `to` of `to:ana@example.com`. */
 const LABEL = String.raw`(?<![:=])[\p{L}_]{1,32}(?=[:=])`;
 const JOINED = String.raw`(?:[/\\~.]{1,64}|[+-]{1,2})?${TOKEN}+(?:(?!'s\b(?![@.]\w))${JOINER}+${TOKEN}+)*/?`;
 
 const WORD = new RegExp(
-  String.raw`(\s*)(?:(${AN_URL})|(${AN_IBAN}|${SPACED_DIGITS}|${THOUSANDS})${END}|${LABEL}|${JOINED}|\S)`,
+  String.raw`(\s*)(?:(${AN_URL})|(${ACCOUNT}|${THOUSANDS})${END}|${LABEL}|${JOINED}|\S)`,
   "uy",
 );
 const TOKENS = new RegExp(`${TOKEN}+`, "gu");
@@ -103,5 +109,18 @@ export function alsoIn({ text, written }: Word): string[] {
   if (tokens[0] === text) return [];
   const host = hostIn(text);
   const shorter = text.includes("://") ? text.split("#", 1)[0] : text.replace(/^\+|\/$/g, "");
-  return [...tokens, shorter || text, ...(host ? [onHost(host)] : [])];
+  return [...tokens, shorter || text, ...(host ? [onHost(host)] : []), ...ibanBefore(written)];
+}
+
+/** An amount may follow an IBAN as if it were its last group. The check digits show where the IBAN ends. */
+function ibanBefore(written: string): string[] {
+  const groups = written.split(" ");
+  const shorter = groups.slice(0, -1).join("");
+  return isIban(shorter) && !isIban(groups.join("")) ? [shorter] : [];
+}
+
+function isIban(text: string): boolean {
+  if (!/^[a-z]{2}\d{2}[a-z\d]{11,30}$/.test(text)) return false;
+  const digits = [...text.slice(4), ...text.slice(0, 4)].map((symbol) => Number.parseInt(symbol, 36));
+  return BigInt(digits.join("")) % 97n === 1n;
 }

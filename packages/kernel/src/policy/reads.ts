@@ -5,8 +5,8 @@ type Name = keyof MissionPast;
 
 /**
  * Which of `seen` and `blocked` a policy's functions may read. Each costs the ledger work, and sources must be recorded
- * before any rule asks for them, so this goes by the functions' text. A function that is misjudged here throws when it
- * reads one, and so blocks its call.
+ * before any rule asks for them, so this goes by the functions' text. A function may read both unless its text shows
+ * every field that it takes, so one that hands its input to a helper has them.
  */
 export function readsOf(policy: object): Readonly<Record<Name, boolean>> {
   const functions = [...functionsIn(policy)];
@@ -23,12 +23,20 @@ function* functionsIn(value: unknown): Generator<CallableFunction> {
 function mayRead(read: CallableFunction, name: Name): boolean {
   // One that was compiled from CEL lists what it reads.
   if ("reads" in read && read.reads instanceof Set) return read.reads.has(name);
-  const text = Function.prototype.toString.call(read);
-  if (new RegExp(String.raw`\b${name}\b|\barguments\b|\[native code\]`).test(text)) return true;
-  const [, bare, first = bare ?? ""] = /^(?:([\w$]+)\s*=>|[^(]*\(\s*(\)|\{[^}]*\}|[\w$]+)?)/.exec(text) ?? [];
-  if (first === ")") return false;
-  if (first.startsWith("{")) return /\.\.\.|\[/.test(first);
-  // It names its input, and may pass all of it on. That is not so if each later use takes one field.
-  const uses = text.split(/([\w$]+\.?)/).filter((word) => word === first);
-  return first === "" || uses.length > 1;
+  return fieldsTakenBy(Function.prototype.toString.call(read))?.includes(name) ?? true;
+}
+
+/** The head of a function whose one parameter, if any, is a name or a pattern of plain names. Comments make it no match. */
+const PLAIN_HEAD = /^(?:([\w$]+)\s*=>|[\w$\s]*\(\s*(?:([\w$]+)|(\{[\w$\s,:={}]*\}))?[\s,]*\))/;
+
+/** The names among which are all that a function takes of its input, or nothing if its text does not show them. */
+function fieldsTakenBy(text: string): readonly string[] | undefined {
+  const head = PLAIN_HEAD.exec(text);
+  if (!head || /\b(?:arguments|eval)\b|\[native code\]/.test(text)) return undefined;
+  const [whole, bare, input = bare, pattern = ""] = head;
+  if (input === undefined) return pattern.match(/[\w$]+/g) ?? [];
+  // Each use must take one field, and not call a method, which would be given the whole input.
+  const use = String.raw`(?<![\w$])${input.replaceAll("$", "\\$")}(?![\w$])(?:\??\.(\w+)\b(?!\s*\())?`;
+  const fields = Array.from(text.slice(whole.length).matchAll(new RegExp(use, "g")), ([, field]) => field);
+  return fields.every((field) => field !== undefined) ? fields : undefined;
 }

@@ -12,6 +12,7 @@ import { Compiler } from "./compiler.js";
 import { type CallTool, declaredEffect, openFamily } from "./effects.js";
 import { looseningFlaws, narrowed, onTopOf } from "./narrowing.js";
 import { readAbsentFlagsAsFalse } from "./optional-params.js";
+import { idleOriginParams } from "./origin-params.js";
 import { ownFilesOf } from "./own-files.js";
 import { policyOf } from "./policy.js";
 import { presetsOf } from "./presets.js";
@@ -79,6 +80,7 @@ export function compileFile(
     ...presets.effects,
     ...specs.flatMap(([type, spec]) => (spec === "code" ? [] : (declaredEffect(type, spec, around) ?? []))),
   ];
+  flaws.push(...idleOriginParams({ declared, inCode: [...inCode, ...others] }, data.origins ?? [], true));
   const reserved = [...BUILT_IN, ...typesOf(presets.effects), ...inherited];
   for (const type of own.filter((name) => reserved.includes(name)))
     flaws.push({ path: ["effects", type], message: "exists already. Name it without declaring it." });
