@@ -18,6 +18,7 @@ const NOTHING = {
   requests: [],
   sameWording: [],
   doneBefore: new Map(),
+  erasedDenials: [],
   endedRequests: [],
   claimedAuthority: "stands",
 };
@@ -110,6 +111,12 @@ const CASES = [
   ["a closed mission", { facts: { missionClosed: true } }, "block closed", "resend"],
   ["a denial", { facts: { denials: [denial()] } }, "block denied", "resend"],
   ["a near miss", { facts: { denials: [nearby()] } }, "ask near_miss", "resend"],
+  [
+    "an erased denial",
+    { facts: { erasedDenials: [denial({ remains: {}, has: (key) => key === `effect:${effect.fingerprint}` })] } },
+    "block denied",
+    "resend",
+  ],
   ["a deny rule", { policy: rule("deny") }, "block rule", "resend read observed"],
   [
     "a rule that throws",

@@ -188,7 +188,7 @@ describe("owners' signatures", () => {
     const forged = JSON.stringify({ type: "lifted", denialId: "den_1", owner: "ana" });
     await sqlOn(
       ledger.store,
-      `insert into events select 'default', max(seq) + 1, 0, 'default', '${forged}' from events`,
+      `insert into events select 'default', max(seq) + 1, 0, 'default', '${forged}', null from events`,
     );
     expect((await faultsIn(ledger.store)).owners).toMatch(/\(lifted\)\. It is not signed/);
   });
