@@ -13,6 +13,7 @@ const BENCHMARKS: Readonly<Record<string, readonly string[]>> = {
   policy: [],
   admit: ["--kinds", "plain", "--seeds", "3"],
   proxy: [],
+  hook: [],
   console: [],
   runs: [],
   "crowded-scope": [],

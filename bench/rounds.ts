@@ -47,8 +47,8 @@ export function heading(title: string): void {
 }
 
 /** A folder that is removed when the process ends. */
-export function scratchFolder(): string {
-  const folder = mkdtempSync(join(tmpdir(), "sprag-bench-"));
+export function scratchFolder(parent = tmpdir()): string {
+  const folder = mkdtempSync(join(parent, "sprag-bench-"));
   process.on("exit", () => rmSync(folder, { recursive: true, force: true }));
   return folder;
 }

@@ -172,3 +172,36 @@ test("the code cache never serves an old policy, holds none of its text, and is 
   expect(call(HOSTS[1]).stdout).toContain("a-rule-of-ana");
   expect(readFileSync(cache).length).toBeGreaterThan(5000);
 });
+
+/** The hooks of a project under Claude Code, by event. */
+function claudeHooks(policy) {
+  const { cwd, install, read } = project({ "sprag.yaml": policy });
+  expect(install("--host", "claude").status).toBe(0);
+  const { hooks } = parse(read(HOSTS[0].file));
+  const send = (event, tool_name) => {
+    const call = tool_name && { tool_name, tool_input: {}, tool_use_id: tool_name };
+    const input = JSON.stringify({ hook_event_name: event, session_id: "s", ...call });
+    return spawnSync("/bin/sh", ["-c", hooks[event][0].hooks[0].command], { input, encoding: "utf8" }).stdout;
+  };
+  return { cwd, send };
+}
+
+test("the end of a batch settles a claim that got no reply, and needs the policy only for that", () => {
+  const { cwd, send } = claudeHooks("default: allow");
+  writeFileSync(join(cwd, "sprag.yaml"), "rulez: []");
+  expect(send("PostToolBatch")).toBe("{}\n");
+  expect(send("Stop")).toContain("rulez");
+
+  writeFileSync(join(cwd, "sprag.yaml"), "default: allow");
+  expect([send("PreToolUse", "Go"), send("PostToolBatch")]).toEqual(["{}\n", "{}\n"]);
+  const statuses = spawnSync(process.execPath, [BIN, "unresolved", "--json"], { cwd, encoding: "utf8" });
+  expect(statuses.stdout).toMatch(/"status": ?"unknown"/);
+});
+
+test("only the reply of a passed read needs no ledger", () => {
+  const { cwd, send } = claudeHooks("{ default: allow, pass: [Look] }");
+  writeFileSync(join(cwd, ".sprag/sprag.db"), "This is no database, whatever its name says.");
+  expect(send("PostToolUse", "Look")).toBe("{}\n");
+  for (const event of [["PreToolUse", "Look"], ["PostToolUse", "Go"], ["PostToolBatch"]])
+    expect(send(...event)).toContain("not a Sprag ledger");
+});

@@ -75,6 +75,7 @@ export const claude: HookHost<HookInput, HookOutput> = {
     before: "PreToolUse",
     after: ["PostToolUse", "PostToolUseFailure", "PermissionDenied"],
     end: ["PostToolBatch", "Stop", "StopFailure", "Interrupt", "SubagentStop", "SessionEnd"],
+    afterBatch: "PostToolBatch",
   },
   callOf,
   endingOf,

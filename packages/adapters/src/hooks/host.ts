@@ -40,6 +40,8 @@ export interface HookHost<Input extends HookEvent = HookEvent, Output = object> 
     readonly before: string;
     readonly after: readonly string[];
     readonly end: readonly string[];
+    /** The one of `end` that follows every batch of tools, and so must be quick. */
+    readonly afterBatch?: string;
   };
   /** @throws SpragError `invalid_argument` if the event lacks what the agent always sends. */
   callOf(input: Input): HookCall;

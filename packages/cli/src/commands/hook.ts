@@ -1,32 +1,19 @@
-import { answerHook, DEFAULT_DEADLINE_MS } from "@sprag/adapters/hooks";
-import {
-  failure,
-  type HookEvent,
-  type HookHost,
-  isAboutCall,
-  problemWithEvent,
-} from "@sprag/adapters/hooks/host";
-import { openFirewall } from "@sprag/builtins";
-import { listOf, SpragError } from "@sprag/core";
+import { DEFAULT_DEADLINE_MS } from "@sprag/adapters/hooks";
+import { failure, isAboutCall, problemWithEvent } from "@sprag/adapters/hooks/host";
+import { SpragError } from "@sprag/core";
+import { attempts, openLedger, type Store } from "@sprag/ledger";
 import { type Command, Option } from "commander";
 import { HOSTS, type HostName, hostOption } from "../input/hook-hosts.js";
 import { readHookInput } from "../input/hook-input.js";
-import { readPrivateKey } from "../input/key-files.js";
 import { parseWholeNumber } from "../input/parse.js";
 import { EXIT } from "../output/exit.js";
 import { examples } from "../output/layout.js";
 import { visible, warn } from "../output/terminal.js";
+import type { HookSetup } from "./hook-respond.js";
 
-interface HookOptions {
+interface HookOptions extends HookSetup {
   readonly host: HostName;
-  readonly policy: string;
-  readonly store: string;
-  readonly scope: string;
-  readonly mission?: string;
-  readonly ask?: "host";
-  readonly lease?: number;
   readonly deadline: number;
-  readonly signingKey?: string;
 }
 
 export function addHookCommand(program: Command): void {
@@ -91,50 +78,22 @@ async function runHook(options: HookOptions): Promise<void> {
     }
     if (isAboutCall(host, event) && typeof input.tool_name !== "string")
       throw new SpragError("invalid_argument", "The hook's input has no tool_name.");
+    if (event === host.events.afterBatch && (await hasNothingOpen(options))) return answer();
+    const { respond } = await import("./hook-respond.js");
     answer(await respond(host, options, input, leftMs));
   } catch (error) {
     fail(error);
   }
 }
 
-async function respond(
-  host: HookHost,
-  options: HookOptions,
-  input: HookEvent,
-  leftMs: () => number,
-): Promise<object | undefined> {
-  const { loadPolicy } = await import("@sprag/policy");
-  const loaded = await loadPolicy(options.policy, {
-    callTool: cannotCall,
-    keepOut: listOf(options.signingKey),
-  });
-  const context = { scope: options.scope, mission: options.mission ?? input.session_id };
-  const firewall = await openFirewall({
-    store: options.store,
-    signingKey: options.signingKey === undefined ? undefined : await readPrivateKey(options.signingKey),
-    secretKey: process.env.SPRAG_SECRET_KEY,
-    ...loaded,
-  });
+/** With no open attempt there is nothing to settle, and so no need to load the policy. */
+async function hasNothingOpen({ store, scope }: HookOptions): Promise<boolean> {
+  // A ledger that does not open goes the full way, which creates it or says what is wrong with it.
+  const ledger = await openLedger(store, { create: false }).catch(() => undefined);
+  if (!ledger) return false;
   try {
-    const leaseMs = options.lease === undefined ? undefined : options.lease * 1000;
-    const call = isAboutCall(host, input.hook_event_name) ? host.callOf(input) : undefined;
-    const spec = { ...loaded.tool(call?.name ?? "", call?.server), context };
-    return await answerHook(
-      { firewall, host, spec, input },
-      {
-        ask: options.ask,
-        leaseMs,
-        deadlineMs: leftMs(),
-      },
-    );
+    return (await (ledger as Store).read(scope, attempts.open)).length === 0;
   } finally {
-    await firewall.close();
+    await ledger.close();
   }
-}
-
-/** A hook has no way to the host's tools. Only the effects that are read through one are blocked for that. */
-function cannotCall(tool: string): never {
-  throw new Error(
-    `A hook cannot call the tool ${tool}. Govern this call through sprag proxy, or take read out of its effect.`,
-  );
 }

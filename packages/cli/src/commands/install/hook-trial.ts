@@ -40,7 +40,9 @@ export async function tryHook(
   { events, settings }: HookHost,
   lineFor: (store?: string) => string,
 ): Promise<boolean> {
-  await expectSilence(lineFor(), { hook_event_name: events.end[0] });
+  await expectSilence(lineFor(), {
+    hook_event_name: events.end.find((event) => event !== events.afterBatch),
+  });
   const folder = await mkdtemp(join(tmpdir(), "sprag-trial-"));
   try {
     const line = lineFor(join(folder, "trial.db"));
