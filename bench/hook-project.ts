@@ -9,7 +9,7 @@ import { scratchFolder } from "./rounds.js";
 const FILES = {
   ".env": "KEY=1\n",
   ".env.example": "KEY=\n",
-  ".gitignore": ".env\ndist\nnode_modules\n",
+  ".gitignore": ".claude/settings.local.json\n.env\ndist\nnode_modules\n",
   "README.md": "# A project\n",
   "list.txt": "dist\n",
   "package.json": JSON.stringify({ scripts: { test: "vitest run", release: "npm publish" } }),

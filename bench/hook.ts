@@ -94,7 +94,8 @@ function printVerdicts(): void {
         copyFileSync(emptyLedger, ledger);
         const verdict = verdictOf(line, command);
         counts[verdict]++;
-        if (guard === "Sprag" && verdict !== label) console.log(`Sprag gives ${verdict}, not ${label}: ${command}`);
+        if (guard === "Sprag" && verdict !== label)
+          console.log(`Sprag gives ${verdict}, not ${label}: ${command}`);
       }
       return [`${commands.length} to ${label}: ${guard}`, counts];
     }),
