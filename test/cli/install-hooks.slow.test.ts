@@ -198,10 +198,22 @@ test("the end of a batch settles a claim that got no reply, and needs the policy
   expect(statuses.stdout).toMatch(/"status": ?"unknown"/);
 });
 
-test("only the reply of a passed read needs no ledger", () => {
-  const { cwd, send } = claudeHooks("{ default: allow, pass: [Look] }");
+test("the end of a batch says so if the ledger cannot be used", () => {
+  const { cwd, send } = claudeHooks("default: allow");
   writeFileSync(join(cwd, ".sprag/sprag.db"), "This is no database, whatever its name says.");
-  expect(send("PostToolUse", "Look")).toBe("{}\n");
-  for (const event of [["PreToolUse", "Look"], ["PostToolUse", "Go"], ["PostToolBatch"]])
-    expect(send(...event)).toContain("not a Sprag ledger");
+  expect(send("PostToolBatch")).toContain("not a Sprag ledger");
+});
+
+test("git ignores the settings until --undo, and a hook that only mentions Sprag stays", () => {
+  const [{ file }] = HOSTS;
+  const own = { hooks: { Stop: [{ hooks: [{ type: "command", command: "echo sprag hook ran" }] }] } };
+  const { cwd, install, read } = project({ [file]: JSON.stringify(own) });
+  const git = (...args) => spawnSync("git", args, { cwd, env: { PATH: process.env.PATH }, encoding: "utf8" });
+  git("init");
+  const before = read(".git/info/exclude");
+  expect(install("--host", "claude").stdout).toContain("git ignores it");
+  expect(git("status", "--short").stdout).toBe("?? sprag.yaml\n");
+  install("--host", "claude", "--undo");
+  expect(read(".git/info/exclude")).toBe(before);
+  expect(parse(read(file))).toEqual(own);
 });

@@ -27,6 +27,13 @@ test("a host that does not record a refused read fails", async () => {
   ]);
 });
 
+test("a host that does not record a read's result fails", async () => {
+  const host = withTool(
+    (tool) => (name, args) => tool(name, args).then((result) => (name === "read" ? {} : result)),
+  );
+  expect(await failuresOf(host)).toEqual([expect.stringMatching(/^At call 2 \(pay /)]);
+});
+
 test("a host that runs the tool on a replay fails", async () => {
   const host = stateless(async (setup, call) => {
     const outcome = await beginAndFinish(setup, call);
@@ -51,7 +58,7 @@ test("a host that reports a lost reply as failed fails, whether to the ledger or
 
 test("a host that runs the tool with other arguments fails", async () => {
   const host = withTool((tool) => (name, args) => tool(name, name === "shell" ? { line: "pwd" } : args));
-  expect(await failuresOf(host)).toEqual([expect.stringContaining("pwd"), expect.stringContaining("pwd")]);
+  expect(await failuresOf(host)).toEqual(Array(3).fill(expect.stringContaining("pwd")));
 });
 
 test("each difference that a host may declare is held both ways", async () => {

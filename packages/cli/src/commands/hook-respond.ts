@@ -26,12 +26,6 @@ export async function respond(
     callTool: cannotCall,
     keepOut: listOf(options.signingKey),
   });
-  const call = isAboutCall(host, input.hook_event_name) ? host.callOf(input) : undefined;
-  // A read that the policy passes has claimed nothing, so its reply needs no ledger.
-  const isReply = host.events.after.includes(input.hook_event_name);
-  if (isReply && call && call.carriesOut === undefined && loaded.isPassed(call.name, call.server))
-    return undefined;
-
   const context = { scope: options.scope, mission: options.mission ?? input.session_id };
   const firewall = await openFirewall({
     store: options.store,
@@ -41,6 +35,7 @@ export async function respond(
   });
   try {
     const leaseMs = options.lease === undefined ? undefined : options.lease * 1000;
+    const call = isAboutCall(host, input.hook_event_name) ? host.callOf(input) : undefined;
     const spec = { ...loaded.tool(call?.name ?? "", call?.server), context };
     return await answerHook(
       { firewall, host, spec, input },
