@@ -130,9 +130,10 @@ export class ContentStore {
       copyFileSync(path, draft, constants.COPYFILE_FICLONE);
       chmodSync(draft, 0o400);
       const found = { hash: hashOfFile(draft), bytes: statSync(draft).size };
-      if (!existsSync(join(this.#files, found.hash))) {
+      const stored = join(this.#files, found.hash);
+      if (!existsSync(stored) || hashOfFile(stored) !== found.hash) {
         syncToDisk(draft);
-        renameSync(draft, join(this.#files, found.hash));
+        renameSync(draft, stored);
       }
       this.#hasNewFiles = true;
       return found;
@@ -141,13 +142,21 @@ export class ContentStore {
     }
   }
 
-  readFile(hash: string): Iterable<Buffer> {
-    return chunksOf(this.#file(hash));
+  *readFile(hash: string): Generator<Buffer> {
+    const found = createHash("sha256");
+    for (const chunk of chunksOf(this.#file(hash))) {
+      found.update(chunk);
+      yield chunk;
+    }
+    if (found.digest("hex") !== hash) throw this.#damaged(hash);
   }
 
   /** A clone where the file system has them, and never a link. */
   copyFile(hash: string, path: string): void {
     copyFileSync(this.#file(hash), path, constants.COPYFILE_FICLONE | constants.COPYFILE_EXCL);
+    if (hashOfFile(path) === hash) return;
+    rmSync(path);
+    throw this.#damaged(hash);
   }
 
   keepOnly(live: ReadonlySet<string>): void {

@@ -1,10 +1,16 @@
+import type { Requirement } from "@sprag/core";
 import picomatch from "picomatch";
 
-export const PATTERN_RULE = "a relative glob such as docs/**, with no leading ! or /, and no .. in it";
+const PATTERN_RULE = "a relative glob such as docs/**, with no leading ! or /, and no .. in it";
 
 export function isPattern(value: unknown): value is string {
   return typeof value === "string" && /^[^!/].{0,499}$/s.test(value) && !value.split("/").includes("..");
 }
+
+export const PATTERNS: Requirement = [
+  `a list, each ${PATTERN_RULE}`,
+  (value) => Array.isArray(value) && value.every(isPattern),
+];
 
 type Matcher = (path: string) => boolean;
 

@@ -1,4 +1,6 @@
 import type { Json } from "@sprag/core";
+import { isWithin } from "../system/disk.js";
+import type { Mount } from "../system/isolation.js";
 
 export type Awaitable<T> = T | Promise<T>;
 export type Sequence<T> = Iterable<T> | AsyncIterable<T>;
@@ -9,6 +11,12 @@ export interface Site {
   readonly folder: string;
   /** The real paths of the root, the ledger and its key, which a provider must neither import nor write. */
   readonly reserved: readonly string[];
+  /** For what can be made again, on the file system of the working copies. It is `folder` unless set. */
+  readonly cache?: string;
+  /** Tells the user what a long step is doing. It may be called often. */
+  readonly progress?: (message: string) => void;
+  /** Whether the contract names this path under `secrets.allow`. */
+  readonly allowsSecret?: (path: string) => boolean;
 }
 
 /** One side of a change. It can be read until the next change is taken from the diff. */
@@ -37,6 +45,70 @@ export interface Sealed<Snapshot> {
   /** As much of the work as could be kept. */
   readonly snapshot: Snapshot;
   readonly flaws?: readonly Flaw[];
+  /** The paths that were changed, and that no version holds. */
+  readonly ignored?: readonly string[];
+}
+
+/** A run's work is `theirs`. It began at `base`, and canonical state is now `ours`. */
+export interface MergeSides<Snapshot> {
+  readonly base: Snapshot;
+  readonly ours: Snapshot;
+  readonly theirs: Snapshot;
+}
+
+export interface Merged<Snapshot> {
+  /** Where there are conflicts, this is what a repair starts from. */
+  readonly snapshot: Snapshot;
+  readonly conflicts?: readonly Flaw[];
+}
+
+/** @internal */
+export interface PullTerms<Snapshot> {
+  readonly canonical: Snapshot;
+  /** Version 0. */
+  readonly origin: Snapshot;
+  /** Settles each conflict for the project's side. */
+  readonly keepMine: boolean | undefined;
+}
+
+/** @internal */
+export interface Pulled<Snapshot> {
+  /** Canonical state with the project's changes. */
+  readonly snapshot: Snapshot;
+  /** What the project is at, for a person. */
+  readonly label?: string;
+  /** Why the two cannot be merged, and how to go on. */
+  readonly conflict?: string;
+  /** Called once the snapshot is canonical, or the conflict is to be reported. */
+  readonly record?: () => void;
+}
+
+/** @internal */
+export interface UpdateTerms<Snapshot> extends PullTerms<Snapshot> {
+  readonly folder: string;
+  /** The version to bring there, and the one that its run began from. */
+  readonly target: Snapshot;
+  readonly previous: Snapshot;
+  /** Every version that is kept. */
+  readonly versions: readonly Snapshot[];
+}
+
+/** What a resource has if its copy is a folder of the user's files. @internal */
+export interface Files<Snapshot> {
+  /** The user's folder that it comes from. `folder` is its site's. */
+  project(folder: string): string | undefined;
+  /** Merges what the project has changed into canonical state. It changes neither. */
+  pull?(terms: PullTerms<Snapshot>, site: Site): Promise<Pulled<Snapshot>>;
+  /** Makes a promoted run a branch of the project, and gives its name. It may be called again after a crash. */
+  branch?(run: string, snapshot: Snapshot, site: Site): Promise<string>;
+  /** What a run's commits added on the way, whether or not it is still there. */
+  history?(before: Snapshot, after: Snapshot, site: Site): Sequence<ResourceChange>;
+  /** What an isolated copy must be shown of the site. */
+  borrows?(site: Site): readonly Mount[];
+  /** Writes a snapshot to a path that is new, or an empty folder. */
+  write(snapshot: Snapshot, path: string, isAccepted: boolean, site: Site): Promise<void>;
+  /** Merges a version into a folder that exists. @throws SpragError `not_completed`, with nothing written. */
+  update(terms: UpdateTerms<Snapshot>, site: Site): Promise<void>;
 }
 
 /**
@@ -59,10 +131,17 @@ export interface ResourceProvider<Snapshot = Json> {
   fingerprint(snapshot: Snapshot): string;
   /** With `null` for `before`, it lists everything as added. */
   diff(before: Snapshot | null, after: Snapshot, site: Site): Sequence<ResourceChange>;
+  /** Merges three ways, durably. Without it, a run conflicts if both it and another have changed this resource. */
+  merge?(sides: MergeSides<Snapshot>, site: Site): Awaitable<Merged<Snapshot>>;
   /** Takes a working copy away, if it is there. */
   discard(path: string, site: Site): Awaitable<void>;
-  /** Deletes whatever no snapshot in `live` needs. Nothing else uses the site meanwhile. */
-  sweep?(live: readonly Snapshot[], site: Site): Awaitable<void>;
+  /**
+   * Deletes whatever no snapshot in `live` needs. Nothing else uses the site meanwhile. Unless the sweep is
+   * `thorough`, it may leave what is costly to find.
+   */
+  sweep?(live: readonly Snapshot[], site: Site, thorough?: boolean): Awaitable<void>;
+  /** @internal */
+  readonly files?: Files<Snapshot>;
   /** For state that lives elsewhere. */
   readonly remote?: {
     /** A snapshot of what is there now. It is the same JSON for as long as nobody writes there. */
@@ -91,8 +170,24 @@ export function textContent(text: string): Content {
 }
 
 export function isReserved({ reserved }: Site, path: string): boolean {
-  return reserved.some((own) => `${path}/`.startsWith(`${own}/`));
+  return reserved.some((own) => isWithin(own, path));
 }
 
-/** Where each resource's copy is: a folder for a `directory`, and a file for the others. */
+const SECRET_FILE =
+  /(?:^|\/)(?:\.env(?:\.(?!(?:[^/]*\.)?(?:example|sample|template|dist)$)[^/]*)?|\.netrc|sprag\.db(?:\.key|-wal|-shm)?|\.(?:ssh|aws|sprag)\/.*)$/is;
+
+/** Whether a project's file is kept from its runs: it usually holds secrets, and the contract does not name it. */
+export function isSecretFile({ allowsSecret }: Site, path: string): boolean {
+  return SECRET_FILE.test(path) && !allowsSecret?.(path);
+}
+
+/** A conflict of a merge. Its repair starts with both sides between markers, or else with the accepted side. */
+export function conflictAt(path: string | undefined, isMarked: boolean): Flaw {
+  const fix = isMarked
+    ? "A repair finds both changes there, between conflict markers: merge them."
+    : "A repair finds one of the two changes there: make it right for both.";
+  return { path, message: `It was changed both by this run and by somebody else meanwhile. ${fix}` };
+}
+
+/** Where each resource's copy is: a folder for a `directory` or a `gitRepository`, and a file for the others. */
 export type Paths<Name extends string = string> = Readonly<Record<Name, string>>;

@@ -2,8 +2,9 @@ import { lstatSync, realpathSync, writeFileSync } from "node:fs";
 import { A_COUNT, A_PATH, checkOptions, digestOf, SpragError } from "@sprag/core";
 import { sqliteDriver } from "@sprag/ledger";
 import { codeOf, remove, tooLarge, Unfit } from "../system/disk.js";
-import { ContentStore } from "./content.js";
+import { ContentStore, hashOf } from "./content.js";
 import type { ResourceChange, ResourceProvider, Sealed } from "./resource.js";
+import { scrub } from "./sqlite-scrub.js";
 import { type Digests, digestsOf, openImage, tableChange, withImage } from "./sqlite-tables.js";
 
 export interface SqliteFileOptions {
@@ -48,11 +49,9 @@ function committedImage(path: string, maxBytes: number): Buffer {
   }
 }
 
-function putChunks(store: ContentStore, image: Buffer): string {
-  const hashes: string[] = [];
-  for (let at = 0; at < image.length; at += CHUNK_BYTES)
-    hashes.push(store.put(image.subarray(at, at + CHUNK_BYTES)));
-  return putJson(store, hashes);
+function chunksOf(image: Buffer): Buffer[] {
+  const count = Math.ceil(image.length / CHUNK_BYTES);
+  return Array.from({ length: count }, (_, place) => image.subarray(place * CHUNK_BYTES).subarray(0, CHUNK_BYTES));
 }
 
 function soundDigests(image: Buffer): Digests {
@@ -76,9 +75,13 @@ function blaming<T>(read: () => T): T {
 }
 
 function keep(store: ContentStore, image: Buffer, base?: Snapshot): Snapshot {
-  const chunks = putChunks(store, image);
-  if (chunks === base?.chunks) return base;
+  const pieces = chunksOf(image);
+  if (base && hashOf(Buffer.from(JSON.stringify(pieces.map(hashOf)))) === base.chunks) return base;
   const digests = blaming(() => soundDigests(image));
+  // No check sees a deleted row, so nothing of one may be kept.
+  blaming(() => scrub(image));
+  const hashes = pieces.map((piece) => store.put(piece));
+  const chunks = putJson(store, hashes);
   return { chunks, tables: putJson(store, digests), fingerprint: digestOf(digests) };
 }
 

@@ -15,6 +15,12 @@ import { errorText } from "@sprag/core";
 
 export const codeOf = (error: unknown): unknown => Object(error).code;
 
+export const isFolder = (path: string): boolean =>
+  lstatSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false;
+
+/** Whether a path is a folder's own, or lies beneath it. */
+export const isWithin = (folder: string, path: string): boolean => `${path}/`.startsWith(`${folder}/`);
+
 /** Makes a file's content, or a folder's names, durable. */
 export function syncToDisk(path: string): void {
   const descriptor = openSync(path, "r");

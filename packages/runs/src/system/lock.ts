@@ -7,9 +7,9 @@ import { codeOf } from "./disk.js";
 const WAIT_MS = 10 * 60_000;
 
 /** SQLite's file locks are the portable ones that the system drops when a process dies. So no run needs a lease. */
-function take(folder: string, statement: string): Database.Database | undefined {
+function take(file: string, statement: string): Database.Database | undefined {
   const Sqlite = sqliteDriver();
-  const db = new Sqlite(join(folder, "runs.lock"), { timeout: 0 });
+  const db = new Sqlite(file, { timeout: 0 });
   try {
     db.exec(statement);
     return db;
@@ -24,7 +24,7 @@ function take(folder: string, statement: string): Database.Database | undefined 
 export async function sharing<T>(folder: string, work: () => Promise<T>): Promise<T> {
   const pause = pacer(systemRuntime, { totalMs: WAIT_MS, maxPauseMs: 100 });
   do {
-    const lock = take(folder, "begin; select count(*) from sqlite_master");
+    const lock = take(join(folder, "runs.lock"), "begin; select count(*) from sqlite_master");
     if (lock) return work().finally(() => lock.close());
   } while (await pause());
   throw new SpragError("resource_unavailable", `Another process has held ${folder} for ten minutes. End it.`);
@@ -32,6 +32,20 @@ export async function sharing<T>(folder: string, work: () => Promise<T>): Promis
 
 /** Does `work` only if nothing else is at work in the root, in any process. */
 export async function alone<T>(folder: string, work: () => Promise<T>): Promise<T | undefined> {
-  const lock = take(folder, "begin exclusive");
+  const lock = take(join(folder, "runs.lock"), "begin exclusive");
   return lock && work().finally(() => lock.close());
+}
+
+/**
+ * Does `work` once nobody else is changing canonical state or the project, in any process. A turn is as long as a
+ * contract's checks, which have their own time limits. Once `signal` aborts, `work` is done without a turn.
+ */
+export async function inTurn<T>(folder: string, work: () => Promise<T>, signal?: AbortSignal): Promise<T> {
+  const pause = pacer(systemRuntime, { totalMs: Number.POSITIVE_INFINITY, maxPauseMs: 100 });
+  while (!signal?.aborted) {
+    const lock = take(join(folder, "turn.lock"), "begin immediate");
+    if (lock) return work().finally(() => lock.close());
+    await pause();
+  }
+  return work();
 }

@@ -1,8 +1,9 @@
-import { chmodSync, lstatSync, mkdirSync, readdirSync, type Stats } from "node:fs";
+import { chmodSync, lstatSync, mkdirSync, type Stats } from "node:fs";
 import { breather, remove } from "../../system/disk.js";
 import type { ContentStore } from "../content.js";
+import { beneath, namesIn } from "../copies/names.js";
 import { type Listings, recogniser, stamp } from "./stamps.js";
-import { beneath, readTree, sameEntry, writeEntry } from "./tree.js";
+import { readTree, sameEntry, writeEntry } from "./tree.js";
 
 const OWNER_ALL = 0o700;
 const TOP_MODE = 0o755;
@@ -54,13 +55,4 @@ export async function checkOut(
 
   await fill("", hash, TOP_MODE, lstatSync(top, { throwIfNoEntry: false }));
   return listings;
-}
-
-/** A name that is not UTF-8 cannot be kept, or even named in a string, so it is removed here. */
-function namesIn(path: string): string[] {
-  const names = readdirSync(path);
-  if (!names.some((name) => name.includes("\uFFFD"))) return names;
-  for (const name of readdirSync(path, "buffer"))
-    if (name.toString().includes("\uFFFD")) remove(Buffer.concat([Buffer.from(`${path}/`), name]));
-  return readdirSync(path);
 }

@@ -1,20 +1,25 @@
-import { lstatSync, realpathSync, statSync } from "node:fs";
-import { join } from "node:path";
-import { A_COUNT, A_PATH, checkOptions, SpragError } from "@sprag/core";
-import { remove, tidying, Unfit } from "../../system/disk.js";
+import { A_COUNT, A_FLAG, A_PATH, checkOptions } from "@sprag/core";
+import { isFolder, remove, Unfit } from "../../system/disk.js";
 import { ContentStore } from "../content.js";
-import { isPattern, matcher, PATTERN_RULE } from "../patterns.js";
-import { isReserved, type ResourceProvider, type Sealed, type Site } from "../resource.js";
+import { nextTick } from "../copies/clock.js";
+import { REPLACED } from "../copies/names.js";
+import { KnownCopies, scratchOf, shelve, sweepScratch, unshelve } from "../copies/spares.js";
+import { matcher, PATTERNS } from "../patterns.js";
+import { conflictAt, type ResourceProvider, type Sealed } from "../resource.js";
 import { checkOut } from "./checkout.js";
-import { escapingLinks } from "./links.js";
-import { type Bounds, scan } from "./scan.js";
-import { scratchOf, shelve, unshelve } from "./spares.js";
-import { distrustFrom, type Listings, nextTick } from "./stamps.js";
+import { importFolder, pullFolder } from "./import.js";
+import { TreeMerge } from "./merge.js";
+import { allNotes, saveNote } from "./notes.js";
+import { scan } from "./scan.js";
+import { distrustFrom, type Listings, restoreListings, type SavedListings, savedListings } from "./stamps.js";
 import { changesBetween, mark, putTree } from "./tree.js";
+import { updateFolder } from "./update.js";
 
 export interface DirectoryOptions {
-  /** A folder to copy as version 0. It is read only when the root is new, and never written. */
+  /** A folder to copy as version 0. No run writes to it. */
   readonly from?: string;
+  /** Imports what has changed in `from` before every run, and leaves out its secrets files. */
+  readonly follow?: boolean;
   /** Patterns that no version holds, whether they are in `from` or a run leaves them. */
   readonly ignore?: readonly string[];
   /** Of all its files together. It is 4 GiB unless set. */
@@ -26,27 +31,6 @@ export interface DirectoryOptions {
 /** The hash of the top folder's tree. */
 type Snapshot = string;
 
-const MAX_REMEMBERED = 16;
-
-async function importFolder(from: string, site: Site, bounds: Bounds): Promise<Snapshot> {
-  const refuse = (problem: string) =>
-    new SpragError("invalid_argument", `${from} cannot be imported. ${problem}`);
-  if (!statSync(from, { throwIfNoEntry: false })?.isDirectory()) throw refuse("It is not a folder.");
-  const top = realpathSync(from);
-  if (isReserved(site, top)) throw refuse("It lies in the root. Give the root a folder of its own.");
-  const skips = (path: string) => site.reserved.includes(join(top, path)) || Boolean(bounds.skips?.(path));
-  return ContentStore.use(site, async (store) => {
-    const { hash, listings, flaws } = await scan(store, top, new Map(), { ...bounds, skips }).catch(
-      (error) => {
-        throw error instanceof Unfit ? refuse(error.message) : error;
-      },
-    );
-    const [flaw] = [...flaws, ...escapingLinks(listings)];
-    if (flaw) throw refuse(`${flaw.path}: ${flaw.message} Or ignore it.`);
-    return hash;
-  });
-}
-
 /**
  * A folder of files. Versions share what they have in common, and modes, empty folders and symlinks survive. Times,
  * owners and hard links do not.
@@ -57,56 +41,39 @@ async function importFolder(from: string, site: Site, bounds: Bounds): Promise<S
  * @throws SpragError `invalid_argument`
  */
 export function directory(options: DirectoryOptions = {}): ResourceProvider<Snapshot> {
-  checkOptions("directory", options, {
-    from: A_PATH,
-    ignore: [`a list, each ${PATTERN_RULE}`, (value) => Array.isArray(value) && value.every(isPattern)],
-    maxBytes: A_COUNT,
-    maxFiles: A_COUNT,
-  });
-  const { from, ignore = [], maxBytes = 4 * 1024 ** 3, maxFiles = 1_000_000 } = options;
+  const fields = { from: A_PATH, follow: A_FLAG, ignore: PATTERNS, maxBytes: A_COUNT, maxFiles: A_COUNT };
+  checkOptions("directory", options, fields, options?.follow ? ["from"] : []);
+  const { from, follow = false, ignore = [], maxBytes = 4 * 1024 ** 3, maxFiles = 1_000_000 } = options;
   const bounds = { maxBytes, maxFiles, skips: ignore.length > 0 ? matcher(ignore) : undefined };
-
-  // By the inode of the copy's top folder, which a rename keeps. A copy that is not here is read in full.
-  const remembered = new Map<string, Listings>();
-  const keyOf = (path: string, site: Site) => `${lstatSync(path).ino} ${site.folder}`;
-  function remember(key: string, listings: Listings): void {
-    remembered.delete(key);
-    remembered.set(key, listings);
-    if (remembered.size > MAX_REMEMBERED) remembered.delete(remembered.keys().next().value as string);
-  }
-  const isFolder = (path: string) => lstatSync(path, { throwIfNoEntry: false })?.isDirectory();
+  const source = from === undefined ? undefined : { ...bounds, from, follow };
+  // A copy that is not here is read in full.
+  const copies = new KnownCopies<Listings>(true);
 
   return {
     kind: "directory",
 
-    create: (site) =>
-      from === undefined
-        ? ContentStore.use(site, (store) => putTree(store, []))
-        : importFolder(from, site, bounds),
+    create: (site) => (source ? importFolder(site, source) : ContentStore.use(site, (store) => putTree(store, []))),
 
     fork: (snapshot, path, site) =>
       ContentStore.use(site, async (store) => {
-        const listings = await checkOut(store, snapshot, path, await unshelve(site, store, path));
+        const known = restoreListings(store, (await unshelve<SavedListings>(site, path)) ?? []);
+        const listings = await checkOut(store, snapshot, path, known);
         distrustFrom(listings, await nextTick(scratchOf(site)));
-        remember(keyOf(path, site), listings);
+        copies.set(path, site, listings);
       }),
 
     async seal(path, base, site): Promise<Sealed<Snapshot>> {
       const unfit = (message: string): Sealed<Snapshot> => ({ snapshot: base, flaws: [{ message }] });
-      if (!isFolder(path))
-        return unfit("The folder itself was removed or replaced. Change only what it holds.");
-      const key = keyOf(path, site);
+      if (!isFolder(path)) return unfit(REPLACED);
       const started = await nextTick(scratchOf(site));
+      const known = copies.take(path, site) ?? new Map();
       try {
-        const { hash, listings, flaws } = await ContentStore.use(site, (store) =>
-          scan(store, path, remembered.get(key) ?? new Map(), bounds),
-        );
+        const { hash, listings, flaws } = await ContentStore.use(site, (store) => scan(store, path, known, bounds));
         distrustFrom(listings, started);
-        remember(key, listings);
-        return { snapshot: hash, flaws: [...flaws, ...escapingLinks(listings)] };
+        copies.set(path, site, listings);
+        return { snapshot: hash, flaws };
       } catch (error) {
         if (!(error instanceof Unfit)) throw error;
-        remembered.delete(key);
         return unfit(`${error.message} None of its changes were kept.`);
       }
     },
@@ -116,22 +83,42 @@ export function directory(options: DirectoryOptions = {}): ResourceProvider<Snap
     diff: (before, after, site) =>
       ContentStore.list(site, (store) => changesBetween(store, before ?? undefined, after)),
 
+    merge: ({ base, ours, theirs }, site) =>
+      ContentStore.use(site, async (store) => {
+        const merge = new TreeMerge(store, site);
+        const snapshot = await merge.trees(base, ours, theirs);
+        return { snapshot, conflicts: merge.clashes.map(({ path, isMarked }) => conflictAt(path, isMarked)) };
+      }),
+
     discard(path, site) {
-      const key = isFolder(path) ? keyOf(path, site) : "";
-      const listings = remembered.get(key);
-      remembered.delete(key);
-      if (listings) shelve(site, path, listings);
+      const listings = copies.take(path, site);
+      if (listings) shelve(site, path, savedListings(listings));
       else remove(path);
     },
 
     async sweep(live, site) {
       await ContentStore.use(site, (store) => {
         const found = { trees: new Set<string>(), files: new Set<string>() };
-        for (const hash of live) mark(store, hash, found);
+        const notes = allNotes(site);
+        const told = putTree(
+          store,
+          notes.flatMap(({ told }) => told.flatMap(({ accepted }) => (accepted ? [accepted] : []))),
+        );
+        for (const hash of [...live, ...notes.flatMap(({ base }) => base ?? []), told]) mark(store, hash, found);
         for (const hash of found.trees) found.files.add(hash);
         store.keepOnly(found.files);
       });
-      await tidying("An old working copy", () => remove(scratchOf(site)));
+      await sweepScratch(site);
+    },
+
+    files: {
+      project: () => from,
+      pull: source?.follow ? (terms, site) => pullFolder(site, source, terms) : undefined,
+      async write(snapshot, path, isAccepted, site) {
+        await ContentStore.use(site, (store) => checkOut(store, snapshot, path, new Map()));
+        if (isAccepted) saveNote(site, path, { base: snapshot, told: [] });
+      },
+      update: updateFolder,
     },
   };
 }

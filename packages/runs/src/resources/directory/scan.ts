@@ -1,15 +1,18 @@
 import { lstatSync, readdirSync, readlinkSync, type Stats } from "node:fs";
 import { breather, codeOf, readPlainFile, Unfit } from "../../system/disk.js";
 import type { ContentStore } from "../content.js";
+import { beneath, MAX_DEPTH, NOT_UTF8, oddityOf } from "../copies/names.js";
 import type { Flaw } from "../resource.js";
 import { type Listings, recogniser, stamp } from "./stamps.js";
-import { beneath, type Entry, LARGE_BYTES, putTree, sameEntry } from "./tree.js";
+import { type Entry, LARGE_BYTES, putTree, sameEntry } from "./tree.js";
 
 export interface Bounds {
   readonly maxBytes: number;
   readonly maxFiles: number;
   /** Leaves a path out, with everything beneath it. */
   readonly skips?: (path: string) => boolean;
+  /** Is told how many files have been read. */
+  readonly progress?: (files: number) => void;
 }
 
 export interface Scan {
@@ -18,8 +21,6 @@ export interface Scan {
   readonly flaws: Flaw[];
 }
 
-const MAX_DEPTH = 100;
-const SET_ID = 0o6000;
 /** What a run's own files can cause. Any other error is the machine's, and is thrown. */
 const RUNS_FAULT: readonly unknown[] = ["ENOENT", "EACCES", "ELOOP", "ENOTDIR", "ENAMETOOLONG", "EINVAL"];
 
@@ -30,12 +31,20 @@ interface Found {
   readonly children?: readonly Found[];
 }
 
-function oddityOf(name: string, stats: Stats): string | undefined {
-  if (name.includes("\uFFFD")) return "Its name is not UTF-8. Rename it.";
-  if (stats.isFile()) return stats.mode & SET_ID ? "It is setuid or setgid. Clear that bit." : undefined;
-  if (stats.isDirectory() || stats.isSymbolicLink()) return undefined;
-  const kind = stats.isFIFO() ? "a named pipe" : stats.isSocket() ? "a socket" : "a device file";
-  return `It is ${kind}. Only files, folders and symlinks can be kept, so do not leave it there.`;
+/** Stores a file or a link. @throws Unfit if it is changed meanwhile. */
+export function putEntry(store: ContentStore, path: string, name: string, stats: Stats): Entry {
+  if (stats.isSymbolicLink()) {
+    const target = readlinkSync(path);
+    return [name, "link", 0, Buffer.byteLength(target), target];
+  }
+  const mode = stats.mode & 0o7777;
+  if (stats.size < LARGE_BYTES) {
+    const content = readPlainFile(path, LARGE_BYTES - 1);
+    return [name, "file", mode, content.length, store.put(content)];
+  }
+  const { hash, bytes } = store.putFile(path);
+  if (bytes !== stats.size) throw new Unfit();
+  return [name, "file", mode, bytes, hash];
 }
 
 /**
@@ -48,12 +57,12 @@ export async function scan(store: ContentStore, top: string, known: Listings, bo
   const listings: Listings = new Map();
   const flaws: Flaw[] = [];
   const breathe = breather();
-  let [files, bytes] = [0, 0];
+  let [files, bytes, read] = [0, 0, 0];
 
   function unreadable(path: string, error: unknown): void {
     if (!(error instanceof Unfit) && !RUNS_FAULT.includes(codeOf(error))) throw error;
     const message = path.includes("\uFFFD")
-      ? "Its name is not UTF-8. Rename it."
+      ? NOT_UTF8
       : `It could not be read (${codeOf(error) ?? "it changed"}). Make it readable, and end whatever still writes to it.`;
     flaws.push({ path, message });
   }
@@ -98,21 +107,6 @@ export async function scan(store: ContentStore, top: string, known: Listings, bo
     return found;
   }
 
-  function read(path: string, { name, stats }: Found): Entry {
-    if (stats.isSymbolicLink()) {
-      const target = readlinkSync(path);
-      return [name, "link", 0, Buffer.byteLength(target), target];
-    }
-    const mode = stats.mode & 0o7777;
-    if (stats.size < LARGE_BYTES) {
-      const content = readPlainFile(path, LARGE_BYTES - 1);
-      return [name, "file", mode, content.length, store.put(content)];
-    }
-    const { hash, bytes } = store.putFile(path);
-    if (bytes !== stats.size) throw new Unfit();
-    return [name, "file", mode, bytes, hash];
-  }
-
   async function keep(folder: string, found: readonly Found[]): Promise<readonly [number, string]> {
     const tree: Entry[] = [];
     const stamps = new Float64Array(2 * found.length);
@@ -124,7 +118,8 @@ export async function scan(store: ContentStore, top: string, known: Listings, bo
       } else {
         stamp(stamps, tree.length, stats);
         if (!entry) await breathe();
-        entry ??= attempt(folder, name, (path) => read(path, item));
+        if (!entry && ++read % 500 === 0) bounds.progress?.(read);
+        entry ??= attempt(folder, name, (path) => putEntry(store, path, name, stats));
       }
       if (entry) tree.push(entry);
     }

@@ -1,8 +1,6 @@
-import { randomUUID } from "node:crypto";
-import { lstatSync, rmSync, type Stats, writeFileSync } from "node:fs";
-import { join } from "node:path";
-import { setTimeout } from "node:timers/promises";
-import type { Entry, Tree } from "./tree.js";
+import type { Stats } from "node:fs";
+import type { ContentStore } from "../content.js";
+import { type Entry, parseTree, type Tree } from "./tree.js";
 
 /**
  * What one folder of a working copy held when it was last looked at. Each entry has two stamps: its inode, and its
@@ -39,26 +37,21 @@ export function recogniser(listing: Listing | undefined): (name: string, stats: 
   };
 }
 
-function fileSystemTime(folder: string): number {
-  const probe = join(folder, randomUUID());
-  writeFileSync(probe, "");
-  const { ctimeMs } = lstatSync(probe);
-  rmSync(probe);
-  return ctimeMs;
+/** Listings without their trees, which are in the store. */
+export type SavedListings = [folder: string, hash: string, stamps: Float64Array][];
+
+export function savedListings(listings: Listings): SavedListings {
+  return [...listings].map(([folder, { hash, stamps }]) => [folder, hash, stamps]);
 }
 
-/**
- * The file system's time, once it has passed the present tick. Its clock is coarse, and a second write within one tick
- * leaves the same stamp. Where a tick is too long to wait for, `distrustFrom` deals with the files that it holds.
- */
-export async function nextTick(folder: string): Promise<number> {
-  const first = fileSystemTime(folder);
-  let now = first;
-  for (let tries = 0; now <= first && tries < 20; tries++) {
-    await setTimeout(1);
-    now = fileSystemTime(folder);
+/** A folder whose tree has been swept away is left out, and so is read again. */
+export function restoreListings(store: ContentStore, saved: SavedListings): Listings {
+  const listings: Listings = new Map();
+  for (const [folder, hash, stamps] of saved) {
+    const json = store.find(hash);
+    if (json) listings.set(folder, { hash, tree: parseTree(json), stamps });
   }
-  return now;
+  return listings;
 }
 
 /** Drops the stamps that a later write could repeat. */

@@ -1,5 +1,6 @@
 import { chmodSync, symlinkSync, writeFileSync } from "node:fs";
 import type { ContentStore } from "../content.js";
+import { beneath } from "../copies/names.js";
 import { type Content, type ResourceChange, textContent } from "../resource.js";
 
 /**
@@ -20,8 +21,6 @@ export type Tree = readonly Entry[];
 /** A file of this size is stored as a file, and a smaller one as a blob. */
 export const LARGE_BYTES = 256 * 1024;
 
-export const beneath = (folder: string, name: string): string => (folder ? `${folder}/${name}` : name);
-
 export const parseTree = (json: Buffer): Tree => JSON.parse(json.toString());
 export const readTree = (store: ContentStore, hash: string): Tree => parseTree(store.get(hash));
 export const putTree = (store: ContentStore, tree: Tree): string =>
@@ -29,6 +28,19 @@ export const putTree = (store: ContentStore, tree: Tree): string =>
 
 export function sameEntry(a: Entry | undefined, b: Entry | undefined): boolean {
   return a?.[4] === b?.[4] && a?.[2] === b?.[2] && a?.[1] === b?.[1];
+}
+
+/** What is at a path, as far as overwriting it could lose anything. A folder's content has paths of its own. */
+export function essenceOf(entry: Entry | undefined): string {
+  if (!entry) return "absent";
+  return entry[1] === "folder" ? "folder" : `${entry[1]} ${entry[4]}`;
+}
+
+export function entryAt(store: ContentStore, hash: string, path: string): Entry | undefined {
+  const [name, ...rest] = path.split("/");
+  const entry = readTree(store, hash).find(([other]) => other === name);
+  if (rest.length === 0) return entry;
+  return entry?.[1] === "folder" ? entryAt(store, entry[4], rest.join("/")) : undefined;
 }
 
 /** Writes a file or a link at a path that does not exist. */
@@ -63,7 +75,7 @@ export function* differences(
   }
 }
 
-function contentOf(store: ContentStore, [, type, mode, bytes, ref]: Entry): Content {
+export function contentOf(store: ContentStore, [, type, mode, bytes, ref]: Entry): Content {
   if (type === "link") return { ...textContent(ref), form: "link" };
   const form = `${type} ${mode.toString(8)}`;
   if (type === "folder") return { ...textContent(""), form };

@@ -10,19 +10,17 @@ import {
   rmdirSync,
   rmSync,
 } from "node:fs";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { SpragError } from "@sprag/core";
 import { ContentStore, hashOfFile } from "../content.js";
-import { isReserved, type Site } from "../resource.js";
-import { differences, type Entry, writeEntry } from "./tree.js";
+import { listed } from "../copies/names.js";
+import { isReserved, type Site, type UpdateTerms } from "../resource.js";
+import { TreeMerge } from "./merge.js";
+import { HOW_TO_MERGE, noteOn, rulesFor, saveNote, withClashes } from "./notes.js";
+import { putEntry } from "./scan.js";
+import { differences, type Entry, entryAt, essenceOf, writeEntry } from "./tree.js";
 
-/** What is at a path, as far as overwriting it could lose anything. A folder's content has paths of its own. */
-const ABSENT = "absent";
-
-function essenceOf(entry: Entry | undefined): string {
-  if (!entry) return ABSENT;
-  return entry[1] === "folder" ? "folder" : `${entry[1]} ${entry[4]}`;
-}
+const ABSENT = essenceOf(undefined);
 
 /** It follows no link: beneath anything but a folder, there is nothing. */
 function essenceAt(top: string, path: string): string {
@@ -42,7 +40,8 @@ interface Step {
   readonly found: string;
 }
 
-function plan(store: ContentStore, top: string, target: string, others: readonly string[]): Step[] {
+/** Each path in which the target differs from a version that the folder may hold, with what those have there. */
+function touchedPaths(store: ContentStore, target: string, others: readonly string[]) {
   const touched = new Map<string, { wanted: Entry | undefined; known: Set<string> }>();
   for (const other of new Set(others)) {
     for (const { path, old, now } of differences(store, other, target)) {
@@ -50,39 +49,59 @@ function plan(store: ContentStore, top: string, target: string, others: readonly
       touched.set(path, { wanted: now, known: known.add(essenceOf(old)) });
     }
   }
-  const steps = [...touched.keys()]
-    .sort()
-    .map((path) => ({ path, wanted: touched.get(path)?.wanted, found: essenceAt(top, path) }));
-  const losesFiles = ({ path, wanted, found }: Step) =>
-    found === "folder" &&
-    wanted !== undefined &&
-    wanted[1] !== "folder" &&
-    readdirSync(join(top, path), { recursive: true }).some((name) => !touched.has(`${path}/${name}`));
-  const edited = steps.filter((step) => !touched.get(step.path)?.known.has(step.found) || losesFiles(step));
-  if (edited.length === 0) return steps;
-  const names = edited.slice(0, 10).map(({ path }) => path);
+  return touched;
+}
+
+/** The steps of an update, in which the folder's own edits are merged. @throws SpragError `not_completed` */
+async function plan(store: ContentStore, site: Site, terms: UpdateTerms<string>): Promise<Step[]> {
+  const { folder: top, target, keepMine } = terms;
+  const note = noteOn(site, top);
+  const touched = touchedPaths(store, target, note.base === undefined ? terms.versions : [note.base]);
+  const merge = new TreeMerge(store, site, rulesFor(note, keepMine));
+  const steps = new Map<string, Step>();
+  const inTheWay: string[] = [];
+  for (const [path, { wanted, known }] of [...touched].sort(([a], [b]) => (a < b ? -1 : 1))) {
+    const [full, found, parent] = [join(top, path), essenceAt(top, path), dirname(path)];
+    const losesFiles =
+      found === "folder" &&
+      wanted !== undefined &&
+      wanted[1] !== "folder" &&
+      readdirSync(full, { recursive: true }).some((name) => !touched.has(`${path}/${name}`));
+    const parentIs = () => (steps.has(parent) ? essenceOf(steps.get(parent)?.wanted) : essenceAt(top, parent));
+    const isFile = found.startsWith("file") || found.startsWith("link");
+
+    if (wanted?.[1] === "folder" && found === ABSENT && (parent === "." || parentIs() === "folder")) {
+      steps.set(path, { path, wanted, found });
+    } else if (losesFiles || (wanted && parent !== "." && parentIs() !== "folder")) {
+      inTheWay.push(path);
+    } else if (known.has(found)) {
+      steps.set(path, { path, wanted, found });
+    } else if (isFile || found === ABSENT) {
+      const own = isFile ? putEntry(store, full, basename(path), lstatSync(full)) : undefined;
+      const base = entryAt(store, note.base ?? terms.origin, path);
+      steps.set(path, { path, wanted: await merge.entry(path, base, wanted, own), found });
+    } else {
+      inTheWay.push(path);
+    }
+  }
+  const edited = [...merge.clashes.map(({ path }) => path), ...(keepMine ? [] : inTheWay)];
+  if (edited.length === 0) return [...steps.values()];
+  saveNote(site, top, withClashes(note, merge.clashes));
   throw new SpragError(
     "not_completed",
-    `Nothing was written, because ${top} has its own changes where runs made some: ${names.join(", ")}${edited.length > 10 ? ", and more" : ""}. Export to a new folder, and merge.`,
+    `Nothing was written, because ${top} has its own changes where runs made some: ${listed(edited)}. ${HOW_TO_MERGE}`,
   );
 }
 
-/**
- * Brings a folder that holds any of the versions `others` to the version `target`. It touches only the paths in which
- * they differ, and nothing at all if one of those holds content that no version has.
- */
-export function updateFolder(
-  site: Site,
-  top: string,
-  target: string,
-  others: readonly string[],
-): Promise<void> {
-  return ContentStore.use(site, (store) => {
-    const steps = plan(store, top, target, others);
-    const place = realpathSync(top);
-    const intruder = steps.find(({ path }) => isReserved(site, join(place, path)));
-    if (intruder)
-      throw new SpragError("not_completed", `Nothing was written, because ${intruder.path} is Sprag's own.`);
+function carryOut(store: ContentStore, top: string, steps: readonly Step[]): void {
+  // Every file is written out first, so that damaged content or a full disk stops the update before it has begun.
+  const drafts = new Map<string, string>();
+  try {
+    for (const { path, wanted, found } of steps) {
+      if (!wanted || wanted[1] === "folder" || essenceOf(wanted) === found) continue;
+      drafts.set(path, join(top, `.sprag-${randomUUID()}`));
+      writeEntry(store, wanted, drafts.get(path) as string);
+    }
     for (const { path, wanted, found } of steps.toReversed()) {
       const full = join(top, path);
       if (found === ABSENT || (wanted && (wanted[1] === "folder") === (found === "folder"))) continue;
@@ -90,16 +109,30 @@ export function updateFolder(
       else if (readdirSync(full).length === 0) rmdirSync(full);
     }
     for (const { path, wanted, found } of steps) {
-      const full = join(top, path);
-      if (wanted?.[1] === "folder") {
-        if (found !== "folder") mkdirSync(full);
-      } else if (wanted && essenceOf(wanted) !== found) {
-        const draft = join(dirname(full), `.sprag-${randomUUID()}`);
-        writeEntry(store, wanted, draft);
-        renameSync(draft, full);
-      }
+      const draft = drafts.get(path);
+      if (draft) renameSync(draft, join(top, path));
+      else if (wanted?.[1] === "folder" && found !== "folder") mkdirSync(join(top, path));
     }
-    for (const { path, wanted } of steps.toReversed())
-      if (wanted && wanted[1] !== "link") chmodSync(join(top, path), wanted[2]);
+  } finally {
+    for (const draft of drafts.values()) rmSync(draft, { force: true });
+  }
+  for (const { path, wanted } of steps.toReversed())
+    if (wanted && wanted[1] !== "link") chmodSync(join(top, path), wanted[2]);
+}
+
+/**
+ * Brings a folder to a version. It touches only the paths that have changed since the two were last alike, and nothing
+ * at all if the folder's own changes conflict with those.
+ */
+export function updateFolder(terms: UpdateTerms<string>, site: Site): Promise<void> {
+  const { folder, target } = terms;
+  return ContentStore.use(site, async (store) => {
+    const steps = await plan(store, site, terms);
+    const place = realpathSync(folder);
+    const intruder = steps.find(({ path }) => isReserved(site, join(place, path)));
+    if (intruder)
+      throw new SpragError("not_completed", `Nothing was written, because ${intruder.path} is Sprag's own.`);
+    carryOut(store, folder, steps);
+    saveNote(site, folder, { base: target, told: [] });
   });
 }
