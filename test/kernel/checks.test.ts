@@ -16,6 +16,7 @@ const NOTHING = {
   unverifiedAttempts: [],
   requests: [],
   sameWording: [],
+  endedRequests: [],
   claimedAuthority: "stands",
 };
 
@@ -60,7 +61,7 @@ const attemptWith = (status, claim = {}) => ({
   status,
   fence: 10,
   claim: { ...call, at: NOW - 1, authority: { kind: "default" }, readsBack: true, ...claim },
-  settlement: { status, at: NOW - 1 },
+  settlement: { status, reply: "ok", at: NOW - 1 },
 });
 const earlier = (attempt, changes = {}) => ({
   earlier: { attempt, untouched: true, stillTrue: true, hasKey: false, ...changes },
@@ -174,6 +175,18 @@ const CASES = [
     "resend",
   ],
   ["a restated denial", { facts: { denials: [nearby({ restated: effect })] } }, "block denied", "resend"],
+  [
+    "an effect that was declined",
+    { facts: { endedRequests: [{ request: { id: "req_0", status: "declined", quorum: 1 } }] } },
+    "ask declined",
+    "",
+  ],
+  [
+    "an amendment that waits",
+    { facts: { requests: [{ status: "pending", quorum: 1, approvals: [], amends: { approvers: [] } }] } },
+    "ask amended",
+    "",
+  ],
   ["a local effect for owners", { inquiry: { local: { ownersOnly: { code: "replan" } } } }, "ask replan", ""],
 ];
 
@@ -257,7 +270,10 @@ describe("a known operation", () => {
     ["through another server asks", earlier(attemptWith("verified", { server: "other" })), "ask repeat"],
     [
       "that ended before the retry window asks",
-      earlier({ ...attemptWith("verified"), settlement: { status: "verified", at: NOW - HOUR } }),
+      earlier({
+        ...attemptWith("verified"),
+        settlement: { status: "verified", reply: "ok", at: NOW - HOUR },
+      }),
       "ask repeat",
     ],
     ["that is unknown is not run again", earlier(attemptWith("unknown")), "replay"],
@@ -274,7 +290,7 @@ test("an owner who is asked again about a repeat is shown the earlier attempt ag
 
 describe("authority", () => {
   function approved(owners, changes = {}) {
-    const digest = requestDigest({ call, outlook: {} }, []);
+    const digest = requestDigest({ ...call, earlier: [] });
     const approvals = owners.map((owner) => ({ owner, at: NOW - 1 }));
     return {
       requests: [

@@ -3,6 +3,7 @@ import { table } from "../table.js";
 import type { Transaction } from "../transaction.js";
 
 const ledger = table("ledger");
+const settings = table("settings");
 const keys = table("signing_keys");
 
 const updateVersion = ledger.updating([], (query, p: { version: number }) =>
@@ -24,6 +25,32 @@ export async function raisePolicyVersion(tx: Transaction, version: number): Prom
 
 export async function setPolicyVersion(tx: Transaction, version: number): Promise<void> {
   await ledger.update(tx, {}, { policy_version: version });
+}
+
+export async function admins(tx: Transaction): Promise<readonly string[] | undefined> {
+  const row = await settings.get(tx, { name: "admins" });
+  return row && stored<string[]>(row.body);
+}
+
+export async function setAdmins(tx: Transaction, names: readonly string[] | undefined): Promise<void> {
+  await (names
+    ? settings.put(tx, { name: "admins", body: JSON.stringify(names) })
+    : settings.remove(tx, { name: "admins" }));
+}
+
+/** The sets of definitions that denials and open attempts have been filed under. */
+export interface DefinitionsSeen {
+  readonly marks: readonly string[];
+  readonly hasRestatedAttempts: boolean;
+}
+
+export async function definitionsSeen(tx: Transaction): Promise<DefinitionsSeen> {
+  const row = await settings.get(tx, { name: "definitions" });
+  return row ? stored(row.body) : { marks: [], hasRestatedAttempts: false };
+}
+
+export async function setDefinitionsSeen(tx: Transaction, seen: DefinitionsSeen): Promise<void> {
+  await settings.put(tx, { name: "definitions", body: JSON.stringify(seen) });
 }
 
 export async function addPublicKey(tx: Transaction, key: { readonly kid: string }): Promise<void> {
