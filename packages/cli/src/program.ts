@@ -80,7 +80,7 @@ export function createProgram(): Command {
 
   program.commandsGroup("Run an agent on a candidate:");
   addExecuteCommand(program);
-  const runs = program.command("runs").description("list, inspect, repair and export runs");
+  const runs = program.command("runs").description("list, inspect, apply, repair and export runs");
   addArchiveCommands(runs);
   addRepairCommands(runs);
 

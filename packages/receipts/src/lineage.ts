@@ -22,6 +22,8 @@ interface Run {
   readonly after: Version;
   readonly candidate: string | null;
   readonly parent: string | null;
+  readonly began?: Version;
+  readonly repairs?: string;
 }
 
 /** Where one root's canonical state stood after its last run. */
@@ -39,6 +41,8 @@ export class Lineage {
   readonly #roots = new Map<string, CanonicalState>();
   /** What each quarantined run hands to a repair, by the digest of its payload. */
   readonly #repairable = new Map<string, string>();
+  /** The root and the contract of each run that was not promoted, likewise. */
+  readonly #unpromoted = new Map<string, string>();
 
   /** `partial` allows for runs that are not among the receipts, as when those are one mission's. */
   constructor(private readonly partial: boolean) {}
@@ -52,12 +56,17 @@ export class Lineage {
     const run = Object(effect.params) as Run;
     const key = JSON.stringify([ledger, scope, run.root]);
     const terms = JSON.stringify([key, run.contract, run.base]);
+    const contract = JSON.stringify([key, run.contract]);
     const fault =
-      ownFault(run, status) ?? this.#handoffFault(run, this.#roots.get(key)) ?? this.#parentFault(run, terms);
+      ownFault(run, status) ??
+      this.#handoffFault(run, this.#roots.get(key)) ??
+      this.#parentFault(run, terms) ??
+      this.#repairFault(run, contract);
     if (fault) throw new SpragError("bad_lineage", `The run ${JSON.stringify(run.run)} ${fault}.`);
     this.runs++;
     this.#roots.set(key, { ledger, scope, root: run.root, ...run.after });
     if (run.disposition === "quarantined") this.#repairable.set(hash, terms);
+    if (run.disposition !== "promoted") this.#unpromoted.set(hash, contract);
   }
 
   #handoffFault({ before }: Run, last: Version | undefined): string | undefined {
@@ -67,6 +76,13 @@ export class Lineage {
     if (before.version === last?.version && before.fingerprint !== last.fingerprint)
       return `found other contents in version ${due} than the run before it left`;
     return undefined;
+  }
+
+  #repairFault({ repairs }: Run, contract: string): string | undefined {
+    if (repairs === undefined) return undefined;
+    const handed = this.#unpromoted.get(repairs);
+    if (handed === undefined) return this.partial ? undefined : "repairs no run that failed before it";
+    return handed === contract ? undefined : "has another root or contract than the run that it repairs";
   }
 
   #parentFault({ parent }: Run, terms: string): string | undefined {
@@ -81,6 +97,8 @@ export class Lineage {
 function ownFault(run: Run, status: string): string | undefined {
   const { root, disposition, base, before, after, candidate } = run;
   if (!isText(root) || ![base, before, after].every(isVersion)) return "does not name its root and versions";
+  if (run.began !== undefined && !(isVersion(run.began) && run.began.version < base.version))
+    return "was merged, but did not begin before its base";
   const promoted = disposition === "promoted";
   if (status !== (promoted ? "verified" : "failed")) return `is ${disposition}, but its status is ${status}`;
   if (!promoted)
@@ -92,7 +110,7 @@ function ownFault(run: Run, status: string): string | undefined {
 
 /**
  * Checks a scope's runs, oldest first: each found the canonical state that the one before it left, only a promotion
- * changed that state, and each repair follows a quarantined run under the same contract. Other receipts are checked
+ * changed that state, and each repair follows a run that failed under the same contract. Other receipts are checked
  * and passed over. Set `partial` if some runs are left out. Compare `roots` with the state that you hold.
  *
  * @example

@@ -4,20 +4,20 @@ import { dirname } from "node:path";
 import { A_COUNT, A_FLAG, A_PATH, checkOptions, SpragError } from "@sprag/core";
 import type { Firewall } from "@sprag/firewall";
 import { structuredPatch } from "diff";
+import { mainFolder } from "./contract/compile.js";
 import { redact } from "./contract/secrets.js";
 import { RunBook } from "./ledger/book.js";
 import type { State } from "./ledger/records.js";
 import { listRuns, type Run, type RunFilter, type RunPage } from "./ledger/view.js";
-import { ContentStore } from "./resources/content.js";
-import { checkOut } from "./resources/directory/checkout.js";
+import { projectOf } from "./resources/copies/project.js";
 import { directory } from "./resources/directory/index.js";
-import { updateFolder } from "./resources/directory/update.js";
+import { storedRepository } from "./resources/git/index.js";
 import { storedObject } from "./resources/http-object.js";
 import { jsonDocument } from "./resources/json-document.js";
 import { bufferOf, kindOf, type ResourceChange, type ResourceProvider } from "./resources/resource.js";
 import { sqliteFile } from "./resources/sqlite-file.js";
 import { type Member, Root, snapshotIn } from "./root/root.js";
-import { sharing } from "./system/lock.js";
+import { inTurn, sharing } from "./system/lock.js";
 import { checkMarker, readMarker } from "./system/marker.js";
 
 /** One change of a run, for a person or a model to read. Secrets are redacted. */
@@ -32,7 +32,7 @@ export interface RunChange {
 }
 
 export interface ExportOptions<Name extends string = string> {
-  /** It is the only resource, or else the only `directory`, unless set. */
+  /** It is the only resource, or else the only `gitRepository` or `directory`, unless set. */
   readonly resource?: Name;
   /** It is the canonical one unless set. */
   readonly version?: number;
@@ -40,6 +40,17 @@ export interface ExportOptions<Name extends string = string> {
   readonly run?: string;
   /** Writes what runs changed into a folder that holds an older version, such as the one that was imported. */
   readonly update?: boolean;
+  /** In an update, a file whose own changes conflict stays as it is. */
+  readonly keepMine?: boolean;
+}
+
+export type ApplyOptions<Name extends string = string> = Pick<ExportOptions<Name>, "resource" | "keepMine">;
+
+export interface Applied {
+  /** The project's folder. */
+  readonly path: string;
+  /** Whether its current branch took the run's commits. Otherwise only its files changed. */
+  readonly committed: boolean;
 }
 
 /** What can be asked of a root without its contract or its tools. Each method throws `not_found` for an unknown run. */
@@ -55,6 +66,12 @@ export interface Archive<Name extends string = string> {
    * @throws SpragError `invalid_argument`, `not_found`, or `not_completed` where an update would overwrite an edit.
    */
   export(path: string, options?: ExportOptions<Name>): Promise<void>;
+  /**
+   * Merges a promoted run, with those before it, into the project's working folder.
+   *
+   * @throws SpragError `not_completed`, with nothing changed, if that conflicts.
+   */
+  apply(id: string, options?: ApplyOptions<Name>): Promise<Applied>;
   /** Gives up a run that was not promoted. Its record and receipt stay. @throws SpragError `run_closed` */
   discard(id: string): Promise<void>;
 }
@@ -79,13 +96,15 @@ async function patchOf({ before, after }: ResourceChange): Promise<string | unde
 }
 
 function memberFor({ members }: Root, wanted: string | undefined): Member {
+  const kinds = Object.fromEntries(members.map(({ name, resource }) => [name, resource.kind]));
+  const usual = kinds[mainFolder(kinds) ?? ""];
   const found = members.filter(({ name, resource }) =>
-    wanted === undefined ? members.length === 1 || resource.kind === "directory" : name === wanted,
+    wanted === undefined ? members.length === 1 || resource.kind === usual : name === wanted,
   );
   if (found.length === 1) return found[0] as Member;
   throw new SpragError(
     "invalid_argument",
-    `Name one resource to export: ${members.map(({ name }) => name).join(", ")}.`,
+    `Name one resource: ${members.map(({ name }) => name).join(", ")}.`,
   );
 }
 
@@ -126,32 +145,75 @@ export function archiveOf(firewall: Firewall, root: Root, book: RunBook): Archiv
     return differences;
   }
 
+  /** Merges a version into a folder that exists. */
+  async function update(
+    member: Member,
+    folder: string,
+    state: State,
+    terms: { keepMine?: boolean; run?: string },
+  ) {
+    const { name, resource, site } = member;
+    const { files } = resource;
+    if (!files || !statSync(folder, { throwIfNoEntry: false })?.isDirectory())
+      throw new SpragError(
+        "invalid_argument",
+        `Only a directory or a repository is updated, in a folder that exists. Export ${name} to a new path.`,
+      );
+    return inTurn(root.folder, "project", async () => {
+      const now = await book.root();
+      const [target = null, canonical = null, origin = null, ...versions] = [
+        state,
+        now,
+        now.origin,
+        ...(await book.versions()).values(),
+      ].map((one) => snapshotIn(one, name));
+      return files.update(
+        { folder, target, canonical, origin, versions, keepMine: terms.keepMine, run: terms.run },
+        site,
+      );
+    });
+  }
+
+  async function apply(id: string, options: ApplyOptions = {}): Promise<Applied> {
+    checkOptions("apply", options, { resource: A_PATH, keepMine: A_FLAG });
+    const { disposition } = await book.record(id);
+    if (disposition !== "promoted")
+      throw new SpragError(
+        "not_completed",
+        `The run ${id} is ${disposition}. Only a promoted run is applied.`,
+      );
+    const member = memberFor(root, options.resource);
+    const path = member.resource.files?.from ?? projectOf(member.site.folder)?.from;
+    if (path === undefined)
+      throw new SpragError("invalid_argument", `${member.name} follows no project. Export it with --update.`);
+    return { path, ...(await update(member, path, (await workOf(id)).sealed, { ...options, run: id })) };
+  }
+
   async function exportTo(path: string, options: ExportOptions = {}): Promise<void> {
     checkOptions("export", { path }, { path: A_PATH }, ["path"]);
-    checkOptions("export", options, { resource: A_PATH, version: A_COUNT, run: A_PATH, update: A_FLAG });
+    checkOptions("export", options, {
+      resource: A_PATH,
+      version: A_COUNT,
+      run: A_PATH,
+      update: A_FLAG,
+      keepMine: A_FLAG,
+    });
     const refuse = (message: string) => new SpragError("invalid_argument", message);
     if (options.run !== undefined && (options.version !== undefined || options.update))
       throw refuse("A run's candidate is exported to a new path, with no version or update.");
-    const { name, resource, site } = memberFor(root, options.resource);
+    const member = memberFor(root, options.resource);
+    const { name, resource, site } = member;
     const version = options.version ?? (await book.root()).version;
     const versions = await book.versions();
     const state =
       options.run === undefined ? keptVersion(versions, version) : (await workOf(options.run)).sealed;
-    const snapshot = snapshotIn(state, name);
-    const isFolder =
-      resource.kind === "directory" && statSync(path, { throwIfNoEntry: false })?.isDirectory();
-
-    if (options.update) {
-      if (!isFolder)
-        throw refuse(`Only a directory is updated, in a folder that exists. Export ${name} to a new path.`);
-      const others = [...versions.values()].map((other) => String(snapshotIn(other, name)));
-      return updateFolder(site, path, String(snapshot), others);
-    }
+    if (options.update) return void (await update(member, path, state, options));
+    const isFolder = resource.files && statSync(path, { throwIfNoEntry: false })?.isDirectory();
     if (isFolder ? readdirSync(path).length > 0 : existsSync(path))
       throw refuse(`${path} is in the way. Name a new path, or update the folder.`);
     mkdirSync(dirname(path), { recursive: true });
-    if (resource.kind === "directory") {
-      await ContentStore.use(site, (store) => checkOut(store, String(snapshot), path, new Map()));
+    if (resource.files) {
+      await resource.files.write(snapshotIn(state, name), path, options.run === undefined, site);
     } else {
       await root.withCopy(
         state,
@@ -160,7 +222,7 @@ export function archiveOf(firewall: Firewall, root: Root, book: RunBook): Archiv
             throw new SpragError("not_found", `${name} has no content there.`);
           cpSync(paths[name] as string, path, { recursive: true, verbatimSymlinks: true });
         },
-        name,
+        { only: name },
       );
     }
   }
@@ -170,12 +232,14 @@ export function archiveOf(firewall: Firewall, root: Root, book: RunBook): Archiv
     list: (filter) => listRuns(firewall, { ...filter, scope: book.scope, root: book.id }),
     diff: (id) => sharing(root.folder, () => diff(id)),
     export: (path, options) => sharing(root.folder, () => exportTo(path, options)),
+    apply: (id, options) => sharing(root.folder, () => apply(id, options)),
     discard: (id) => book.discard(id),
   };
 }
 
 const READERS = new Map<string, () => ResourceProvider>([
   ["directory", directory],
+  ["gitRepository", storedRepository],
   ["sqliteFile", sqliteFile],
   ["jsonDocument", jsonDocument],
   ["httpObject", () => storedObject(0)],
@@ -202,5 +266,9 @@ export async function openArchive(firewall: Firewall, folder: string): Promise<A
       `${name} is a ${kind}, which only its own provider reads. Use openRuns.`,
     );
   });
-  return archiveOf(firewall, new Root(folder, Object.fromEntries(resources), book.ledgerFiles), book);
+  return archiveOf(
+    firewall,
+    new Root(folder, Object.fromEntries(resources), { keepOut: book.ledgerFiles }),
+    book,
+  );
 }

@@ -14,6 +14,7 @@ import { A_FUNCTION, checkOptions, freezeJson } from "@sprag/core";
 import {
   type Awaitable,
   bufferOf,
+  type Merged,
   type ResourceChange,
   type ResourceProvider,
   type Site,
@@ -198,6 +199,26 @@ const RULES: Readonly<Record<string, (trial: Trial) => Promise<void>>> = {
     const values = ["apple", "pearl", "cedar"];
     const snapshots = await Promise.all(values.map((value) => trial.version(value)));
     for (const [index, value] of values.entries()) await trial.holds(snapshots[index], value);
+  },
+
+  async "a merge, if there is one, takes the side that has changed"(trial) {
+    const { resource, site } = trial;
+    if (!resource.merge) return;
+    const base = await trial.version("apple");
+    const changed = await trial.version("pearl", base);
+    for (const sides of [
+      { base, ours: base, theirs: changed },
+      { base, ours: changed, theirs: base },
+    ]) {
+      const merged: Merged<unknown> = await resource.merge(sides, site);
+      assert.deepEqual(merged.conflicts ?? [], [], "One side's change is no conflict.");
+      await trial.holds(freezeJson(merged.snapshot), "pearl");
+    }
+    const { conflicts = [] } = await resource.merge(
+      { base, ours: changed, theirs: await trial.version("cedar", base) },
+      site,
+    );
+    assert.ok(conflicts.length > 0, "Two different values must conflict.");
   },
 
   async "a sweep keeps every live snapshot"(trial) {

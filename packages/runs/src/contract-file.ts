@@ -1,6 +1,6 @@
-import { statSync } from "node:fs";
+import { existsSync, realpathSync, statSync } from "node:fs";
 import { readFile } from "node:fs/promises";
-import { dirname, resolve } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import {
   A_DURATION,
   type Duration,
@@ -13,12 +13,16 @@ import {
   SpragError,
 } from "@sprag/core";
 import { parseDocument } from "yaml";
-import { A_COMMAND } from "./contract/compile.js";
+import { A_COMMAND, mainFolder } from "./contract/compile.js";
+import { projectOf } from "./resources/copies/project.js";
 import { directory } from "./resources/directory/index.js";
+import { type GitRepositoryOptions, gitRepository } from "./resources/git/index.js";
+import { workTreeOf } from "./resources/git/project.js";
 import { type HttpObjectOptions, httpObject } from "./resources/http-object.js";
 import { jsonDocument } from "./resources/json-document.js";
 import type { ResourceProvider } from "./resources/resource.js";
 import { sqliteFile } from "./resources/sqlite-file.js";
+import { siteFolder } from "./root/root.js";
 import type { RunsOptions } from "./settings.js";
 
 /** A program that a run may have called after its promotion. */
@@ -35,10 +39,21 @@ export interface ContractFile {
   readonly folder: string;
 }
 
+/** Which project a contract's first folder follows. */
+export interface ProjectChoice {
+  /** The root, whose earlier choice stands. */
+  readonly root?: string;
+  /** The folder that the user named. */
+  readonly from?: string;
+  /** For a new root, where neither the user nor the contract names one. */
+  readonly otherwise?: string;
+}
+
 const MAX_BYTES = 1024 * 1024;
 
 const PROVIDERS = new Map<string, (options: JsonObject) => ResourceProvider<unknown>>([
   ["directory", directory],
+  ["gitRepository", (options) => gitRepository(options as unknown as GitRepositoryOptions)],
   ["sqliteFile", sqliteFile],
   ["jsonDocument", jsonDocument],
   ["httpObject", (options) => httpObject(options as unknown as HttpObjectOptions)],
@@ -64,13 +79,29 @@ function entriesOf(key: string, value: unknown): [string, unknown][] {
   return Object.entries(value);
 }
 
-function providerOf(name: string, spec: unknown, folder: string, project: string | undefined) {
-  const { kind, ...given } = (isObject(spec) ? spec : { kind: spec }) as JsonObject;
+const specOf = (spec: unknown) => (isObject(spec) ? spec : { kind: spec }) as JsonObject;
+
+/** The first folder's settings, once it is tied to its project. A new root takes a git work tree as a repository. */
+async function withProject(name: string, spec: JsonObject, { root, from, otherwise }: ProjectChoice) {
+  const site = root === undefined ? undefined : siteFolder(root, name);
+  const followed = site === undefined ? undefined : projectOf(site);
+  const isNew = !followed && !(site !== undefined && existsSync(join(site, "blobs.db")));
+  const project =
+    from ?? (spec.from === undefined ? (followed?.from ?? (isNew ? otherwise : undefined)) : undefined);
+  if (project === undefined) return spec;
+  const isRepository = isNew
+    ? spec.kind === "gitRepository" ||
+      (existsSync(project) && (await workTreeOf(project)) === realpathSync(project))
+    : followed?.kind === "gitRepository";
+  const { follow = true, ...rest } = spec;
+  return { ...rest, from: resolve(project), ...(isRepository ? { kind: "gitRepository" } : { follow }) };
+}
+
+function providerOf(name: string, { kind, ...given }: JsonObject, folder: string) {
   const provider = PROVIDERS.get(String(kind));
   if (!provider) throw new Error(`resources.${name} needs a kind: ${[...PROVIDERS.keys()].join(", ")}.`);
   const options: Record<string, Json> = { ...given };
   if (typeof given.from === "string") options.from = resolve(folder, given.from);
-  if (project !== undefined) options.from = project;
   // An export would otherwise carry an agent's hooks and settings into the project's repository.
   const { ignore = [] } = given;
   if (kind === "directory" && Array.isArray(ignore)) options.ignore = [...ignore, ".git"];
@@ -78,11 +109,14 @@ function providerOf(name: string, spec: unknown, folder: string, project: string
 }
 
 /**
- * Reads a contract file, in YAML or JSON. `project` is a folder for its first directory to start from.
+ * Reads a contract file, in YAML or JSON. With no `path` there are no terms.
  *
  * @throws SpragError `invalid_contract`. The contract's own keys are checked by `openRuns`.
  */
-export async function loadContract(path: string, project?: string): Promise<ContractFile> {
+export async function loadContract(
+  path: string | undefined,
+  choice: ProjectChoice = {},
+): Promise<ContractFile> {
   try {
     const {
       resources = { workspace: "directory" },
@@ -91,24 +125,24 @@ export async function loadContract(path: string, project?: string): Promise<Cont
       maxRepairs,
       keep,
       ...contract
-    } = await dataIn(path);
-    const folder = dirname(resolve(path));
-    const specs = entriesOf("resources", resources);
-    const [first] = specs.find(([, spec]) => (isObject(spec) ? spec.kind : spec) === "directory") ?? [];
-    if (first === undefined && project !== undefined) throw new Error("It has no directory to import into.");
+    } = path === undefined ? ({} as JsonObject) : await dataIn(path);
+    const folder = path === undefined ? resolve() : dirname(resolve(path));
+    const specs = new Map(entriesOf("resources", resources).map(([name, spec]) => [name, specOf(spec)]));
+    const first = mainFolder(Object.fromEntries([...specs].map(([name, { kind }]) => [name, String(kind)])));
+    if (first !== undefined)
+      specs.set(first, await withProject(first, specs.get(first) as JsonObject, choice));
+    else if (choice.from !== undefined) throw new Error("It has no directory to import into.");
     for (const [name, tool] of entriesOf("tools", tools)) {
       const problem = /^[a-z][\w-]{0,63}$/i.test(name)
         ? optionsProblem(tool, { command: A_COMMAND, timeout: A_DURATION }, ["command"])
         : "needs a name of letters, digits, - and _.";
       if (problem) throw new Error(`tools.${name} ${problem}`);
     }
-    const providers = specs.map(([name, spec]) => [
-      name,
-      providerOf(name, spec, folder, name === first ? project : undefined),
-    ]);
+    const providers = [...specs].map(([name, spec]) => [name, providerOf(name, spec, folder)]);
     const options = { resources: Object.fromEntries(providers), contract, timeout, maxRepairs, keep };
     return { options, tools, folder } as unknown as ContractFile;
   } catch (cause) {
+    if (cause instanceof SpragError && cause.code === "resource_unavailable") throw cause;
     throw new SpragError("invalid_contract", `${path}: ${errorText(cause)}`, { cause });
   }
 }

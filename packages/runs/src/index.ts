@@ -1,5 +1,12 @@
-export { type Archive, type ExportOptions, openArchive, type RunChange } from "./archive.js";
-export type { Candidate } from "./candidate.js";
+export {
+  type Applied,
+  type ApplyOptions,
+  type Archive,
+  type ExportOptions,
+  openArchive,
+  type RunChange,
+} from "./archive.js";
+export type { Candidate, ExecOptions } from "./candidate.js";
 export { type ConformanceCase, type ConformanceSubject, resourceConformance } from "./conformance.js";
 export type * from "./contract/types.js";
 export { type ContractFile, loadContract } from "./contract-file.js";
@@ -14,11 +21,15 @@ export type {
 } from "./ledger/records.js";
 export { getRun, listRuns, type Run, type RunFilter, type RunPage } from "./ledger/view.js";
 export { type DirectoryOptions, directory } from "./resources/directory/index.js";
+export { type GitRepositoryOptions, gitRepository } from "./resources/git/index.js";
+export { workTreeOf } from "./resources/git/project.js";
 export { type HttpObjectOptions, httpObject } from "./resources/http-object.js";
 export { type JsonDocumentOptions, jsonDocument } from "./resources/json-document.js";
 export type {
   Content,
   Flaw,
+  Merged,
+  MergeSides,
   Paths,
   ResourceChange,
   ResourceProvider,
@@ -29,4 +40,6 @@ export { type SqliteFileOptions, sqliteFile } from "./resources/sqlite-file.js";
 export { type Canonical, openRuns, type Runs } from "./runs.js";
 export type { RunOptions, RunsOptions } from "./settings.js";
 export { argvOf, runCommand } from "./system/command.js";
-export { checkMarker, readMarker } from "./system/marker.js";
+export { replaceFile } from "./system/disk.js";
+export type { Isolation } from "./system/isolation.js";
+export { checkMarker, hasBeenUsed, readMarker } from "./system/marker.js";

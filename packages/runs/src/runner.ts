@@ -2,30 +2,35 @@ import { errorText } from "@sprag/core";
 import { type Assignment, workOnCandidate } from "./candidate.js";
 import type { CompiledContract } from "./contract/compile.js";
 import { Evidence } from "./contract/evidence.js";
-import { inspectCalls, inspectChanges, inspectRequired, runChecks } from "./contract/inspect.js";
+import { inspect, inspectCalls, inspectHistory } from "./contract/inspect.js";
 import type { RunBook } from "./ledger/book.js";
-import type { DeferredCall, RunRecord, State } from "./ledger/records.js";
+import { isUndecided } from "./ledger/promotion.js";
+import type { DeferredCall, Publication, RunFinding, RunRecord, State } from "./ledger/records.js";
 import type { Retention } from "./ledger/retention.js";
 import type { Run } from "./ledger/view.js";
-import { publish, remoteConflicts, toPublish } from "./root/remote.js";
+import { hasBranches, makeBranches } from "./root/branches.js";
+import { mergeStates } from "./root/merge.js";
+import { publish, remoteConflicts, startingState, toPublish } from "./root/remote.js";
 import type { Root } from "./root/root.js";
-import { alone, sharing } from "./system/lock.js";
+import { alone, inTurn, sharing } from "./system/lock.js";
 
 /** What has been sealed of a run, and what is known against it so far. */
-interface Submission {
+interface Submission extends Pick<RunRecord, "ignored"> {
   readonly run: RunRecord;
   readonly sealed: State;
-  readonly deferred: readonly DeferredCall[];
-  readonly evidence: Evidence;
-  readonly signal: AbortSignal | undefined;
+  readonly deferred?: readonly DeferredCall[];
+  readonly evidence?: Evidence;
+  readonly signal?: AbortSignal;
 }
+
+const ABORTED = { code: "aborted", check: "run", message: "The run was aborted." } as const;
 
 /** Takes runs from their candidates to their last deliveries. */
 export class Runner {
   constructor(
     private readonly root: Root,
     private readonly book: RunBook,
-    private readonly contract: CompiledContract,
+    readonly contract: CompiledContract,
     private readonly retention: Retention,
   ) {}
 
@@ -36,28 +41,71 @@ export class Runner {
     await this.submit({ run, ...left, evidence, signal });
   }
 
-  /** Holds a sealed state against the contract, and has the firewall decide. */
-  async submit({ run, sealed, deferred, evidence, signal }: Submission): Promise<void> {
+  /** Holds a sealed state against the contract, merges it if others were first, and has the firewall decide. */
+  async submit({
+    run,
+    sealed,
+    ignored,
+    deferred = [],
+    evidence = new Evidence(),
+    signal,
+  }: Submission): Promise<void> {
     const { root, book, contract } = this;
     const { id, start } = run;
-    // A check would follow a symlink out of the candidate, or judge work that was cut short.
-    const isWhole = evidence.isEmpty;
-    const changes = await inspectChanges(root, contract, { start, sealed }, evidence);
-    await inspectRequired(root, contract, sealed, evidence);
+    const changes = await inspect(root, contract, { ...run, sealed }, evidence, signal);
+    if (!run.imported) await inspectHistory(root, contract, { start, sealed }, evidence);
     await inspectCalls(contract, deferred, evidence);
-    if (isWhole) await runChecks(root, contract, sealed, evidence, signal);
-    if (evidence.isEmpty) {
-      const conflicts = await remoteConflicts(root, start).catch((error) => [
-        { code: "check", check: "remote", message: errorText(error) } as const,
-      ]);
-      for (const conflict of conflicts) evidence.add(conflict);
-    }
-    if (signal?.aborted) evidence.add({ code: "aborted", check: "run", message: "The run was aborted." });
+    if (signal?.aborted) evidence.add(ABORTED);
+    const publication = this.#publication(start, sealed);
+    await book.seal(id, { sealed, changes, evidence: evidence.findings, deferred, publication, ignored });
+    if (!evidence.isEmpty) return book.decide(id);
 
-    const publication = toPublish(root, start, sealed).length > 0 ? ({ status: "due" } as const) : undefined;
-    await book.seal(id, { sealed, changes, evidence: evidence.findings, deferred, publication });
+    const finish = async () => {
+      const objections = await this.#catchUp(id, signal).catch((error): RunFinding[] => [
+        { code: "check", check: "canonical", message: errorText(error) },
+      ]);
+      await this.#conclude(id, signal?.aborted ? [ABORTED] : objections);
+    };
+    await inTurn(root.folder, "canonical", finish, signal);
+  }
+
+  #publication(start: State, sealed: State): Publication | undefined {
+    return toPublish(this.root, start, sealed).length > 0 ? { status: "due" } : undefined;
+  }
+
+  /** Brings a run up to canonical state, checked again as merged, and gives what conflicts. Call it in a turn. */
+  async #catchUp(id: string, signal?: AbortSignal): Promise<readonly RunFinding[]> {
+    const { root, book, contract } = this;
+    const [run, canonical] = [await book.record(id), await book.root()];
+    if (signal?.aborted || !isUndecided(run) || !run.sealed || run.evidence.length > 0) return [];
+    if (run.base.version === canonical.version) return remoteConflicts(root, run.start);
+    // Only the contract that it began under can check it again. Without that, it ends as a conflict.
+    if (run.contract.digest !== contract.identity.digest) return [];
+
+    root.progress?.(`Merging with version ${canonical.version}`);
+    const start = await startingState(root, book, canonical);
+    const { merged: sealed, conflicts } = await mergeStates(root, {
+      base: run.start,
+      ours: start,
+      theirs: run.sealed,
+    });
+    const evidence = new Evidence();
+    for (const conflict of conflicts) evidence.add(conflict);
+    if (!evidence.isEmpty) return evidence.findings;
+    const changes = await inspect(root, contract, { ...run, start, sealed }, evidence, signal);
+    // An abort cuts the checks short, so what has not passed them is not recorded as merged.
+    if (signal?.aborted) return [];
+    const publication = this.#publication(start, sealed);
+    await book.rebase(id, canonical, { start, sealed, changes, evidence: evidence.findings, publication });
+    return evidence.isEmpty ? remoteConflicts(root, start) : [];
+  }
+
+  async #conclude(id: string, objections: readonly RunFinding[]): Promise<void> {
+    const { root, book } = this;
+    if (objections.length > 0) await book.object(id, objections);
     await book.decide(id);
     await publish(root, book, id);
+    if (hasBranches(root)) await makeBranches(root, book, await book.record(id));
   }
 
   /** Finishes whatever waits for no one, and gives the runs that it took up. */
@@ -70,17 +118,21 @@ export class Runner {
         await publish(root, book, last);
         taken.add(last);
       }
-      for (const { id, start } of await book.answered()) {
+      for (const { run, isRefused } of await book.answered()) {
+        const { id } = run;
         taken.add(id);
-        // While a remote resource cannot be read, the run keeps its answer and stays pending.
-        const conflicts = await remoteConflicts(root, start).catch((error) => {
-          process.emitWarning(`The run ${id} stays pending: ${errorText(error)}`, "SpragWarning");
+        await inTurn(root.folder, "canonical", async () => {
+          // While a remote resource cannot be read, the run keeps its answer and stays pending.
+          const conflicts = await (isRefused ? Promise.resolve([]) : this.#catchUp(id)).catch((error) => {
+            process.emitWarning(`The run ${id} stays pending: ${errorText(error)}`, "SpragWarning");
+          });
+          if (conflicts) await this.#conclude(id, conflicts);
         });
-        if (!conflicts) continue;
-        await book.object(id, conflicts);
-        await book.decide(id);
-        await publish(root, book, id);
       }
+      if (hasBranches(root) && (await book.unbranched()).length > 0)
+        await inTurn(root.folder, "canonical", async () => {
+          for (const run of await book.unbranched()) await makeBranches(root, book, run);
+        });
     });
     for (const { id } of await book.undelivered()) {
       await book.deliver(id);
@@ -95,7 +147,8 @@ export class Runner {
     return alone(root.folder, async () => {
       const { dead, live } = await book.expire(this.retention);
       for (const copy of root.leftovers()) await root.discard(copy);
-      if (thorough || dead.length > 0) await root.sweep(live);
+      if (thorough || dead.length > 0) await root.sweep(live, thorough);
+      root.removeOrphans();
       return dead;
     });
   }

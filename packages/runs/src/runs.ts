@@ -4,17 +4,20 @@ import { type Archive, archiveOf, keptVersion } from "./archive.js";
 import type { Candidate } from "./candidate.js";
 import { compileContract } from "./contract/compile.js";
 import { Evidence } from "./contract/evidence.js";
-import { RunBook } from "./ledger/book.js";
+import { importProjects } from "./importer.js";
+import { RunBook, type RunContext } from "./ledger/book.js";
 import type { RunFinding, RunRecord, State } from "./ledger/records.js";
 import type { Run } from "./ledger/view.js";
 import type { Paths, ResourceProvider } from "./resources/resource.js";
+import { mergeStates } from "./root/merge.js";
 import { startingState } from "./root/remote.js";
-import { Root } from "./root/root.js";
+import { Root, snapshotIn } from "./root/root.js";
 import { viewOf } from "./root/views.js";
 import { Runner } from "./runner.js";
 import { checkRunOptions, type RunOptions, type RunsOptions, settingsOf } from "./settings.js";
 import { tidying } from "./system/disk.js";
-import { sharing } from "./system/lock.js";
+import { proveIsolation } from "./system/isolation.js";
+import { inTurn, sharing } from "./system/lock.js";
 import { claimFolder, hasBeenUsed } from "./system/marker.js";
 
 export interface Canonical<Name extends string = string> {
@@ -33,13 +36,15 @@ export interface Runs<Name extends string = string> extends Archive<Name> {
    * Lets `work` change a candidate, and promotes that if it meets the contract. Work that throws, passes its time limit
    * or is aborted is quarantined like any other that fails.
    *
-   * @throws SpragError `invalid_argument`, `invalid_context`, `resource_unavailable` or `store_unavailable`.
+   * @throws SpragError `not_completed` if the project's changes cannot be imported, `invalid_argument`,
+   * `invalid_context`, `resource_unavailable` or `store_unavailable`.
    */
   execute(work: (candidate: Candidate<Name>) => unknown, options?: RunOptions): Promise<Run>;
   /**
-   * A new run that starts from a quarantined run's candidate, with an empty outbox.
+   * A new run that starts from the candidate of a quarantined run or a conflict, merged with canonical state, with an
+   * empty outbox.
    *
-   * @throws SpragError `repair_refused` past `maxRepairs`, or when canonical state or the contract has moved.
+   * @throws SpragError `repair_refused` past `maxRepairs`, or when the contract has changed.
    */
   repair(
     id: string,
@@ -108,9 +113,17 @@ export async function openRuns<Name extends string>(
       "wrong_root",
       `The ledger has no record of ${options.root}. Restore a later backup of it.`,
     );
-  const root = new Root(options.root, resources, [...book.ledgerFiles, ...(options.keepOut ?? [])]);
-  if (!known)
-    await sharing(root.folder, async () => checkKinds((await book.found(kinds, await root.create())).kinds));
+  const root = new Root(options.root, resources, {
+    keepOut: [...book.ledgerFiles, ...(options.keepOut ?? [])],
+    progress: options.onProgress,
+    allowsSecret: contract.allowsSecret,
+  });
+  const { isolate = false } = options;
+  const isolation = isolate
+    ? await proveIsolation(isolate === true ? {} : isolate, root.reserved)
+    : undefined;
+  const found = async () => (await book.find()) ?? book.found(kinds, await root.create());
+  if (!known) checkKinds((await sharing(root.folder, () => inTurn(root.folder, "project", found))).kinds);
 
   const runner = new Runner(root, book, contract, retention);
   const tidy = () => tidying("Expired work", () => runner.collect(false));
@@ -127,12 +140,46 @@ export async function openRuns<Name extends string>(
     return book.show(id);
   }
 
-  const contextOf = ({ mission, actor, facts }: RunOptions) => ({ mission, actor, facts });
-
-  async function begin(given: RunOptions, rollbackTo?: number): Promise<RunRecord> {
+  /** What a run begins with, once the project's changes are in. */
+  async function prepare(context: RunContext, { keepMine }: RunOptions) {
+    const project = await importProjects(root, book, runner, { context, keepMine });
     const canonical = await book.root();
     const start = await startingState(root, book, canonical);
-    return book.begin(canonical, { contract: contract.identity, start, rollbackTo }, contextOf(given));
+    return { canonical, opening: { contract: contract.identity, start, project, isolation } };
+  }
+
+  async function begin(given: RunOptions, rollbackTo?: number): Promise<RunRecord> {
+    const { mission, actor, facts } = given;
+    const { canonical, opening } = await prepare({ mission, actor, facts }, given);
+    return book.begin(canonical, { ...opening, rollbackTo }, { mission, actor, facts });
+  }
+
+  /** Opens a repair, and gives what its candidate holds at first and what there is to mend. */
+  async function beginRepair(id: string, given: RunOptions) {
+    const { maxRepairs } = retention;
+    const parent = await book.repairable(id, { contract: contract.identity, maxRepairs });
+    const { mission = parent.mission, actor = parent.actor, facts = parent.facts } = given;
+    const { canonical, opening } = await prepare({ mission, actor, facts }, given);
+    const { start } = opening;
+    // What an isolated agent wrote is not run outside for want of a flag.
+    const inherited =
+      isolation ?? (parent.isolation && (await proveIsolation(parent.isolation, root.reserved)));
+    const terms = { ...opening, isolation: inherited, maxRepairs };
+    const run = await book.beginRepair(id, canonical, terms, { mission, actor, facts });
+
+    const { merged, conflicts } = await mergeStates(root, {
+      base: parent.start,
+      ours: start,
+      theirs: parent.sealed ?? parent.start,
+    });
+    const from = await root.gather(({ name, resource }) => {
+      const work = snapshotIn(merged, name);
+      return resource.files?.reopen?.(work, snapshotIn(start, name)) ?? work;
+    });
+    const evidence = new Evidence();
+    const isNews = ({ message }: RunFinding) => !parent.evidence.some((old) => old.message === message);
+    for (const conflict of conflicts.filter(isNews)) evidence.add(conflict);
+    return { run, from, evidence: [...parent.evidence, ...evidence.findings] };
   }
 
   async function work(
@@ -168,18 +215,20 @@ export async function openRuns<Name extends string>(
     repair: (id, task, given = {}) =>
       conduct("repair", given, async () => {
         checkWork("repair", task);
-        const terms = { contract: contract.identity, maxRepairs: retention.maxRepairs };
-        const run = await book.beginRepair(id, terms, contextOf(given));
-        const { sealed = run.start, evidence } = await book.record(id);
-        return work(run, sealed, (candidate) => task(candidate, evidence), given);
+        const { run, from, evidence } = await beginRepair(id, given);
+        return work(run, from, (candidate) => task(candidate, evidence), given);
       }),
 
     rollback: (version, given = {}) =>
       conduct("rollback", given, async () => {
         checkOptions("rollback", { version }, { version: A_COUNT }, ["version"]);
-        const sealed = keptVersion(await book.versions(), version);
+        const kept = keptVersion(await book.versions(), version);
         const run = await begin(given, version);
-        await runner.submit({ run, sealed, deferred: [], evidence: new Evidence(), signal: given.signal });
+        const sealed = await root.gather(({ name, resource, site }) => {
+          const snapshot = snapshotIn(kept, name);
+          return resource.files?.restore?.(snapshot, snapshotIn(run.start, name), site) ?? snapshot;
+        });
+        await runner.submit({ run, sealed, signal: given.signal });
         return run;
       }),
 

@@ -1,6 +1,8 @@
 import {
   A_COUNT,
   A_DURATION,
+  A_FLAG,
+  A_FUNCTION,
   A_NAME,
   A_PATH,
   A_POSITIVE,
@@ -10,12 +12,14 @@ import {
   type Duration,
   durationMs,
   isObject,
+  type Requirement,
   SpragError,
 } from "@sprag/core";
 import type { Context, GovernedTool } from "@sprag/firewall";
 import type { Contract } from "./contract/types.js";
 import type { Retention } from "./ledger/retention.js";
 import type { ResourceProvider } from "./resources/resource.js";
+import type { Isolation } from "./system/isolation.js";
 
 export interface RunsOptions<Name extends string = string> {
   /** The folder that holds every version. It is made if it is missing, and then belongs to this ledger and scope. */
@@ -33,10 +37,17 @@ export interface RunsOptions<Name extends string = string> {
   readonly maxRepairs?: number;
   /** Files that no `from` imports, such as a key. The root, and a SQLite ledger with its key, never are. */
   readonly keepOut?: readonly string[];
+  /**
+   * Runs `candidate.exec` and command checks under bubblewrap, where only the candidate and the outbox can be written.
+   * If that cannot be had, `openRuns` throws.
+   */
+  readonly isolate?: boolean | Isolation;
+  /** Is told what a long step, such as an import, is doing. It may be called often. */
+  readonly onProgress?: (message: string) => void;
   readonly keep?: {
     /** The newest versions that a rollback can reach. It is 20 unless set. Version 0 is kept besides. */
     readonly versions?: number;
-    /** How long work that was not promoted is kept, if it can no longer be repaired. It is 7 days unless set. */
+    /** How long work that was not promoted is kept, once canonical state has moved or its repairs are used up. It is 7 days unless set. */
     readonly quarantine?: Duration;
   };
 }
@@ -46,8 +57,11 @@ export interface RunOptions extends Pick<Context, "mission" | "actor" | "facts">
   readonly timeout?: Duration;
   /** Ends the run, unless its checks have all passed. */
   readonly signal?: AbortSignal;
+  /** Where the project's own changes conflict with promoted runs, those files are imported as the project has them. */
+  readonly keepMine?: boolean;
 }
 
+const PATHS: Requirement = ["a list of paths", (value) => Array.isArray(value) && value.every(A_PATH[1])];
 const METHODS = ["create", "fork", "seal", "fingerprint", "diff", "discard"];
 
 function checkResources(resources: Readonly<Record<string, unknown>>): void {
@@ -90,8 +104,13 @@ export function settingsOf(options: RunsOptions): {
       scope: A_NAME,
       timeout: A_DURATION,
       maxRepairs: A_COUNT,
-      keepOut: ["a list of paths", (value) => Array.isArray(value) && value.every(A_PATH[1])],
+      keepOut: PATHS,
       keep: ANYTHING,
+      isolate: [
+        "true, false or { network, mounts }",
+        (value) => typeof value === "boolean" || isObject(value),
+      ],
+      onProgress: A_FUNCTION,
     },
     ["root", "resources"],
   );
@@ -100,6 +119,8 @@ export function settingsOf(options: RunsOptions): {
     versions: A_POSITIVE,
     quarantine: A_DURATION,
   });
+  if (isObject(options.isolate))
+    checkOptions("openRuns's isolate", options.isolate, { network: A_FLAG, mounts: PATHS });
   checkResources(options.resources);
   return {
     limitMs: durationMs(options.timeout ?? "1h") as number,
@@ -119,5 +140,6 @@ export function checkRunOptions(label: string, options: RunOptions): void {
     facts: ANYTHING,
     timeout: A_DURATION,
     signal: A_SIGNAL,
+    keepMine: A_FLAG,
   });
 }

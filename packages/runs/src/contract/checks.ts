@@ -14,7 +14,8 @@ export interface Failure {
   readonly output?: string;
 }
 
-export type Examine = (candidate: SealedCandidate) => Promise<Failure | undefined>;
+/** `run` starts a command on the copy. */
+export type Examine = (candidate: SealedCandidate, run: typeof runCommand) => Promise<Failure | undefined>;
 
 const MAX_DOCUMENT_BYTES = 16 * 1024 * 1024;
 const MAX_ISSUES = 10;
@@ -25,7 +26,7 @@ const folderOf = (paths: Paths) => dirname(Object.values(paths)[0] as string);
 export function pathVariables(paths: Paths): Record<string, string> {
   return Object.fromEntries([
     ...Object.entries(paths).map(([name, path]) => [`SPRAG_PATH_${name.toUpperCase()}`, path]),
-    // A root often lies in the project, where `git reset --hard` would climb to the real repository.
+    // In a copy that has no repository, `git reset --hard` would climb to any that lies above.
     ["GIT_CEILING_DIRECTORIES", dirname(folderOf(paths))],
   ]);
 }
@@ -46,8 +47,8 @@ export function functionCheck(check: FunctionCheck): Examine {
 }
 
 export function commandCheck({ command, env }: CommandCheck, folder: string | undefined): Examine {
-  return async ({ paths, signal }) => {
-    const { failure, output } = await runCommand(argvOf(command), {
+  return async ({ paths, signal }, run) => {
+    const { failure, output } = await run(argvOf(command), {
       cwd: folder === undefined ? folderOf(paths) : paths[folder],
       env: { ...plainEnvironment(), ...env, ...pathVariables(paths) },
       signal,

@@ -12,7 +12,7 @@ import {
   type Requirement,
   SpragError,
 } from "@sprag/core";
-import { ancestorMatcher, isPattern, matcher, PATTERN_RULE } from "../resources/patterns.js";
+import { ancestorMatcher, isPattern, matcher, PATTERNS } from "../resources/patterns.js";
 import {
   commandCheck,
   type Examine,
@@ -42,6 +42,8 @@ export interface CompiledContract {
   readonly maxChangedFiles: number;
   readonly maxChangedBytes: number;
   readonly isScanned: Covers;
+  /** What `secrets.allow` names. */
+  readonly allowsSecret: Covers;
   readonly checks: readonly CompiledCheck[];
 }
 
@@ -49,9 +51,7 @@ type Kinds = Readonly<Record<string, string>>;
 type Fields = Readonly<Record<string, Requirement>>;
 
 const isText = (value: unknown) => typeof value === "string" && value.trim() !== "";
-const isPatterns = (value: unknown) => Array.isArray(value) && value.every(isPattern);
 const A_TEXT: Requirement = ["text", isText];
-const PATTERNS: Requirement = [`a list, each ${PATTERN_RULE}`, isPatterns];
 export const A_COMMAND: Requirement = [
   "a line, or a list of a program and its arguments",
   (value) =>
@@ -105,10 +105,22 @@ function covering(patterns: readonly string[], matcherOf = matcher): Covers {
     path === "" ? matches(resource) : matches(path) || matches(`${resource}/${path}`);
 }
 
+const namesOfKind = (kinds: Kinds, wanted: readonly string[]) =>
+  Object.keys(kinds).filter((name) => wanted.includes(`${kinds[name]}`));
+
+/** The kinds of resource that are folders. Where a root has both, its repository is what a command is meant for. */
+function folderKinds(kinds: Kinds): string[] {
+  return Object.values(kinds).includes("gitRepository") ? ["gitRepository", "directory"] : ["directory"];
+}
+
+/** The folder in which a run's command starts, if there is one. */
+export function mainFolder(kinds: Kinds): string | undefined {
+  return namesOfKind(kinds, folderKinds(kinds).slice(0, 1))[0];
+}
+
 /** The resource that a check names, or else the only one of its kind. */
 function resourceFor(check: Check & { resource?: string }, kinds: Kinds, fitting: readonly string[]): string {
-  const ofKind = (wanted: readonly string[]) =>
-    Object.keys(kinds).filter((name) => wanted.includes(`${kinds[name]}`));
+  const ofKind = (wanted: readonly string[]) => namesOfKind(kinds, wanted);
   const { resource } = check;
   const found =
     resource === undefined
@@ -124,8 +136,10 @@ function resourceFor(check: Check & { resource?: string }, kinds: Kinds, fitting
 async function examinerOf(check: Check, kinds: Kinds): Promise<Pick<CompiledCheck, "only" | "examine">> {
   if ("run" in check) return { examine: functionCheck(check) };
   if ("command" in check) {
-    const hasFolder = check.resource !== undefined || Object.values(kinds).includes("directory");
-    return { examine: commandCheck(check, hasFolder ? resourceFor(check, kinds, ["directory"]) : undefined) };
+    const hasFolder = check.resource !== undefined || mainFolder(kinds) !== undefined;
+    return {
+      examine: commandCheck(check, hasFolder ? resourceFor(check, kinds, folderKinds(kinds)) : undefined),
+    };
   }
   if ("sql" in check) {
     const only = resourceFor(check, kinds, ["sqliteFile"]);
@@ -134,7 +148,7 @@ async function examinerOf(check: Check, kinds: Kinds): Promise<Pick<CompiledChec
   const only = resourceFor(
     check,
     kinds,
-    check.path === undefined ? ["jsonDocument", "httpObject"] : ["directory"],
+    check.path === undefined ? ["jsonDocument", "httpObject"] : folderKinds(kinds),
   );
   try {
     return { only, examine: await schemaCheck(check, only) };
@@ -176,6 +190,7 @@ export async function compileContract(contract: Contract, kinds: Kinds): Promise
     maxChangedFiles: maxChangedFiles ?? Number.POSITIVE_INFINITY,
     maxChangedBytes: maxChangedBytes ?? Number.POSITIVE_INFINITY,
     isScanned: (resource, path) => secrets !== false && !isAllowed(resource, path),
+    allowsSecret: isAllowed,
     checks: await Promise.all(
       checks.map(async (check) => ({
         name: check.name,

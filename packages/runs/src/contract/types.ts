@@ -25,7 +25,7 @@ export interface FunctionCheck<Name extends string = string> extends Named {
 export interface CommandCheck<Name extends string = string> extends Named {
   /** A line for `/bin/sh`, or a program and its arguments. It passes by exiting with 0. */
   readonly command: string | readonly string[];
-  /** The `directory` to run it in, where there are several. */
+  /** The folder to run it in. It is the one `gitRepository`, or else the one `directory`, unless set. */
   readonly resource?: Name;
   /** It gets these, `PATH`, `HOME`, `LANG`, `TMPDIR`, the `SPRAG_PATH_` variables and git's ceiling, and no others. */
   readonly env?: Readonly<Record<string, string>>;
@@ -44,7 +44,7 @@ export interface SchemaCheck<Name extends string = string> extends Named {
   readonly schema: StandardSchemaV1 | Readonly<Record<string, Json>>;
   /** It is the one `jsonDocument` unless set. */
   readonly resource?: Name;
-  /** The file to check, in a `directory`. */
+  /** The file to check, in a `directory` or a `gitRepository`. */
   readonly path?: string;
 }
 
@@ -65,7 +65,10 @@ export interface Contract<Name extends string = string> {
   readonly maxChangedFiles?: number;
   /** A changed file counts with the larger of its two sizes. */
   readonly maxChangedBytes?: number;
-  /** The scan for new secrets is on unless this is `false`. `allow` names paths that it passes over. */
+  /**
+   * The scan for new secrets is on unless this is `false`. `allow` names paths that it passes over, and those of the
+   * project's secrets files, such as `.env.test`, that a run is given.
+   */
   readonly secrets?: boolean | { readonly allow: readonly string[] };
   readonly checks?: readonly Check<Name>[];
 }

@@ -12,6 +12,7 @@ import { contextOf, Outbox } from "./outbox.js";
 import { isUndecided, paramsFor, promotion, withdrawRequest } from "./promotion.js";
 import {
   type DeferredCall,
+  type Mark,
   markOf,
   type Publication,
   type RootRecord,
@@ -25,12 +26,23 @@ import {
 import { abandoned, barToRepair, expire, type Retention } from "./retention.js";
 import { type Run, showRuns } from "./view.js";
 
-type RunContext = Pick<Context, "mission" | "actor" | "facts">;
+/** What is known of a run when it begins. */
+export type Opening = Pick<
+  RunRecord,
+  "contract" | "start" | "rollbackTo" | "imported" | "project" | "isolation"
+>;
+
+export type RunContext = Pick<Context, "mission" | "actor" | "facts">;
 
 /** What was found of a candidate. Any evidence keeps it from promotion. */
-export type Sealing = Pick<RunRecord, "changes" | "evidence" | "deferred" | "publication"> & {
+export type Sealing = Pick<RunRecord, "changes" | "evidence" | "deferred" | "publication" | "ignored"> & {
   readonly sealed: State;
 };
+
+interface RepairTerms {
+  readonly contract: RunRecord["contract"];
+  readonly maxRepairs: number;
+}
 
 /** A decision is tried again only when another run was promoted under it. */
 const MAX_TRIES = 100;
@@ -109,35 +121,30 @@ export class RunBook {
   }
 
   /** Opens a run on the canonical version that `base` showed. */
-  async begin(
-    base: RootRecord,
-    opening: Pick<RunRecord, "contract" | "start" | "rollbackTo">,
-    context: RunContext,
-  ): Promise<RunRecord> {
+  async begin(base: RootRecord, opening: Opening, context: RunContext): Promise<RunRecord> {
     // It is checked before the work, which could otherwise never be decided.
     await this.#ledger.signer();
     return this.#write((tx) => this.#add(tx, { ...opening, base: markOf(base) }, context));
   }
 
+  /** A run that may be repaired under these terms. @throws SpragError `repair_refused` or `not_found` */
+  repairable(id: string, terms: RepairTerms): Promise<RunRecord> {
+    return this.#read((tx) => this.#repairable(tx, id, terms));
+  }
+
   /** Opens a repair of a run, and counts it. @throws SpragError `repair_refused` or `not_found` */
   async beginRepair(
     id: string,
-    { contract, maxRepairs }: { readonly contract: RunRecord["contract"]; readonly maxRepairs: number },
+    base: RootRecord,
+    { maxRepairs, ...opening }: Opening & RepairTerms,
     context: RunContext,
   ): Promise<RunRecord> {
     await this.#ledger.signer();
     return this.#write(async (tx) => {
-      const parent = await runIn(tx, this.id, id);
-      const bar =
-        (await barToRepair(tx, await rootIn(tx, this.id), parent, maxRepairs)) ??
-        (parent.contract.digest !== contract.digest && "the contract has changed since. Start a new run.");
-      if (bar) throw new SpragError("repair_refused", `The run ${id} cannot be repaired: ${bar}`);
+      const parent = await this.#repairable(tx, id, { ...opening, maxRepairs });
       const first = await runIn(tx, this.id, parent.first ?? id);
       await runs.save(tx, { ...first, repairs: first.repairs + 1 });
-      const { base, start } = parent;
-      const { mission = parent.mission, actor = parent.actor, facts = parent.facts } = context;
-      const opening = { contract, base, start, parent: id, first: first.id };
-      return this.#add(tx, opening, { mission, actor, facts });
+      return this.#add(tx, { ...opening, base: markOf(base), parent: id, first: first.id }, context);
     });
   }
 
@@ -150,6 +157,26 @@ export class RunBook {
     // The arguments of calls that will never be made are not stored: they may be why it failed.
     const deferred = sealing.evidence.length === 0 ? sealing.deferred : [];
     return this.#amend(id, (run) => ({ ...run, ...sealing, deferred }));
+  }
+
+  /** Records a run as it is once merged with `base`. An owner's answer was about something else, and no longer counts. */
+  rebase(
+    id: string,
+    base: Mark,
+    merged: Pick<RunRecord, "start"> & Omit<Sealing, "deferred">,
+  ): Promise<void> {
+    return this.#write(async (tx) => {
+      const run = await runIn(tx, this.id, id);
+      if (!isUndecided(run)) return;
+      await withdrawRequest(tx, run);
+      await runs.save(tx, {
+        ...run,
+        ...merged,
+        base: markOf(base),
+        began: run.began ?? run.base,
+        requestId: undefined,
+      });
+    });
   }
 
   /** Adds reasons why an undecided run cannot be promoted. */
@@ -188,18 +215,32 @@ export class RunBook {
     throw new SpragError("not_completed", `The run ${id} was not decided, and changed nothing. ${cause}`);
   }
 
-  /** The pending runs that can be decided now: an owner has answered, or canonical state has moved. */
-  answered(): Promise<RunRecord[]> {
+  /** The pending runs that no longer wait for an owner. One is `isRefused` unless it was approved, or has yet to ask. */
+  answered(): Promise<{ readonly run: RunRecord; readonly isRefused: boolean }[]> {
     return this.#read(async (tx) => {
-      const { version } = await rootIn(tx, this.id);
-      const ready: RunRecord[] = [];
+      const ready = [];
       for (const run of await runs.kept<RunRecord>(tx, this.id)) {
         if (run.disposition !== "pending") continue;
-        const request = await requests.get(tx, run.requestId ?? "");
-        if (request?.status !== "pending" || run.base.version !== version) ready.push(run);
+        const { status = "approved" } = (await requests.get(tx, run.requestId ?? "")) ?? {};
+        if (status !== "pending") ready.push({ run, isRefused: status !== "approved" });
       }
-      return ready.sort((a, b) => a.number - b.number);
+      return ready.sort((a, b) => a.run.number - b.run.number);
     });
+  }
+
+  async pendingImports(): Promise<RunRecord[]> {
+    return (await this.#kept()).filter(({ disposition, imported }) => imported && disposition === "pending");
+  }
+
+  /** The promoted runs that have no branch. */
+  async unbranched(): Promise<RunRecord[]> {
+    return (await this.#kept()).filter(
+      (run) => run.disposition === "promoted" && !run.imported && !run.branch,
+    );
+  }
+
+  branched(id: string, branch: string): Promise<void> {
+    return this.#write(async (tx) => runs.save(tx, { ...(await runIn(tx, this.id, id)), branch }));
   }
 
   /** Records how far a run has been published. One that was overtaken makes none of its calls. */
@@ -245,9 +286,22 @@ export class RunBook {
     return this.#write((tx) => expire(tx, this.id, retention));
   }
 
+  #kept(): Promise<RunRecord[]> {
+    return this.#read((tx) => runs.kept<RunRecord>(tx, this.id));
+  }
+
+  async #repairable(tx: Transaction, id: string, { contract, maxRepairs }: RepairTerms): Promise<RunRecord> {
+    const parent = await runIn(tx, this.id, id);
+    const bar =
+      (await barToRepair(tx, parent, maxRepairs)) ??
+      (parent.contract.digest !== contract.digest && "the contract has changed since. Start a new run.");
+    if (bar) throw new SpragError("repair_refused", `The run ${id} cannot be repaired: ${bar}`);
+    return parent;
+  }
+
   async #add(
     tx: Transaction,
-    opening: Pick<RunRecord, "contract" | "base" | "start" | "rollbackTo" | "parent" | "first">,
+    opening: Opening & Pick<RunRecord, "base" | "parent" | "first">,
     context: RunContext,
   ): Promise<RunRecord> {
     const { mission, actor, facts } = fullContext(context);

@@ -12,12 +12,19 @@ export interface PromotionParams {
   readonly disposition: "promoted" | "quarantined" | "conflict";
   /** The contract's digest. */
   readonly contract: string;
+  /** The canonical state that it was checked against. A promotion replaces that. */
   readonly base: Mark;
+  /** Where it began, if it was merged with a later state. */
+  readonly began?: Mark;
+  /** Set for an import of what the project has changed. */
+  readonly imported?: true;
   readonly before: Mark;
   readonly after: Mark;
   readonly candidate: string | null;
-  /** The hash of the receipt of the run that this one repairs. */
+  /** The hash of the receipt of the run that this one repairs, if that was quarantined on the same base. */
   readonly parent: string | null;
+  /** The same for any other repair: of a conflict, or on a later base. */
+  readonly repairs?: string;
   readonly rollbackTo: number | null;
   /** The digest of the run's evidence. */
   readonly evidence: string;
@@ -46,10 +53,13 @@ export const promotion: EffectDefinition<PromotionParams, PromotionParams> = def
     disposition: z.enum(["promoted", "quarantined", "conflict"]),
     contract: z.string(),
     base: aMark,
+    began: aMark.optional(),
+    imported: z.literal(true).optional(),
     before: aMark,
     after: aMark,
     candidate: z.string().nullable(),
     parent: z.string().nullable(),
+    repairs: z.string().optional(),
     rollbackTo: z.int().nullable(),
     evidence: z.string(),
     changes: z.strictObject({ files: z.int(), bytes: z.int(), paths: z.array(z.string()) }),
@@ -70,8 +80,9 @@ function ending(root: RootRecord, run: RunRecord): RunRecord & Pick<PromotionPar
   if (run.evidence.some(({ code }) => code !== "conflict")) return { ...run, disposition: "quarantined" };
   if (!moved && run.evidence.length === 0)
     return { ...run, disposition: "promoted", version: root.version + 1 };
-  const message = `Canonical state moved from version ${run.base.version} to ${root.version} during the run. Run again.`;
-  const evidence = moved ? [{ code: "conflict", check: "canonical", message } as const] : run.evidence;
+  const message = `Canonical state moved from version ${run.base.version} to ${root.version} before the run was decided. Repair it, to merge the two.`;
+  const evidence =
+    run.evidence.length > 0 ? run.evidence : [{ code: "conflict", check: "canonical", message } as const];
   return { ...run, disposition: "conflict", evidence };
 }
 
@@ -88,10 +99,12 @@ export async function paramsFor(tx: Transaction, sealed: RunRecord): Promise<Pro
     disposition: run.disposition,
     contract: run.contract.digest,
     base: run.base,
+    ...(run.began && { began: run.began }),
+    ...(run.imported && { imported: true }),
     before: markOf(root),
     after: promoted ? { version, fingerprint: candidate } : markOf(root),
     candidate,
-    parent: run.parent === undefined ? null : await receiptHash(tx, run.parent),
+    ...(await parentClaims(tx, run)),
     rollbackTo: run.rollbackTo ?? null,
     evidence: digestOf(run.evidence),
     changes: {
@@ -111,8 +124,15 @@ export async function receiptOf(
   return attempt?.settlement && receipts.get(tx, attempt.settlement.seq);
 }
 
-async function receiptHash(tx: Transaction, id: string): Promise<string | null> {
-  return (await receiptOf(tx, await runs.get<RunRecord>(tx, id)))?.hash ?? null;
+async function parentClaims(
+  tx: Transaction,
+  run: RunRecord,
+): Promise<Pick<PromotionParams, "parent" | "repairs">> {
+  const parent = run.parent === undefined ? undefined : await runs.get<RunRecord>(tx, run.parent);
+  const hash = (await receiptOf(tx, parent))?.hash;
+  if (!parent || hash === undefined) return { parent: null };
+  const isInPlace = parent.disposition === "quarantined" && sameJson(parent.base, run.base);
+  return isInPlace ? { parent: hash } : { parent: null, repairs: hash };
 }
 
 /** Takes a run's question away from its owners, once no answer could matter. */

@@ -1,5 +1,6 @@
 import { type Json, type Outcome, SpragError } from "@sprag/core";
 import { runs, type Transaction } from "@sprag/ledger";
+import type { Isolation } from "../system/isolation.js";
 
 /** `open` is under way. `abandoned` lost its process, or was discarded, before it was decided. */
 export type Disposition = "promoted" | "quarantined" | "pending" | "conflict" | "open" | "abandoned";
@@ -103,8 +104,20 @@ export interface RunFacts {
   readonly endedAt?: number;
   readonly disposition: Disposition;
   readonly contract: { readonly version: number; readonly digest: string };
-  /** What was canonical when it began. */
+  /** The canonical state that it changes. That is where it began, unless it was merged with a later one. */
   readonly base: Mark;
+  /** Where a merged run began. */
+  readonly began?: Mark;
+  /** Set where it is no agent's work, but the import of what the project has changed. */
+  readonly imported?: true;
+  /** What the project was at when it began, such as `main at 1a2b3c4d5e, with 2 uncommitted changes`. */
+  readonly project?: string;
+  /** The branch that a promoted run has in its project. */
+  readonly branch?: string;
+  /** How its commands and checks were isolated, if they were. */
+  readonly isolation?: Isolation;
+  /** The ignored files that it changed, which no version holds. `listed` are the first 200, each as `resource/path`. */
+  readonly ignored?: { readonly files: number; readonly listed: readonly string[] };
   /** The version that its promotion made. */
   readonly version?: number;
   /** The run that it repairs. */

@@ -5,7 +5,7 @@ import { type RootRecord, type RunRecord, rootIn, runIn, type State } from "./re
 export interface Retention {
   /** How many versions are kept for rollback, the canonical one included. */
   readonly versions: number;
-  /** How long the work of a run that was not promoted is kept, once it cannot be repaired. */
+  /** How long the work of a run that was not promoted is kept, once canonical state has moved or it cannot be repaired. */
   readonly quarantineMs: number;
   readonly maxRepairs: number;
 }
@@ -13,16 +13,13 @@ export interface Retention {
 /** Why a run cannot be repaired, as the rest of a sentence, or `undefined` if it can. */
 export async function barToRepair(
   tx: Transaction,
-  root: RootRecord,
   run: RunRecord,
   maxRepairs: number,
 ): Promise<string | undefined> {
   if (run.disposition !== "quarantined" && run.disposition !== "conflict")
-    return `it is ${run.disposition}. Only a quarantined run is repaired.`;
-  if (root.version !== run.base.version)
-    return `canonical state has moved from version ${run.base.version} to ${root.version}. Start a new run.`;
-  if (run.disposition === "conflict") return "a remote resource has moved. Start a new run.";
-  if (!run.kept) return "it was discarded. Start a new run.";
+    return `it is ${run.disposition}. Only a quarantined run or a conflict is repaired.`;
+  if (run.imported) return "it is an import. Start a new run, which imports again.";
+  if (!run.kept) return "its files are no longer kept. Start a new run.";
   const { repairs } = run.first === undefined ? run : await runIn(tx, run.root, run.first);
   return repairs < maxRepairs ? undefined : `maxRepairs (${maxRepairs}) is used up. Start a new run.`;
 }
@@ -36,7 +33,9 @@ async function hasExpired(
   if (run.disposition === "pending") return false;
   if (run.version !== undefined) return run.version <= root.version - retention.versions;
   if (tx.now < (run.endedAt ?? tx.now) + retention.quarantineMs) return false;
-  return (await barToRepair(tx, root, run, retention.maxRepairs)) !== undefined;
+  return (
+    root.version !== run.base.version || (await barToRepair(tx, run, retention.maxRepairs)) !== undefined
+  );
 }
 
 /**

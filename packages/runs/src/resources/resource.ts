@@ -1,6 +1,5 @@
 import type { Json } from "@sprag/core";
 import { isWithin } from "../system/disk.js";
-import type { Mount } from "../system/isolation.js";
 
 export type Awaitable<T> = T | Promise<T>;
 export type Sequence<T> = Iterable<T> | AsyncIterable<T>;
@@ -17,6 +16,8 @@ export interface Site {
   readonly progress?: (message: string) => void;
   /** Whether the contract names this path under `secrets.allow`. */
   readonly allowsSecret?: (path: string) => boolean;
+  /** Where a command sees a path of a working copy, if it is isolated. @internal */
+  readonly seenAt?: (path: string) => string;
 }
 
 /** One side of a change. It can be read until the next change is taken from the diff. */
@@ -77,38 +78,49 @@ export interface Pulled<Snapshot> {
   readonly snapshot: Snapshot;
   /** What the project is at, for a person. */
   readonly label?: string;
-  /** Why the two cannot be merged, and how to go on. */
-  readonly conflict?: string;
-  /** Called once the snapshot is canonical, or the conflict is to be reported. */
+  /** Called once the snapshot is canonical. */
   readonly record?: () => void;
 }
 
 /** @internal */
 export interface UpdateTerms<Snapshot> extends PullTerms<Snapshot> {
   readonly folder: string;
-  /** The version to bring there, and the one that its run began from. */
+  /** The version to bring there. */
   readonly target: Snapshot;
-  readonly previous: Snapshot;
+  /** The run that is being applied. An export has none. */
+  readonly run?: string;
   /** Every version that is kept. */
   readonly versions: readonly Snapshot[];
 }
 
 /** What a resource has if its copy is a folder of the user's files. @internal */
 export interface Files<Snapshot> {
-  /** The user's folder that it comes from. `folder` is its site's. */
-  project(folder: string): string | undefined;
-  /** Merges what the project has changed into canonical state. It changes neither. */
+  /** The user's folder that it comes from. */
+  readonly from: string | undefined;
+  /**
+   * Merges what the project has changed into canonical state. It changes neither.
+   *
+   * @throws SpragError `not_completed` if the two conflict.
+   */
   pull?(terms: PullTerms<Snapshot>, site: Site): Promise<Pulled<Snapshot>>;
+  /** What a repair of `work` starts from, where the run began at `start`. It is `work` unless set. */
+  reopen?(work: Snapshot, start: Snapshot): Snapshot;
+  /** An earlier version, as a change of `start`. It is `version` unless set. */
+  restore?(version: Snapshot, start: Snapshot, site: Site): Promise<Snapshot>;
   /** Makes a promoted run a branch of the project, and gives its name. It may be called again after a crash. */
   branch?(run: string, snapshot: Snapshot, site: Site): Promise<string>;
   /** What a run's commits added on the way, whether or not it is still there. */
   history?(before: Snapshot, after: Snapshot, site: Site): Sequence<ResourceChange>;
-  /** What an isolated copy must be shown of the site. */
-  borrows?(site: Site): readonly Mount[];
+  /** The paths of the cache that a copy reads, and that an isolated one must therefore be shown. */
+  borrows?(site: Site): readonly string[];
   /** Writes a snapshot to a path that is new, or an empty folder. */
   write(snapshot: Snapshot, path: string, isAccepted: boolean, site: Site): Promise<void>;
-  /** Merges a version into a folder that exists. @throws SpragError `not_completed`, with nothing written. */
-  update(terms: UpdateTerms<Snapshot>, site: Site): Promise<void>;
+  /**
+   * Merges a version into a folder that exists, and says whether that moved its current branch.
+   *
+   * @throws SpragError `not_completed`, with nothing written.
+   */
+  update(terms: UpdateTerms<Snapshot>, site: Site): Promise<{ readonly committed: boolean }>;
 }
 
 /**
@@ -174,9 +186,12 @@ export function isReserved({ reserved }: Site, path: string): boolean {
 }
 
 const SECRET_FILE =
-  /(?:^|\/)(?:\.env(?:\.(?!(?:[^/]*\.)?(?:example|sample|template|dist)$)[^/]*)?|\.netrc|sprag\.db(?:\.key|-wal|-shm)?|\.(?:ssh|aws|sprag)\/.*)$/is;
+  /(?:^|\/)(?:\.env(?:\.(?!(?:[^/]*\.)?(?:example|sample|template|dist)$)[^/]*)?|\.netrc|sprag\.db(?:\.key|-wal|-shm)?|\.(?:ssh|aws|sprag)\/.+)$/is;
 
-/** Whether a project's file is kept from its runs: it usually holds secrets, and the contract does not name it. */
+/**
+ * Whether a project's file is kept from its runs: it usually holds secrets, and the contract does not name it. Give a
+ * folder with a slash at its end, since one that is named .env is a virtual environment.
+ */
 export function isSecretFile({ allowsSecret }: Site, path: string): boolean {
   return SECRET_FILE.test(path) && !allowsSecret?.(path);
 }
@@ -184,7 +199,7 @@ export function isSecretFile({ allowsSecret }: Site, path: string): boolean {
 /** A conflict of a merge. Its repair starts with both sides between markers, or else with the accepted side. */
 export function conflictAt(path: string | undefined, isMarked: boolean): Flaw {
   const fix = isMarked
-    ? "A repair finds both changes there, between conflict markers: merge them."
+    ? "A repair finds both changes there between conflict markers, the accepted one first: merge them."
     : "A repair finds one of the two changes there: make it right for both.";
   return { path, message: `It was changed both by this run and by somebody else meanwhile. ${fix}` };
 }

@@ -1,7 +1,7 @@
-import { lstatSync, realpathSync, writeFileSync } from "node:fs";
+import { existsSync, lstatSync, realpathSync, writeFileSync } from "node:fs";
 import { A_COUNT, A_PATH, checkOptions, digestOf, SpragError } from "@sprag/core";
 import { sqliteDriver } from "@sprag/ledger";
-import { codeOf, remove, tooLarge, Unfit } from "../system/disk.js";
+import { codeOf, readPlainFile, remove, tooLarge, Unfit } from "../system/disk.js";
 import { ContentStore, hashOf } from "./content.js";
 import type { ResourceChange, ResourceProvider, Sealed } from "./resource.js";
 import { scrub } from "./sqlite-scrub.js";
@@ -21,6 +21,8 @@ type Snapshot = { readonly chunks: string; readonly tables: string; readonly fin
 const CHUNK_BYTES = 64 * 1024;
 const SIDE_FILES = ["-wal", "-shm", "-journal"];
 
+const JOURNAL_MAGIC = Buffer.from("d9d505f920a163d7", "hex");
+
 const readJson = <T>(store: ContentStore, hash: string): T => JSON.parse(store.get(hash).toString());
 const putJson = (store: ContentStore, value: unknown) => store.put(Buffer.from(JSON.stringify(value)));
 
@@ -35,6 +37,12 @@ function committedImage(path: string, maxBytes: number): Buffer {
     if (stats ? !stats.isFile() : suffix === "")
       throw new Unfit("It was removed, or is not a plain file. Change the database where it is.");
   }
+  // Such a journal names another file, anywhere, which SQLite would delete while it recovers.
+  if (
+    existsSync(`${path}-journal`) &&
+    readPlainFile(`${path}-journal`, maxBytes).subarray(-8).equals(JOURNAL_MAGIC)
+  )
+    throw new Unfit("It was left in a transaction over several databases. Commit that before the run ends.");
   const Sqlite = sqliteDriver();
   const db = new Sqlite(path, { fileMustExist: true, timeout: 1000 });
   try {
@@ -51,7 +59,9 @@ function committedImage(path: string, maxBytes: number): Buffer {
 
 function chunksOf(image: Buffer): Buffer[] {
   const count = Math.ceil(image.length / CHUNK_BYTES);
-  return Array.from({ length: count }, (_, place) => image.subarray(place * CHUNK_BYTES).subarray(0, CHUNK_BYTES));
+  return Array.from({ length: count }, (_, place) =>
+    image.subarray(place * CHUNK_BYTES).subarray(0, CHUNK_BYTES),
+  );
 }
 
 function soundDigests(image: Buffer): Digests {

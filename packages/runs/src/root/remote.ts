@@ -57,7 +57,7 @@ export async function remoteConflicts(root: Root, start: State): Promise<RunFind
   const conflicts: RunFinding[] = [];
   for (const { name, resource, site } of root.members) {
     if (!resource.remote || sameJson(await resource.remote.pull(site), snapshotIn(start, name))) continue;
-    const message = `Somebody else wrote to ${name} during the run. Run again.`;
+    const message = `Somebody else wrote to ${name} during the run. Run again, or repair it.`;
     conflicts.push({ code: "conflict", check: "remote", resource: name, message });
   }
   return conflicts;

@@ -22,15 +22,16 @@ async function retire(root: Root, view: string): Promise<void> {
 
 /** A copy of the canonical version for reading. It takes the place of older ones, and of one that was written to. */
 export async function viewOf(root: Root, canonical: RootRecord): Promise<Paths> {
-  const views = join(root.folder, "views");
+  const views = join(root.area, "views");
   mkdirSync(views, { recursive: true, mode: 0o700 });
   for (const name of readdirSync(views))
     if (Number(name) < canonical.version) await retire(root, join(views, name));
 
   const view = root.copyAt(join(views, String(canonical.version)));
   if (existsSync(view.folder)) {
-    const { sealed, flaws } = await root.seal(view, canonical);
-    if (sealed.fingerprint === canonical.fingerprint && flaws.length === 0) return view.paths;
+    const { sealed, flaws, ignored } = await root.seal(view, canonical);
+    if (sealed.fingerprint === canonical.fingerprint && flaws.length + ignored.length === 0)
+      return view.paths;
     await retire(root, view.folder);
   }
   await root.withCopy(canonical, ({ folder }) => renameUnlessLate(folder, view.folder));

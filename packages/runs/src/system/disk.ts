@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import {
   chmodSync,
   closeSync,
@@ -8,7 +9,9 @@ import {
   openSync,
   readdirSync,
   readSync,
+  renameSync,
   rmSync,
+  writeFileSync,
 } from "node:fs";
 import { setImmediate } from "node:timers/promises";
 import { errorText } from "@sprag/core";
@@ -29,6 +32,13 @@ export function syncToDisk(path: string): void {
   } finally {
     closeSync(descriptor);
   }
+}
+
+/** Writes a small file all at once. */
+export function replaceFile(path: string, content: string): void {
+  const draft = `${path}.${randomUUID()}`;
+  writeFileSync(draft, content, { flush: true });
+  renameSync(draft, path);
 }
 
 /** A working copy is not what it must be. The message says why, to the run that made it. */

@@ -1,5 +1,6 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { once } from "node:events";
+import { readFileSync } from "node:fs";
 import { text } from "node:stream/consumers";
 import { SpragError } from "@sprag/core";
 import { codeOf } from "./disk.js";
@@ -12,6 +13,8 @@ export interface GitOptions {
   readonly asUser?: boolean;
   /** The highest exit code that is an answer, and no failure. It is 0 unless set. */
   readonly maxCode?: number;
+  /** A file for what it prints. With no pipe to break, it goes on to its end even if this process is killed. */
+  readonly log?: string;
 }
 
 export interface GitResult {
@@ -34,7 +37,17 @@ const SETTINGS = [
   "protocol.file.allow=always",
 ].flatMap((setting) => ["-c", setting]);
 
-const OWN_CONFIGURATION = { GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1", GIT_ATTR_NOSYSTEM: "1" };
+const VARIABLES = {
+  LC_ALL: "C",
+  GIT_OPTIONAL_LOCKS: "0",
+  GIT_NO_LAZY_FETCH: "1",
+  GIT_NO_REPLACE_OBJECTS: "1",
+};
+const OWN_CONFIGURATION = {
+  GIT_CONFIG_GLOBAL: "/dev/null",
+  GIT_CONFIG_NOSYSTEM: "1",
+  GIT_ATTR_NOSYSTEM: "1",
+};
 
 const NAMES_A_REPOSITORY =
   /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|PREFIX|NAMESPACE|SHALLOW_FILE|QUARANTINE_PATH|(ALTERNATE_)?OBJECT_DIRECTOR(Y|IES))$/;
@@ -45,12 +58,15 @@ export function withoutRepository(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
 }
 
 function start(args: readonly string[], options: GitOptions): ChildProcessWithoutNullStreams {
-  const { cwd, env, input, asUser } = options;
-  const inherited = asUser ? withoutRepository(process.env) : { PATH: process.env.PATH, ...OWN_CONFIGURATION };
+  const { cwd, env, input, asUser, log } = options;
+  const [program = "", ...words] = [...(log ? ["/bin/sh", "-c", 'exec "$@" >"$0" 2>&1', log] : []), "git"];
+  const inherited = asUser
+    ? withoutRepository(process.env)
+    : { PATH: process.env.PATH, ...OWN_CONFIGURATION };
   // In a process group of its own, it finishes its step and removes its locks even if this process is killed.
-  const child = spawn("git", [...SETTINGS, ...args], {
+  const child = spawn(program, [...words, ...SETTINGS, ...args], {
     cwd,
-    env: { ...inherited, LC_ALL: "C", GIT_OPTIONAL_LOCKS: "0", GIT_NO_LAZY_FETCH: "1", ...env },
+    env: { ...inherited, ...VARIABLES, ...env },
     detached: true,
   });
   // Git need not read all its input. Its exit code says how it went.
@@ -58,14 +74,23 @@ function start(args: readonly string[], options: GitOptions): ChildProcessWithou
   return child;
 }
 
-async function endOf(child: ChildProcessWithoutNullStreams, args: readonly string[], maxCode = 0) {
-  const [errors, [code, signal]] = await Promise.all([text(child.stderr), once(child, "close")]).catch((cause) => {
-    if (codeOf(cause) !== "ENOENT") throw cause;
-    throw new SpragError("resource_unavailable", "Git was not found. Install git 2.38 or later.", { cause });
-  });
+async function endOf(
+  child: ChildProcessWithoutNullStreams,
+  args: readonly string[],
+  { maxCode = 0, log }: GitOptions,
+) {
+  const [errors, [code, signal]] = await Promise.all([text(child.stderr), once(child, "close")]).catch(
+    (cause) => {
+      if (codeOf(cause) !== "ENOENT") throw cause;
+      throw new SpragError("resource_unavailable", "Git was not found. Install git 2.38 or later.", {
+        cause,
+      });
+    },
+  );
   if (code !== null && code <= maxCode) return { code: code as number, errors };
   const command = args.find((word, place) => word !== "-c" && args[place - 1] !== "-c");
-  const problem = errors.trim().slice(-1000) || `It ended with ${signal ?? code}.`;
+  const problem =
+    (log ? readFileSync(log, "utf8") : errors).trim().slice(-1000) || `It ended with ${signal ?? code}.`;
   throw new SpragError("resource_unavailable", `git ${command} failed: ${problem}`);
 }
 
@@ -79,13 +104,13 @@ export async function git(args: readonly string[], options: GitOptions = {}): Pr
     if (bytes > MAX_OUTPUT_BYTES) child.kill("SIGKILL");
     else chunks.push(chunk);
   });
-  return { ...(await endOf(child, args, options.maxCode)), output: Buffer.concat(chunks) };
+  return { ...(await endOf(child, args, options)), output: Buffer.concat(chunks) };
 }
 
 /** Runs git, and gives its output as it comes. @throws SpragError `resource_unavailable` */
 export async function* gitStream(args: readonly string[], options: GitOptions): AsyncGenerator<Buffer> {
   const child = start(args, options);
-  const ended = endOf(child, args);
+  const ended = endOf(child, args, options);
   // A reader that stops early closes the pipe, and git then fails with nobody to tell.
   ended.catch(() => {});
   yield* child.stdout;

@@ -1,6 +1,6 @@
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
-import { join, resolve } from "node:path";
+import { join, relative, resolve } from "node:path";
 import { errorText, SpragError } from "@sprag/core";
 import { type CommandOptions, type CommandResult, runCommand } from "./command.js";
 import { isWithin } from "./disk.js";
@@ -13,22 +13,17 @@ export interface Isolation {
   readonly mounts?: readonly string[];
 }
 
-/** Something that a copy borrows. `target` is relative to the copy's folder. */
-export interface Mount {
-  readonly source: string;
-  readonly target: string;
-}
-
 export interface Sandbox extends Isolation {
   /** The real paths that stay out of sight, whatever is mounted around them. */
   readonly secret: readonly string[];
   /** The real paths that stay out of sight, unless a mount names them. */
   readonly projects: readonly string[];
-  readonly borrowed: readonly Mount[];
+  /** What the copy reads by a relative path, from outside its folder. */
+  readonly borrowed: readonly string[];
 }
 
-/** Where the copy's folder is, seen from inside. It is the same in every run, and nothing lies above it. */
-const INSIDE = "/sprag";
+/** Where the copy's folder is, seen from inside. It is the same in every run, and as deep as it is in the work area. */
+const INSIDE = "/sprag/work/run";
 const HOME = "/home/agent";
 /** Neither /run nor /var is among these, since a socket can be used even on a read-only mount. */
 const SYSTEM = ["/usr", "/etc", "/opt", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store"];
@@ -61,6 +56,9 @@ function views({ network, mounts = [], secret, projects }: Sandbox): string[] {
   ];
 }
 
+/** Where an isolated command sees a path of the copy in `folder`. */
+export const seenInside = (folder: string, path: string): string => join(INSIDE, relative(folder, path));
+
 /** Runs a command under bubblewrap, where only `folder`, and a home and a /tmp that end with it, can be written. */
 export function runIsolated(
   sandbox: Sandbox,
@@ -68,15 +66,21 @@ export function runIsolated(
   argv: readonly string[],
   options: CommandOptions,
 ): Promise<CommandResult> {
-  const inside = (path: string) => (isWithin(folder, path) ? INSIDE + path.slice(folder.length) : path);
-  const env = Object.entries({ ...options.env, HOME, TMPDIR: "/tmp", GIT_CEILING_DIRECTORIES: undefined });
+  const inside = (path: string) => (isWithin(folder, path) ? seenInside(folder, path) : path);
+  const env = Object.entries({
+    ...options.env,
+    HOME,
+    TMPDIR: "/tmp",
+    GIT_CEILING_DIRECTORIES: undefined,
+    OLDPWD: undefined,
+  });
   const bubblewrap = [
     ...["bwrap", "--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"],
     ...(sandbox.network ? ["--share-net"] : []),
     ...["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--tmpfs", HOME],
     ...views(sandbox),
     ...["--bind", folder, INSIDE],
-    ...sandbox.borrowed.flatMap(({ source, target }) => ["--ro-bind", source, join(INSIDE, target)]),
+    ...sandbox.borrowed.flatMap((path) => ["--ro-bind", realpathSync(path), seenInside(folder, path)]),
     ...["--remount-ro", "/", "--chdir", inside(options.cwd ?? folder), "--"],
   ];
   return runCommand([...bubblewrap, ...argv], {
@@ -106,7 +110,9 @@ export async function proveIsolation(
     env: { PATH: process.env.PATH },
     signal: AbortSignal.timeout(PROBE_MS),
   }).catch((error) => {
-    throw unavailable(`It needs Linux and bubblewrap (on Debian: apt-get install bubblewrap): ${errorText(error)}`);
+    throw unavailable(
+      `It needs Linux and bubblewrap (on Debian: apt-get install bubblewrap): ${errorText(error)}`,
+    );
   });
   if (failure) throw unavailable(`bwrap ${failure}, and needs user namespaces: ${output.trim()}`);
   return { network, mounts: mounts.map((path) => resolve(path)) };

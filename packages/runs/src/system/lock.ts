@@ -37,13 +37,20 @@ export async function alone<T>(folder: string, work: () => Promise<T>): Promise<
 }
 
 /**
- * Does `work` once nobody else is changing canonical state or the project, in any process. A turn is as long as a
- * contract's checks, which have their own time limits. Once `signal` aborts, `work` is done without a turn.
+ * Does `work` once nobody else is changing canonical state, or the project, in any process. A turn is as long as a
+ * contract's checks, which have their own time limits. Whoever needs both takes the project's first.
+ *
+ * @param signal Once it aborts, `work` is done without a turn, and must then change neither.
  */
-export async function inTurn<T>(folder: string, work: () => Promise<T>, signal?: AbortSignal): Promise<T> {
+export async function inTurn<T>(
+  folder: string,
+  over: "canonical" | "project",
+  work: () => Promise<T>,
+  signal?: AbortSignal,
+): Promise<T> {
   const pause = pacer(systemRuntime, { totalMs: Number.POSITIVE_INFINITY, maxPauseMs: 100 });
   while (!signal?.aborted) {
-    const lock = take(join(folder, "turn.lock"), "begin immediate");
+    const lock = take(join(folder, `${over}.lock`), "begin immediate");
     if (lock) return work().finally(() => lock.close());
     await pause();
   }

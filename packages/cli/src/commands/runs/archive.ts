@@ -1,5 +1,6 @@
+import { existsSync } from "node:fs";
 import type { Firewall } from "@sprag/firewall";
-import type { Archive, ExportOptions, RunFilter } from "@sprag/runs";
+import type { ApplyOptions, Archive, ExportOptions, RunFilter } from "@sprag/runs";
 import { listRuns, type Run } from "@sprag/runs/ledger";
 import { type Command, Option } from "commander";
 import { parseWholeNumber } from "../../input/parse.js";
@@ -7,9 +8,9 @@ import { withFirewall } from "../../input/store.js";
 import { examples } from "../../output/layout.js";
 import { printList, printResult } from "../../output/terminal.js";
 import { describeDifference, describeRun } from "./describe.js";
-import { type PlaceOptions, storeOf, withPlaceOptions } from "./place.js";
+import { isRoot, type PlaceOptions, rootOf, storeOf, withPlaceOptions } from "./place.js";
 
-interface ListOptions extends Partial<PlaceOptions> {
+interface ListOptions extends PlaceOptions {
   readonly scope: string;
   readonly quarantined?: true;
 }
@@ -20,9 +21,12 @@ interface ExportFlags extends PlaceOptions, Omit<ExportOptions, "version"> {
 
 async function withArchive<T>(options: PlaceOptions, work: (archive: Archive) => Promise<T>): Promise<T> {
   const { openArchive, readMarker } = await import("@sprag/runs");
+  const root = await rootOf(options);
   // A mistyped root is named as that, and not as a missing store.
-  readMarker(options.root);
-  return withFirewall(storeOf(options), async (firewall) => work(await openArchive(firewall, options.root)));
+  readMarker(root);
+  return withFirewall(storeOf({ ...options, root }), async (firewall) =>
+    work(await openArchive(firewall, root)),
+  );
 }
 
 async function* allRuns(
@@ -41,10 +45,14 @@ async function* allRuns(
 }
 
 async function list(options: ListOptions): Promise<void> {
-  const { root, json, quarantined = false } = options;
+  const { json, quarantined = false } = options;
+  // With no ledger here, it may be at the top of the repository.
+  const usual =
+    existsSync(storeOf(options)) || options.store !== undefined ? undefined : await rootOf(options);
+  const root = options.root ?? (usual !== undefined && isRoot(usual) ? usual : undefined);
   const marker = root === undefined ? undefined : (await import("@sprag/runs")).readMarker(root);
   const filter = { scope: marker?.scope ?? options.scope, root: marker?.id };
-  await withFirewall(storeOf(options), async (firewall) => {
+  await withFirewall(storeOf({ ...options, root }), async (firewall) => {
     if (root !== undefined && marker)
       (await import("@sprag/runs")).checkMarker(root, marker, firewall.ledgerId, marker.scope);
     await printList(allRuns(firewall, filter, quarantined), {
@@ -55,23 +63,20 @@ async function list(options: ListOptions): Promise<void> {
   });
 }
 
-/** Adds `list`, `diff`, `export` and `discard`, which need no contract. */
+/** Adds `list`, `diff`, `apply`, `export` and `discard`, which need no contract. */
 export function addArchiveCommands(runs: Command): void {
-  withPlaceOptions(runs.command("list"), { needsRoot: false })
+  withPlaceOptions(runs.command("list"))
     .description("list runs with their evidence, newest first")
     .addOption(
       new Option("--scope <name>", "the tenant, where no root says").env("SPRAG_SCOPE").default("default"),
     )
     .option("--quarantined", "only quarantined runs whose files are kept")
-    .addHelpText(
-      "after",
-      examples("runs list --root .sprag", "runs list --store .sprag/sprag.db --quarantined --json"),
-    )
+    .addHelpText("after", examples("runs list", "runs list --store .sprag/sprag.db --quarantined --json"))
     .action(list);
 
   withPlaceOptions(runs.command("diff <id>"))
     .description("show what a run changed, with secrets redacted")
-    .addHelpText("after", examples("runs diff ID --root .sprag"))
+    .addHelpText("after", examples("runs diff ID"))
     .action(async (id: string, options: PlaceOptions) =>
       printList(await withArchive(options, (archive) => archive.diff(id)), {
         json: options.json,
@@ -80,6 +85,18 @@ export function addArchiveCommands(runs: Command): void {
       }),
     );
 
+  withPlaceOptions(runs.command("apply <id>"))
+    .description("merge a promoted run, and those before it, into the project; a conflict changes nothing")
+    .option("--keep-mine", "leave a file whose own changes conflict as it is")
+    .option("--resource <name>", "the resource, where there are several")
+    .addHelpText("after", examples("runs apply ID"))
+    .action(async (id: string, options: PlaceOptions & ApplyOptions) => {
+      const { resource, keepMine } = options;
+      const applied = await withArchive(options, (archive) => archive.apply(id, { resource, keepMine }));
+      const how = applied.committed ? "Its current branch has the run's commits." : "Nothing was committed.";
+      printResult(options.json, { id, ...applied }, `Applied ${id} to ${applied.path}. ${how}`);
+    });
+
   withPlaceOptions(runs.command("export <path>"))
     .description("copy the accepted files to a new folder, or back into the project")
     .option(
@@ -87,21 +104,21 @@ export function addArchiveCommands(runs: Command): void {
       "write what runs changed into a folder that exists; it refuses to overwrite your own edits",
     )
     .option("--resource <name>", "the resource, where there are several")
+    .option("--keep-mine", "with --update, leave a file whose own changes conflict as it is")
     .option("--at <version>", "an earlier version", parseWholeNumber)
     .option("--run <id>", "a run's candidate, promoted or not")
-    .addHelpText(
-      "after",
-      examples("runs export accepted --root .sprag", "runs export . --root .sprag --update"),
-    )
+    .addHelpText("after", examples("runs export accepted", "runs export . --update"))
     .action(async (path: string, options: ExportFlags) => {
-      const { resource, at: version, run, update } = options;
-      await withArchive(options, (archive) => archive.export(path, { resource, version, run, update }));
+      const { resource, at: version, run, update, keepMine } = options;
+      await withArchive(options, (archive) =>
+        archive.export(path, { resource, version, run, update, keepMine }),
+      );
       printResult(options.json, { path }, `${update ? "Updated" : "Exported to"} ${path}`);
     });
 
   withPlaceOptions(runs.command("discard <id>"))
     .description("give up a run that was not promoted; its record and receipt stay")
-    .addHelpText("after", examples("runs discard ID --root .sprag"))
+    .addHelpText("after", examples("runs discard ID"))
     .action(async (id: string, options: PlaceOptions) => {
       await withArchive(options, (archive) => archive.discard(id));
       printResult(options.json, { id }, `Discarded ${id}.`);

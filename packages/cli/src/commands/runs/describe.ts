@@ -11,20 +11,25 @@ function rowsOf(label: string, text: string): Row[] {
     .map((line, index) => (index === 0 ? [label, line] : ["", `| ${line}`]));
 }
 
+function pathsText(files: number, listed: readonly string[]): string {
+  const paths = listed.slice(0, MAX_PATHS);
+  const more = files > paths.length ? ", …" : "";
+  return `${countText(files, "path")}${paths.length > 0 ? `: ${paths.join(", ")}${more}` : ""}`;
+}
+
 export function describeRun(run: Run): string[] {
-  const { id, disposition, version, changes, evidence, deliveries, publication } = run;
-  const paths = changes.listed
-    .slice(0, MAX_PATHS)
-    .map(({ resource, path }) => (path ? `${resource}/${path}` : resource));
-  const more = changes.files > paths.length ? ", …" : "";
-  return card(`Run ${id}: ${disposition}${version === undefined ? "" : ` as version ${version}`}`, [
-    ["started", `${timeText(run.startedAt)}, from version ${run.base.version}`],
+  const { id, disposition, version, changes, ignored, evidence, deliveries, publication, began, base } = run;
+  const paths = changes.listed.map(({ resource, path }) => (path ? `${resource}/${path}` : resource));
+  const title = `${run.imported ? "Import" : "Run"} ${id}: ${disposition}`;
+  return card(`${title}${version === undefined ? "" : ` as version ${version}`}`, [
+    ["started", `${timeText(run.startedAt)}, from version ${(began ?? base).version}`],
+    ["project", run.project],
+    ["merged", began && `with version ${base.version}${run.imported ? "" : ", and checked again"}`],
     ["repairs", run.parent],
     ["restores", run.rollbackTo === undefined ? undefined : `version ${run.rollbackTo}`],
-    [
-      "changed",
-      `${countText(changes.files, "path")}${paths.length > 0 ? `: ${paths.join(", ")}${more}` : ""}`,
-    ],
+    ["changed", pathsText(changes.files, paths)],
+    ["ignored", ignored && `${pathsText(ignored.files, ignored.listed)} (not kept)`],
+    ["branch", run.branch],
     ["request", disposition === "pending" ? run.requestId : undefined],
     ...evidence.flatMap(({ message, output }) => rowsOf("evidence", `${message}\n${output ?? ""}`)),
     ["remote", publication && `${publication.status} ${publication.message ?? ""}`.trimEnd()],

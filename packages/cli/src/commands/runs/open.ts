@@ -1,7 +1,7 @@
-import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, readFileSync } from "node:fs";
+import { join, relative, resolve } from "node:path";
 import { openFirewall } from "@sprag/builtins";
-import { durationMs, type JsonObject } from "@sprag/core";
+import { durationMs, type JsonObject, SpragError } from "@sprag/core";
 import { defineEffect } from "@sprag/effects";
 import { type Firewall, governed } from "@sprag/firewall";
 import { makePrivateFolder } from "@sprag/ledger";
@@ -9,18 +9,25 @@ import { loadPolicy } from "@sprag/policy";
 import {
   argvOf,
   type ContractFile,
+  hasBeenUsed,
   loadContract,
   openRuns,
   type Runs,
   readMarker,
+  replaceFile,
   runCommand,
+  workTreeOf,
 } from "@sprag/runs";
 import { z } from "zod";
 import { readPrivateKey } from "../../input/key-files.js";
-import { type PlaceOptions, storeOf } from "./place.js";
+import { isRoot, type PlaceOptions, rootOf, storeOf } from "./place.js";
+import { progressReporter } from "./progress.js";
 
 export interface OpenOptions extends PlaceOptions {
-  readonly contract: string;
+  readonly contract?: string;
+  readonly isolate?: boolean;
+  readonly network?: boolean;
+  readonly mount?: readonly string[];
   readonly scope?: string;
   readonly policy?: string;
   readonly signingKey?: string;
@@ -50,15 +57,43 @@ function commandTools({ tools, folder }: ContractFile) {
   });
 }
 
+function isolationOf({ isolate, network, mount }: OpenOptions) {
+  if (isolate) return { network, mounts: mount };
+  if (!network && !mount) return false;
+  throw new SpragError(
+    "invalid_argument",
+    "--network and --mount need --isolate. Without it nothing is shut out.",
+  );
+}
+
+/** A root remembers its last contract file, so that a forgotten flag does not drop the checks. */
+const contractNote = (root: string) => join(root, "contract-path");
+
+function contractOf({ contract }: OpenOptions, root: string): string | undefined {
+  if (contract !== undefined || !existsSync(contractNote(root))) return contract;
+  return resolve(root, readFileSync(contractNote(root), "utf8"));
+}
+
+/** The repository that a new root follows when neither a root nor a project is named. */
+async function usualProject({ root, from, contract }: OpenOptions): Promise<string | undefined> {
+  if (root !== undefined || from !== undefined) return undefined;
+  const top = await workTreeOf(".");
+  if (top !== undefined || contract !== undefined) return top;
+  throw new SpragError("invalid_argument", "This is not a git repository. Name a folder with --from.");
+}
+
 /** Opens a root as a contract file describes it. Only `mayCreate` makes a root or a store. */
 export async function withRuns<T>(
   options: OpenOptions,
   { mayCreate }: { readonly mayCreate: boolean },
-  work: (runs: Runs, file: ContractFile) => Promise<T>,
+  work: (runs: Runs) => Promise<T>,
 ): Promise<T> {
-  const { root, from } = options;
-  const marker = mayCreate && !existsSync(join(root, "runs.json")) ? undefined : readMarker(root);
-  const file = await loadContract(options.contract, from);
+  const isolate = isolationOf(options);
+  const root = await rootOf(options);
+  const marker = mayCreate && !isRoot(root) ? undefined : readMarker(root);
+  const contract = contractOf(options, root);
+  const otherwise = hasBeenUsed(root) ? undefined : await usualProject(options);
+  const file = await loadContract(contract, { root, from: options.from, otherwise });
   const tools = commandTools(file);
   const effects = tools.map(({ effect }) => effect);
   // Listing a tool in the contract file allows it, unless a policy file has the say.
@@ -67,7 +102,7 @@ export async function withRuns<T>(
     options.policy === undefined
       ? { effects, policy: { rules } }
       : await loadPolicy(options.policy, { effects });
-  const store = storeOf(options);
+  const store = storeOf({ ...options, root });
   if (options.store === undefined) makePrivateFolder(root);
   const firewall = await openFirewall({
     store,
@@ -78,19 +113,19 @@ export async function withRuns<T>(
   try {
     const scope = options.scope ?? marker?.scope;
     // An agent must not read a key, or send back a contract of its own.
-    const keepOut = [options.contract, options.policy, options.signingKey].filter(
-      (path) => path !== undefined,
-    );
-    return await work(
-      await openRuns(firewall, {
-        ...file.options,
-        keepOut,
-        root,
-        scope,
-        tools: tools.map(({ govern }) => govern(firewall)),
-      }),
-      file,
-    );
+    const keepOut = [contract, options.policy, options.signingKey].filter((path) => path !== undefined);
+    const runs = await openRuns(firewall, {
+      ...file.options,
+      keepOut,
+      root,
+      scope,
+      isolate,
+      onProgress: progressReporter(),
+      tools: tools.map(({ govern }) => govern(firewall)),
+    });
+    if (contract !== undefined && contract !== contractOf({}, root))
+      replaceFile(contractNote(root), relative(root, contract));
+    return await work(runs);
   } finally {
     await firewall.close();
   }

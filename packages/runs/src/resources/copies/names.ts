@@ -11,7 +11,8 @@ export const beneath = (folder: string, name: string): string => (folder ? `${fo
 
 /** The folders on the way to a relative path, from the deepest up. The top is not among them. */
 export function* ancestorsOf(path: string): Generator<string> {
-  for (let end = path.lastIndexOf("/"); end > 0; end = path.lastIndexOf("/", end - 1)) yield path.slice(0, end);
+  for (let end = path.lastIndexOf("/"); end > 0; end = path.lastIndexOf("/", end - 1))
+    yield path.slice(0, end);
 }
 
 /** Why no version can hold this, if none can. */

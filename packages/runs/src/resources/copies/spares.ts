@@ -1,5 +1,13 @@
 import { randomUUID } from "node:crypto";
-import { existsSync, lstatSync, mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import {
+  existsSync,
+  lstatSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import { deserialize, serialize } from "node:v8";
 import { codeOf, remove, tidying } from "../../system/disk.js";
@@ -8,9 +16,11 @@ import { isHeld } from "./holders.js";
 
 const MAX_SPARES = 2;
 const MAX_REMEMBERED = 16;
+const WEEK_MS = 7 * 86_400_000;
 const BOOT_ID = "/proc/sys/kernel/random/boot_id";
 
-function folderIn(site: Site, name: string): string {
+/** A folder of the site's cache, which exists. */
+export function folderIn(site: Site, name: string): string {
   const folder = join(site.cache ?? site.folder, name);
   mkdirSync(folder, { recursive: true });
   return folder;
@@ -37,11 +47,11 @@ export function sweepScratch(site: Site): Promise<void> {
 
 /**
  * Working copies are not synced, so stamps say nothing after a restart. Nor is a copy used again where nobody can tell
- * who still holds it.
+ * who still holds it, or for so long that a cleaner of temporary files could take its files during a run.
  */
 export function stampsFile(): string | undefined {
   if (!existsSync(BOOT_ID)) return undefined;
-  return `stamps-${readFileSync(BOOT_ID, "utf8").trim()}-${process.versions.v8}`;
+  return `stamps-${readFileSync(BOOT_ID, "utf8").trim()}-${process.versions.v8}-${Math.floor(Date.now() / WEEK_MS)}`;
 }
 
 /** Takes a working copy away from its path, and keeps it with its stamps for a later fork if there is room. */

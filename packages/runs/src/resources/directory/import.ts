@@ -1,12 +1,22 @@
-import { existsSync, readFileSync, realpathSync, renameSync, statSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import {
+  existsSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
+import { dirname, join } from "node:path";
 import { deserialize, serialize } from "node:v8";
 import { SpragError } from "@sprag/core";
-import { Unfit } from "../../system/disk.js";
+import { isFolder, Unfit } from "../../system/disk.js";
 import { ContentStore } from "../content.js";
 import { nextTick } from "../copies/clock.js";
 import { listed } from "../copies/names.js";
-import { scratchOf, stampsFile, withScratch } from "../copies/spares.js";
+import { rememberProject } from "../copies/project.js";
+import { folderIn, scratchOf, stampsFile, withScratch } from "../copies/spares.js";
 import { isReserved, isSecretFile, type Pulled, type PullTerms, type Site } from "../resource.js";
 import { TreeMerge } from "./merge.js";
 import { HOW_TO_MERGE, noteOn, rulesFor, saveNote, withClashes } from "./notes.js";
@@ -23,28 +33,34 @@ export interface Source extends Bounds {
 /** Stores the folder as it is now, reading only what has been touched since the last time. */
 async function read(store: ContentStore, site: Site, source: Source, base?: string): Promise<string> {
   const { from, follow } = source;
-  const refuse = (problem: string) => new SpragError("invalid_argument", `${from} cannot be imported. ${problem}`);
+  const refuse = (problem: string) =>
+    new SpragError("invalid_argument", `${from} cannot be imported. ${problem}`);
   if (!statSync(from, { throwIfNoEntry: false })?.isDirectory()) throw refuse("It is not a folder.");
   const top = realpathSync(from);
   if (isReserved(site, top)) throw refuse("It lies in the root. Give the root a folder of its own.");
+  if (follow) rememberProject(site, "directory", top);
   // To leave out a secrets file that an earlier import took would read as its deletion.
-  const isWithheld = (path: string) => follow && isSecretFile(site, path) && !(base && entryAt(store, base, path));
+  const isWithheld = (path: string) =>
+    follow && isSecretFile(site, path) && !isFolder(join(top, path)) && !(base && entryAt(store, base, path));
   const skips = (path: string) =>
     site.reserved.includes(join(top, path)) || Boolean(source.skips?.(path)) || isWithheld(path);
 
   const name = follow && stampsFile();
-  const cache = name && join(site.cache ?? site.folder, name);
+  const cache = name && join(folderIn(site, "imports"), name);
   const known = restoreListings(store, cache && existsSync(cache) ? deserialize(readFileSync(cache)) : []);
   const started = await nextTick(scratchOf(site));
   const progress = (files: number) => site.progress?.(`Importing ${from}: ${files} files`);
-  const { hash, listings, flaws } = await scan(store, top, known, { ...source, skips, progress }).catch((error) => {
-    throw error instanceof Unfit ? refuse(error.message) : error;
-  });
+  const { hash, listings, flaws } = await scan(store, top, known, { ...source, skips, progress }).catch(
+    (error) => {
+      throw error instanceof Unfit ? refuse(error.message) : error;
+    },
+  );
   if (flaws[0]) throw refuse(`${flaws[0].path}: ${flaws[0].message} Or ignore it.`);
   distrustFrom(listings, started);
   if (cache) {
     await withScratch(site, async (folder) => {
       writeFileSync(join(folder, name), serialize(savedListings(listings)));
+      for (const old of readdirSync(dirname(cache))) rmSync(join(dirname(cache), old), { force: true });
       renameSync(join(folder, name), cache);
     });
   }
@@ -73,11 +89,13 @@ export function pullFolder(
     const merge = new TreeMerge(store, site, rulesFor(note, keepMine));
     const snapshot = await merge.trees(base, canonical, now);
     const { clashes } = merge;
-    if (clashes.length === 0) return { snapshot, record: () => saveNote(site, from, { base: now, told: [] }) };
-    return {
-      snapshot: canonical,
-      conflict: `${from} and promoted runs have both changed ${listed(clashes.map(({ path }) => path))}. ${HOW_TO_MERGE}`,
-      record: () => saveNote(site, from, withClashes(note, clashes)),
-    };
+    if (clashes.length === 0)
+      return { snapshot, record: () => saveNote(site, from, { base: now, told: [] }) };
+    saveNote(site, from, withClashes(note, clashes));
+    const paths = listed(clashes.map(({ path }) => path));
+    throw new SpragError(
+      "not_completed",
+      `Nothing started, because ${from} and promoted runs have both changed ${paths}. ${HOW_TO_MERGE}`,
+    );
   });
 }

@@ -52,7 +52,8 @@ export function directory(options: DirectoryOptions = {}): ResourceProvider<Snap
   return {
     kind: "directory",
 
-    create: (site) => (source ? importFolder(site, source) : ContentStore.use(site, (store) => putTree(store, []))),
+    create: (site) =>
+      source ? importFolder(site, source) : ContentStore.use(site, (store) => putTree(store, [])),
 
     fork: (snapshot, path, site) =>
       ContentStore.use(site, async (store) => {
@@ -68,7 +69,9 @@ export function directory(options: DirectoryOptions = {}): ResourceProvider<Snap
       const started = await nextTick(scratchOf(site));
       const known = copies.take(path, site) ?? new Map();
       try {
-        const { hash, listings, flaws } = await ContentStore.use(site, (store) => scan(store, path, known, bounds));
+        const { hash, listings, flaws } = await ContentStore.use(site, (store) =>
+          scan(store, path, known, bounds),
+        );
         distrustFrom(listings, started);
         copies.set(path, site, listings);
         return { snapshot: hash, flaws };
@@ -104,7 +107,8 @@ export function directory(options: DirectoryOptions = {}): ResourceProvider<Snap
           store,
           notes.flatMap(({ told }) => told.flatMap(({ accepted }) => (accepted ? [accepted] : []))),
         );
-        for (const hash of [...live, ...notes.flatMap(({ base }) => base ?? []), told]) mark(store, hash, found);
+        for (const hash of [...live, ...notes.flatMap(({ base }) => base ?? []), told])
+          mark(store, hash, found);
         for (const hash of found.trees) found.files.add(hash);
         store.keepOnly(found.files);
       });
@@ -112,13 +116,16 @@ export function directory(options: DirectoryOptions = {}): ResourceProvider<Snap
     },
 
     files: {
-      project: () => from,
+      from,
       pull: source?.follow ? (terms, site) => pullFolder(site, source, terms) : undefined,
       async write(snapshot, path, isAccepted, site) {
         await ContentStore.use(site, (store) => checkOut(store, snapshot, path, new Map()));
         if (isAccepted) saveNote(site, path, { base: snapshot, told: [] });
       },
-      update: updateFolder,
+      async update(terms, site) {
+        await updateFolder(terms, site);
+        return { committed: false };
+      },
     },
   };
 }

@@ -73,11 +73,17 @@ export class TreeMerge {
 
   async #folder(path: string, hashes: readonly (string | undefined)[]): Promise<Entry[]> {
     const [base, ours, theirs] = hashes.map(
-      (hash) => new Map((hash === undefined ? [] : readTree(this.store, hash)).map((entry) => [entry[0], entry])),
+      (hash) =>
+        new Map((hash === undefined ? [] : readTree(this.store, hash)).map((entry) => [entry[0], entry])),
     );
     const tree: Entry[] = [];
     for (const name of [...new Set([...(ours?.keys() ?? []), ...(theirs?.keys() ?? [])])].sort()) {
-      const entry = await this.entry(beneath(path, name), base?.get(name), ours?.get(name), theirs?.get(name));
+      const entry = await this.entry(
+        beneath(path, name),
+        base?.get(name),
+        ours?.get(name),
+        theirs?.get(name),
+      );
       if (entry) tree.push(entry);
     }
     return tree;

@@ -67,7 +67,8 @@ async function plan(store: ContentStore, site: Site, terms: UpdateTerms<string>)
       wanted !== undefined &&
       wanted[1] !== "folder" &&
       readdirSync(full, { recursive: true }).some((name) => !touched.has(`${path}/${name}`));
-    const parentIs = () => (steps.has(parent) ? essenceOf(steps.get(parent)?.wanted) : essenceAt(top, parent));
+    const parentIs = () =>
+      steps.has(parent) ? essenceOf(steps.get(parent)?.wanted) : essenceAt(top, parent);
     const isFile = found.startsWith("file") || found.startsWith("link");
 
     if (wanted?.[1] === "folder" && found === ABSENT && (parent === "." || parentIs() === "folder")) {
@@ -125,7 +126,13 @@ function carryOut(store: ContentStore, top: string, steps: readonly Step[]): voi
  * at all if the folder's own changes conflict with those.
  */
 export function updateFolder(terms: UpdateTerms<string>, site: Site): Promise<void> {
-  const { folder, target } = terms;
+  const { folder, target, canonical, run } = terms;
+  // The folder may already hold what came after it, and would lose that.
+  if (run !== undefined && target !== canonical)
+    throw new SpragError(
+      "not_completed",
+      `Nothing was written, because a plain folder takes only the newest version. Apply the last run, or export to ${folder} with --update.`,
+    );
   return ContentStore.use(site, async (store) => {
     const steps = await plan(store, site, terms);
     const place = realpathSync(folder);
