@@ -15,6 +15,7 @@ const BENCHMARKS: Readonly<Record<string, readonly string[]>> = {
   proxy: [],
   console: [],
   runs: [],
+  repository: [],
   "crowded-scope": [],
   growth: [],
 };

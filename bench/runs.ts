@@ -1,43 +1,15 @@
 // A run that changes 10 files of a large tree, beside two usual ways to give an agent a copy and keep what it did.
 // Usage: tsx bench/runs.ts [FILES...]
-import { execFileSync } from "node:child_process";
-import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { built, sprag } from "./desk.js";
 import { heading, interleaved, median, ratio, scratchFolder } from "./rounds.js";
+import { FILE_BYTES, GIT, makeTree, pathOf, shell, timed } from "./trees.js";
 
 const { directory, openRuns } = await built<typeof import("sprag/runs")>("runs");
 
 const SIZES = process.argv.length > 2 ? process.argv.slice(2).map(Number) : [10_000, 100_000];
 const CHANGED = 10;
-const FILE_BYTES = 2048;
-const FILES_A_FOLDER = 50;
-
-/** Git reads no settings of the user's, and starts no maintenance in the background. */
-const env = { PATH: process.env.PATH, GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1" };
-const GIT = "git -c user.name=Bench -c user.email=bench@example.com -c gc.auto=0 -c maintenance.auto=false";
-const shell = (cwd: string, line: string): unknown => execFileSync("/bin/sh", ["-ec", line], { cwd, env });
-
-function pathOf(file: number): string {
-  const folder = Math.floor(file / FILES_A_FOLDER);
-  return `p${Math.floor(folder / FILES_A_FOLDER)}/m${folder % FILES_A_FOLDER}/f${file}.ts`;
-}
-
-function makeTree(top: string, files: number): void {
-  for (let file = 0; file < files; file++) {
-    const path = join(top, pathOf(file));
-    if (file % FILES_A_FOLDER === 0) mkdirSync(dirname(path), { recursive: true });
-    writeFileSync(path, "".padEnd(FILE_BYTES, `export const value${file} = ${file * 7919};\n`));
-  }
-}
-
-/** Each starts with nothing of another's left to write out. */
-async function timed(work: () => unknown): Promise<number> {
-  shell("/", "sync");
-  const start = performance.now();
-  await work();
-  return performance.now() - start;
-}
 
 async function measure(files: number): Promise<void> {
   const folder = scratchFolder();

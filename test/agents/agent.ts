@@ -37,6 +37,7 @@ export interface Agent {
 }
 
 const PORT = "8642";
+export const MODEL_URL = `http://127.0.0.1:${PORT}`;
 const here = (path: string) => fileURLToPath(new URL(path, import.meta.url));
 
 export const INSTALL_AGENTS = "npm ci --prefix test/agents --ignore-scripts";
@@ -50,13 +51,8 @@ export interface AgentOptions {
   readonly prompt?: string;
 }
 
-/**
- * Starts the model, and gives the command line that runs the agent against it, in whatever folder it is started from.
- * `close` stops the model, and throws what the script threw.
- */
-export async function scriptAgent(agent: Agent, { folder, script, prompt = "Go on." }: AgentOptions) {
-  const [home, tmp, socket] = [join(folder, "home"), join(folder, "tmp"), join(folder, "model.sock")];
-  for (const made of [home, tmp]) mkdirSync(made, { recursive: true });
+/** Starts the model on a Unix socket, and gives what stops it. That throws what the script threw. */
+export async function scriptModel(agent: Agent, socket: string, script: Script): Promise<() => Promise<void>> {
   const steps = script();
   const failures: unknown[] = [];
   let count = 0;
@@ -81,19 +77,31 @@ export async function scriptAgent(agent: Agent, { folder, script, prompt = "Go o
     response.end();
   });
   await once(model.listen(socket), "listening");
+  return async () => {
+    model.closeAllConnections();
+    await once(model.close(), "close");
+    if (failures.length > 0) throw failures[0];
+  };
+}
 
-  const { env, args } = agent.prepare(home, `http://127.0.0.1:${PORT}`, prompt);
+/** The command line that runs Node with `args` in a network namespace, where `MODEL_URL` leads to the socket. */
+export function withModel(socket: string, args: readonly string[]): string[] {
+  return [process.execPath, here("inside.mjs"), PORT, socket, process.execPath, ...args];
+}
+
+/**
+ * Starts the model, and gives the command line that runs the agent against it, in whatever folder it is started from.
+ * `close` stops the model, and throws what the script threw.
+ */
+export async function scriptAgent(agent: Agent, { folder, script, prompt = "Go on." }: AgentOptions) {
+  const [home, tmp, socket] = [join(folder, "home"), join(folder, "tmp"), join(folder, "model.sock")];
+  for (const made of [home, tmp]) mkdirSync(made, { recursive: true });
+  const close = await scriptModel(agent, socket, script);
+  const { env, args } = agent.prepare(home, MODEL_URL, prompt);
   const PATH = `${dirname(process.execPath)}:/usr/bin:/bin:/usr/sbin`;
   const variables = Object.entries({ ...env, HOME: home, TMPDIR: tmp, PATH }).map((pair) => pair.join("="));
   const sealed = ["unshare", "--net", "--map-root-user", "env", "-i", ...variables];
-  return {
-    command: [...sealed, process.execPath, here("inside.mjs"), PORT, socket, process.execPath, ...args],
-    async close(): Promise<void> {
-      model.closeAllConnections();
-      await once(model.close(), "close");
-      if (failures.length > 0) throw failures[0];
-    },
-  };
+  return { command: [...sealed, ...withModel(socket, args)], close };
 }
 
 /** Runs the agent in `cwd` until its script has ended, and gives what it printed. */

@@ -220,16 +220,22 @@ test("disk use grows with what changed, and shrinks when versions die", async ()
   expect(bytesIn(root) - before).toBeLessThan(100_000);
 });
 
-test("an import passes over the root and what is ignored, and refuses a link that leaves", async () => {
+test("an import passes over the root and what is ignored, and a link that leaves stands while it is unchanged", async () => {
   const from = write(scratchFolder(), { "src/a": "a", "cache/big": "x" });
   const root = join(from, ".state");
   const { accepted, change } = await openDesk({ ...alone({ from, ignore: ["cache"] }), root });
   await change({ "cache/new": "x" });
   expect(await accepted()).toEqual({ "src/a": "a" });
   fs.symlinkSync("/nowhere", join(from, "out"));
-  await expect(openDesk(alone({ from, ignore: [".state"] }))).rejects.toThrow(
-    /cannot be imported. out: It is a symlink/,
-  );
+  const linked = await openDesk(alone({ from, ignore: [".state"] }));
+  const link = (target, name) =>
+    linked.runs.execute(({ paths }) => {
+      fs.rmSync(join(paths.workspace, name), { force: true });
+      fs.symlinkSync(target, join(paths.workspace, name));
+    });
+  expect(codesOf(await link("src/a", "inner"))).toEqual([]);
+  expect(codesOf(await link("/elsewhere", "out"))).toEqual(["unsealable"]);
+  expect(codesOf(await link("out/deeper", "through"))).toEqual(["unsealable"]);
 });
 
 test("git in a run or a check does not find the repository that the root lies in", async () => {
@@ -275,4 +281,13 @@ test("an update writes runs' changes into the project, and never over its own ed
   await expect(runs.export(from, { update: true })).rejects.toThrow(/has its own changes.*: keep\./);
   await expect(runs.export(from)).rejects.toThrow(/is in the way/);
   expect(filesIn(from)).toEqual(merged);
+});
+
+test("damage to a large stored file is noticed", async () => {
+  const { runs, root } = await openDesk({ files: { large: "x".repeat(300_000) } });
+  const files = join(root, "resources/workspace/files");
+  const stored = join(files, fs.readdirSync(files)[0]);
+  fs.chmodSync(stored, 0o600);
+  fs.writeFileSync(stored, "y".repeat(300_000));
+  await expect(runs.execute(() => {})).rejects.toThrow(/damaged/);
 });

@@ -76,7 +76,7 @@ test("a quarantine changes nothing, and its repair starts from its work with an 
   expect(lineage).toMatchObject({ runs: 2, roots: [{ fingerprint: (await runs.canonical()).fingerprint }] });
 });
 
-test("repairs are refused past maxRepairs, however they branch, and when canonical or the contract has moved", async () => {
+test("repairs are refused past maxRepairs, however they branch, and when the contract has moved", async () => {
   const { runs, change, reopen } = await openDesk({ contract });
   const refused = (text) => ({ code: "repair_refused", message: expect.stringContaining(text) });
   const bad = await change({ "AGENTS.md": "x" });
@@ -89,7 +89,6 @@ test("repairs are refused past maxRepairs, however they branch, and when canonic
   const lax = await reopen({ options: { contract: {} } });
   await expect(lax.runs.repair(other.id, () => {})).rejects.toMatchObject(refused("contract"));
   const good = await change({ a: "a" });
-  await expect(runs.repair(other.id, () => {})).rejects.toMatchObject(refused("moved"));
   await expect(runs.repair(good.id, () => {})).rejects.toMatchObject(refused("promoted"));
   await expect(runs.repair("nope", () => {})).rejects.toMatchObject({ code: "not_found" });
 });
@@ -114,7 +113,7 @@ test.each([
   expect(() => kept.defer(notify, hello)).toThrow(expect.objectContaining({ code: "run_closed" }));
 });
 
-test("of concurrent runs one is promoted, and the others conflict with their work kept", async () => {
+test("of runs that overlap one is promoted, and the others conflict with their work kept", async () => {
   const desk = await openDesk();
   const workers = [desk, await desk.reopen(), await desk.reopen()];
   const everyone = gate();
@@ -190,12 +189,16 @@ describe("rules", () => {
     expect(sent).toEqual([]);
   });
 
-  test("a pending run that is overtaken or discarded no longer asks", async () => {
-    const { ana, runs, change, run } = await pending();
+  test("an approved run that was overtaken asks again as merged, and a discarded one no longer asks", async () => {
+    const { ana, runs, change, run, request, sent } = await pending();
     const second = await change({ a: "a", b: "b" });
     await runs.discard(second.id);
     await change({ small: "s" });
-    expect(await runs.resume()).toMatchObject([{ id: run.id, disposition: "conflict" }]);
+    await ana.approve(request.id, { digest: request.digest });
+    expect(await runs.resume()).toMatchObject([{ id: run.id, disposition: "pending", began: { version: 0 } }]);
+    const [again] = await ana.pending();
+    await ana.approve(again.id, { digest: again.digest });
+    expect([await runs.resume(), sent]).toMatchObject([[{ disposition: "promoted", version: 2 }], ["big"]]);
     expect(await runs.get(second.id)).toMatchObject({ disposition: "abandoned", kept: false });
     expect(await ana.pending()).toEqual([]);
   });

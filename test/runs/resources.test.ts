@@ -68,6 +68,31 @@ test("the suite fails a provider that hands out hard links", async () => {
 });
 
 describe("sqliteFile", () => {
+  test("nothing of a deleted row stays in a promoted database", async () => {
+    const { runs } = await openDesk();
+    const run = await runs.execute(({ paths }) =>
+      sql(
+        paths.db,
+        `create table t (v); create index i on t (v); create table gone (v); insert into gone values ('hush');
+        with recursive n (n) as (select 1 union all select n + 1 from n where n < 300)
+          insert into t select iif(n % 3, 'hush', 'kept') || n from n;
+        insert into t values (replace(hex(zeroblob(9000)), '00', 'hush'));
+        delete from t where v like 'hush%'; drop table gone`,
+      ),
+    );
+    const { db } = (await runs.canonical()).paths;
+    expect([run.evidence, readFileSync(db).includes("hush")]).toEqual([[], false]);
+    expect(sql(db, "select count(*) from t union all select * from pragma_integrity_check")).toEqual([100, "ok"]);
+  });
+
+  test("a journal that names another file is not played back", async () => {
+    const { runs } = await openDesk();
+    const run = await runs.execute(({ paths }) =>
+      writeFileSync(`${paths.db}-journal`, Buffer.from("00d9d505f920a163d7", "hex")),
+    );
+    expect(run.evidence).toMatchObject([{ message: expect.stringContaining("several databases") }]);
+  });
+
   test("what is committed to a log that is still open is sealed, and what is not committed is not", async () => {
     const { runs } = await openDesk();
     const run = await runs.execute(({ paths }) => {

@@ -38,7 +38,7 @@ export type {
 } from "./resources/resource.js";
 export { type SqliteFileOptions, sqliteFile } from "./resources/sqlite-file.js";
 export { type Canonical, openRuns, type Runs } from "./runs.js";
-export type { RunOptions, RunsOptions } from "./settings.js";
+export type { RepairOptions, RunOptions, RunsOptions } from "./settings.js";
 export { argvOf, runCommand } from "./system/command.js";
 export { replaceFile } from "./system/disk.js";
 export type { Isolation } from "./system/isolation.js";

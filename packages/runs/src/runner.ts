@@ -2,7 +2,7 @@ import { errorText } from "@sprag/core";
 import { type Assignment, workOnCandidate } from "./candidate.js";
 import type { CompiledContract } from "./contract/compile.js";
 import { Evidence } from "./contract/evidence.js";
-import { inspect, inspectCalls, inspectHistory } from "./contract/inspect.js";
+import { inspect } from "./contract/inspect.js";
 import type { RunBook } from "./ledger/book.js";
 import { isUndecided } from "./ledger/promotion.js";
 import type { DeferredCall, Publication, RunFinding, RunRecord, State } from "./ledger/records.js";
@@ -52,9 +52,7 @@ export class Runner {
   }: Submission): Promise<void> {
     const { root, book, contract } = this;
     const { id, start } = run;
-    const changes = await inspect(root, contract, { ...run, sealed }, evidence, signal);
-    if (!run.imported) await inspectHistory(root, contract, { start, sealed }, evidence);
-    await inspectCalls(contract, deferred, evidence);
+    const changes = await inspect(root, contract, { ...run, sealed, deferred }, evidence, signal);
     if (signal?.aborted) evidence.add(ABORTED);
     const publication = this.#publication(start, sealed);
     await book.seal(id, { sealed, changes, evidence: evidence.findings, deferred, publication, ignored });
@@ -92,7 +90,7 @@ export class Runner {
     const evidence = new Evidence();
     for (const conflict of conflicts) evidence.add(conflict);
     if (!evidence.isEmpty) return evidence.findings;
-    const changes = await inspect(root, contract, { ...run, start, sealed }, evidence, signal);
+    const changes = await inspect(root, contract, { ...run, start, sealed, isMerged: true }, evidence, signal);
     // An abort cuts the checks short, so what has not passed them is not recorded as merged.
     if (signal?.aborted) return [];
     const publication = this.#publication(start, sealed);

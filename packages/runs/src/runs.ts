@@ -14,7 +14,7 @@ import { startingState } from "./root/remote.js";
 import { Root, snapshotIn } from "./root/root.js";
 import { viewOf } from "./root/views.js";
 import { Runner } from "./runner.js";
-import { checkRunOptions, type RunOptions, type RunsOptions, settingsOf } from "./settings.js";
+import { checkRunOptions, type RepairOptions, type RunOptions, type RunsOptions, settingsOf } from "./settings.js";
 import { tidying } from "./system/disk.js";
 import { proveIsolation } from "./system/isolation.js";
 import { inTurn, sharing } from "./system/lock.js";
@@ -49,7 +49,7 @@ export interface Runs<Name extends string = string> extends Archive<Name> {
   repair(
     id: string,
     work: (candidate: Candidate<Name>, evidence: readonly RunFinding[]) => unknown,
-    options?: RunOptions,
+    options?: RepairOptions<Name>,
   ): Promise<Run>;
   /**
    * A run whose candidate is an earlier version. The contract and the rules apply, and it makes a new version.
@@ -155,7 +155,9 @@ export async function openRuns<Name extends string>(
   }
 
   /** Opens a repair, and gives what its candidate holds at first and what there is to mend. */
-  async function beginRepair(id: string, given: RunOptions) {
+  async function beginRepair(id: string, reset: readonly string[], given: RunOptions) {
+    if (!Array.isArray(reset) || reset.some((name) => !Object.hasOwn(kinds, name)))
+      throw new SpragError("invalid_argument", `reset must list some of: ${Object.keys(kinds).join(", ")}.`);
     const { maxRepairs } = retention;
     const parent = await book.repairable(id, { contract: contract.identity, maxRepairs });
     const { mission = parent.mission, actor = parent.actor, facts = parent.facts } = given;
@@ -167,10 +169,12 @@ export async function openRuns<Name extends string>(
     const terms = { ...opening, isolation: inherited, maxRepairs };
     const run = await book.beginRepair(id, canonical, terms, { mission, actor, facts });
 
+    const { sealed = parent.start } = parent;
+    const theirs = await root.gather(({ name }) => snapshotIn(reset.includes(name) ? parent.start : sealed, name));
     const { merged, conflicts } = await mergeStates(root, {
       base: parent.start,
       ours: start,
-      theirs: parent.sealed ?? parent.start,
+      theirs,
     });
     const from = await root.gather(({ name, resource }) => {
       const work = snapshotIn(merged, name);
@@ -212,10 +216,10 @@ export async function openRuns<Name extends string>(
         return work(run, run.start, task, given);
       }),
 
-    repair: (id, task, given = {}) =>
+    repair: (id, task, { reset = [], ...given } = {}) =>
       conduct("repair", given, async () => {
         checkWork("repair", task);
-        const { run, from, evidence } = await beginRepair(id, given);
+        const { run, from, evidence } = await beginRepair(id, reset, given);
         return work(run, from, (candidate) => task(candidate, evidence), given);
       }),
 

@@ -61,6 +61,11 @@ export interface RunOptions extends Pick<Context, "mission" | "actor" | "facts">
   readonly keepMine?: boolean;
 }
 
+export interface RepairOptions<Name extends string = string> extends RunOptions {
+  /** Resources that start from canonical state, and not from the failed run's work, such as an agent's session. */
+  readonly reset?: readonly Name[];
+}
+
 const PATHS: Requirement = ["a list of paths", (value) => Array.isArray(value) && value.every(A_PATH[1])];
 const METHODS = ["create", "fork", "seal", "fingerprint", "diff", "discard"];
 

@@ -41,6 +41,7 @@ export {
   type PromotionParams,
   type Publication,
   promotion,
+  type RepairOptions,
   type ResourceChange,
   type ResourceProvider,
   type Run,

@@ -14,8 +14,10 @@ const MAX_MERGED_BYTES = 64 * 1024 * 1024;
 const MARKER = /^<{7} (?:accepted|[0-9a-f]{40,64})\b/m;
 
 /** A change of state, and what is known of the run that made it. */
-interface Outcome extends Pick<RunRecord, "start" | "parent" | "imported" | "isolation"> {
+interface Outcome extends Pick<RunRecord, "start" | "parent" | "imported" | "isolation" | "deferred"> {
   readonly sealed: State;
+  /** Whether the run has passed as it was, and this is its merge with a later state. */
+  readonly isMerged?: boolean;
 }
 
 /** Holds an outcome against the contract, and gives what it changed. An import is the user's own, and is only listed. */
@@ -34,6 +36,10 @@ export async function inspect(
   await inspectChanges(root, contract, outcome, evidence);
   inspectLimits(contract, changes, evidence);
   await inspectRequired(root, contract, outcome.sealed, evidence);
+  if (!outcome.isMerged) {
+    await inspectHistory(root, contract, outcome, evidence);
+    await inspectCalls(contract, outcome.deferred, evidence);
+  }
   if (isWhole) await runChecks(root, contract, outcome, evidence, signal);
   return changes;
 }
@@ -121,7 +127,7 @@ function inspectLimits(contract: CompiledContract, total: ChangeSummary, evidenc
 }
 
 /** A run's commits go to the project with it, so a secret must be in none of them. */
-export async function inspectHistory(
+async function inspectHistory(
   root: Root,
   contract: CompiledContract,
   { start, sealed }: Outcome,
@@ -160,7 +166,7 @@ async function inspectRequired(
     });
 }
 
-export async function inspectCalls(
+async function inspectCalls(
   contract: CompiledContract,
   calls: readonly DeferredCall[],
   evidence: Evidence,

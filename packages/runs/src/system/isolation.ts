@@ -43,7 +43,9 @@ function views({ network, mounts = [], secret, projects }: Sandbox): string[] {
   for (const path of [...SYSTEM.filter(existsSync), ...resolver, ...mounts]) {
     const real = realpathSync(path);
     steps.set(path, ["--ro-bind", real, path]);
-    for (const mask of masks.filter((mask) => isWithin(real, mask))) {
+    const beneath = masks.filter((mask) => isWithin(real, mask));
+    const isOutermost = (mask: string) => !beneath.some((other) => other !== mask && isWithin(other, mask));
+    for (const mask of beneath.filter(isOutermost)) {
       const place = path + mask.slice(real.length);
       const isFolder = statSync(mask).isDirectory();
       steps.set(place, isFolder ? ["--tmpfs", place] : ["--ro-bind", "/dev/null", place]);

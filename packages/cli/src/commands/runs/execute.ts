@@ -15,6 +15,7 @@ interface Flags extends OpenOptions {
   readonly actor?: string;
   readonly timeout?: number;
   readonly keepMine?: boolean;
+  readonly reset?: string[];
 }
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"];
@@ -27,6 +28,8 @@ The command starts at the top of the candidate's repository or first directory, 
   SPRAG_EVIDENCE     in a repair, a JSON file of what to mend
 
 Without --isolate this is no sandbox: the command can do whatever you can.`;
+
+const collect = (value: string, earlier: string[] = []) => [...earlier, value];
 
 function withOpenOptions(command: Command): Command {
   return withPlaceOptions(command)
@@ -52,7 +55,7 @@ function withRunOptions(command: Command): Command {
     .option(
       "--mount <path>",
       "with --isolate, show a file or folder read-only, such as the agent's program; it can be repeated",
-      (path, earlier: string[] = []) => [...earlier, path],
+      collect,
     );
 }
 
@@ -126,9 +129,10 @@ export function addExecuteCommand(program: Command): void {
 export function addRepairCommands(group: Command): void {
   withCommand(group.command("repair <id>"))
     .description("run a command on the candidate of a quarantined run or a conflict")
+    .option("--reset <resource>", "start a resource, such as a session, from the accepted state; it can be repeated", collect)
     .addHelpText("after", examples("runs repair ID -- ./mend.sh"))
     .action((id: string, argv: string[], flags: Flags) =>
-      conduct(flags, false, (runs, options) => runs.repair(id, agent(argv, flags), options)),
+      conduct(flags, false, (runs, options) => runs.repair(id, agent(argv, flags), { ...options, reset: flags.reset })),
     );
 
   withRunOptions(group.command("rollback"))

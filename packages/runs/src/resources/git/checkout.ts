@@ -40,6 +40,8 @@ export interface Checkout {
   readonly excludes: string;
 }
 
+/** Fewer files than this are not worth a word of progress. */
+const MANY = 500;
 const FOLDER_MODE = 0o755;
 
 /** A file with a second name can be reached from outside its copy, so it is never kept. */
@@ -188,11 +190,11 @@ export async function checkOut(project: Project, snapshot: Snapshot, top: string
   const [tracked, lent] = [[] as string[], [] as string[]];
   for (const [path, place] of places)
     if (Number.isNaN(stamps[place])) (entries.has(path) ? tracked : lent).push(path);
-  if (tracked.length > 0) site.progress?.(`Checking out ${tracked.length} files`);
+  if (tracked.length >= MANY) site.progress?.(`Checking out ${tracked.length} files`);
   const index = await writeTracked(store, top, snapshot.tree, tracked, withheld, spare?.index);
   const breathe = breather();
   for (const [done, path] of lent.entries()) {
-    if (done % 500 === 0) site.progress?.(`Copying ignored files: ${done} of ${lent.length}`);
+    if (done > 0 && done % MANY === 0) site.progress?.(`Copying ignored files: ${done} of ${lent.length}`);
     lend(project, path, top, ignored.relocated.has(path));
     await breathe();
   }
