@@ -286,6 +286,9 @@ describe("the lineage of runs", () => {
     ["status is verified", [{ ...run("conflict", at(0)), status: "verified" }]],
     ["repairs no quarantined run", [first, repair()]],
     ["another root, contract or base", [first, held, repair({ contract: digest("weaker") })]],
+    ["did not begin before", [first, run("promoted", at(1), { began: at(1) })]],
+    ["repairs no run that failed", [first, run("promoted", at(1), { repairs: digest(first) })]],
+    ["another root or contract", [first, held, repair({ parent: null, repairs: digest(held), contract: digest("weaker") })]],
     ["does not name", [run("promoted", at(0), { after: null })]],
   ])("refuses: %s", async (message, runs) => {
     await expect(lineage(runs)).rejects.toMatchObject({

@@ -128,7 +128,7 @@ describe("the candidate", () => {
     expect(bad.evidence).toMatchObject([{ code: "secret", message: expect.stringContaining("git reset") }]);
     expect(codesOf(await repair(bad.id, "true"))).toEqual(["secret"]);
     const mended = await repair(bad.id, "git reset -q sprag-start");
-    const uncommitted = await repair((await run(`echo ${TOKEN} > k; echo c > c`)).id, "rm k");
+    const uncommitted = await repair((await run(`echo ${TOKEN} > k; echo c > c`)).id, "git clean -qf k");
     expect([pathsOf(mended), pathsOf(uncommitted)]).toEqual([["b"], ["c"]]);
     expect(sh("git log --all -p")).not.toContain(TOKEN);
   });

@@ -201,6 +201,9 @@ export async function checkOut(project: Project, snapshot: Snapshot, top: string
   const excludes = `${settings.excludes}\n${rulesFor(status.ignored)}`;
   writeRepository(store, top, snapshot, settings);
   writeFileSync(join(top, ".git/index"), index);
+  // A repair finds what was left uncommitted unstaged, as its agent would expect.
+  if (snapshot.merging?.length === 0)
+    await store.gitIn(top, join(top, ".git/index"), ["read-tree", "--reset", snapshot.commit]);
   writeFileSync(join(top, ".git/info/exclude"), excludes);
 
   const finished = await nextTick(scratchOf(site));
