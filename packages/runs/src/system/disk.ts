@@ -22,7 +22,8 @@ export const isFolder = (path: string): boolean =>
   lstatSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false;
 
 /** Whether a path is a folder's own, or lies beneath it. */
-export const isWithin = (folder: string, path: string): boolean => `${path}/`.startsWith(`${folder}/`);
+export const isWithin = (folder: string, path: string): boolean =>
+  path.startsWith(folder) && (path.length === folder.length || path[folder.length] === "/");
 
 /** Makes a file's content, or a folder's names, durable. */
 export function syncToDisk(path: string): void {

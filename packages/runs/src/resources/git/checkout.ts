@@ -81,7 +81,7 @@ function plan(project: Project, entries: ReadonlyMap<string, TreeEntry>, ignored
     const parent = path.slice(0, Math.max(0, path.lastIndexOf("/")));
     if (entries.has(path) || folders.has(path) || !(folders.has(parent) || isFree(path))) continue;
     want(path, source);
-    wantFoldersOf(path);
+    if (!folders.has(parent)) wantFoldersOf(path);
   }
   return { places, sources, folders, withheld };
 }
@@ -105,7 +105,8 @@ async function prune(top: string, wanted: Plan, spare: Checkout | undefined): Pr
         await visit(path, stats);
         continue;
       }
-      const [place = -1, was = -1] = [wanted.places.get(path), spare?.places.get(path)];
+      const place = wanted.places.get(path) ?? -1;
+      const was = spare?.places.get(path) ?? -1;
       const stamp = stampOf(stats);
       if (spare?.stamps[was] === stamp && spare.sources[was] === wanted.sources[place]) stamps[place] = stamp;
       else remove(`${top}/${path}`);

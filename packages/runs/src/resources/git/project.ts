@@ -1,10 +1,11 @@
 import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
-import { join, resolve } from "node:path";
+import { join, relative, resolve } from "node:path";
 import { SpragError } from "@sprag/core";
+import { isWithin } from "../../system/disk.js";
 import { fieldsOf, type GitOptions, type GitResult, git, lineOf, terminated } from "../../system/git.js";
 import { ancestorsOf } from "../copies/names.js";
-import { isReserved, isSecretFile } from "../resource.js";
+import { isSecretFile } from "../resource.js";
 import { type GitStore, SPRAG } from "./store.js";
 
 /** How a project's files differ from its HEAD. A folder has a slash at its end. */
@@ -60,16 +61,21 @@ export async function workTreeOf(folder: string): Promise<string | undefined> {
 
 /** The user's repository. Nothing here writes to it. */
 export class Project {
+  /** What is Sprag's own in it, by relative path. */
+  readonly #reserved: readonly string[];
+
   constructor(
     readonly top: string,
     readonly store: GitStore,
     private readonly skips: ((path: string) => boolean) | undefined,
-  ) {}
+  ) {
+    this.#reserved = store.site.reserved.filter((own) => isWithin(top, own)).map((own) => relative(top, own));
+  }
 
   /** Whether runs neither see this path nor change it. */
   withholds(path: string): boolean {
-    const { site } = this.store;
-    return isSecretFile(site, path) || isReserved(site, `${this.top}/${path}`) || Boolean(this.skips?.(path));
+    const isOwn = this.#reserved.some((own) => isWithin(own, path));
+    return isOwn || isSecretFile(this.store.site, path) || Boolean(this.skips?.(path));
   }
 
   git(args: readonly string[], options: GitOptions = {}): Promise<GitResult> {
