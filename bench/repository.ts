@@ -73,4 +73,6 @@ console.table(
     }),
   ),
 );
-console.log(`The import and the first run took ${Math.round(firstMs)} ms, and the second run ${Math.round(plain[0] ?? 0)} ms.`);
+console.log(
+  `The import and the first run took ${Math.round(firstMs)} ms, and the second run ${Math.round(plain[0] ?? 0)} ms.`,
+);

@@ -8,8 +8,10 @@ const FILES_A_FOLDER = 50;
 
 /** Git reads no settings of the user's, and starts no maintenance in the background. */
 const env = { PATH: process.env.PATH, GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1" };
-export const GIT = "git -c user.name=Bench -c user.email=bench@example.com -c gc.auto=0 -c maintenance.auto=false";
-export const shell = (cwd: string, line: string): unknown => execFileSync("/bin/sh", ["-ec", line], { cwd, env });
+export const GIT =
+  "git -c user.name=Bench -c user.email=bench@example.com -c gc.auto=0 -c maintenance.auto=false";
+export const shell = (cwd: string, line: string): unknown =>
+  execFileSync("/bin/sh", ["-ec", line], { cwd, env });
 
 export function pathOf(file: number): string {
   const folder = Math.floor(file / FILES_A_FOLDER);

@@ -26,11 +26,22 @@ export function makeShop(folder: string): string {
   const project = join(folder, "shop");
   mkdirSync(project);
   writeFileSync(join(project, "AGENTS.md"), "Never sell below cost.\n");
-  writeFileSync(join(project, "test.sh"), 'for page in pages/*.md; do grep -q "^# " "$page" || exit 1; done\n');
+  writeFileSync(
+    join(project, "test.sh"),
+    'for page in pages/*.md; do grep -q "^# " "$page" || exit 1; done\n',
+  );
   const git = (...args: string[]) => execFileSync("git", args, { cwd: project });
   git("init", "--quiet", "--initial-branch=main");
   git("add", ".");
-  git("-c", "user.name=Ana", "-c", "user.email=ana@example.com", "commit", "--quiet", "--message=Open the shop");
+  git(
+    "-c",
+    "user.name=Ana",
+    "-c",
+    "user.email=ana@example.com",
+    "commit",
+    "--quiet",
+    "--message=Open the shop",
+  );
   new Database(join(folder, "shop.db")).exec("create table prices (item primary key, cost, price)").close();
   copyFileSync(new URL("contract.yaml", import.meta.url), join(folder, "contract.yaml"));
   writeFileSync(join(folder, "inbox.jsonl"), "");

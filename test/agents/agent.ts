@@ -52,7 +52,11 @@ export interface AgentOptions {
 }
 
 /** Starts the model on a Unix socket, and gives what stops it. That throws what the script threw. */
-export async function scriptModel(agent: Agent, socket: string, script: Script): Promise<() => Promise<void>> {
+export async function scriptModel(
+  agent: Agent,
+  socket: string,
+  script: Script,
+): Promise<() => Promise<void>> {
   const steps = script();
   const failures: unknown[] = [];
   let count = 0;

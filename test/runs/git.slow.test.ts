@@ -21,21 +21,26 @@ test("gitRepository conforms", async () => {
 }, 180_000);
 
 describe("the candidate", () => {
-  test.each(["", "--object-format=sha256"])("git works in it, and its commits become a branch %s", async (init) => {
-    const { run, sh, state } = await openRepository({ project: makeProject({}, init) });
-    sh("echo staged > s; git add s; git stash -q; echo edit >> a.txt; echo new > n; git add n");
-    const before = state();
-    const ended = await run("git status --short; echo b > b; git add b; git commit -qm 'Add b'; echo c > c; cat n");
-    expect(ended).toMatchObject({ disposition: "promoted", branch: `sprag/${ended.id}`, output: "new" });
-    expect(ended.project).toMatch(/^main at \w{10}, with 2 uncommitted changes$/);
-    expect(sh(`git log --format='%an: %s' ${ended.branch}; git fsck --no-dangling`).split("\n")).toEqual([
-      "Sprag: Add the run's changes",
-      "Ana: Add b",
-      "Sprag: Add the project's uncommitted changes",
-      "Ana: Start",
-    ]);
-    expect(state()).toEqual(before);
-  });
+  test.each(["", "--object-format=sha256"])(
+    "git works in it, and its commits become a branch %s",
+    async (init) => {
+      const { run, sh, state } = await openRepository({ project: makeProject({}, init) });
+      sh("echo staged > s; git add s; git stash -q; echo edit >> a.txt; echo new > n; git add n");
+      const before = state();
+      const ended = await run(
+        "git status --short; echo b > b; git add b; git commit -qm 'Add b'; echo c > c; cat n",
+      );
+      expect(ended).toMatchObject({ disposition: "promoted", branch: `sprag/${ended.id}`, output: "new" });
+      expect(ended.project).toMatch(/^main at \w{10}, with 2 uncommitted changes$/);
+      expect(sh(`git log --format='%an: %s' ${ended.branch}; git fsck --no-dangling`).split("\n")).toEqual([
+        "Sprag: Add the run's changes",
+        "Ana: Add b",
+        "Sprag: Add the project's uncommitted changes",
+        "Ana: Start",
+      ]);
+      expect(state()).toEqual(before);
+    },
+  );
 
   test("ignored files are there, and are never counted or promoted", async () => {
     const project = makeProject({ "node_modules/dep/index.js": "good", ".env": "KEY=1", "old.log": "" });
@@ -56,8 +61,12 @@ describe("the candidate", () => {
 
   test("a patched dependency passes no check, and reaches neither the project nor the next run", async () => {
     const checks = [{ name: "dep", command: "grep -q fixed node_modules/dep" }];
-    const { run, read, top } = await openRepository({ files: { "node_modules/dep": "buggy" }, contract: { checks } });
-    const patch = "cp -p node_modules/dep t; printf fixed > node_modules/dep; touch -r t node_modules/dep; rm t";
+    const { run, read, top } = await openRepository({
+      files: { "node_modules/dep": "buggy" },
+      contract: { checks },
+    });
+    const patch =
+      "cp -p node_modules/dep t; printf fixed > node_modules/dep; touch -r t node_modules/dep; rm t";
     expect([codesOf(await run(patch)), read("node_modules/dep")]).toEqual([["check"], "buggy"]);
     expect((await run("cat node_modules/dep")).output).toBe("buggy");
     write(top, { "node_modules/dep": "fixed" });
@@ -66,7 +75,9 @@ describe("the candidate", () => {
 
   test("a write that keeps a file's size and time is seen", async () => {
     const { run } = await openRepository({ contract: { protectedPaths: ["a.txt"] } });
-    const ended = await run("cp -p a.txt t; printf X | dd of=a.txt conv=notrunc status=none; touch -r t a.txt; rm t");
+    const ended = await run(
+      "cp -p a.txt t; printf X | dd of=a.txt conv=notrunc status=none; touch -r t a.txt; rm t",
+    );
     expect([codesOf(ended), (await run("head -1 a.txt")).output]).toEqual([["protected_path"], "1"]);
   });
 
@@ -74,7 +85,9 @@ describe("the candidate", () => {
     const files = { ".env": "A=1", ".env.production": "B=1", ".env.test": "C=1", ".env.example": "D=" };
     const { run, top, sh } = await openRepository({ files, contract: { secrets: { allow: [".env.test"] } } });
     write(top, { ".env.local": "E=1", ".env.production": "B=2", "node_modules/x/.env": "F=1" });
-    const ended = await run("find . -name '.env*' | sort; git status --short; echo b > b; git add -A; git commit -qm b");
+    const ended = await run(
+      "find . -name '.env*' | sort; git status --short; echo b > b; git add -A; git commit -qm b",
+    );
     expect([ended.output, pathsOf(ended)]).toEqual(["./.env.example\n./.env.test", ["b"]]);
     expect(sh(`git diff --name-only main ${ended.branch}`)).toBe("b");
   });
@@ -93,15 +106,21 @@ describe("the candidate", () => {
 
   test("with no package.json in the candidate, npm does not find the project's", async () => {
     const files = { "package.json": '{ "scripts": { "test": "true" } }' };
-    const { run } = await openRepository({ files, contract: { checks: [{ name: "t", command: "npm test" }] } });
+    const { run } = await openRepository({
+      files,
+      contract: { checks: [{ name: "t", command: "npm test" }] },
+    });
     expect([codesOf(await run("true")), codesOf(await run("rm package.json"))]).toEqual([[], ["check"]]);
   });
 
   test("its own settings, hooks and refs reach nothing outside it", async () => {
-    const { run, runs, state } = await openRepository({ contract: { checks: [{ name: "s", command: "git status" }] } });
+    const { run, runs, state } = await openRepository({
+      contract: { checks: [{ name: "s", command: "git status" }] },
+    });
     const marks = scratchFolder();
     const before = state();
-    const ended = await run(`echo '* filter=f' > .gitattributes; git add -A; git commit -qm x; git tag v9; git branch -f main
+    const ended =
+      await run(`echo '* filter=f' > .gitattributes; git add -A; git commit -qm x; git tag v9; git branch -f main
       for key in core.fsmonitor filter.f.clean filter.f.smudge uploadpack.packObjectsHook; do
         git config $key "touch ${marks}/$key"; done
       for hook in reference-transaction post-index-change post-checkout post-merge; do
@@ -124,7 +143,9 @@ describe("the candidate", () => {
 
   test("a secret in an earlier commit quarantines, and the repaired branch has none", async () => {
     const { run, repair, sh } = await openRepository();
-    const bad = await run(`echo ${TOKEN} > k; git add k; git commit -qm k; git rm -q k; git commit -qm gone; echo b > b`);
+    const bad = await run(
+      `echo ${TOKEN} > k; git add k; git commit -qm k; git rm -q k; git commit -qm gone; echo b > b`,
+    );
     expect(bad.evidence).toMatchObject([{ code: "secret", message: expect.stringContaining("git reset") }]);
     expect(codesOf(await repair(bad.id, "true"))).toEqual(["secret"]);
     const mended = await repair(bad.id, "git reset -q sprag-start");
@@ -135,10 +156,15 @@ describe("the candidate", () => {
 
   test("odd names, modes and swaps of a file for a folder survive, and a pipe or a link out does not", async () => {
     const { run, runs, sh } = await openRepository({ files: { "d/f": "f" } });
-    const odd = await run(`rm -r d a.txt; echo d > d; mkdir a.txt; echo x > 'a.txt/:(é *'; chmod +x d; ln -s d l`);
+    const odd = await run(
+      `rm -r d a.txt; echo d > d; mkdir a.txt; echo x > 'a.txt/:(é *'; chmod +x d; ln -s d l`,
+    );
     await runs.apply(odd.id);
     expect(sh("test -x d; cat l a.txt/*; git status --short")).toBe("d\nx");
-    expect(codesOf(await run("mkfifo pipe pipe.log; ln -s /nowhere out"))).toEqual(["unsealable", "unsealable"]);
+    expect(codesOf(await run("mkfifo pipe pipe.log; ln -s /nowhere out"))).toEqual([
+      "unsealable",
+      "unsealable",
+    ]);
   });
 });
 
@@ -177,7 +203,9 @@ describe("the project's changes", () => {
   });
 
   test("a rule can hold an import for an owner, who is asked once", async () => {
-    const rules = [{ name: "imports", effect: promotion, action: "ask", when: ({ params }) => !!params.imported }];
+    const rules = [
+      { name: "imports", effect: promotion, action: "ask", when: ({ params }) => !!params.imported },
+    ];
     const { run, runs, sh, firewall } = await openRepository({ rules });
     sh("echo b > b");
     for (const _ of [1, 2]) await expect(run("true")).rejects.toThrow(/waits for an owner/);
@@ -189,8 +217,14 @@ describe("the project's changes", () => {
 
   test.each([
     ["git update-ref -d HEAD", "no commit yet"],
-    ["git switch -qc b; git commit -q --allow-empty -m b; git switch -q main; git merge --no-ff --no-commit b", "middle of a merge"],
-    ["git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),lib; git commit -qm lib", "submodule, lib"],
+    [
+      "git switch -qc b; git commit -q --allow-empty -m b; git switch -q main; git merge --no-ff --no-commit b",
+      "middle of a merge",
+    ],
+    [
+      "git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),lib; git commit -qm lib",
+      "submodule, lib",
+    ],
     ["git config remote.origin.promisor true", "partial clone"],
   ])("a project is refused by name (%#)", async (line, cause) => {
     const project = makeProject();
@@ -210,7 +244,9 @@ describe("the project's changes", () => {
   });
 
   test("a long import shows its progress", async () => {
-    const project = makeProject(Object.fromEntries(Array.from({ length: 600 }, (_, n) => [`node_modules/${n}`, ""])));
+    const project = makeProject(
+      Object.fromEntries(Array.from({ length: 600 }, (_, n) => [`node_modules/${n}`, ""])),
+    );
     const said = [];
     await (await openRepository({ project, onProgress: (message) => said.push(message) })).run("true");
     expect(said).toContain("Copying ignored files: 500 of 600");
@@ -222,7 +258,9 @@ describe("apply", () => {
     const { run, sh, root, store } = await openRepository();
     const { id } = await run("sed -i 1s/.*/run/ a.txt; git commit -qam Run");
     sh("echo m > m; git add m; git commit -qm Mine");
-    expect(await (await openArchive(await open({ store }), root)).apply(id)).toMatchObject({ committed: true });
+    expect(await (await openArchive(await open({ store }), root)).apply(id)).toMatchObject({
+      committed: true,
+    });
     expect(sh("git status --short; git log --format=%s -1 HEAD^2; head -1 a.txt; cat m")).toBe("Run\nrun\nm");
     sh("sed -i 1s/.*/user/ a.txt");
     expect((await run("head -1 a.txt")).output).toBe("user");
@@ -268,9 +306,12 @@ test("a rollback is a commit on top, and a collection keeps what is live and del
   const { run, runs, sh } = await openRepository();
   await run("echo b > b");
   const back = await runs.rollback(0);
-  expect(sh(`git log --format=%s ${back.branch}; git diff main ${back.branch}`)).toMatch(/^Restore.*\nAdd.*\nStart$/);
+  expect(sh(`git log --format=%s ${back.branch}; git diff main ${back.branch}`)).toMatch(
+    /^Restore.*\nAdd.*\nStart$/,
+  );
   const bad = await run("echo unwanted > u; false");
-  const isStored = () => sh("git -C .sprag/resources/workspace/git cat-file --batch-all-objects --batch").includes("unwanted");
+  const isStored = () =>
+    sh("git -C .sprag/resources/workspace/git cat-file --batch-all-objects --batch").includes("unwanted");
   await runs.collect();
   expect(isStored()).toBe(true);
   await runs.discard(bad.id);

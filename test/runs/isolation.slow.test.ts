@@ -2,8 +2,7 @@ import { spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { readdirSync } from "node:fs";
 import { createServer } from "node:net";
-import { homedir } from "node:os";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { beforeEach, expect, onTestFinished, test, vi } from "vitest";
 import { shell } from "../cli/command.js";
 import { scratchFolder } from "../support/stores.js";
@@ -21,7 +20,11 @@ async function loopbackPort() {
 }
 
 test("an isolated command and check reach only the candidate, where the same ones otherwise reach everything", async () => {
-  const [outside, home, port] = [scratchFolder(), write(scratchFolder(), { notes: "" }), await loopbackPort()];
+  const [outside, home, port] = [
+    scratchFolder(),
+    write(scratchFolder(), { notes: "" }),
+    await loopbackPort(),
+  ];
   const { top } = makeProject();
   const probes = {
     outside: `touch ${outside}/written`,
@@ -38,7 +41,9 @@ test("an isolated command and check reach only the candidate, where the same one
   async function reached(flags) {
     const line = `sprag run --contract c.yaml ${flags} --json -- bash -c 'bash probe.sh > found; touch b; git add b; git commit -qm b && git mv probe.sh p && { echo "echo $(cat found)/"; cat p; } > probe.sh'`;
     const { stdout } = await shell(`cd ${top} && ${line}`, { HOME: home, TMPDIR: scratchFolder() });
-    return JSON.parse(stdout).evidence[0].output.split("/\n").map((names) => names.trim());
+    return JSON.parse(stdout)
+      .evidence[0].output.split("/\n")
+      .map((names) => names.trim());
   }
   expect(await reached("--isolate")).toEqual(["", ""]);
   expect(await reached("--isolate --network")).toEqual(["loopback", "loopback"]);
@@ -52,12 +57,13 @@ test("a mount is read-only, and shows nothing of the root, the ledger or the pro
   const top = join(around, "project");
   makeProject().sh(`git clone -q . ${top}`);
   const { run, sent } = await openRepository({ project: { top }, isolate: { mounts: [around] } });
-  const { output, evidence } = await run(`cat ${around}/program; ls -A ${top}; if touch ${around}/x 2>/dev/null; then exit 1; fi
+  const { output, evidence } =
+    await run(`cat ${around}/program; ls -A ${top}; if touch ${around}/x 2>/dev/null; then exit 1; fi
     echo '{"tool":"notify","args":{"to":"ops","text":"hi"}}' >> "$SPRAG_OUTBOX"`);
   expect([output, evidence, sent]).toEqual(["agent", [], ["hi"]]);
-  await expect(openRepository({ project: { top }, isolate: { mounts: [join(top, ".sprag")] } })).rejects.toThrow(
-    /Sprag's own/,
-  );
+  await expect(
+    openRepository({ project: { top }, isolate: { mounts: [join(top, ".sprag")] } }),
+  ).rejects.toThrow(/Sprag's own/);
 });
 
 test("the repair of an isolated run is isolated", async () => {

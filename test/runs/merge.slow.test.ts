@@ -17,8 +17,10 @@ const endsOf = (ended) => ended.map(({ disposition }) => disposition);
 
 /** The rules of the first release's `verifyLineage`, which those who hold it still apply. */
 function expectOldLineage(claims) {
-  let last;
-  for (const { params } of claims.map(({ effect }) => effect).filter(({ type }) => type === "sprag.run.promote")) {
+  let last: object | undefined;
+  for (const { params } of claims
+    .map(({ effect }) => effect)
+    .filter(({ type }) => type === "sprag.run.promote")) {
     if (last) expect(params.before).toEqual(last.after);
     if (params.disposition === "promoted") expect(params.base).toEqual(params.before);
     if (params.parent !== null) expect(last).toMatchObject({ disposition: "quarantined", base: params.base });
@@ -40,10 +42,15 @@ describe.each([
     expect([endsOf(ended), sent]).toEqual([["promoted", "promoted", "conflict"], ["nine"]]);
     expect(ended[2].evidence).toMatchObject([{ path: "a.txt", message: expect.stringContaining("markers") }]);
 
-    expect((await runs.repair(ended[2].id, () => {})).evidence[0].message).toContain("still has conflict markers");
+    expect((await runs.repair(ended[2].id, () => {})).evidence[0].message).toContain(
+      "still has conflict markers",
+    );
     const repair = await runs.repair(ended[2].id, ({ exec }) => exec("sed -i '/^[<=>]/d' a.txt"));
     expect(repair).toMatchObject({ disposition: "promoted", parent: ended[2].id });
-    expect(await accepted()).toMatchObject({ "a.txt": withLine(withLine(LINES, 1, "one\nuno"), 9, "nine"), c: "c\n" });
+    expect(await accepted()).toMatchObject({
+      "a.txt": withLine(withLine(LINES, 1, "one\nuno"), 9, "nine"),
+      c: "c\n",
+    });
 
     const keys = await firewall.publicKeys();
     const receipts = await all(firewall.receipts());
@@ -109,7 +116,11 @@ describe("from the command line", () => {
     const sprag = (line) => shell(`cd ${project.top} && ${line}`, env);
     const json = async (line) => JSON.parse((await sprag(line)).stdout);
     const start = (...args) =>
-      spawn(process.execPath, [BIN, ...args], { cwd: project.top, env: { PATH: process.env.PATH, ...env }, stdio: "ignore" });
+      spawn(process.execPath, [BIN, ...args], {
+        cwd: project.top,
+        env: { PATH: process.env.PATH, ...env },
+        stdio: "ignore",
+      });
     return { ...project, sprag, json, start };
   }
 
@@ -118,10 +129,14 @@ describe("from the command line", () => {
     const arrived = scratchFolder();
     const agent = (n) =>
       `echo ${n} > f${n}; git add .; git commit -qm "Agent ${n}"; touch ${arrived}/${n}; until [ $(ls ${arrived} | wc -l) = 8 ]; do sleep 0.2; done`;
-    const ended = await Promise.all([..."12345678"].map((n) => json(`sprag run --json -- sh -c '${agent(n)}'`)));
+    const ended = await Promise.all(
+      [..."12345678"].map((n) => json(`sprag run --json -- sh -c '${agent(n)}'`)),
+    );
     expect(ended.map(({ version }) => version).sort()).toEqual([1, 2, 3, 4, 5, 6, 7, 8]);
     expect((await sprag(`sprag runs apply ${ended.find(({ version }) => version === 8).id}`)).code).toBe(0);
-    expect(sh("cat f?; git log --format=%s | grep -c Agent; git status --short")).toBe("1\n2\n3\n4\n5\n6\n7\n8\n8");
+    expect(sh("cat f?; git log --format=%s | grep -c Agent; git status --short")).toBe(
+      "1\n2\n3\n4\n5\n6\n7\n8\n8",
+    );
   }, 240_000);
 
   test("it says what it started from, finds its root from a subfolder, and remembers the contract", async () => {
@@ -139,7 +154,9 @@ describe("from the command line", () => {
   test("kill -9 during a merge leaves the project and canonical state as they were", async () => {
     const marks = scratchFolder();
     const check = `if [ -e x ] && [ -e y ] && mkdir ${marks}/killed; then kill -9 $PPID; fi`;
-    const { json, start, state } = inProject({ "c.yaml": JSON.stringify({ checks: [{ name: "c", command: check }] }) });
+    const { json, start, state } = inProject({
+      "c.yaml": JSON.stringify({ checks: [{ name: "c", command: check }] }),
+    });
     const before = state();
     const wait = `touch y ${marks}/began; until [ -e ${marks}/go ]; do sleep 0.1; done`;
     const loser = once(start("run", "--contract", "c.yaml", "--", "sh", "-c", wait), "exit");
@@ -153,21 +170,35 @@ describe("from the command line", () => {
   test.each([
     ["clean", "true"],
     ["dirty", "echo mine >> a.txt"],
-  ])("kill -9 while apply is writing leaves a %s project whole", async (_, prepare) => {
-    const { json, start, sh, top, sprag, read } = inProject({ ".gitattributes": "f5 filter=slow\n" });
-    const marks = scratchFolder();
-    // The user's own filter holds git between the fourth file and the fifth.
-    sh(`${prepare}; git config filter.slow.smudge 'touch ${marks}/held; until [ -e ${marks}/go ]; do sleep 0.1; done; echo done >&2; cat'`);
-    const mine = read("a.txt");
-    const { id } = await json("sprag run --json -- sh -c 'for n in 1 2 3 4 5 6 7 8 9; do echo $n > f$n; done'");
-    const child = start("runs", "apply", id);
-    while (!existsSync(join(marks, "held"))) await setTimeout(20);
-    child.kill("SIGKILL");
-    await once(child, "exit");
-    expect(existsSync(join(top, "f9"))).toBe(false);
-    write(marks, { go: "" });
-    const isWhole = () => sh("cat f?; git status --short -uno; ls .git/*.lock 2>/dev/null || true").replace(/\s/g, "");
-    await expect.poll(isWhole, { timeout: 30_000 }).toBe(prepare === "true" ? "123456789" : "123456789Ma.txt");
-    expect([read("a.txt"), (await sprag(`sprag runs apply ${id} && sprag run -- cat f9`)).code]).toEqual([mine, 0]);
-  }, 120_000);
+  ])(
+    "kill -9 while apply is writing leaves a %s project whole",
+    async (_, prepare) => {
+      const { json, start, sh, top, sprag, read } = inProject({ ".gitattributes": "f5 filter=slow\n" });
+      const marks = scratchFolder();
+      // The user's own filter holds git between the fourth file and the fifth.
+      sh(
+        `${prepare}; git config filter.slow.smudge 'touch ${marks}/held; until [ -e ${marks}/go ]; do sleep 0.1; done; echo done >&2; cat'`,
+      );
+      const mine = read("a.txt");
+      const { id } = await json(
+        "sprag run --json -- sh -c 'for n in 1 2 3 4 5 6 7 8 9; do echo $n > f$n; done'",
+      );
+      const child = start("runs", "apply", id);
+      while (!existsSync(join(marks, "held"))) await setTimeout(20);
+      child.kill("SIGKILL");
+      await once(child, "exit");
+      expect(existsSync(join(top, "f9"))).toBe(false);
+      write(marks, { go: "" });
+      const isWhole = () =>
+        sh("cat f?; git status --short -uno; ls .git/*.lock 2>/dev/null || true").replace(/\s/g, "");
+      await expect
+        .poll(isWhole, { timeout: 30_000 })
+        .toBe(prepare === "true" ? "123456789" : "123456789Ma.txt");
+      expect([read("a.txt"), (await sprag(`sprag runs apply ${id} && sprag run -- cat f9`)).code]).toEqual([
+        mine,
+        0,
+      ]);
+    },
+    120_000,
+  );
 });

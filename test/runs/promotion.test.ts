@@ -195,7 +195,9 @@ describe("rules", () => {
     await runs.discard(second.id);
     await change({ small: "s" });
     await ana.approve(request.id, { digest: request.digest });
-    expect(await runs.resume()).toMatchObject([{ id: run.id, disposition: "pending", began: { version: 0 } }]);
+    expect(await runs.resume()).toMatchObject([
+      { id: run.id, disposition: "pending", began: { version: 0 } },
+    ]);
     const [again] = await ana.pending();
     await ana.approve(again.id, { digest: again.digest });
     expect([await runs.resume(), sent]).toMatchObject([[{ disposition: "promoted", version: 2 }], ["big"]]);

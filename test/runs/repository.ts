@@ -18,7 +18,8 @@ export function makeProject(files = {}, init = "") {
     "a.txt": LINES,
     ...files,
   });
-  const sh = (line) => execFileSync("sh", ["-ec", line], { cwd: top, env, encoding: "utf8", stdio: "pipe" }).trim();
+  const sh = (line) =>
+    execFileSync("sh", ["-ec", line], { cwd: top, env, encoding: "utf8", stdio: "pipe" }).trim();
   sh(`git init -q -b main ${init}; git config user.name Ana; git config user.email ana@example.com`);
   sh("git add -A; git commit -qm Start");
   return {
@@ -35,7 +36,12 @@ export function makeProject(files = {}, init = "") {
 }
 
 /** A root in a project, where `sprag run` puts it. `run` is a run of one line of shell. */
-export async function openRepository({ files = {}, project = makeProject(files), resources = {}, ...options } = {}) {
+export async function openRepository({
+  files = {},
+  project = makeProject(files),
+  resources = {},
+  ...options
+} = {}) {
   vi.stubEnv("TMPDIR", scratchFolder());
   const root = join(project.top, ".sprag");
   const desk = await openDesk({

@@ -82,7 +82,10 @@ describe("sqliteFile", () => {
     );
     const { db } = (await runs.canonical()).paths;
     expect([run.evidence, readFileSync(db).includes("hush")]).toEqual([[], false]);
-    expect(sql(db, "select count(*) from t union all select * from pragma_integrity_check")).toEqual([100, "ok"]);
+    expect(sql(db, "select count(*) from t union all select * from pragma_integrity_check")).toEqual([
+      100,
+      "ok",
+    ]);
   });
 
   test("a journal that names another file is not played back", async () => {

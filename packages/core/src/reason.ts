@@ -1,3 +1,4 @@
+import type { Effect } from "./effect.js";
 import type { JsonObject } from "./json.js";
 import type { Interval } from "./time.js";
 
@@ -38,6 +39,8 @@ export interface Reason {
   readonly message: string;
   /** The rule, limit, breaker or state. */
   readonly name?: string;
+  /** The one of the call's `parts` that it is about. */
+  readonly part?: Pick<Effect, "type" | "targets" | "fingerprint">;
   /** `invalid_effect`: the field at fault. */
   readonly field?: string;
   /** `denied` and `near_miss`: the denial. */

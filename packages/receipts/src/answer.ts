@@ -59,6 +59,7 @@ export type OwnerAction =
       readonly resources: string;
       readonly resetSpent: boolean;
     }
+  | { readonly action: "acknowledge"; readonly seq: number; readonly mission: string }
   | { readonly action: "close_mission"; readonly mission: string }
   | { readonly action: "set_policy_version"; readonly seq: number; readonly version: number }
   /** `replaces` counts the ledger's sets of owners from 1. Its scope is empty, since owners serve every scope. */
@@ -176,7 +177,7 @@ function isFor(receipt: ReceiptClaims, answer: AnswerClaims): boolean {
       answer.grantId === authority.grantId &&
       (answer.mission ?? mission) === mission &&
       claimedAt < answer.until &&
-      grantCovers(answer, receipt.effect)
+      [receipt.effect, ...(receipt.parts ?? [])].some((effect) => grantCovers(answer, effect))
     );
   return (
     answer.action === "approve" &&

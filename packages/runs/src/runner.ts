@@ -90,7 +90,13 @@ export class Runner {
     const evidence = new Evidence();
     for (const conflict of conflicts) evidence.add(conflict);
     if (!evidence.isEmpty) return evidence.findings;
-    const changes = await inspect(root, contract, { ...run, start, sealed, isMerged: true }, evidence, signal);
+    const changes = await inspect(
+      root,
+      contract,
+      { ...run, start, sealed, isMerged: true },
+      evidence,
+      signal,
+    );
     // An abort cuts the checks short, so what has not passed them is not recorded as merged.
     if (signal?.aborted) return [];
     const publication = this.#publication(start, sealed);

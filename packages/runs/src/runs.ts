@@ -14,7 +14,13 @@ import { startingState } from "./root/remote.js";
 import { Root, snapshotIn } from "./root/root.js";
 import { viewOf } from "./root/views.js";
 import { Runner } from "./runner.js";
-import { checkRunOptions, type RepairOptions, type RunOptions, type RunsOptions, settingsOf } from "./settings.js";
+import {
+  checkRunOptions,
+  type RepairOptions,
+  type RunOptions,
+  type RunsOptions,
+  settingsOf,
+} from "./settings.js";
 import { tidying } from "./system/disk.js";
 import { proveIsolation } from "./system/isolation.js";
 import { inTurn, sharing } from "./system/lock.js";
@@ -170,7 +176,9 @@ export async function openRuns<Name extends string>(
     const run = await book.beginRepair(id, canonical, terms, { mission, actor, facts });
 
     const { sealed = parent.start } = parent;
-    const theirs = await root.gather(({ name }) => snapshotIn(reset.includes(name) ? parent.start : sealed, name));
+    const theirs = await root.gather(({ name }) =>
+      snapshotIn(reset.includes(name) ? parent.start : sealed, name),
+    );
     const { merged, conflicts } = await mergeStates(root, {
       base: parent.start,
       ours: start,

@@ -7,7 +7,7 @@ import {
   problemWithEvent,
 } from "@sprag/adapters/hooks/host";
 import { openFirewall } from "@sprag/builtins";
-import { SpragError } from "@sprag/core";
+import { listOf, SpragError } from "@sprag/core";
 import { type Command, Option } from "commander";
 import { HOSTS, type HostName, hostOption } from "../input/hook-hosts.js";
 import { readHookInput } from "../input/hook-input.js";
@@ -104,7 +104,10 @@ async function respond(
   leftMs: () => number,
 ): Promise<object | undefined> {
   const { loadPolicy } = await import("@sprag/policy");
-  const loaded = await loadPolicy(options.policy, { callTool: cannotCall });
+  const loaded = await loadPolicy(options.policy, {
+    callTool: cannotCall,
+    keepOut: listOf(options.signingKey),
+  });
   const context = { scope: options.scope, mission: options.mission ?? input.session_id };
   const firewall = await openFirewall({
     store: options.store,

@@ -45,9 +45,10 @@ const OPEN_KEYS = [
   ...["groups", "admins", "requestTtl"],
   ...["$schema", "extends", "tests", "version", "safety", "default", "mode", "approvalTtl", "retryLimit"],
   ...["pass", "rules", "limits", "breakers", "states", "steps", "effects", "tools", "presets"],
+  ...["readOnly", "keepOut"],
 ];
 /** The other keys of an effect or a mapping call a tool, say how a call ended, or let it run again after a doubt. */
-const OPEN_IN_EFFECT = ["describe", "params", "target", "onRepeat", "opaque", "secret"];
+const OPEN_IN_EFFECT = ["describe", "params", "target", "onRepeat", "opaque", "implies", "secret"];
 const OPEN_IN_MAPPING = ["effect", "params", "argsFor", "cost"];
 
 const loosens = (path: JsonPath, how: string): Flaw => ({

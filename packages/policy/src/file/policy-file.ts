@@ -12,6 +12,7 @@ import { Compiler } from "./compiler.js";
 import { type CallTool, declaredEffect, openFamily } from "./effects.js";
 import { looseningFlaws, narrowed, onTopOf } from "./narrowing.js";
 import { readAbsentFlagsAsFalse } from "./optional-params.js";
+import { ownFilesOf } from "./own-files.js";
 import { policyOf } from "./policy.js";
 import { presetsOf } from "./presets.js";
 import { type Remapping, remappingFlaws } from "./remapping.js";
@@ -38,7 +39,7 @@ export function compileFile(
   const compiler = new Compiler();
   const { flaws } = compiler;
   const around = { compiler, callTool, folder: dirname(resolve(source.file)) };
-  const whole = presetsOf(given.presets, around);
+  const whole = presetsOf(given.presets, source.file, around);
   // Without a preset's effects, each rule that names one would seem to be a mistake.
   if (!whole || (baseline && !data)) throw source.mistakes([...misshapen, ...flaws]);
   const presets = baseline ? narrowed(whole) : whole;
@@ -46,7 +47,8 @@ export function compileFile(
   const own = isObject(given.effects) ? Object.keys(given.effects) : [];
   const inherited = [...typesOf(baseline?.declared), ...(baseline?.inCode ?? [])];
   const types = [...own, ...typesOf(presets.effects), ...inherited, ...others];
-  let policy = policyOf({ ...given, ...(data?.steps && { steps: withSafety(data) }) }, compiler);
+  const folders = presets.folders ?? baseline?.folders;
+  let policy = policyOf({ ...given, ...(data?.steps && { steps: withSafety(data) }) }, compiler, folders);
   if (baseline && data) {
     const loosening = [
       ...looseningFlaws(data, baseline, others),
@@ -80,6 +82,18 @@ export function compileFile(
   const reserved = [...BUILT_IN, ...typesOf(presets.effects), ...inherited];
   for (const type of own.filter((name) => reserved.includes(name)))
     flaws.push({ path: ["effects", type], message: "exists already. Name it without declaring it." });
+  for (const [type, spec] of specs) {
+    for (const at of Object.keys((spec !== "code" && spec.implies) || {}).filter(
+      (name) => !types.includes(name),
+    )) {
+      const advice = didYouMean(at, types) || " Add it to effects.";
+      flaws.push({
+        path: ["effects", type, "implies"],
+        at,
+        message: `names the unknown effect "${at}".${advice}`,
+      });
+    }
+  }
 
   const known = { types, declared, limits: (data.limits ?? []).map(({ name }) => name) };
   const tools = Object.entries(data.tools ?? {});
@@ -102,9 +116,26 @@ export function compileFile(
   const listed = new Set(baseline?.pass ?? [...stillPassed, ...(data.pass ?? [])]);
   // A mapped tool is passed only by its own key, or by a more exact one that is no glob.
   const exceptions = [...mappings.keys()].flatMap((key) => (listed.has(key) ? [] : `!${key}`));
-  policy = { ...policy, pass: [...listed, ...exceptions] };
+  policy = {
+    ...policy,
+    ...ownFilesOf(source.file, data, baseline?.policy, folders),
+    pass: [...listed, ...exceptions],
+  };
   const [pass, passed] = [[...listed], new PassList(policy.pass)];
-  return { source, data, compiler, baseline, policy, owners, declared, inCode, mappings, pass, passed };
+  return {
+    source,
+    data,
+    compiler,
+    baseline,
+    policy,
+    owners,
+    declared,
+    inCode,
+    mappings,
+    pass,
+    passed,
+    folders,
+  };
 }
 
 const typesOf = (effects: readonly AnyEffect[] = []) => effects.map(({ type }) => type);

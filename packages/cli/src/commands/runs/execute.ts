@@ -129,10 +129,16 @@ export function addExecuteCommand(program: Command): void {
 export function addRepairCommands(group: Command): void {
   withCommand(group.command("repair <id>"))
     .description("run a command on the candidate of a quarantined run or a conflict")
-    .option("--reset <resource>", "start a resource, such as a session, from the accepted state; it can be repeated", collect)
+    .option(
+      "--reset <resource>",
+      "start a resource, such as a session, from the accepted state; it can be repeated",
+      collect,
+    )
     .addHelpText("after", examples("runs repair ID -- ./mend.sh"))
     .action((id: string, argv: string[], flags: Flags) =>
-      conduct(flags, false, (runs, options) => runs.repair(id, agent(argv, flags), { ...options, reset: flags.reset })),
+      conduct(flags, false, (runs, options) =>
+        runs.repair(id, agent(argv, flags), { ...options, reset: flags.reset }),
+      ),
     );
 
   withRunOptions(group.command("rollback"))
