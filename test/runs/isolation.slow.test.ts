@@ -56,14 +56,14 @@ test("a mount is read-only, and shows nothing of the root, the ledger or the pro
   const around = write(scratchFolder(), { program: "agent" });
   const top = join(around, "project");
   makeProject().sh(`git clone -q . ${top}`);
-  const { run, sent } = await openRepository({ project: { top }, isolate: { mounts: [around] } });
+  const { run, sent, reopen } = await openRepository({ project: { top }, isolate: { mounts: [around] } });
   const { output, evidence } =
     await run(`cat ${around}/program; ls -A ${top}; if touch ${around}/x 2>/dev/null; then exit 1; fi
     echo '{"tool":"notify","args":{"to":"ops","text":"hi"}}' >> "$SPRAG_OUTBOX"`);
   expect([output, evidence, sent]).toEqual(["agent", [], ["hi"]]);
-  await expect(
-    openRepository({ project: { top }, isolate: { mounts: [join(top, ".sprag")] } }),
-  ).rejects.toThrow(/Sprag's own/);
+  await expect(reopen({ options: { isolate: { mounts: [join(top, ".sprag")] } } })).rejects.toThrow(
+    /Sprag's own/,
+  );
 });
 
 test("the repair of an isolated run is isolated", async () => {

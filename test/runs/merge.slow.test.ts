@@ -87,6 +87,14 @@ test("a provider that cannot merge conflicts only if both sides changed it, even
   expect(readFileSync((await runs.canonical()).paths.memory, "utf8")).toContain("count");
 });
 
+test("a repair starts the resources that it resets from canonical state", async () => {
+  const { runs } = await openDesk();
+  const { id } = await runs.execute(({ exec }) => exec('touch b; echo [1] > "$SPRAG_PATH_MEMORY"; false'));
+  await expect(runs.repair(id, () => {}, { reset: ["mind"] })).rejects.toThrow(/workspace, db, memory/);
+  const { changes } = await runs.repair(id, () => {}, { reset: ["memory"] });
+  expect(changes.listed).toMatchObject([{ resource: "workspace", path: "b" }]);
+});
+
 test("a plain folder that is followed is imported before each run, and goes on after a merge by hand", async () => {
   const from = write(scratchFolder(), { "a.txt": LINES, ".env": "A=1" });
   const { runs, accepted } = await openDesk({ resources: { workspace: directory({ from, follow: true }) } });
