@@ -122,8 +122,7 @@ export class Runner {
         await publish(root, book, last);
         taken.add(last);
       }
-      for (const { run, isRefused } of await book.answered()) {
-        const { id } = run;
+      for (const { id, isRefused } of await book.answered()) {
         taken.add(id);
         await inTurn(root.folder, "canonical", async () => {
           // While a remote resource cannot be read, the run keeps its answer and stays pending.

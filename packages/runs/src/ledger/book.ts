@@ -216,15 +216,15 @@ export class RunBook {
   }
 
   /** The pending runs that no longer wait for an owner. One is `isRefused` unless it was approved, or has yet to ask. */
-  answered(): Promise<{ readonly run: RunRecord; readonly isRefused: boolean }[]> {
+  answered(): Promise<{ readonly id: string; readonly isRefused: boolean }[]> {
     return this.#read(async (tx) => {
       const ready = [];
       for (const run of await runs.kept<RunRecord>(tx, this.id)) {
         if (run.disposition !== "pending") continue;
         const { status = "approved" } = (await requests.get(tx, run.requestId ?? "")) ?? {};
-        if (status !== "pending") ready.push({ run, isRefused: status !== "approved" });
+        if (status !== "pending") ready.push({ id: run.id, number: run.number, isRefused: status !== "approved" });
       }
-      return ready.sort((a, b) => a.run.number - b.run.number);
+      return ready.sort((a, b) => a.number - b.number);
     });
   }
 
