@@ -6,6 +6,7 @@ import { fileURLToPath } from "node:url";
 const BENCHMARKS: Readonly<Record<string, readonly string[]>> = {
   call: [],
   ask: [],
+  origins: [],
   postgres: [],
   "start-up": [],
   verify: [],
@@ -13,6 +14,7 @@ const BENCHMARKS: Readonly<Record<string, readonly string[]>> = {
   policy: [],
   admit: ["--kinds", "plain", "--seeds", "3"],
   proxy: [],
+  hook: [],
   console: [],
   runs: [],
   repository: [],

@@ -12,11 +12,13 @@ export type { CallRef, ClaimNames, FinishOptions, Handoff } from "./call/handoff
 export type { CallOptions } from "./call/prepare.js";
 export type { Reconciled } from "./call/recover.js";
 export { RESUMABLE, type Resumable, type ResumeOptions } from "./call/stored-call.js";
+export type { RecordedSource } from "./call/told.js";
 export type { Acting, Extensions, LedgerAccess, LocalCheck, LocalEffect } from "./engine/extensions.js";
 export type { FirewallOptions } from "./engine/options.js";
 export { filesOfLedger } from "./engine/own-files.js";
 export type { StepResult, WatchedStep } from "./engine/watch.js";
 export {
+  borrowSources,
   inspectCall,
   ledgerOf,
   partsOf,
@@ -52,6 +54,15 @@ export { type Owner, type OwnerOptions, owner, type Resolution } from "./owner.j
 export { auditOwners } from "./owners/audit.js";
 export { type OwnerRecords, usableGrant } from "./owners/records.js";
 export { checkOwners, type OwnerKeys } from "./owners/roster.js";
+export {
+  finishRead,
+  type Read,
+  readsBy,
+  recordsSources,
+  recordTool,
+  runRead,
+  type SourceSpec,
+} from "./reads.js";
 export { type RotateOptions, type Rotation, revokeKey, rotateKey } from "./rotation.js";
 export type { Stat } from "./stats.js";
 export { type Authorization, authorize, commit, type Evaluation, evaluate } from "./steps.js";

@@ -12,8 +12,10 @@ import { fileUnderNewDefinitions } from "./definitions.js";
 import { Engine } from "./engine.js";
 import type { Extensions } from "./extensions.js";
 import { checkFirewallOptions, type FirewallOptions } from "./options.js";
+import { checkOriginParams } from "./origin-params.js";
 import { greetPolicy } from "./policy-version.js";
 import { indexEarlierHistory } from "./reindex.js";
+import { Sources, usesSources } from "./sources.js";
 
 /** Checks everything that needs no store first, so that a bad policy never creates or changes a file. */
 export async function startEngine(
@@ -28,6 +30,7 @@ export async function startEngine(
     ...extensions.localEffects.map(({ definition }) => definition),
   ]);
   const policy = compilePolicy(options.policy === undefined ? {} : options.policy, registry.types);
+  checkOriginParams(policy, registry);
   if (registry.hasSecrets && secretKey === undefined) {
     throw new SpragError("invalid_argument", "An effect has secret params, so openFirewall needs secretKey.");
   }
@@ -50,6 +53,7 @@ export async function startEngine(
     const keyring = new Keyring(runtime, held, hostSigner ? undefined : store);
     warnOfQuorums(policy, owners);
     const engine = new Engine(options, runtime, store, registry, extensions, policy, keyring, owners);
+    if (usesSources(policy)) engine.sources = await Sources.open(store, runtime, policy.origins.length > 0);
     await indexEarlierHistory(engine);
     await fileUnderNewDefinitions(engine);
     return engine;

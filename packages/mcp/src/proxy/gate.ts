@@ -18,12 +18,15 @@ import {
   type Context,
   type Firewall,
   type FirewallOptions,
+  finishRead,
   type HostOptions,
   isPassed,
   type Reply,
+  recordsSources,
   runWith,
 } from "@sprag/firewall";
 import { type LoadedFile, loadFile } from "@sprag/policy";
+import { clientFiles } from "./client-files.js";
 import type { Fields } from "./message.js";
 import { type Prompt, promptFor, requireConsent, Unanswered } from "./prompt.js";
 import { isAnswer, usualMeaning } from "./replies.js";
@@ -38,7 +41,7 @@ export interface GateOptions extends HostOptions, Pick<FirewallOptions, "signing
   readonly store: string;
   readonly server?: ServerIdentity;
   readonly context: { readonly scope: string; readonly mission: string; readonly actor?: string };
-  /** Files besides the store and the policy that no tool may reach. */
+  /** Files besides the store, the policy and the clients' settings that no tool may reach. */
   readonly keepOut?: readonly string[];
   /** Takes one line for the person who runs the proxy. */
   log(line: string): void;
@@ -78,7 +81,7 @@ export class Gate {
   static async open(options: GateOptions): Promise<Gate> {
     const { policy, store, signingKey, secretKey, keepOut = [] } = options;
     const loaded = await loadFile(policy, {
-      keepOut,
+      keepOut: [...keepOut, ...clientFiles(policy)],
       callTool: async (tool, args) => {
         const tools = caller.getStore();
         if (!tools) throw new Error("No server is connected.");
@@ -122,12 +125,23 @@ export class Gate {
     return isPassed(this.firewall, tool, this.server);
   }
 
-  /** The arguments to forward, or the outcome of a read that is refused. One that passes touches no ledger. */
+  /** The arguments to forward, or the outcome of a read that is refused. One that passes leaves no event. */
   async read(tool: string, args: Fields): Promise<{ readonly forward: Fields } | Outcome> {
     const call = this.#callFor(tool, args);
     const begun = await begin(this.firewall, call);
     if (begun.status !== "passed") return begun as Outcome;
     return { forward: this.#withCheckedPaths(tool, args, call.effect as Effect) };
+  }
+
+  get recordsSources(): boolean {
+    return recordsSources(this.firewall);
+  }
+
+  /** Records a read's result as a source of the mission. */
+  async finishRead(tool: string, args: unknown, result: Fields): Promise<void> {
+    const read = { tool, server: this.server, args, context: this.options.context };
+    const { warning } = await finishRead(this.firewall, read, { result });
+    if (warning) this.options.log(warning);
   }
 
   /**

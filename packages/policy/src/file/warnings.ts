@@ -9,6 +9,7 @@ import { unguardedParams } from "./optional-params.js";
 import { STRENGTH } from "./remapping.js";
 import { type Known, type Selecting, selected } from "./selection.js";
 import type { Flaw } from "./source.js";
+import { sourceWarnings } from "./source-warnings.js";
 
 /** What is valid, and cannot do what it seems to. */
 export function warningsOf(file: PolicyFile): Flaw[] {
@@ -30,6 +31,8 @@ export function warningsOf(file: PolicyFile): Flaw[] {
     ...approverWarnings(file),
     ...unsaidMessages(file),
     ...unconfirmedSteps(file),
+    ...(data.origins ?? []).flatMap((entry, index) => unreached(file, ["origins", index], entry)),
+    ...sourceWarnings(file),
   ];
 }
 
