@@ -222,7 +222,8 @@ export class RunBook {
       for (const run of await runs.kept<RunRecord>(tx, this.id)) {
         if (run.disposition !== "pending") continue;
         const { status = "approved" } = (await requests.get(tx, run.requestId ?? "")) ?? {};
-        if (status !== "pending") ready.push({ id: run.id, number: run.number, isRefused: status !== "approved" });
+        if (status !== "pending")
+          ready.push({ id: run.id, number: run.number, isRefused: status !== "approved" });
       }
       return ready.sort((a, b) => a.number - b.number);
     });
