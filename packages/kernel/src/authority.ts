@@ -141,7 +141,7 @@ export function grantWanted(
 
 /** An escalation begins with a request, so it gives nobody's grant any weight. */
 export function isWantedGrant(
-  { seq, owner, where = {} }: Grant,
+  { seq, owner, where = {} }: Pick<Grant, "seq" | "owner" | "where">,
   { after, approvers, admins, params }: WantedGrant,
 ): boolean {
   const isConstrained = (param: string) =>
