@@ -17,6 +17,7 @@ const BENCHMARKS: Readonly<Record<string, readonly string[]>> = {
   hook: [],
   console: [],
   runs: [],
+  repository: [],
   "crowded-scope": [],
   inbox: [],
   growth: [],

@@ -41,6 +41,18 @@ describe("an erased call", () => {
     ]).toEqual(["pending repeat", "verified"]);
   });
 
+  test("runs under its key neither on a grant, nor once its question is withdrawn", async () => {
+    const { send, ana, firewall, clock, depot } = await openDepot({ effect: { onRepeat: "run" } });
+    await send(parcel, { key: "k" });
+    await erase(ana);
+    await ana.grant({ effect: "parcel.ship", maxUses: 9, until: clock.now() + HOUR });
+    const again = () => send(parcel, { key: "k" });
+    const asked = [await again(), await again()];
+    await firewall.withdraw(asked[0].request.id);
+    expect([...asked, await again()].map(verdictOf)).toEqual(Array(3).fill("pending repeat"));
+    expect(depot.shipped).toHaveLength(1);
+  });
+
   test("is still known by its words after a deploy", async () => {
     const { send, ana, worker } = await openDepot();
     await send(parcel);

@@ -113,7 +113,11 @@ const CASES = [
   ["a near miss", { facts: { denials: [nearby()] } }, "ask near_miss", "resend"],
   [
     "an erased denial",
-    { facts: { erasedDenials: [denial({ remains: {}, has: (key) => key === `effect:${effect.fingerprint}` })] } },
+    {
+      facts: {
+        erasedDenials: [denial({ remains: {}, has: (key) => key === `effect:${effect.fingerprint}` })],
+      },
+    },
     "block denied",
     "resend",
   ],

@@ -38,6 +38,7 @@ test("every table moves", async () => {
     "blocked_calls",
     "erasure_keys",
     "erasures",
+    "search_words",
     "unconsumed",
     "unindexed",
   ]);

@@ -60,7 +60,6 @@ const REACHED = {
     "blocks",
     "runs",
     "deferredCalls",
-    "obligations",
     "left",
   ],
   owner_refused: ["not_an_approver", "request_closed"],

@@ -153,7 +153,7 @@ async function isKeyOfAnother(
 export async function bindNames(
   tx: Transaction,
   { record, requestId }: ValidCall,
-  { names }: CallRows,
+  { names, named }: Pick<Prior, "names" | "named">,
   attempt?: AttemptRecord,
 ): Promise<void> {
   const attemptId = attempt?.id;
@@ -162,7 +162,12 @@ export async function bindNames(
   const resumed =
     requestId !== undefined && attemptId !== undefined && (await requests.getAsRecorded(tx, requestId));
   if (resumed && resumed.attemptId !== attemptId) await requests.save(tx, { ...resumed, attemptId });
-  const unbound = names.filter(({ operation }) => !operation || operation.attemptId !== attemptId);
+  // Asking leaves a name with its erased attempt, since nothing else would show that only an approval may repeat that.
+  const erased =
+    !attempt && named?.attempt?.claim.erased && named.attempt.status !== "failed" && named.attempt.id;
+  const unbound = names.filter(
+    ({ operation }) => !operation || (operation.attemptId !== attemptId && operation.attemptId !== erased),
+  );
   for (const { name } of unbound) await bind(name);
   if (attempt && attempt.claim.key === undefined && record.key !== undefined && unbound.length > 0)
     await bind(operations.byAdoption(attempt.id));

@@ -79,6 +79,9 @@ async function eraseRun(tx: Transaction, { root, id }: RunRecord): Promise<void>
   await runs.save<RunRecord>(tx, {
     ...{ id, number, root, mission, actor, startedAt, endedAt, disposition, contract, base, version },
     ...{ parent, first, repairs, rollbackTo, requestId, attemptId },
+    began: run.began,
+    imported: run.imported,
+    branch: run.branch,
     erased: true,
     kept: true,
     changes: { files: changes.files, bytes: changes.bytes, listed: [] },

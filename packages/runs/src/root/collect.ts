@@ -20,6 +20,7 @@ export function collect(
     for (const copy of root.leftovers()) await root.discard(copy);
     if (thorough || dead.length > 0) await root.sweep(live, thorough || erased.length > 0);
     if (erased.length > 0) await book.collected(erased);
+    root.removeOrphans();
     return dead;
   });
 }

@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import {
   chmodSync,
   closeSync,
@@ -8,12 +9,21 @@ import {
   openSync,
   readdirSync,
   readSync,
+  renameSync,
   rmSync,
+  writeFileSync,
 } from "node:fs";
 import { setImmediate } from "node:timers/promises";
 import { errorText } from "@sprag/core";
 
 export const codeOf = (error: unknown): unknown => Object(error).code;
+
+export const isFolder = (path: string): boolean =>
+  lstatSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false;
+
+/** Whether a path is a folder's own, or lies beneath it. */
+export const isWithin = (folder: string, path: string): boolean =>
+  path.startsWith(folder) && (path.length === folder.length || path[folder.length] === "/");
 
 /** Makes a file's content, or a folder's names, durable. */
 export function syncToDisk(path: string): void {
@@ -23,6 +33,13 @@ export function syncToDisk(path: string): void {
   } finally {
     closeSync(descriptor);
   }
+}
+
+/** Writes a small file all at once. */
+export function replaceFile(path: string, content: string): void {
+  const draft = `${path}.${randomUUID()}`;
+  writeFileSync(draft, content, { flush: true });
+  renameSync(draft, path);
 }
 
 /** A working copy is not what it must be. The message says why, to the run that made it. */
