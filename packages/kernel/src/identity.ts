@@ -29,7 +29,8 @@ export function identify(inquiry: Inquiry, facts: Facts): Identity {
   if (resendable) return { is: "resend", attempt: resendable };
 
   const own = ownAttempt(inquiry, facts.prior);
-  if (own?.claim.erased) return askOwner(own, WAS_ERASED);
+  // An erased key may come back with another effect. The owner must then be shown that one's earlier attempt.
+  if (own?.claim.erased) return askOwner(earlier?.attempt ?? own, WAS_ERASED);
   if (own && hasIdRecurred(named, input.now, policy.retryWindowMs))
     return askOwner(
       own,

@@ -92,6 +92,6 @@ export function forbids(denial, effect): boolean {
 }
 
 /** What was erased can be neither replayed nor matched in full. It gives way only to an owner's approval of the very call. */
-export function isOrderedAfresh({ erased }, { authority }): boolean {
-  return erased === true && authority.kind === "answer";
+export function isOrderedAfresh({ erased, lostItsKey }, { authority }): boolean {
+  return erased === true && (authority.kind === "answer" || lostItsKey === true);
 }

@@ -165,6 +165,9 @@ export class Model {
         (one === latest && isOpen(one) && !ordered),
     );
     world.check(!twin, "at_most_once", `${attemptId} repeats the operation of ${twin?.attemptId}`);
+    // The key now names the operation that an owner ordered, which may be tried again if it fails.
+    for (const one of ofMission)
+      if (one.erased && key !== undefined && one.key === key) one.lostItsKey = true;
     const stale = targetsIn(effect).find((name) => before.tick < (books.moved.get(name) ?? 0));
     world.check(
       !stale,
