@@ -1,4 +1,5 @@
 import type { CreateTableBuilder, Kysely, KyselyConfig, RawBuilder } from "kysely";
+import type { Footprint } from "./footprint.js";
 import type { Tables } from "./schema.js";
 
 /** No scope can have this name. Writes to the ledger as a whole lock it. */
@@ -6,19 +7,40 @@ export const WHOLE_LEDGER = "";
 
 export type SqlValue = string | number | null;
 
+/** What a read gives after a write, worked out from what it gave before. */
+export interface Revision {
+  readonly text: string;
+  readonly values: readonly SqlValue[];
+  revise(rows: unknown[]): unknown[];
+}
+
+/** What is known of a statement, for a connection that keeps what it has read. */
+export interface About {
+  readonly footprint: Footprint;
+  readonly revision?: Revision;
+}
+
 /** One connection, inside a transaction. Integers come back as numbers. */
 export interface Connection {
   /** @throws SpragError `store_unavailable` */
-  query(text: string, parameters: readonly SqlValue[]): readonly unknown[] | Promise<readonly unknown[]>;
+  query(
+    text: string,
+    parameters: readonly SqlValue[],
+    about?: About,
+  ): readonly unknown[] | Promise<readonly unknown[]>;
   /**
    * Takes a write whose result nobody reads. It runs before the next query or the commit, and its failure is
    * theirs. Only a database with a round trip to save supplies this.
    */
-  defer?(text: string, parameters: readonly SqlValue[]): void;
+  defer?(text: string, parameters: readonly SqlValue[], about?: About): void;
 }
 
 /** What runs inside a transaction. */
-export type Task<T> = (connection: Connection) => Promise<T>;
+export interface Task<T> {
+  (connection: Connection): Promise<T>;
+  /** Makes the reads that it will begin with, and nothing else. */
+  readAhead?: (connection: Connection) => Promise<unknown>;
+}
 
 /** Changes that the database itself must refuse. */
 export interface Guard {

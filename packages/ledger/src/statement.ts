@@ -9,7 +9,8 @@ import {
   ValueNode,
 } from "kysely";
 import type { Aliases } from "./aliases.js";
-import type { Connection, Grammar, SqlValue } from "./dialect.js";
+import type { About, Connection, Grammar, Revision, SqlValue } from "./dialect.js";
+import { type Footprint, footprintOf } from "./footprint.js";
 import type { Tables } from "./schema.js";
 
 /** What a statement runs in. */
@@ -39,38 +40,69 @@ export type In<Parameters = unknown> = Parameters & { readonly scope: string };
  */
 export function statement<Parameters extends In, Row>(
   build: (db: Kysely<Tables>, parameters: Parameters, grammar: Grammar) => Compilable<Row>,
-): (session: Session, parameters: Omit<Parameters, "scope">) => Promise<readonly Row[]> {
+): Statement<Omit<Parameters, "scope">, Row> {
   const compiled = new Map<Grammar, Compiled>();
-  return async ({ scope, grammar, connection }, given) => {
+  const on = (grammar: Grammar): Compiled => {
     let query = compiled.get(grammar);
     if (!query) {
       query = compile(build(grammar.db.withPlugin(WRITE_OUT_CONSTANTS), slots as Parameters, grammar));
       compiled.set(grammar, query);
     }
-    const values = query.parameters.map((parameter) => {
-      if (!(parameter instanceof Slot)) return parameter as SqlValue;
-      return parameter.name === "scope"
-        ? scope
-        : ((given as Record<string, SqlValue | undefined>)[parameter.name] ?? null);
-    });
-    if (!connection.defer || query.givesRows) return connection.query(query.sql, values) as readonly Row[];
-    connection.defer(query.sql, values);
-    return [];
+    return query;
   };
+  async function run({ scope, grammar, connection }: Session, given: object, revision?: Revision) {
+    const query = on(grammar);
+    const values = valuesOf(query, scope, given);
+    if (!connection.defer || query.givesRows)
+      return connection.query(query.sql, values, query) as readonly Row[];
+    connection.defer(query.sql, values, revision ? { footprint: query.footprint, revision } : query);
+    return [];
+  }
+  const after: Statement<object, Row>["after"] = ({ scope, grammar, connection }, given, revise) => {
+    if (!connection.defer) return undefined;
+    const query = on(grammar);
+    return { text: query.sql, values: valuesOf(query, scope, given), revise: revise as Revision["revise"] };
+  };
+  return Object.assign(run, { after });
 }
 
-interface Compiled {
+export interface Statement<Given, Row> {
+  (session: Session, parameters: Given, revision?: Revision): Promise<readonly Row[]>;
+  /** For a write to pass on: what this read gives after it. The next job in a shared transaction then need not ask. */
+  after(session: Session, parameters: Given, revise: (rows: Row[]) => Row[]): Revision | undefined;
+}
+
+interface Compiled extends About {
   readonly sql: string;
   readonly parameters: readonly unknown[];
   readonly givesRows: boolean;
 }
 
+function valuesOf({ parameters }: Compiled, scope: string, given: object): SqlValue[] {
+  return parameters.map((parameter) => {
+    if (!(parameter instanceof Slot)) return parameter as SqlValue;
+    return parameter.name === "scope"
+      ? scope
+      : ((given as Record<string, SqlValue | undefined>)[parameter.name] ?? null);
+  });
+}
+
 function compile(builder: Compilable<unknown>): Compiled {
-  const { sql: text, parameters, query } = builder.compile();
+  const compiled = builder.compile();
+  const { sql: text, parameters, query } = compiled;
   const givesRows =
     query.kind === "SelectQueryNode" || ("returning" in query && query.returning !== undefined);
-  // A copy, because V8 is slow over a frozen array.
-  return { sql: text, parameters: [...parameters], givesRows };
+  let known: { footprint: Footprint } | undefined;
+  return {
+    sql: text,
+    // A copy, because V8 is slow over a frozen array.
+    parameters: [...parameters],
+    givesRows,
+    get footprint() {
+      known ??= { footprint: footprintOf(compiled) };
+      return known.footprint;
+    },
+  };
 }
 
 class ConstantWriter extends OperationNodeTransformer {

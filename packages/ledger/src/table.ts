@@ -8,8 +8,9 @@ import type {
   UpdateQueryBuilder,
   UpdateResult,
 } from "kysely";
+import type { Revision } from "./dialect.js";
 import { KEYS, type Tables } from "./schema.js";
-import { asInserted, type In, type Session, statement } from "./statement.js";
+import { asInserted, type In, type Session, type Statement, statement } from "./statement.js";
 
 type Name = keyof Tables;
 type Row<Table extends Name> = Omit<Tables[Table], "scope">;
@@ -20,13 +21,17 @@ type NewRow<Table extends Name> = {
 };
 export type Select<Table extends Name> = SelectQueryBuilder<Tables, Table, object>;
 type Update<Table extends Name> = UpdateQueryBuilder<Tables, Table, Table, UpdateResult>;
-type Query<Given, Result> = (session: Session, parameters: Given) => Promise<readonly Result[]>;
+type Query<Given, Result> = (
+  session: Session,
+  parameters: Given,
+  revision?: Revision,
+) => Promise<readonly Result[]>;
 
 /** Declares a statement on the rows whose `equal` columns are as given. As in `statement`, `p` holds placeholders. */
 type Starter<Table extends Name, Start> = <Equal extends Column<Table>, Result, Extra = unknown>(
   equal: readonly Equal[],
   finish: (query: Start, p: Extra, db: Kysely<Tables>) => Compilable<Result>,
-) => Query<Pick<Row<Table>, NoInfer<Equal>> & Omit<Extra, "scope">, Result>;
+) => Statement<Pick<Row<Table>, NoInfer<Equal>> & Omit<Extra, "scope">, Result>;
 
 /** The statements of one table. Each is compiled once, and touches only the rows of the session's scope. */
 export interface TableOf<Table extends Name> {
@@ -103,11 +108,11 @@ export function table<Table extends Name>(name: Table): TableOf<Table> {
   /** Every row names every column, so the first one settles the statement. */
   const inserting = (finish: (insert: Unchecked, p: Unchecked, columns: string[]) => Compilable<unknown>) => {
     let query: Query<object, unknown> | undefined;
-    return (session: Session, row: object) => {
+    return (session: Session, row: object, revision?: Revision) => {
       query ??= statement((db: Unchecked, p: Unchecked) =>
         finish(db.insertInto(name).values(pick(p, scoped(Object.keys(row)))), p, Object.keys(row)),
       );
-      return query(session, row);
+      return query(session, row, revision);
     };
   };
   const upserting = (resolve: (conflict: Unchecked, p: Unchecked, columns: string[]) => Resolution) =>

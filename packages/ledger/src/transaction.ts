@@ -88,6 +88,11 @@ export class Transaction implements Session {
     );
   }
 
+  /** The read that `begin` makes. */
+  static readAhead(session: Session): Promise<unknown> {
+    return head(session, {});
+  }
+
   /** The `seq` that the next event will have. */
   get nextSeq(): number {
     return this.lastSeq + 1;
@@ -97,7 +102,9 @@ export class Transaction implements Session {
   async append(mission: string | undefined, body: EventBody): Promise<number> {
     const seq = ++this.lastSeq;
     const text = JSON.stringify(body);
-    await insertEvent(this, { seq, at: this.now, mission, body: text });
+    const at = this.now;
+    const revision = head.after(this, {}, (rows) => rows.map((row) => Object.assign({}, row, { seq, at })));
+    await insertEvent(this, { seq, at, mission, body: text }, revision);
     this.events.push({
       seq,
       at: this.now,

@@ -25,6 +25,17 @@ export interface Prior extends CallRows, Pick<PriorAttempts, "named"> {
   readonly isDecidedByName: boolean;
 }
 
+/** What a look finds where nothing has ever been claimed. A call may assume it, since its claim checks that it holds. */
+export const UNTOUCHED: Prior = {
+  now: 0,
+  holds: [],
+  names: [],
+  open: [],
+  earlier: undefined,
+  earlierHasKey: false,
+  isDecidedByName: false,
+};
+
 /** The names that a call's operation goes by. Its key comes first, where it has one. */
 function operationNamesOf(call: CallRecord): string[] {
   const { key, callId } = call;
@@ -170,7 +181,9 @@ export async function bindNames(
 
 /** Whether anything has been claimed or settled on the call's holds between two looks. */
 export function hasMoved(then: Prior, now: Prior): boolean {
-  return now.holds.some(({ version }, index) => version !== then.holds[index]?.version);
+  // An attempt that an earlier definition made is on none of those holds.
+  if (then === UNTOUCHED && now.open.length > 0) return true;
+  return now.holds.some(({ version }, index) => version !== (then.holds[index]?.version ?? 0));
 }
 
 /** The same, as the kernel takes it. `stillTrue` says whether a fresh read shows the earlier attempt's result. */

@@ -55,7 +55,7 @@ export async function runSteps(engine: Engine, given: ValidCall, plan: Plan<Goal
     for (;;) {
       // 1. Wait until nobody holds the call's targets, and note their versions.
       const { prior, busy } =
-        goal === "evaluate" || call.isRead ? { prior: await wait.look() } : await wait.forTargets();
+        goal === "evaluate" || call.isRead ? { prior: await wait.look() } : await wait.forTargets(claims);
       if (busy && claims) return busy;
 
       // 2. Read the state before.
@@ -74,6 +74,7 @@ export async function runSteps(engine: Engine, given: ValidCall, plan: Plan<Goal
         if (wait.isOver) return { status: "in_progress" };
         continue;
       }
+      if (recorded.status === "settled" && recorded.replayed) engine.queue.noteLook(false);
       if (recorded.status !== "claimed" || !tool) {
         wait.endTurn();
         await engine.announce(events, call.context.signal);

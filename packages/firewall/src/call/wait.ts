@@ -5,7 +5,7 @@ import type { Engine } from "../engine/engine.js";
 import { Turn } from "../engine/target-queue.js";
 import { findGrant } from "../owners/filing.js";
 import type { ValidCall } from "./prepare.js";
-import { type CallRows, callRowsOf, loadPrior, type Prior } from "./prior.js";
+import { type CallRows, callRowsOf, hasMoved, loadPrior, type Prior, UNTOUCHED } from "./prior.js";
 import { recover } from "./recover.js";
 
 /** A call waits for one other worker after another, up to this many times the wait for one. */
@@ -50,14 +50,21 @@ export class Wait {
 
   /**
    * Waits until nobody holds the call's fingerprint or targets, and gives each stuck attempt on them a read. It
-   * returns their versions, with `busy` set if somebody still holds one.
+   * returns their versions, with `busy` set if somebody still holds one. A call that will claim may assume that they
+   * are new, since its claim starts again if they are not.
    */
-  async forTargets(): Promise<{ readonly prior: Prior; readonly busy?: InProgressOutcome }> {
+  async forTargets(
+    willClaim: boolean,
+  ): Promise<{ readonly prior: Prior; readonly busy?: InProgressOutcome }> {
     const { engine, call } = this;
+    const isFirstLook = this.#turn === undefined;
     const turn = this.#turn ?? this.#join();
+    if (willClaim && isFirstLook && !turn.isWaiting && engine.queue.expectsNewTargets)
+      return { prior: UNTOUCHED };
     for (let overstayed: string | undefined; ; ) {
       const isQueued = turn.isWaiting;
       const prior = await this.look();
+      engine.queue.noteLook(!hasMoved(UNTOUCHED, prior));
       if (prior.isDecidedByName) return { prior };
       const busy = ({ id }: AttemptRecord) => ({
         prior,

@@ -6,6 +6,8 @@ interface Line {
   movedAt: number;
 }
 
+const NEW_IN_A_ROW = 8;
+
 /**
  * Lets one process's calls on a target take turns, in the order in which they came, so that each reads the target
  * once. It only saves work: the ledger is what keeps calls apart.
@@ -13,7 +15,18 @@ interface Line {
 export class TargetQueue {
   readonly lines = new Map<string, Line>();
 
+  #newInARow = 0;
+
   constructor(readonly runtime: Runtime) {}
+
+  /** Where call after call is on a new target, a look before each costs more than a wasted read now and then. */
+  get expectsNewTargets(): boolean {
+    return this.#newInARow >= NEW_IN_A_ROW;
+  }
+
+  noteLook(isNew: boolean): void {
+    this.#newInARow = isNew ? this.#newInARow + 1 : 0;
+  }
 }
 
 const firstIn = ({ turns }: Line): Turn | undefined => turns.values().next().value;

@@ -1,10 +1,10 @@
-import type { Connection, SqlValue } from "../dialect.js";
+import type { About, Connection, SqlValue } from "../dialect.js";
 import { firstPipeline, pipeline, type Statement, statementOf } from "./pipeline.js";
 import type { PostgresClient } from "./pool.js";
 
 /** A sequence of statements in a transaction. Those of different lanes may run in any order. */
 export interface Lane extends Required<Connection> {
-  query(text: string, parameters: readonly SqlValue[]): Promise<unknown[]>;
+  query(text: string, parameters: readonly SqlValue[], about?: About): Promise<unknown[]>;
 }
 
 /**

@@ -4,6 +4,7 @@ import { asJob, type Ending, failedWith, type Job, tell } from "../job.js";
 import { Batcher } from "./batcher.js";
 import type { Lane } from "./connection.js";
 import { ScopeLocks } from "./locks.js";
+import { ReadAhead } from "./read-ahead.js";
 import { runShared } from "./share.js";
 import { isRefusal, type Transactor } from "./transactor.js";
 
@@ -114,7 +115,9 @@ export class Schedule {
             const lane = connection.lane();
             // Waiting for one scope's lock would hold up the others, and could deadlock with another process.
             queue.locked = !(await this.#locks.take(lane, queue.scope, !shared));
-            if (!queue.locked) for (const job of jobs) endings.set(job, await run(job, lane));
+            if (queue.locked) return;
+            const own = jobs.length > 1 ? await readAheadFor(jobs, lane) : lane;
+            for (const job of jobs) endings.set(job, await run(job, own));
           }),
         ),
       );
@@ -145,6 +148,13 @@ function headOf({ jobs }: Queue): Write[] {
   const head = jobs.slice(0, JOBS_A_SCOPE);
   const firstAlone = head.findIndex(({ alone }) => alone);
   return firstAlone < 0 ? head : head.slice(0, Math.max(1, firstAlone));
+}
+
+async function readAheadFor(jobs: readonly Job[], lane: Lane): Promise<Lane> {
+  const ahead = new ReadAhead(lane);
+  // A read that fails here fails again when its job makes it.
+  await Promise.allSettled(jobs.map(({ work }) => work.readAhead?.(ahead)));
+  return ahead;
 }
 
 /** A job that has the transaction to itself fails with it. */

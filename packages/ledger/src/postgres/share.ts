@@ -1,4 +1,4 @@
-import type { Connection, SqlValue } from "../dialect.js";
+import type { Connection } from "../dialect.js";
 import { type Ending, type Job, runJob } from "../job.js";
 import type { Lane } from "./connection.js";
 
@@ -13,19 +13,19 @@ const NEEDS_ITS_OWN = new Error("This work needs a transaction of its own.");
  * it is stopped with nothing written, and the result is `undefined`.
  */
 export async function runShared(job: Job, lane: Lane): Promise<Ending | undefined> {
-  const writes: [string, readonly SqlValue[]][] = [];
+  const writes: Parameters<Lane["defer"]>[] = [];
   let characters = 0;
   let stopped = false;
   const share: Connection = {
-    defer(text, parameters) {
+    defer(text, parameters, about) {
       for (const value of parameters) if (typeof value === "string") characters += value.length;
       stopped ||= characters > MAX_SHARED_CHARACTERS;
       if (stopped) throw NEEDS_ITS_OWN;
-      writes.push([text, parameters]);
+      writes.push([text, parameters, about]);
     },
-    query(text, parameters) {
+    query(text, parameters, about) {
       stopped ||= writes.length > 0 || !text.startsWith("select ");
-      return stopped ? Promise.reject(NEEDS_ITS_OWN) : lane.query(text, parameters);
+      return stopped ? Promise.reject(NEEDS_ITS_OWN) : lane.query(text, parameters, about);
     },
   };
   const ending = await runJob(job, share);

@@ -1,6 +1,6 @@
 import type { Runtime } from "@sprag/core";
 import { Aliases } from "../aliases.js";
-import type { Dialect, Task } from "../dialect.js";
+import type { Connection, Dialect, Task } from "../dialect.js";
 import type { Session } from "../statement.js";
 import { Transaction } from "../transaction.js";
 import { migrate } from "./migrate.js";
@@ -82,12 +82,17 @@ export class Store implements Ledger {
     first?: Opening<First>,
   ): Task<T> {
     const clock = (storeNow: number | null) => now?.() ?? storeNow ?? this.runtime.now();
-    return async (connection) => {
-      const session = { scope, grammar: this.dialect.grammar, connection, aliases: this.#aliases };
+    const { grammar } = this.dialect;
+    const sessionOn = (connection: Connection) => ({ scope, grammar, connection, aliases: this.#aliases });
+    const task: Task<T> = async (connection) => {
+      const session = sessionOn(connection);
       const [transaction, found] = await Promise.all([Transaction.begin(session, clock), first?.(session)]);
       if (transaction.aliases === session.aliases) return work(transaction, found as First);
       this.#aliases = this.#aliases.under(transaction.aliases.rows);
       return work(transaction, (await first?.(transaction)) as First);
     };
+    task.readAhead = (connection) =>
+      Promise.all([Transaction.readAhead(sessionOn(connection)), first?.(sessionOn(connection))]);
+    return task;
   }
 }

@@ -54,7 +54,8 @@ export function unsigned(tx: Transaction): Promise<readonly { scope: string; seq
 
 export async function add(tx: Transaction, receipt: StoredReceipt): Promise<void> {
   const { seq, mission, number, hash, payload, kid, signature } = receipt;
-  await rows.insert(tx, { seq, mission, number, hash, payload, kid, signature, erased_by: null });
+  const revision = selectHead.after(tx, { mission }, () => [{ number, hash }]);
+  await rows.insert(tx, { seq, mission, number, hash, payload, kid, signature, erased_by: null }, revision);
 }
 
 /** Signs a receipt that has no signature yet. The first signature stands. */
