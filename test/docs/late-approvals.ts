@@ -1,5 +1,5 @@
-// Each adapter's page has a sample that ends in a worker, `work`. This code is added to that sample: it makes a call in
-// the framework's own loop, approves it, runs the worker, and prints what the chat was told.
+// docs/frameworks.md has a sample for each adapter that ends in a worker, `work`. This code is added to that sample: it
+// makes a call in the framework's own loop, approves it, runs the worker, and prints what the chat was told.
 
 const APPROVE = `
 import { owner } from "sprag";
@@ -11,7 +11,7 @@ const statusIn = (told: unknown) => /pending|carried out/.exec(JSON.stringify(to
 `;
 
 export const LATE_APPROVALS = {
-  "docs/ai-sdk.md": `
+  "sprag/ai": `
 import { MockLanguageModelV3 } from "ai/test";
 const script = [[{ type: "tool-call", toolCallId: "c", toolName: "refund", input: '{"order":"A1","cents":1}' }]];
 const rest = { finishReason: { unified: "stop" }, usage: { inputTokens: {}, outputTokens: {} }, warnings: [] };
@@ -22,7 +22,7 @@ ${APPROVE}
 await work(stop.signal, (chat, message) => stop.abort(console.log(chat, statusIn(message)))); // → chat-7 carried out
 `,
 
-  "docs/openai-agents.md": `
+  "sprag/openai-agents": `
 import { MemorySession, Runner } from "@openai/agents";
 import { assistantMessage, functionCall, ScriptedModel } from "@openai/agents/testing";
 const script = [functionCall("refund", { order: "A1", cents: 1 }, { callId: "c" }), assistantMessage("It waits.")];
@@ -35,7 +35,7 @@ await work(stop.signal, (chat) => (stop.abort(console.log(chat)), session)); // 
 console.log(statusIn((await session.getItems()).at(-1))); // → carried out
 `,
 
-  "docs/langgraph.md": `
+  "sprag/langgraph": `
 import { AIMessage } from "@langchain/core/messages";
 import { MemorySaver, MessagesAnnotation, START, StateGraph } from "@langchain/langgraph";
 import { ToolNode, toolsCondition } from "@langchain/langgraph/prebuilt";
@@ -54,7 +54,7 @@ onMessages = (all) => stop.abort(console.log(all.flatMap(({ content }) => status
 await work(stop.signal, graph);
 `,
 
-  "docs/a2a.md": `
+  "sprag/a2a": `
 import { GetTaskRequest, type Task, TaskState } from "@a2a-js/sdk";
 const message = { messageId: "m1", role: "ROLE_USER", parts: [{ data: { cents: 9000 } }] };
 const task = (await handler.sendMessage(SendMessageRequest.fromJSON({ message }), new ServerCallContext())) as Task;
@@ -67,7 +67,7 @@ stop.abort();
 console.log((await working).length, TaskState[(await stateNow()) ?? 0]); // → 1 TASK_STATE_COMPLETED
 `,
 
-  "docs/mcp-servers.md": `
+  "sprag/mcp": `
 await handler({ order: "A1", cents: 1 }, {} as never);
 ${APPROVE}
 await work(stop.signal, (_, result) => stop.abort(console.log(statusIn(result)))); // → carried out

@@ -29,11 +29,15 @@ const pages = [
     .map((name) => `docs/${name}`),
 ];
 
+const workerIn = (code) => /^export const work =.*/ms.exec(code)?.[0];
+const adapterIn = (code) => /governTool } from "(.*)"/.exec(code)?.[1];
+
 const samples = pages.flatMap((page) =>
   [...read(page).matchAll(/^```ts( no-run)?\n(.*?)^```/gms)].map(([, noRun, code], index) => ({
     name: `${page.replace(/\W/g, "-")}-${index + 1}`,
     runs: !noRun,
-    code: code.includes("export const work =") ? code + LATE_APPROVALS[page] : code,
+    written: code,
+    code: workerIn(code) ? code + LATE_APPROVALS[adapterIn(code)] : code,
   })),
 );
 
@@ -87,9 +91,13 @@ test.each(runnable)("$name runs, and prints what it says", async ({ name, code }
   }
 });
 
-test.each(Object.keys(LATE_APPROVALS))("%s shows a late approval, in under 20 lines", (page) => {
-  const [, code] = /^```ts\n.*?(^export const work =.*?)^```/ms.exec(read(page));
-  expect(code.split("\n").length).toBeLessThan(20);
+test.each(Object.keys(LATE_APPROVALS))("a late approval with %s takes under 20 lines", (adapter) => {
+  const { written } = samples.find(({ written }) => workerIn(written) && adapterIn(written) === adapter);
+  expect(workerIn(written).split("\n").length).toBeLessThan(20);
+});
+
+test.each(pages.slice(1))("the README leads to %s", (page) => {
+  expect(read("README.md")).toContain(`](${page})`);
 });
 
 test.each(pages)("the links of %s lead somewhere", (page) => {
