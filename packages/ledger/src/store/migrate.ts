@@ -4,9 +4,9 @@ import type { Connection, Dialect, Grammar, SqlValue } from "../dialect.js";
 import { WHOLE_LEDGER } from "../dialect.js";
 import * as first from "../migrations/001-ledger.js";
 import * as second from "../migrations/002-indexes.js";
-import * as search from "../migrations/004-search.js";
-import * as sources from "../migrations/005-sources.js";
-import * as erasure from "../migrations/006-erasure.js";
+import * as search from "../migrations/003-search.js";
+import * as sources from "../migrations/004-sources.js";
+import * as erasure from "../migrations/005-erasure.js";
 import type { Tables } from "../schema.js";
 import { lostRow } from "../transaction.js";
 
@@ -14,9 +14,9 @@ import { lostRow } from "../transaction.js";
 const MIGRATIONS = {
   "001-ledger": first,
   "002-indexes": second,
-  "004-search": search,
-  "005-sources": sources,
-  "006-erasure": erasure,
+  "003-search": search,
+  "004-sources": sources,
+  "005-erasure": erasure,
 };
 
 /**

@@ -1,6 +1,6 @@
 import type { Kysely } from "kysely";
 import * as first from "../migrations/001-ledger.js";
-import * as erasure from "../migrations/006-erasure.js";
+import * as erasure from "../migrations/005-erasure.js";
 import { KEYS, type Tables } from "../schema.js";
 import { kyselyOn } from "../store/migrate.js";
 import type { Store } from "../store/store.js";
