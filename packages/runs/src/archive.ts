@@ -1,5 +1,5 @@
 import { isUtf8 } from "node:buffer";
-import { cpSync, existsSync, mkdirSync, readdirSync, statSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { dirname } from "node:path";
 import { A_COUNT, A_FLAG, A_PATH, checkOptions, SpragError } from "@sprag/core";
 import type { Firewall } from "@sprag/firewall";
@@ -16,6 +16,7 @@ import { storedObject } from "./resources/http-object.js";
 import { jsonDocument } from "./resources/json-document.js";
 import { bufferOf, kindOf, type ResourceChange, type ResourceProvider } from "./resources/resource.js";
 import { sqliteFile } from "./resources/sqlite-file.js";
+import { importsSince } from "./rollback.js";
 import { type Member, Root, snapshotIn } from "./root/root.js";
 import { inTurn, sharing } from "./system/lock.js";
 import { checkMarker, readMarker } from "./system/marker.js";
@@ -117,6 +118,9 @@ export function keptVersion(versions: ReadonlyMap<number, State>, version: numbe
 }
 
 export function archiveOf(firewall: Firewall, root: Root, book: RunBook): Archive {
+  const list: Archive["list"] = (filter) =>
+    listRuns(firewall, { ...filter, scope: book.scope, root: book.id });
+
   async function workOf(id: string): Promise<{ start: State; sealed: State }> {
     const { start, sealed, kept } = await book.record(id);
     if (sealed && kept) return { start, sealed };
@@ -207,6 +211,14 @@ export function archiveOf(firewall: Firewall, root: Root, book: RunBook): Archiv
     const versions = await book.versions();
     const state =
       options.run === undefined ? keptVersion(versions, version) : (await workOf(options.run)).sealed;
+    const project = projectOf(site.folder);
+    const isFollowed =
+      project?.kind === "directory" && existsSync(path) && realpathSync(path) === project.from;
+    if (options.update && isFollowed && (await importsSince(list, version)).length > 0)
+      throw new SpragError(
+        "not_completed",
+        `Nothing was written, because that would undo your own changes since version ${version}. Roll back to it, which keeps them, and then update.`,
+      );
     if (options.update) return void (await update(member, path, state, options));
     const isFolder = resource.files && statSync(path, { throwIfNoEntry: false })?.isDirectory();
     if (isFolder ? readdirSync(path).length > 0 : existsSync(path))
@@ -229,7 +241,7 @@ export function archiveOf(firewall: Firewall, root: Root, book: RunBook): Archiv
 
   return {
     get: (id) => book.show(id),
-    list: (filter) => listRuns(firewall, { ...filter, scope: book.scope, root: book.id }),
+    list,
     diff: (id) => sharing(root.folder, () => diff(id)),
     export: (path, options) => sharing(root.folder, () => exportTo(path, options)),
     apply: (id, options) => sharing(root.folder, () => apply(id, options)),

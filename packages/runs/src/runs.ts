@@ -9,6 +9,7 @@ import { RunBook, type RunContext } from "./ledger/book.js";
 import type { RunFinding, RunRecord, State } from "./ledger/records.js";
 import type { Run } from "./ledger/view.js";
 import type { Paths, ResourceProvider } from "./resources/resource.js";
+import { restoredState } from "./rollback.js";
 import { mergeStates } from "./root/merge.js";
 import { startingState } from "./root/remote.js";
 import { Root, snapshotIn } from "./root/root.js";
@@ -58,9 +59,9 @@ export interface Runs<Name extends string = string> extends Archive<Name> {
     options?: RepairOptions<Name>,
   ): Promise<Run>;
   /**
-   * A run whose candidate is an earlier version. The contract and the rules apply, and it makes a new version.
+   * A run whose candidate is an earlier version, with what the project's user has changed since. The contract and the rules apply, and it makes a new version.
    *
-   * @throws SpragError `not_found` for a version that is not kept.
+   * @throws SpragError `not_found` for a version that is not kept, or `not_completed` if the user's changes would be lost.
    */
   rollback(version: number, options?: RunOptions): Promise<Run>;
   canonical(): Promise<Canonical<Name>>;
@@ -154,10 +155,10 @@ export async function openRuns<Name extends string>(
     return { canonical, opening: { contract: contract.identity, start, project, isolation } };
   }
 
-  async function begin(given: RunOptions, rollbackTo?: number): Promise<RunRecord> {
+  async function begin(given: RunOptions): Promise<RunRecord> {
     const { mission, actor, facts } = given;
     const { canonical, opening } = await prepare({ mission, actor, facts }, given);
-    return book.begin(canonical, { ...opening, rollbackTo }, { mission, actor, facts });
+    return book.begin(canonical, opening, { mission, actor, facts });
   }
 
   /** Opens a repair, and gives what its candidate holds at first and what there is to mend. */
@@ -213,8 +214,9 @@ export async function openRuns<Name extends string>(
   const checkWork = (label: string, task: unknown) =>
     checkOptions(label, { work: task }, { work: A_FUNCTION }, ["work"]);
 
+  const archive = archiveOf(firewall, root, book);
   const runs: Runs = {
-    ...archiveOf(firewall, root, book),
+    ...archive,
     resumed,
 
     execute: (task, given = {}) =>
@@ -235,11 +237,15 @@ export async function openRuns<Name extends string>(
       conduct("rollback", given, async () => {
         checkOptions("rollback", { version }, { version: A_COUNT }, ["version"]);
         const kept = keptVersion(await book.versions(), version);
-        const run = await begin(given, version);
-        const sealed = await root.gather(({ name, resource, site }) => {
-          const snapshot = snapshotIn(kept, name);
-          return resource.files?.restore?.(snapshot, snapshotIn(run.start, name), site) ?? snapshot;
-        });
+        const { mission, actor, facts, keepMine } = given;
+        const { canonical, opening } = await prepare({ mission, actor, facts }, given);
+        const terms = { version, kept, start: opening.start, keepMine };
+        const sealed = await restoredState(root, book, archive.list, terms);
+        const run = await book.begin(
+          canonical,
+          { ...opening, rollbackTo: version },
+          { mission, actor, facts },
+        );
         await runner.submit({ run, sealed, signal: given.signal });
         return run;
       }),

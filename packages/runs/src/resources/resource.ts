@@ -83,6 +83,13 @@ export interface Pulled<Snapshot> {
 }
 
 /** @internal */
+export interface Replayed<Snapshot> {
+  readonly snapshot: Snapshot;
+  /** The paths that could not be merged. */
+  readonly conflicts: readonly string[];
+}
+
+/** @internal */
 export interface UpdateTerms<Snapshot> extends PullTerms<Snapshot> {
   readonly folder: string;
   /** The version to bring there. */
@@ -103,6 +110,12 @@ export interface Files<Snapshot> {
    * @throws SpragError `not_completed` if the two conflict.
    */
   pull?(terms: PullTerms<Snapshot>, site: Site): Promise<Pulled<Snapshot>>;
+  /** Makes the changes of an import, from `base` to `theirs`, again in `ours`. The result is for `restore`. */
+  replay?(
+    sides: MergeSides<Snapshot>,
+    keepMine: boolean | undefined,
+    site: Site,
+  ): Promise<Replayed<Snapshot>>;
   /** What a repair of `work` starts from, where the run began at `start`. It is `work` unless set. */
   reopen?(work: Snapshot, start: Snapshot): Snapshot;
   /** An earlier version, as a change of `start`. It is `version` unless set. */

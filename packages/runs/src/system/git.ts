@@ -1,7 +1,9 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
+import { closeSync, constants, existsSync, openSync, readFileSync, readSync } from "node:fs";
+import { join } from "node:path";
 import { text } from "node:stream/consumers";
+import { setTimeout } from "node:timers/promises";
 import { SpragError } from "@sprag/core";
 import { codeOf } from "./disk.js";
 
@@ -13,8 +15,11 @@ export interface GitOptions {
   readonly asUser?: boolean;
   /** The highest exit code that is an answer, and no failure. It is 0 unless set. */
   readonly maxCode?: number;
-  /** A file for what it prints. With no pipe to break, it goes on to its end even if this process is killed. */
-  readonly log?: string;
+  /**
+   * An empty folder for what it prints and how it ends, which `awaitedCode` reads. With no pipe to break, it goes on to
+   * its end even if this process is killed.
+   */
+  readonly watched?: string;
 }
 
 export interface GitResult {
@@ -49,6 +54,10 @@ const OWN_CONFIGURATION = {
   GIT_ATTR_NOSYSTEM: "1",
 };
 
+/** The named pipe has a writer for exactly as long as git lives, which a process id cannot show after a restart. */
+const WATCH =
+  'exec >"$0/log" 2>&1; mkfifo "$0/alive"; exec 3<>"$0/alive"; "$@"; code=$?; echo $code >"$0/code"; exit $code';
+
 const NAMES_A_REPOSITORY =
   /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|PREFIX|NAMESPACE|SHALLOW_FILE|QUARANTINE_PATH|(ALTERNATE_)?OBJECT_DIRECTOR(Y|IES))$/;
 
@@ -58,8 +67,8 @@ export function withoutRepository(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
 }
 
 function start(args: readonly string[], options: GitOptions): ChildProcessWithoutNullStreams {
-  const { cwd, env, input, asUser, log } = options;
-  const [program = "", ...words] = [...(log ? ["/bin/sh", "-c", 'exec "$@" >"$0" 2>&1', log] : []), "git"];
+  const { cwd, env, input, asUser, watched } = options;
+  const [program = "", ...words] = [...(watched ? ["/bin/sh", "-c", WATCH, watched] : []), "git"];
   const inherited = asUser
     ? withoutRepository(process.env)
     : { PATH: process.env.PATH, ...OWN_CONFIGURATION };
@@ -77,7 +86,7 @@ function start(args: readonly string[], options: GitOptions): ChildProcessWithou
 async function endOf(
   child: ChildProcessWithoutNullStreams,
   args: readonly string[],
-  { maxCode = 0, log }: GitOptions,
+  { maxCode = 0, watched }: GitOptions,
 ) {
   const [errors, [code, signal]] = await Promise.all([text(child.stderr), once(child, "close")]).catch(
     (cause) => {
@@ -90,7 +99,8 @@ async function endOf(
   if (code !== null && code <= maxCode) return { code: code as number, errors };
   const command = args.find((word, place) => word !== "-c" && args[place - 1] !== "-c");
   const problem =
-    (log ? readFileSync(log, "utf8") : errors).trim().slice(-1000) || `It ended with ${signal ?? code}.`;
+    (watched ? readFileSync(join(watched, "log"), "utf8") : errors).trim().slice(-1000) ||
+    `It ended with ${signal ?? code}.`;
   throw new SpragError("resource_unavailable", `git ${command} failed: ${problem}`);
 }
 
@@ -115,6 +125,28 @@ export async function* gitStream(args: readonly string[], options: GitOptions): 
   ended.catch(() => {});
   yield* child.stdout;
   await ended;
+}
+
+function hasWriter(pipe: string): boolean {
+  if (!existsSync(pipe)) return false;
+  const descriptor = openSync(pipe, constants.O_RDONLY | constants.O_NONBLOCK);
+  try {
+    return readSync(descriptor, Buffer.alloc(1)) > 0;
+  } catch (error) {
+    if (codeOf(error) === "EAGAIN") return true;
+    throw error;
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
+/** Waits for a watched git, whichever process started it. It gives no exit code if git was killed, or never began. */
+export async function awaitedCode(watched: string): Promise<number | undefined> {
+  const file = join(watched, "code");
+  const codeNow = () => (existsSync(file) ? Number.parseInt(readFileSync(file, "utf8"), 10) : Number.NaN);
+  while (Number.isNaN(codeNow()) && hasWriter(join(watched, "alive"))) await setTimeout(50);
+  // A shell reports a signal as a code above 128.
+  return codeNow() <= 128 ? codeNow() : undefined;
 }
 
 /** The one line that git printed. */

@@ -23,6 +23,7 @@ import { HOW_TO_MERGE, noteOn, rulesFor, saveNote, withClashes } from "./notes.j
 import { type Bounds, scan } from "./scan.js";
 import { distrustFrom, restoreListings, savedListings } from "./stamps.js";
 import { entryAt } from "./tree.js";
+import { removeDrafts } from "./update.js";
 
 /** Where a directory comes from. */
 export interface Source extends Bounds {
@@ -84,6 +85,7 @@ export function pullFolder(
   return ContentStore.use(site, async (store) => {
     const note = existsSync(from) ? noteOn(site, from) : { told: [] };
     const { base = origin } = note;
+    if (statSync(from, { throwIfNoEntry: false })?.isDirectory()) removeDrafts(from);
     const now = await read(store, site, source, base);
     if (now === base) return { snapshot: canonical };
     const merge = new TreeMerge(store, site, rulesFor(note, keepMine));

@@ -118,6 +118,12 @@ export function directory(options: DirectoryOptions = {}): ResourceProvider<Snap
     files: {
       from,
       pull: source?.follow ? (terms, site) => pullFolder(site, source, terms) : undefined,
+      replay: ({ base, ours, theirs }, keepMine, site) =>
+        ContentStore.use(site, async (store) => {
+          const merge = new TreeMerge(store, site, { theirsWins: keepMine });
+          const snapshot = await merge.trees(base, ours, theirs);
+          return { snapshot, conflicts: merge.clashes.map(({ path }) => path) };
+        }),
       async write(snapshot, path, isAccepted, site) {
         await ContentStore.use(site, (store) => checkOut(store, snapshot, path, new Map()));
         if (isAccepted) saveNote(site, path, { base: snapshot, told: [] });

@@ -21,6 +21,7 @@ import { putEntry } from "./scan.js";
 import { differences, type Entry, entryAt, essenceOf, writeEntry } from "./tree.js";
 
 const ABSENT = essenceOf(undefined);
+const DRAFT = /^\.sprag-[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;
 
 /** It follows no link: beneath anything but a folder, there is nothing. */
 function essenceAt(top: string, path: string): string {
@@ -94,6 +95,11 @@ async function plan(store: ContentStore, site: Site, terms: UpdateTerms<string>)
   );
 }
 
+/** Removes the drafts of an update that was killed. */
+export function removeDrafts(top: string): void {
+  for (const name of readdirSync(top)) if (DRAFT.test(name)) rmSync(join(top, name));
+}
+
 function carryOut(store: ContentStore, top: string, steps: readonly Step[]): void {
   // Every file is written out first, so that damaged content or a full disk stops the update before it has begun.
   const drafts = new Map<string, string>();
@@ -139,6 +145,7 @@ export function updateFolder(terms: UpdateTerms<string>, site: Site): Promise<vo
     const intruder = steps.find(({ path }) => isReserved(site, join(place, path)));
     if (intruder)
       throw new SpragError("not_completed", `Nothing was written, because ${intruder.path} is Sprag's own.`);
+    removeDrafts(folder);
     carryOut(store, folder, steps);
     saveNote(site, folder, { base: target, told: [] });
   });

@@ -1,13 +1,13 @@
 import { lstatSync, realpathSync } from "node:fs";
 import { join } from "node:path";
-import { errorText, SpragError } from "@sprag/core";
+import { SpragError } from "@sprag/core";
 import { isWithin } from "../../system/disk.js";
 import { ancestorsOf, listed } from "../copies/names.js";
-import { withScratch } from "../copies/spares.js";
 import type { UpdateTerms } from "../resource.js";
-import { howToMerge, mergeWithProject, SEEN, trailOf } from "./import.js";
-import { FETCH, type Project, type Sighting } from "./project.js";
-import { ABSENT, type Snapshot } from "./store.js";
+import { howToMerge, mergeWithProject, trailOf } from "./import.js";
+import type { Project, Sighting } from "./project.js";
+import { ABSENT, SEEN, type Snapshot } from "./store.js";
+import { settleWrite, writeProject } from "./write.js";
 
 const refusal = (problem: string) =>
   new SpragError("not_completed", `Nothing was written, because ${problem}`);
@@ -40,34 +40,6 @@ async function mergeCommit({ store }: Project, now: Sighting, tree: string, targ
   return store.commit(tree, [head, target.commit], `Merge branch 'sprag/${run}'`);
 }
 
-/** Each way of writing is one git process, which checks every file first, and outlives this one. */
-async function write(
-  project: Project,
-  now: Sighting,
-  tree: string,
-  commit: string | undefined,
-): Promise<void> {
-  const { store } = project;
-  if (commit !== undefined) {
-    await project.git([...FETCH, store.folder, commit]);
-    const flags = [
-      "--quiet",
-      "--ff-only",
-      "--no-autostash",
-      "--no-overwrite-ignore",
-      "--no-verify-signatures",
-    ];
-    await withScratch(store.site, (scratch) =>
-      project.git(["merge", ...flags, commit], { log: join(scratch, "log") }),
-    );
-    return;
-  }
-  await store.withIndex(now.tree, async (index, scratch) => {
-    await project.gitWith(index, ["update-index", "-q", "--refresh"], { maxCode: 1 });
-    await project.gitWith(index, ["read-tree", "-m", "-u", now.tree, tree], { log: join(scratch, "log") });
-  });
-}
-
 /** Merges a version into the project's working folder. @throws SpragError `not_completed` */
 export async function applyToProject(
   project: Project,
@@ -75,6 +47,7 @@ export async function applyToProject(
 ): Promise<{ committed: boolean }> {
   const { store, top } = project;
   if (realpathSync(folder) !== top) throw refusal(`only ${top} is updated. Export to a new folder.`);
+  await settleWrite(project);
   const now = await project.look();
   const own = await trailOf(store, now, origin);
   const { tree, conflicts } = await mergeWithProject(store, target.trail, own, keepMine);
@@ -88,11 +61,9 @@ export async function applyToProject(
 
   const isNew = tree !== now.tree;
   const commit = isNew && run !== undefined ? await mergeCommit(project, now, tree, target, run) : undefined;
-  if (isNew)
-    await write(project, now, tree, commit).catch((cause) => {
-      throw new SpragError("not_completed", `${top} was not updated: ${errorText(cause)}`, { cause });
-    });
   const isCaughtUp = tree === target.tree && (await store.contains(target.trail, own));
-  await store.setRef(SEEN, isCaughtUp ? target.trail : await store.commit(tree, [own, target.trail]));
+  const trail = isCaughtUp ? target.trail : await store.commit(tree, [own, target.trail]);
+  if (isNew) await writeProject(project, now, { tree, commit, trail });
+  else await store.setRef(SEEN, trail);
   return { committed: commit !== undefined };
 }

@@ -2,14 +2,12 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { SpragError } from "@sprag/core";
 import { isWithin, replaceFile } from "../../system/disk.js";
-import { lineOf, terminated } from "../../system/git.js";
+import { lineOf } from "../../system/git.js";
 import { listed } from "../copies/names.js";
-import type { Pulled, PullTerms } from "../resource.js";
+import type { MergeSides, Pulled, PullTerms, Replayed } from "../resource.js";
 import { FETCH, type Project, type Sighting } from "./project.js";
-import type { GitStore, Snapshot } from "./store.js";
-
-/** The trail of the project's own states. */
-export const SEEN = "refs/trails/project";
+import { type GitStore, SEEN, type Snapshot } from "./store.js";
+import { settleWrite } from "./write.js";
 
 const latestFile = (store: GitStore) => join(store.site.folder, "latest-branch");
 
@@ -56,14 +54,22 @@ export async function mergeWithProject(
   if (!keepMine || merged.conflicts.length === 0) return merged;
   // Git moves a file that is in a folder's way to a name that ends in its side's id.
   const places = merged.conflicts.flatMap((path) => [path, path.replace(/~[0-9a-f]{40,}$/, "")]);
-  const lines = (await store.changes(merged.tree, own))
+  const entries = (await store.changes(merged.tree, own))
     .filter(({ path }) => places.some((place) => place === "." || isWithin(place, path)))
-    .map(({ path, now }) => `${now.mode} ${now.id}\t${path}`);
-  return store.withIndex(merged.tree, async (index) => {
-    const options = { env: { GIT_INDEX_FILE: index }, input: terminated(lines) };
-    await store.git(["update-index", "-z", "--index-info"], options);
-    return { tree: await store.writeTree(index), conflicts: [] };
-  });
+    .map(({ path, now }) => ({ path, ...now }));
+  return { tree: await store.withEntries(merged.tree, entries), conflicts: [] };
+}
+
+/** Makes an import's changes again in other files. Only the tree of the result holds. */
+export async function replayImport(
+  store: GitStore,
+  { base, ours, theirs }: MergeSides<Snapshot>,
+  keepMine: boolean | undefined,
+): Promise<Replayed<Snapshot>> {
+  const common = [await store.commit(base.tree, [])];
+  const [restored, own] = [await store.commit(ours.tree, common), await store.commit(theirs.tree, common)];
+  const { tree, conflicts } = await mergeWithProject(store, restored, own, keepMine);
+  return { snapshot: { ...ours, tree }, conflicts };
 }
 
 export function howToMerge(branch: string): string {
@@ -89,6 +95,7 @@ export async function pullProject(
   { canonical, origin, keepMine }: PullTerms<Snapshot>,
 ): Promise<Pulled<Snapshot>> {
   const { store } = project;
+  await settleWrite(project);
   const now = await project.look();
   const { head, label } = now;
   const own = await trailOf(store, now, origin);

@@ -10,7 +10,7 @@ import { isReserved, type ResourceProvider, type Site } from "../resource.js";
 import { applyToProject } from "./apply.js";
 import { borrowedObjects, type Checkout, checkOut, exportTree } from "./checkout.js";
 import { changesBetween, historyBetween } from "./diff.js";
-import { importProject, makeBranch, pullProject } from "./import.js";
+import { importProject, makeBranch, pullProject, replayImport } from "./import.js";
 import { mergeRun, reopen, restore } from "./merge.js";
 import { Project } from "./project.js";
 import { sealCopy } from "./seal.js";
@@ -107,6 +107,7 @@ export function storedRepository(options: Partial<GitRepositoryOptions> = {}): R
         rememberProject(site, "gitRepository", project.top);
         return pullProject(project, terms);
       },
+      replay: (sides, keepMine, site) => replayImport(new GitStore(site), sides, keepMine),
       reopen,
       restore: (version, start, site) => restore(new GitStore(site), version, start),
       branch: (run, snapshot, site) => makeBranch(projectAt(site), run, snapshot),

@@ -38,6 +38,8 @@ export interface TreeEntry {
 }
 
 export const ABSENT = "000000";
+/** The trail of the project's own states. */
+export const SEEN = "refs/trails/project";
 export const SPRAG = { name: "Sprag", email: "sprag@localhost" };
 
 const AUTHOR = {
@@ -112,6 +114,15 @@ export class GitStore {
 
   async writeTree(index: string): Promise<string> {
     return lineOf(await this.git(["write-tree"], { env: { GIT_INDEX_FILE: index } }));
+  }
+
+  /** A tree with some entries put in. One that is absent is taken out. */
+  withEntries(tree: string, entries: readonly (TreeEntry & { readonly path: string })[]): Promise<string> {
+    const input = terminated(entries.map(({ path, mode, id }) => `${mode} ${id}\t${path}`));
+    return this.withIndex(tree, async (index) => {
+      await this.git(["update-index", "-z", "--index-info"], { env: { GIT_INDEX_FILE: index }, input });
+      return this.writeTree(index);
+    });
   }
 
   async treeOf(commit: string): Promise<string> {
