@@ -54,6 +54,14 @@ describe("a rollback", () => {
   });
 });
 
+test("apply moves a branch whose own merge options say to squash", async () => {
+  const { run, runs, sh } = await openRepository();
+  sh("git config branch.main.mergeOptions --squash");
+  const { id, branch } = await run("echo b > b");
+  await runs.apply(id);
+  expect(sh("git rev-parse HEAD; git status --short")).toBe(sh(`git rev-parse ${branch}`));
+});
+
 describe.each([
   ["clean", "true"],
   ["dirty", "echo mine >> a.txt; git add a.txt"],

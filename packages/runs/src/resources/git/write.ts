@@ -32,7 +32,13 @@ const PINNED = "refs/trails/writing";
 const PAGE_BYTES = 4096;
 /** Git takes its locks as it starts, or as it ends. One from another time is somebody else's. */
 const LOCK_WINDOW_MS = 60_000;
-const FAST_FORWARD = ["--ff-only", "--no-autostash", "--no-overwrite-ignore", "--no-verify-signatures"];
+const FAST_FORWARD = [
+  "--ff-only",
+  "--no-squash",
+  "--no-autostash",
+  "--no-overwrite-ignore",
+  "--no-verify-signatures",
+];
 
 const folderOf = ({ store }: Project) => join(store.site.folder, "writing");
 const fileOf = (project: Project) => join(folderOf(project), "journal.json");
