@@ -18,6 +18,7 @@ export type { FirewallOptions } from "./engine/options.js";
 export { filesOfLedger } from "./engine/own-files.js";
 export type { StepResult, WatchedStep } from "./engine/watch.js";
 export {
+  adminsOf,
   borrowSources,
   inspectCall,
   ledgerOf,

@@ -17,5 +17,5 @@ test("a request shows where each value came from", async () => {
     "<b>bo</b> From no source",
     "ana@example.com From user",
   ]);
-  await expectUsable(page);
+  await expectUsable(page, "origins");
 });
