@@ -104,3 +104,21 @@ test("a session reaches only its own scopes, and one with none reaches none", as
     expect((await handler(new Request(`http://localhost/api/pending${query}`))).status, query).toBe(status);
   }
 });
+
+test.each([
+  ["deny", { reason: "No." }],
+  ["decline", { reason: "No." }],
+  ["amend", { params: { cents: 8000 } }],
+])("to %s a request outside the console also ends the grant that was given with it", async (verb, answer) => {
+  const { call, ask, ana, refundOrder } = await openDesk();
+  const [{ id, digest }, other] = [await ask(), await ask("B1", { mission: "other" })];
+  await call(`requests/${id}/grant`, { digest, forMs: HOUR, maxUses: 5, everywhere: true });
+  const { body } = await call(`requests/${other.id}/grant`, {
+    digest: other.digest,
+    forMs: HOUR,
+    maxUses: 5,
+  });
+  await ana[verb](id, { digest, ...answer });
+  expect(await ana.grants()).toEqual([body.grant]);
+  expect((await refundOrder({ orderId: "A1", cents: 9000 }, { mission: "next" })).status).toBe("pending");
+});

@@ -1,10 +1,9 @@
 import { checkConstraints, freezeJson, SpragError } from "@sprag/core";
-import type { DenyOptions, Owner } from "@sprag/firewall";
+import { type DenyOptions, grantIdOf } from "@sprag/firewall";
 import { type Context, Hono } from "hono";
 import { z } from "zod";
 import { bodyOf } from "./body.js";
 import { recentReview } from "./queries/attention.js";
-import { grantIdOf, grantsOn } from "./queries/request.js";
 import { attemptView } from "./queries/status.js";
 import { Refusal } from "./refusal.js";
 import type { SignedIn } from "./session.js";
@@ -51,26 +50,8 @@ async function approveAndGrant(context: Context<SignedIn>, id: string): Promise<
   });
   // Another owner may have said no between the two steps.
   const latest = await owner.request(id);
-  if (latest.status === "denied" || latest.status === "declined") await revokeGrants(context, id);
+  if (latest.status === "denied" || latest.status === "declined") await owner.revoke(grant.id);
   return { request: latest, grant };
-}
-
-async function revokeGrants({ var: { owner, inspector } }: Context<SignedIn>, id: string): Promise<void> {
-  for (const grant of await inspector.read((reader) => grantsOn(reader, id)))
-    if (grant.stands) await owner.revoke(grant.id);
-}
-
-/** Any answer but a plain "yes" also takes back the grant that was given with the request. */
-function refusing<Body>(
-  shape: z.ZodType<Body>,
-  refuse: (owner: Owner, id: string, body: Body) => Promise<object>,
-): (context: Context<SignedIn>) => Promise<Response> {
-  return async (context) => {
-    const id = context.req.param("id") ?? "";
-    const recorded = await refuse(context.var.owner, id, await bodyOf(context, shape));
-    await revokeGrants(context, id);
-    return context.json(recorded);
-  };
 }
 
 /** It says whose word stands, which is another owner's if they were first. */
@@ -111,17 +92,14 @@ export function answers(): Hono<SignedIn> {
     .post("/requests/:id/approve", async (c) =>
       c.json<object>(await c.var.owner.approve(c.req.param("id"), await bodyOf(c, APPROVAL))),
     )
-    .post(
-      "/requests/:id/deny",
-      refusing(DENIAL, (owner, id, body) => owner.deny(id, body)),
+    .post("/requests/:id/deny", async (c) =>
+      c.json<object>(await c.var.owner.deny(c.req.param("id"), await bodyOf(c, DENIAL))),
     )
-    .post(
-      "/requests/:id/decline",
-      refusing(DECLINE, (owner, id, body) => owner.decline(id, body)),
+    .post("/requests/:id/decline", async (c) =>
+      c.json<object>(await c.var.owner.decline(c.req.param("id"), await bodyOf(c, DECLINE))),
     )
-    .post(
-      "/requests/:id/amend",
-      refusing(AMENDMENT, (owner, id, body) => owner.amend(id, body)),
+    .post("/requests/:id/amend", async (c) =>
+      c.json<object>(await c.var.owner.amend(c.req.param("id"), await bodyOf(c, AMENDMENT))),
     )
     .post("/requests/:id/grant", async (c) => c.json(await approveAndGrant(c, c.req.param("id"))))
     .post("/attempts/:id/resolve", resolve)

@@ -2,6 +2,7 @@ export type { AmendOptions } from "./actions/amend.js";
 export { type DenyOptions, notFound } from "./actions/answers.js";
 export { type AttentionEntry, attentionIn } from "./actions/attention.js";
 export type { GrantOptions } from "./actions/grants.js";
+export { grantIdOf } from "./actions/grants.js";
 export type { PendingFilter } from "./actions/pending.js";
 export type { RunApprovedOptions } from "./actions/run-approved.js";
 export type { OwnersVote } from "./actions/succession.js";

@@ -7,7 +7,7 @@ import { type AmendOptions, amend } from "./actions/amend.js";
 import { approve, type DenyOptions, decline, deny, lift, notFound } from "./actions/answers.js";
 import { requireAdmin } from "./actions/approvers.js";
 import { review } from "./actions/attention.js";
-import { type GrantOptions, grant, revoke } from "./actions/grants.js";
+import { type GrantOptions, grant, revoke, revokeGrantsOn } from "./actions/grants.js";
 import { checkPendingFilter, type PendingFilter, pending } from "./actions/pending.js";
 import { type OwnersVote, voteForOwners } from "./actions/succession.js";
 import { closeMission, resolve, type UnresolvedAttempt, unresolved } from "./actions/unresolved.js";
@@ -161,6 +161,13 @@ export function owner(firewall: Firewall, name: string, options: OwnerOptions = 
     checkName(label, "id", id);
     return act(action);
   };
+  // Any answer but a plain "yes" also takes back the grant that was given with the request.
+  const refusing = <T>(label: string, id: string, action: (acting: Acting) => Promise<T>): Promise<T> =>
+    about(label, id, async (acting) => {
+      const recorded = await action(acting);
+      await revokeGrantsOn(acting, id);
+      return recorded;
+    });
   // A filter that is silently ignored would pass a whole list off as a part of it.
   const list =
     <T>(label: string, work: (tx: Transaction, owners: OwnerRecords) => Promise<T>) =>
@@ -211,12 +218,12 @@ export function owner(firewall: Firewall, name: string, options: OwnerOptions = 
         "digest",
         "reason",
       ]);
-      return about("deny", id, (acting) => deny(acting, id, newId("den"), answer));
+      return refusing("deny", id, (acting) => deny(acting, id, newId("den"), answer));
     },
 
     async decline(id, answer) {
       checkOptions("decline", answer, { digest: A_NAME, reason: A_TEXT }, ["digest", "reason"]);
-      return about("decline", id, (acting) => decline(acting, id, answer));
+      return refusing("decline", id, (acting) => decline(acting, id, answer));
     },
 
     async amend(id, answer) {
@@ -224,7 +231,7 @@ export function owner(firewall: Firewall, name: string, options: OwnerOptions = 
         "digest",
         "params",
       ]);
-      return about("amend", id, (acting) => amend(engine, acting, id, answer));
+      return refusing("amend", id, (acting) => amend(engine, acting, id, answer));
     },
 
     lift: async (id) => about("lift", id, (acting) => lift(acting, id)),

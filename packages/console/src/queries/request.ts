@@ -1,5 +1,5 @@
-import { type ApprovalRequest, type Denial, digestOf, type Effect, type Grant } from "@sprag/core";
-import { notFound, usableGrant } from "@sprag/firewall";
+import type { ApprovalRequest, Denial, Effect, Grant } from "@sprag/core";
+import { grantIdOf, notFound, usableGrant } from "@sprag/firewall";
 import { approversOf, callToGrant, isWantedGrant, keysToLookUp } from "@sprag/kernel";
 import { history, marks, requests, targets } from "@sprag/ledger";
 import { obligation, replanning } from "@sprag/obligations";
@@ -43,15 +43,8 @@ export interface RequestView extends Waiting {
 
 const MAX_RELATED = 10;
 
-/** One grant for one question, however often the answer arrives. */
-export const grantIdOf = (id: string, digest: string): string =>
-  `grt_${digestOf({ id, digest }).slice(0, 26)}`;
-
 /** The grants that were given with a request, under any of its digests. */
-export async function grantsOn(
-  { tx, owners }: Reader,
-  id: string,
-): Promise<NonNullable<RequestView["grant"]>[]> {
+async function grantsOn({ tx, owners }: Reader, id: string): Promise<NonNullable<RequestView["grant"]>[]> {
   const found = (await requests.digestsOf(tx, id)).map(async (digest) => {
     const grantId = grantIdOf(id, digest);
     const given = await owners.grant(grantId);

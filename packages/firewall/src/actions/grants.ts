@@ -5,6 +5,7 @@ import {
   type Constraints,
   checkConstraints,
   checkOptions,
+  digestOf,
   type Grant,
   instantMs,
   listOf,
@@ -12,9 +13,10 @@ import {
   SpragError,
 } from "@sprag/core";
 import { type EffectSelector, patternsOf } from "@sprag/kernel";
-import { grants } from "@sprag/ledger";
+import { grants, requests } from "@sprag/ledger";
 import type { Acting } from "../engine/extensions.js";
 import { endGrant, fileGrant } from "../owners/filing.js";
+import { usableGrant } from "../owners/records.js";
 import { notFound, ownersJson } from "./answers.js";
 
 export interface GrantOptions {
@@ -105,4 +107,17 @@ export async function revoke({ tx, owners, owner, sign }: Acting, id: string): P
   const signed = sign({ action: "revoke", grantId: id });
   await tx.append(found.grant.mission, { type: "revoked", grantId: id, owner, signed });
   await endGrant(tx, { ...found.grant, id });
+}
+
+/** The id of the grant that is given with a request's approval: one for one question, however often the answer arrives. */
+export const grantIdOf = (requestId: string, digest: string): string =>
+  `grt_${digestOf({ id: requestId, digest }).slice(0, 26)}`;
+
+/** Takes back the grants that were given with a request, under any of its digests. */
+export async function revokeGrantsOn(acting: Acting, requestId: string): Promise<void> {
+  const { tx, owners } = acting;
+  for (const digest of await requests.digestsOf(tx, requestId)) {
+    const id = grantIdOf(requestId, digest);
+    if (await usableGrant(owners, id, tx.now)) await revoke(acting, id);
+  }
 }
