@@ -1,4 +1,6 @@
+import { defineEffect, field, governed } from "sprag";
 import { expect, test } from "vitest";
+import { z } from "zod";
 import { openDesk, refusal } from "./desk.js";
 
 const namesOf = (found) => found.map(({ kind, mission }) => `${kind} ${mission}`);
@@ -58,4 +60,14 @@ test("a search comes in pages that hold each match once, however many of its wor
   expect(namesOf((await pagesOf("search?q=order+odd+lot")).flat()).sort()).toEqual(
     named("mission", odd).sort(),
   );
+});
+
+test("an amount of money is found as a person writes it, though no sentence has it", async () => {
+  const credit = defineEffect({ type: "account.credit", params: z.object({ amount: field.money() }) });
+  const { list, worker } = await openDesk();
+  const { firewall } = await worker({ effects: [credit], policy: {} });
+  await governed(firewall, { tool: "credit", effect: credit }, () => {})({ amount: "120.50 USD" });
+  for (const q of ["120.50", "12050", "usd"])
+    expect(namesOf(await list(`search?q=${q}`)), q).toEqual(["request default", "mission default"]);
+  expect(await list("search?q=120.60")).toEqual([]);
 });

@@ -1,4 +1,4 @@
-import type { ApprovalRequest, Json } from "@sprag/core";
+import { type ApprovalRequest, decimalsOf, isMoney, type Json, majorUnits } from "@sprag/core";
 
 /** A request is found by its first so many words, so that a long text does not fill the index. */
 const MAX_WORDS = 100;
@@ -17,6 +17,9 @@ export function wordsIn(text: string, maxLength = MAX_WORD_LENGTH): string[] {
 }
 
 function valuesIn(value: Json): string[] {
+  // People know an amount as "120.50", and programs as 12050.
+  if (isMoney(value))
+    return [value.currency, String(value.minor), majorUnits(value.minor, decimalsOf(value.currency))];
   if (typeof value === "object" && value !== null) return Object.values(value).flatMap(valuesIn);
   return typeof value === "string" || typeof value === "number" ? [String(value)] : [];
 }
