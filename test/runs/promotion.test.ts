@@ -171,7 +171,7 @@ describe("rules", () => {
   test("a pending run waits for its answer, even in a process that lacks the rule", async () => {
     const { run, ana, request, reopen, sent, runs } = await pending();
     expect(request.description).toMatch(
-      /^Promote the run \S+ to .+, which changes \d files and makes 1 deferred call$/,
+      /^Promote a run that changes \d files \(.+\) and makes 1 deferred call$/,
     );
     await runs.collect();
     expect((await reopen({ rules: [] })).runs.resumed).toEqual([]);

@@ -13,4 +13,6 @@ export interface RunChange {
 export interface RunRoot {
   /** @throws SpragError `not_found` for a run whose files it does not have. */
   diff(id: string): Promise<readonly RunChange[]>;
+  /** Whether an open run has lost its process. @throws SpragError `not_found` for another root's run. */
+  hasDied?(id: string): Promise<boolean>;
 }

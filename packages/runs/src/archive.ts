@@ -17,7 +17,7 @@ import { jsonDocument } from "./resources/json-document.js";
 import { bufferOf, kindOf, type ResourceChange, type ResourceProvider } from "./resources/resource.js";
 import { sqliteFile } from "./resources/sqlite-file.js";
 import { type Member, Root, snapshotIn } from "./root/root.js";
-import { inTurn, sharing } from "./system/lock.js";
+import { inTurn, isIdle, sharing } from "./system/lock.js";
 import { checkMarker, readMarker } from "./system/marker.js";
 
 /** One change of a run, for a person or a model to read. Secrets are redacted. */
@@ -58,6 +58,8 @@ export interface Archive<Name extends string = string> {
   get(id: string): Promise<Run>;
   /** A page of this root's runs, newest first. */
   list(filter?: Pick<RunFilter, "before" | "limit">): Promise<RunPage>;
+  /** Whether a run is `open` though its process has gone. While anything else is at work in the root, it says no. */
+  hasDied(id: string): Promise<boolean>;
   /** What a run changed. @throws SpragError `not_found` once its files are gone. */
   diff(id: string): Promise<RunChange[]>;
   /**
@@ -227,7 +229,15 @@ export function archiveOf(firewall: Firewall, root: Root, book: RunBook): Archiv
     }
   }
 
+  /** A run holds the root's lock for as long as it is open, and the system drops that with its process. */
+  async function hasDied(id: string): Promise<boolean> {
+    const isOpen = async () => (await book.record(id)).disposition === "open";
+    // The lock is let go at once, so that two who ask do not take each other for a run.
+    return (await isOpen()) && isIdle(root.folder) && isOpen();
+  }
+
   return {
+    hasDied,
     get: (id) => book.show(id),
     list: (filter) => listRuns(firewall, { ...filter, scope: book.scope, root: book.id }),
     diff: (id) => sharing(root.folder, () => diff(id)),

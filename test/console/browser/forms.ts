@@ -145,3 +145,19 @@ test("several requests are answered at once, each under the digest that it had w
   await shows(page, "Nothing is waiting");
   expect(await ana.denials()).toHaveLength(2);
 });
+
+test("an owner who approves several is told in plain words of one that is for others", async () => {
+  const rules = [
+    { name: "refunds", effect: "payment.refund", action: "ask", approvers: ({ actor }) => actor },
+  ];
+  const { firewall, pay } = await openTill({ policy: { admins: ["lena"], rules } });
+  await pay("A1", "90 USD", { actor: "ana" });
+  await pay("A2", "90 USD", { actor: "ben" });
+  const page = await openConsole(firewall);
+  await page.getByLabel(/^Choose: .*A1/).check();
+  await page.getByLabel(/^Choose: .*A2/).check();
+  await button(page, "Answer 2…").click();
+  await button(page, "Approve all 2").click();
+  await shows(page, "Approved by ana");
+  await shows(page, "Your approval was not recorded: you are not among those who may approve it.");
+});

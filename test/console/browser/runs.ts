@@ -1,10 +1,14 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { exportBundle } from "sprag";
 import { serveConsole } from "sprag/console";
+import { openArchive } from "sprag/runs";
 import { expect, onTestFinished } from "vitest";
+import { openRepository } from "../../runs/repository.js";
 import { openShop } from "../../support/shop.js";
-import { all } from "../../support/stores.js";
+import { all, open, scratchFolder } from "../../support/stores.js";
 import { repairedRun } from "../repaired-run.js";
 import { expectUsable, link, openConsole, region, shows, test } from "./chromium.js";
 
@@ -49,3 +53,61 @@ test("a repaired run shows its lineage, diff and evidence, and the verifier foll
   await page.getByLabel("Receipt or bundle, as text").fill((await all(exportBundle(firewall))).join(""));
   await shows(page.getByRole("status"), /4 runs/);
 });
+
+test("on a repository, an import, a merged run and a conflict each say what they are", async () => {
+  const { firewall, runs, sh, run, repair } = await openRepository();
+  const overtaken = (name, line) =>
+    runs.execute(async ({ paths }) => {
+      writeFileSync(join(paths.workspace, name), "Mine.\n");
+      await run(line);
+    });
+  sh("echo own > own.txt");
+  const merged = await overtaken("b.txt", "echo c > c.txt");
+  await repair((await overtaken("a.txt", "echo theirs > a.txt")).id, "true");
+  const page = await openConsole(firewall, { roots: [runs] });
+  const article = page.getByRole("article");
+  await link(page, "Runs").click();
+  await shows(article, /a\.txt still has conflict markers\.$/);
+  await link(page, /^Run 4/).click();
+  await shows(article, /a\.txt: It was changed both by this run and by somebody else meanwhile\.$/);
+  await link(page, /^Run 2/).click();
+  await shows(article, merged.branch);
+  expect(await page.getByRole("list", { name: "Lineage" }).innerText()).toMatch(
+    /^Version 1\sRun 2, merged with version 2\sPromoted\sVersion 3$/,
+  );
+  await expectUsable(page, "merged-run");
+  await link(page, /^Run 1, an import/).click();
+  await shows(article, "the contract does not judge it");
+  expect(await article.innerText()).not.toContain("passed");
+  await link(article, "default").click();
+  await shows(page, /Import the project's own changes to 1 file \(workspace.own\.txt\)/);
+  expect(await page.locator("main").innerText()).not.toMatch(/run_|root_/);
+}, 120_000);
+
+test("a run is under way while its process lives, and abandoned once that is killed", async () => {
+  const [store, root] = ["sprag.db", "state"].map((name) => join(scratchFolder(), name));
+  const program = `
+    import { openFirewall } from "sprag";
+    import { directory, openRuns } from "sprag/runs";
+    const [store, root] = process.argv.slice(1);
+    const runs = await openRuns(await openFirewall({ store }), { root, resources: { workspace: directory() } });
+    await runs.execute(() => new Promise(() => setInterval(console.log, 100, "working")));`;
+  const worker = spawn(
+    process.execPath,
+    ["--import", "tsx", "--input-type=module", "-e", program, store, root],
+    {
+      stdio: ["ignore", "pipe", "inherit"],
+    },
+  );
+  onTestFinished(() => worker.kill());
+  await once(worker.stdout, "data");
+  const firewall = await open({ store });
+  const page = await openConsole(firewall, { roots: [await openArchive(firewall, root)] });
+  await link(page, "Runs").click();
+  await shows(page.getByRole("article"), "Under way");
+  worker.kill("SIGKILL");
+  await once(worker, "exit");
+  await page.reload();
+  await shows(page.getByRole("article"), "Abandoned");
+  await link(page, /^Run 1\s*Abandoned/).waitFor();
+}, 120_000);

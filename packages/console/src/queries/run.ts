@@ -30,7 +30,7 @@ export interface RunView extends Omit<Run, "deliveries"> {
   readonly repairs?: readonly { readonly id: string; readonly number: number }[];
 }
 
-/** A repair needs its run's files and an unchanged base, so it is never far behind. */
+/** How many later runs are searched for a run's repairs, which have no index. */
 const REPAIRS_WITHIN = 1000;
 
 async function deliveryView(reader: Reader, { message, ...call }: Delivery): Promise<DeliveryView> {

@@ -1,4 +1,4 @@
-import { type CallRecord, digestOf, type Json, sameJson } from "@sprag/core";
+import { type CallRecord, clip, digestOf, type Json, sameJson } from "@sprag/core";
 import { defineEffect, type EffectDefinition } from "@sprag/effects";
 import type { LocalCheck, LocalEffect } from "@sprag/firewall";
 import { attempts, outbox, receipts, requests, runs, type Transaction } from "@sprag/ledger";
@@ -71,12 +71,19 @@ export const promotion: EffectDefinition<PromotionParams, PromotionParams> = def
   onRepeat: "run",
 });
 
-function promotionText({ root, run, disposition, rollbackTo, changes, deferred }: PromotionParams): string {
-  if (disposition !== "promoted") return `End the run ${run} as ${disposition}, and leave ${root} as it is`;
-  if (rollbackTo !== null) return `Roll ${root} back to version ${rollbackTo}`;
+const MAX_NAMED_PATHS = 3;
+
+/** A run is told by its files, since its id and its root's say nothing to a person. */
+function promotionText({ disposition, imported, rollbackTo, changes, deferred }: PromotionParams): string {
   const counted = (count: number, noun: string) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+  const named = changes.paths.slice(0, MAX_NAMED_PATHS).map((path) => clip(path, 80));
+  if (changes.files > named.length) named.push("…");
+  const files = `${counted(changes.files, "file")}${changes.files > 0 ? ` (${named.join(", ")})` : ""}`;
+  if (disposition !== "promoted") return `End a run as ${disposition}, without its changes to ${files}`;
+  if (rollbackTo !== null) return `Roll back to version ${rollbackTo}, which changes ${files}`;
+  if (imported) return `Import the project's own changes to ${files}`;
   const calls = deferred.length > 0 ? ` and makes ${counted(deferred.length, "deferred call")}` : "";
-  return `Promote the run ${run} to ${root}, which changes ${counted(changes.files, "file")}${calls}`;
+  return `Promote a run that changes ${files}${calls}`;
 }
 
 export function isUndecided({ disposition }: RunRecord): boolean {

@@ -36,6 +36,11 @@ export async function alone<T>(folder: string, work: () => Promise<T>): Promise<
   return lock && work().finally(() => lock.close());
 }
 
+/** Whether nothing is at work in the root at this moment, in any process. */
+export function isIdle(folder: string): boolean {
+  return take(join(folder, "runs.lock"), "begin exclusive")?.close() !== undefined;
+}
+
 /**
  * Does `work` once nobody else is changing canonical state, or the project, in any process. A turn is as long as a
  * contract's checks, which have their own time limits. Whoever needs both takes the project's first.

@@ -128,6 +128,7 @@ export function whyNotRecorded(
 ): string {
   const lost = `Your ${NOUNS[verb]} was not recorded`;
   if (error?.code === "digest_mismatch") return `${lost}: the agent changed the request first.`;
+  if (error?.code === "not_an_approver") return `${lost}: you are not among those who may approve it.`;
   if (error && error.code !== "request_closed") return failureText(error);
   if (!isFresh)
     return error

@@ -46,15 +46,24 @@ const RUN_STATUSES: Readonly<Record<RunStatus, { label: string; tone: Tone; mean
   conflict: {
     label: "Conflict",
     tone: "doubt",
-    meaning: "The real state changed while it worked, so nothing of this run became real.",
+    meaning: "It clashes with a change that was made while it worked. Nothing of this run became real.",
   },
-  open: { label: "Under way", tone: "plain", meaning: "The agent is still working on its copy." },
+  open: { label: "Under way", tone: "plain", meaning: "It has not ended yet. Nothing real has changed." },
   abandoned: {
     label: "Abandoned",
     tone: "plain",
     meaning: "It ended before it was decided. Nothing real changed.",
   },
 };
+
+/** The contract is for agents, so an import has passed no check. */
+const IMPORT_MEANINGS: Readonly<Partial<Record<RunStatus, string>>> = {
+  promoted: "It brought in the project's own changes, for later runs to start from.",
+  pending: "It would bring in the project's own changes. No run starts until an owner has answered.",
+};
+
+export const runName = ({ number, imported }: RunView): string =>
+  `Run ${number}${imported ? ", an import" : ""}`;
 
 export function RunPill({ run }: { run: RunView }): VNode {
   const { label, tone } = RUN_STATUSES[run.status];
@@ -88,12 +97,13 @@ function Lineage({ run }: { run: RunView }): VNode {
     <section class="tight">
       <h3>Lineage</h3>
       <ol class="lineage" aria-label="Lineage">
-        <Version number={run.base.version} />
+        <Version number={(run.began ?? run.base).version} />
         {run.parent && <Ancestor id={run.parent} />}
         <li aria-current="step">
           <strong>
-            Run {run.number}
+            {runName(run)}
             {role && `, ${role}`}
+            {run.began && `, merged with version ${run.base.version}`}
           </strong>
           <RunPill run={run} />
         </li>
@@ -111,19 +121,25 @@ function Lineage({ run }: { run: RunView }): VNode {
 /** What was wrong. A finding also tells the agent how to mend it, which is nothing for an owner to do. */
 function findingText({ code, check, message }: RunView["evidence"][number]): string {
   if (code === "conflict")
-    return "The real state changed while it worked, in a way that this run did not see.";
+    return message
+      .replace(/^Canonical state/, "The real state")
+      .replace(/ (?:A repair finds|Merge the two changes|Run again,|Repair it,) [^.]+\.$/, "");
   if (code === "check") return message.slice(Math.max(0, message.lastIndexOf(`The check "${check}"`)));
-  const hasAdvice = ["protected_path", "required_path", "limit", "secret"].includes(code);
+  const hasAdvice = ["protected_path", "required_path", "limit", "secret", "unsealable"].includes(code);
   return hasAdvice ? message.replace(/(?<=\.) [^.]+\.$/, "") : message;
 }
 
-function Evidence({ run: { evidence, status } }: { run: RunView }): VNode {
+function Evidence({ run: { evidence, status, imported } }: { run: RunView }): VNode {
   return (
     <section class="tight">
       <h3>Evidence</h3>
       {evidence.length === 0 && (
         <p class="soft">
-          {status === "promoted" ? "Every check of its contract passed." : "No check has failed."}
+          {imported
+            ? "An import is no agent's work, so the contract does not judge it."
+            : status === "promoted"
+              ? "Every check of its contract passed."
+              : "No check has failed."}
         </p>
       )}
       {evidence.map((finding, index) => (
@@ -187,8 +203,8 @@ export function RunDetail({ id }: { id: string }): VNode {
     <article class="card stack">
       <header class="tight">
         <div>
-          <h2 class="title">Run {run.number}</h2>
-          <p class="gist">{RUN_STATUSES[status].meaning}</p>
+          <h2 class="title">{runName(run)}</h2>
+          <p class="gist">{(run.imported && IMPORT_MEANINGS[status]) || RUN_STATUSES[status].meaning}</p>
           {refusal?.reason && (
             <p>
               {refusal.owner} said: “{refusal.reason}”
@@ -200,13 +216,20 @@ export function RunDetail({ id }: { id: string }): VNode {
             Mission: <a href={hrefOf("missions", mission)}>{mission}</a>,
             Agent: run.actor,
             Started: timeText(run.startedAt),
-            Contract: `version ${run.contract.version}`,
+            Project: run.project,
+            Contract: run.imported ? undefined : `version ${run.contract.version}`,
             Request: requestId && <a href={hrefOf("inbox", requestId)}>Open it</a>,
           }}
         />
       </header>
       {status === "promoted" && publication && publication.status !== "done" && (
         <p class="notice doubt">{publication.message ?? "Its remote resources have not been written yet."}</p>
+      )}
+      {run.branch && (
+        <p class="notice">
+          It is the branch <code>{run.branch}</code>. The project's own folder has it only once it is applied
+          or merged.
+        </p>
       )}
       <Lineage run={run} />
       <Evidence run={run} />

@@ -5,7 +5,7 @@ import { PagedList, useSectionPages } from "../parts/paging.js";
 import { Blank, Entry, Split } from "../parts/split.js";
 import { useStanding } from "../state/live.js";
 import { hrefOf } from "../state/route.js";
-import { RunDetail, RunPill } from "./run.js";
+import { RunDetail, RunPill, runName } from "./run.js";
 
 export function Runs({ id }: { id?: string }): VNode {
   const { now } = useStanding();
@@ -15,7 +15,7 @@ export function Runs({ id }: { id?: string }): VNode {
       {(run) => (
         <Entry key={run.id} href={hrefOf("runs", run.id)} open={run.id === id}>
           <p class="line">
-            <strong>Run {run.number}</strong>
+            <strong>{runName(run)}</strong>
             <RunPill run={run} />
           </p>
           <p class="line soft">
