@@ -226,10 +226,10 @@ export function RunDetail({ id }: { id: string }): VNode {
         <p class="notice doubt">{publication.message ?? "Its remote resources have not been written yet."}</p>
       )}
       {run.branch && (
-        <p class="notice">
-          It is the branch <code>{run.branch}</code>. The project's own folder has it only once it is applied
-          or merged.
-        </p>
+        <div class="notice">
+          <p>It is on this branch, and reaches the project's own folder only when it is applied or merged.</p>
+          <code>{run.branch}</code>
+        </div>
       )}
       <Lineage run={run} />
       <Evidence run={run} />
