@@ -21,6 +21,7 @@ const BENCHMARKS: Readonly<Record<string, readonly string[]>> = {
   "crowded-scope": [],
   inbox: [],
   growth: [],
+  prune: [],
 };
 
 const named = process.argv.slice(2);

@@ -9,9 +9,9 @@ const ROWS = 2000;
 
 /** A long past in the scope and mission that the calls use. `i` counts the rows. */
 const PAST = {
-  events: "'default', -i, 0, 'default', '{}'",
+  events: "'default', -i, 0, 'default', '{}', null",
   attempts: "'att' || i, 'default', 'default', 'f' || i, 'verified', -i, 'w', 0, -i, -i",
-  receipts: "'default', -i, 'default', -i, 'h', '{}', 'k', 's'",
+  receipts: "'default', -i, 'default', -i, 'h', '{}', 'k', 's', null",
   targets: "'default', 't:' || i, 1, 1, 1, '[]'",
   operations: "'default', 'default', 'k' || i, 'f', null",
   requests: "'req' || i, 'default', -i, 'default', 'f' || i, 'spent', '{}'",
@@ -31,7 +31,7 @@ const PAST = {
   unconsumed: "'default', 'm' || i, 'att' || i, 'refunded', '', 9000000000000",
   closed_missions: "'default', 'm' || i",
   portfolios: "'s' || i, 1, 1, '{}', '{}'",
-  obligations: "'o' || i, 'default', 'finished', 'job', null, '{}'",
+  obligations: "'o' || i, 'default', 'finished', 'job', null, '{\"erased\":true,\"obligation\":{}}'",
 };
 
 /** SQLite says which columns it seeks by. A scope or mission alone is as good as a scan, unless one row will do. */
@@ -39,7 +39,8 @@ async function sqliteScans(connection, text, parameters) {
   const plan = (await connection.query(`explain query plan ${text}`, parameters)).map(({ detail }) => detail);
   const takesOne = /exists|limit (1\b|\?)/.test(text) && !plan.some((line) => line.includes("TEMP B-TREE"));
   return plan.filter((line) => {
-    if (/^SCAN/.test(line)) return !/^SCAN (ledger|json_each|CONSTANT ROW|leaving|\(subquery)/.test(line);
+    if (/^SCAN/.test(line))
+      return !/^SCAN (ledger|erasure_keys|json_each|CONSTANT ROW|leaving|\(subquery)/.test(line);
     // The last has only open requests, and closing a mission ends each of its own.
     if (/ (portfolios|closed_missions|requests_open) /.test(line)) return false;
     return /AUTOMATIC/.test(line) || (!takesOne && /\(((scope|mission)=\?( AND )?)+\)/.test(line));
@@ -63,11 +64,14 @@ async function postgresScans(connection, text, parameters) {
     : connection.query(`${explain} ${text}`, parameters));
   connection.defer("rollback to plan", []);
   const nodes = (node) => [node, ...(node.Plans ?? []).flatMap(nodes)];
+  const blocksOf = (node) => node["Shared Hit Blocks"] + node["Shared Read Blocks"];
   return nodes(JSON.parse(row["QUERY PLAN"])[0].Plan)
     .filter((node) => node["Node Type"].endsWith("Scan"))
     .filter((node) => {
       const rows = (node["Actual Rows"] + (node["Rows Removed by Filter"] ?? 0)) * node["Actual Loops"];
-      return rows > 50 || node["Shared Hit Blocks"] + node["Shared Read Blocks"] > 15;
+      return (
+        rows > 50 || blocksOf(node) - (node.Plans ?? []).reduce((sum, one) => sum + blocksOf(one), 0) > 15
+      );
     })
     .map((node) => `${node["Node Type"]} of ${node["Index Name"] ?? node["Relation Name"]}`);
 }
@@ -127,6 +131,13 @@ test.each(STATISTICS)(
     dialect.write = (scope, work) => write(scope, (connection) => work(watched(connection)));
     await trade(desk, "B");
     const ofCalls = new Set(scans.keys());
+    // An erasure reads whole tables in pages, so only its writes are watched. Later calls look for aliases too.
+    const watchedRead = dialect.read;
+    dialect.read = read;
+    await desk.ana.erase({ mission: "default" }, { reason: "Asked." });
+    dialect.read = watchedRead;
+    desk.clock.advance(2 * DAY);
+    await trade(desk, "D");
     await desk.refundOrder({ orderId: "waits", cents: 6000 });
     const filters = {
       mission: "default",

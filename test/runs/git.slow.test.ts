@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, readdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { owner } from "sprag";
@@ -19,6 +20,19 @@ test("gitRepository conforms", async () => {
   });
   for (const { run } of cases) await run();
 }, 180_000);
+
+test("an erased run that was not promoted leaves no object or spare copy, and the next run works", async () => {
+  const { run, runs, firewall, root } = await openRepository();
+  await run("echo b > b");
+  await run("echo Quimbles > c; git add c; git commit -qm Quimbles; false", { mission: "gone" });
+  const search = `grep -rl Quimbles "$TMPDIR" .; find . -name HEAD -execdir git --git-dir=. cat-file --batch-all-objects --batch \\; | grep -a Quimbles; true`;
+  const found = () => execFileSync("sh", ["-c", search], { cwd: root, encoding: "utf8" });
+  expect(found()).toContain("Quimbles");
+  await owner(firewall, "ana").prune({ before: Date.now() });
+  await runs.deleteErased();
+  expect(found()).toBe("");
+  expect(await run("cat b; echo d > d")).toMatchObject({ disposition: "promoted", output: "b" });
+});
 
 describe("the candidate", () => {
   test.each(["", "--object-format=sha256"])(

@@ -9,6 +9,7 @@ import {
 import { receipts, tree } from "@sprag/ledger";
 import {
   type Entry,
+  type ErasedEntry,
   FORMAT_VERSION,
   HEAD,
   type HeadClaims,
@@ -19,8 +20,7 @@ import {
   signToken,
 } from "@sprag/receipts";
 import { signCheckpoint } from "./checkpoint.js";
-
-const PAGE_SIZE = 100;
+import { erasedOf, lostReceipts, PAGE_SIZE, recordsOnce } from "./stored.js";
 
 /** A bundle's first line, and the moment that it is of: `size` receipts, among the events below `before`. */
 interface Opening {
@@ -46,14 +46,20 @@ export async function* exportBundle(firewall: Firewall, filter: MissionFilter = 
   const { scope = DEFAULT_NAME, mission } = filter;
   const opening = await (mission === undefined ? ofScope(ledger, scope) : ofMission(ledger, scope, mission));
 
-  async function* entries(): AsyncGenerator<Entry> {
+  const recordOf = recordsOnce(ledger, scope);
+
+  async function* entries(): AsyncGenerator<Entry | ErasedEntry> {
     yield opening.entry;
-    yield* receiptsIn(ledger, scope, mission, opening);
+    for await (const entry of receiptsIn(ledger, scope, mission, opening)) {
+      if (entry.type === "erased") yield* recordOf(entry.erasure);
+      yield entry;
+    }
     let settlements = 0;
     for await (const event of firewall.history(filter)) {
       if (event.seq >= opening.before) break;
       if (event.type === "settled") settlements++;
-      if ("signed" in event && event.signed !== undefined) yield { type: "answer", jws: event.signed };
+      if (event.type === "erased") yield* recordOf(event.number);
+      else if ("signed" in event && event.signed !== undefined) yield { type: "answer", jws: event.signed };
       if (event.seq % PAGE_SIZE === 0) await ledger.breathe();
     }
     // The seal would vouch that nothing is missing.
@@ -110,24 +116,27 @@ async function* receiptsIn(
   scope: string,
   mission: string | undefined,
   { size, before }: Opening,
-): AsyncGenerator<Entry> {
+): AsyncGenerator<Entry | ErasedEntry> {
   let after: receipts.StoredReceipt | undefined;
   for (let count = 0; count < size; ) {
     const limit = Math.min(PAGE_SIZE, size - count);
     const page = await ledger.read(scope, async (tx) => {
       const stored = await receipts.page(tx, { mission, after, limit });
       const following = await Promise.all(stored.map((one) => tree.leaf(tx, one.mission, one.number + 1)));
-      return stored.map((receipt, index) => ({ receipt, last: (following[index]?.seq ?? before) >= before }));
+      const erased = await Promise.all(stored.map((receipt) => erasedOf(tx, receipt)));
+      return stored.map((receipt, index) => ({
+        receipt,
+        erased: erased[index],
+        last: (following[index]?.seq ?? before) >= before,
+      }));
     });
     after = page[limit - 1]?.receipt;
     if (!after || after.seq >= before) throw lostReceipts();
-    for (const { receipt, last } of page)
-      yield { type: "receipt", jws: await ledger.receipt(scope, receipt), ...(last && { last }) };
+    for (const { receipt, erased, last } of page) {
+      const entry = erased ?? ({ type: "receipt", jws: await ledger.receipt(scope, receipt) } as const);
+      yield last ? { ...entry, last } : entry;
+    }
     count += limit;
     await ledger.breathe();
   }
-}
-
-function lostReceipts(): SpragError {
-  return new SpragError("broken_chain", "The ledger has lost receipts that it once had. Run `sprag doctor`.");
 }

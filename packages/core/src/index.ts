@@ -22,6 +22,16 @@ export {
   type Reading,
   type WithParts,
 } from "./effect.js";
+export {
+  ALIAS_MARK,
+  ERASED,
+  type ErasableEvent,
+  erasedDenial,
+  erasedEvent,
+  erasedGrant,
+  erasedRequest,
+  isAlias,
+} from "./erased.js";
 export { clip, errorText, NotApplied, SpragError, type SpragErrorCode } from "./errors.js";
 export type { EventBody, HistoryEvent, Reviewed } from "./events.js";
 export { foldersAbove, isWithinPath, overlap, spanOf } from "./extent.js";
@@ -71,6 +81,10 @@ export type {
   Cover,
   DefinitionMark,
   Denial,
+  DenialRemains,
+  ErasedCounts,
+  ErasureFilter,
+  ErasureRecord,
   Establishing,
   Grant,
   Holdings,

@@ -53,9 +53,9 @@ export interface MissionFilter extends ScopeFilter {
 export interface Firewall {
   /** Pass it to `openFirewall` later to refuse any other ledger. */
   readonly ledgerId: string;
-  /** A scope's append-only events, oldest first. `after` is the `seq` of the last one that you have. */
+  /** A scope's events, oldest first. `after` is the `seq` of the last one that you have. */
   history(filter?: MissionFilter & { readonly after?: number }): AsyncIterable<HistoryEvent>;
-  /** A scope's receipts as compact JWS, oldest first. */
+  /** A scope's receipts as compact JWS, oldest first, without those that have been erased. */
   receipts(filter?: MissionFilter): AsyncIterable<string>;
   /** Every key that has signed for this ledger, as a JWKS with each key's validity and revocation. */
   publicKeys(): Promise<Jwks<PublicJwk>>;
@@ -139,7 +139,7 @@ export function accessTo(engine: Engine): LedgerAccess {
     id: engine.store.id,
     receipt: (scope, stored) => signedReceipt(engine, scope, stored),
     receiptIfSignable: async (scope, stored) =>
-      stored && (stored.signature !== null || engine.signer)
+      stored && stored.erased_by === null && (stored.signature !== null || engine.signer)
         ? signedReceipt(engine, scope, stored)
         : undefined,
     breathe: () => engine.runtime.sleep(0),
@@ -188,7 +188,8 @@ export async function openFirewallWith(
       const stored = paged<receipts.StoredReceipt>((after) =>
         engine.read(scope, (tx) => receipts.page(tx, { mission: filter.mission, after, limit: PAGE_SIZE })),
       );
-      for await (const receipt of stored) yield signedReceipt(engine, scope, receipt);
+      for await (const receipt of stored)
+        if (receipt.erased_by === null) yield signedReceipt(engine, scope, receipt);
     },
 
     publicKeys: async () => jwksOf(await engine.read(WHOLE_LEDGER, (tx) => meta.publicKeys<PublicJwk>(tx))),

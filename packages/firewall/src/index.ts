@@ -14,10 +14,21 @@ export type { CallOptions } from "./call/prepare.js";
 export type { Reconciled } from "./call/recover.js";
 export { RESUMABLE, type Resumable, type ResumeOptions } from "./call/stored-call.js";
 export type { RecordedSource } from "./call/told.js";
-export type { Acting, Extensions, LedgerAccess, LocalCheck, LocalEffect } from "./engine/extensions.js";
+export type {
+  Acting,
+  Copies,
+  Copy,
+  Extensions,
+  Fits,
+  LedgerAccess,
+  LocalCheck,
+  LocalEffect,
+} from "./engine/extensions.js";
 export type { FirewallOptions } from "./engine/options.js";
 export { filesOfLedger } from "./engine/own-files.js";
 export type { StepResult, WatchedStep } from "./engine/watch.js";
+export type { ErasureProgress, ErasureResult } from "./erasure/erase.js";
+export type { LeftRecord } from "./erasure/select.js";
 export {
   adminsOf,
   borrowSources,
@@ -52,6 +63,7 @@ export {
   run,
   runWith,
 } from "./host.js";
+export type { ErasureOptions } from "./owner.js";
 export { type Owner, type OwnerOptions, owner, type Resolution } from "./owner.js";
 export { auditOwners } from "./owners/audit.js";
 export { type OwnerRecords, usableGrant } from "./owners/records.js";

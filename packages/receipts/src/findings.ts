@@ -2,6 +2,7 @@ import type { SettledStatus } from "@sprag/core";
 import type { BundleCheck } from "./bundle-check.js";
 import type { ChainHead } from "./chain.js";
 import type { CheckpointClaims, HeadClaims } from "./checkpoint.js";
+import type { Erasure, Erasures } from "./erasure.js";
 import type { CanonicalState } from "./lineage.js";
 import type { ReceiptClaims } from "./receipt.js";
 import type { Tally } from "./tally.js";
@@ -18,6 +19,9 @@ export interface Findings {
   readonly attempts: Readonly<Record<SettledStatus, number>>;
   /** How many signed answers a bundle holds, apart from those inside its receipts. */
   readonly answers: number;
+  /** For a bundle or a store: how many more receipts were erased, which `count` leaves out, and by which erasures. */
+  readonly erased?: number;
+  readonly erasures?: readonly Erasure[];
   readonly summary: string;
   readonly proved: readonly string[];
   readonly notProved: readonly string[];
@@ -64,21 +68,44 @@ function ownersPoint(answers: number, checked: boolean): Point {
     : [false, "That owners gave the answers in their names. That takes the owners' public keys."];
 }
 
-function base(tally: Tally, points: readonly Point[]): Omit<Findings, "kind"> {
+function erasurePoint({ owner, at, receipts, filter, reason }: Erasure): Point {
+  const what =
+    "before" in filter
+      ? `what had ended before ${timeText(filter.before)}`
+      : "mission" in filter
+        ? `the mission ${quoted(filter.mission)}`
+        : "the calls on one target";
+  const why = reason === undefined ? "" : ` Its reason: ${quoted(reason)}.`;
+  return [
+    true,
+    `${quoted(owner)} erased ${what} at ${timeText(at)}, with ${counted(receipts, "receipt")} of these, under a signed record.${why}`,
+  ];
+}
+
+function erasurePoints(erasures: Erasures | undefined): Point[] {
+  const { runs = [], count = 0 } = erasures ?? {};
+  return [
+    ...runs.map(erasurePoint),
+    count > 0 && [false, `What the ${counted(count, "erased receipt")} said. Only their digests are left.`],
+  ];
+}
+
+function withErasures(found: Omit<Findings, "kind">, erasures: Erasures | undefined): Omit<Findings, "kind"> {
+  const { runs = [], count = 0 } = erasures ?? {};
+  if (runs.length === 0) return found;
+  const summary = `${found.summary} ${count} more ${count === 1 ? "was" : "were"} erased.`;
+  return { ...found, summary, erased: count, erasures: runs };
+}
+
+function base(tally: Tally, points: readonly Point[], erasures?: Erasures): Omit<Findings, "kind"> {
   const { count, missions, statuses, attempts } = tally;
   const sentences = (proved: boolean) =>
     points.flatMap((point) => (point && point[0] === proved ? point[1] : []));
-  const summary = summaryOf(tally);
-  return {
-    count,
-    missions,
-    statuses,
-    attempts,
-    answers: 0,
-    summary,
-    proved: sentences(true),
-    notProved: sentences(false),
-  };
+  const [summary, proved, notProved] = [summaryOf(tally), sentences(true), sentences(false)];
+  return withErasures(
+    { count, missions, statuses, attempts, answers: 0, summary, proved, notProved },
+    erasures,
+  );
 }
 
 export function ofReceipt(receipt: ReceiptClaims, tally: Tally, ownersChecked: boolean): Findings {
@@ -97,65 +124,82 @@ export function ofReceipt(receipt: ReceiptClaims, tally: Tally, ownersChecked: b
   };
 }
 
-export function ofReceipts(heads: readonly ChainHead[], tally: Tally, ownersChecked: boolean): Findings {
+export function ofReceipts(
+  heads: readonly ChainHead[],
+  tally: Tally,
+  ownersChecked: boolean,
+  erasures?: Erasures,
+): Findings {
   return {
     kind: "receipts",
-    ...base(tally, [
-      SIGNED,
-      CHAINED,
-      ownersPoint(tally.answered, ownersChecked),
-      [false, "That no mission, or end of one, was left out. A bundle shows that."],
-    ]),
+    ...base(
+      tally,
+      [
+        SIGNED,
+        CHAINED,
+        ...erasurePoints(erasures),
+        ownersPoint(tally.answered + (erasures?.answered ?? 0), ownersChecked),
+        [false, "That no mission, or end of one, was left out. A bundle shows that."],
+      ],
+      erasures,
+    ),
     heads,
   };
 }
 
 export function ofBundle(bundle: BundleCheck, tally: Tally, ownersChecked: boolean): Findings {
-  const { promised, earlier, lineage, answers } = bundle;
+  const { promised, earlier, lineage, answers, erasures } = bundle;
   const { claims, mission } = promised;
   const whole = mission === undefined;
   const what = `${whole ? "" : `the mission ${quoted(mission)} in `}the scope ${quoted(claims.scope)}`;
   const runs = counted(lineage.runs, "run");
   return {
     kind: "bundle",
-    ...base(tally, [
-      tally.revoked === 0
-        ? SIGNED
-        : [true, "Each receipt is unchanged, and covered by the signature of a trusted key."],
-      tally.revoked > 0 && [
-        false,
-        `That the ${counted(tally.revoked, "receipt")} of a revoked key reached the ledger honestly. They stand on the word of the key that signed this bundle.`,
-      ],
-      CHAINED,
+    ...base(
+      tally,
       [
-        true,
-        `None was left out, added or moved: these are all the receipts that the ledger ${claims.ledger} had for ${what} at ${timeText(claims.issuedAt)}.`,
-      ],
-      earlier
-        ? [
-            true,
-            `They continue the ${counted(earlier.size, "receipt")} of ${timeText(earlier.claims.issuedAt)}, unchanged.`,
-          ]
-        : [
-            false,
-            "That the key's holder never signed another history. That takes an earlier bundle or checkpoint.",
-          ],
-      ownersPoint(tally.answered + answers, ownersChecked),
-      lineage.runs > 0 &&
-        (whole
+        tally.revoked === 0
+          ? SIGNED
+          : [true, "Each receipt is unchanged, and covered by the signature of a trusted key."],
+        tally.revoked > 0 && [
+          false,
+          `That the ${counted(tally.revoked, "receipt")} of a revoked key reached the ledger honestly. They stand on the word of the key that signed this bundle.`,
+        ],
+        CHAINED,
+        [
+          true,
+          `None was left out, added or moved: these are all the receipts that the ledger ${claims.ledger} had for ${what} at ${timeText(claims.issuedAt)}.`,
+        ],
+        earlier
           ? [
               true,
-              `In ${runs}, each found the state that the last had left, and only a promotion changed it.`,
+              `They continue the ${counted(earlier.size, "receipt")} of ${timeText(earlier.claims.issuedAt)}, unchanged.`,
             ]
           : [
               false,
-              `That no run of another mission came between its ${runs}. A bundle of the scope shows that.`,
-            ]),
-      [
-        false,
-        `Anything after that time${whole ? "" : " or in other missions"}, or done around the firewall.`,
+              "That the key's holder never signed another history. That takes an earlier bundle or checkpoint.",
+            ],
+        ...erasurePoints(erasures),
+        ownersPoint(tally.answered + answers + erasures.answered, ownersChecked),
+        lineage.runs > 0 &&
+          (!lineage.partial
+            ? [
+                true,
+                `In ${runs}, each found the state that the last had left, and only a promotion changed it.`,
+              ]
+            : [
+                false,
+                whole
+                  ? `That no other run came between its ${runs}, since some runs have been erased.`
+                  : `That no run of another mission came between its ${runs}. A bundle of the scope shows that.`,
+              ]),
+        [
+          false,
+          `Anything after that time${whole ? "" : " or in other missions"}, or done around the firewall.`,
+        ],
       ],
-    ]),
+      erasures,
+    ),
     answers,
     ...("root" in claims ? { checkpoint: claims } : { head: claims }),
     roots: lineage.roots,

@@ -16,6 +16,7 @@ import { storedObject } from "./resources/http-object.js";
 import { jsonDocument } from "./resources/json-document.js";
 import { bufferOf, kindOf, type ResourceChange, type ResourceProvider } from "./resources/resource.js";
 import { sqliteFile } from "./resources/sqlite-file.js";
+import { collect } from "./root/collect.js";
 import { type Member, Root, snapshotIn } from "./root/root.js";
 import { inTurn, isIdle, sharing } from "./system/lock.js";
 import { checkMarker, readMarker } from "./system/marker.js";
@@ -76,11 +77,21 @@ export interface Archive<Name extends string = string> {
   apply(id: string, options?: ApplyOptions<Name>): Promise<Applied>;
   /** Gives up a run that was not promoted. Its record and receipt stay. @throws SpragError `run_closed` */
   discard(id: string): Promise<void>;
+  /**
+   * Deletes the files of the runs that have been erased or have lost their process, and gives their ids. While anything
+   * else is at work in the root, it does nothing and gives `undefined`.
+   */
+  deleteErased(): Promise<string[] | undefined>;
 }
 
 const MAX_SIDE_BYTES = 1024 * 1024;
 const MAX_PATCHES_BYTES = 8 * 1024 * 1024;
 const MAX_EDITS = 2000;
+const KEEP_ALL = {
+  versions: Number.POSITIVE_INFINITY,
+  quarantineMs: Number.POSITIVE_INFINITY,
+  maxRepairs: 0,
+};
 
 async function patchOf({ before, after }: ResourceChange): Promise<string | undefined> {
   if (Math.max(before?.bytes ?? 0, after?.bytes ?? 0) > MAX_SIDE_BYTES) return undefined;
@@ -120,7 +131,8 @@ export function keptVersion(versions: ReadonlyMap<number, State>, version: numbe
 
 export function archiveOf(firewall: Firewall, root: Root, book: RunBook): Archive {
   async function workOf(id: string): Promise<{ start: State; sealed: State }> {
-    const { start, sealed, kept } = await book.record(id);
+    const { start, sealed, kept, erased } = await book.record(id);
+    if (erased) throw new SpragError("not_found", `The run ${id} has no files: it has been erased.`);
     if (sealed && kept) return { start, sealed };
     throw new SpragError(
       "not_found",
@@ -244,6 +256,7 @@ export function archiveOf(firewall: Firewall, root: Root, book: RunBook): Archiv
     export: (path, options) => sharing(root.folder, () => exportTo(path, options)),
     apply: (id, options) => sharing(root.folder, () => apply(id, options)),
     discard: (id) => book.discard(id),
+    deleteErased: () => collect(root, book, KEEP_ALL, false),
   };
 }
 

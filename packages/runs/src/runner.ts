@@ -9,10 +9,11 @@ import type { DeferredCall, Publication, RunFinding, RunRecord, State } from "./
 import type { Retention } from "./ledger/retention.js";
 import type { Run } from "./ledger/view.js";
 import { hasBranches, makeBranches } from "./root/branches.js";
+import { collect } from "./root/collect.js";
 import { mergeStates } from "./root/merge.js";
 import { publish, remoteConflicts, startingState, toPublish } from "./root/remote.js";
 import type { Root } from "./root/root.js";
-import { alone, inTurn, sharing } from "./system/lock.js";
+import { inTurn, sharing } from "./system/lock.js";
 
 /** What has been sealed of a run, and what is known against it so far. */
 interface Submission extends Pick<RunRecord, "ignored"> {
@@ -144,15 +145,7 @@ export class Runner {
     return Promise.all([...taken].map((id) => book.show(id)));
   }
 
-  /** Unless it is `thorough`, it reads no content where no run has just died. */
   collect(thorough: boolean): Promise<string[] | undefined> {
-    const { root, book } = this;
-    return alone(root.folder, async () => {
-      const { dead, live } = await book.expire(this.retention);
-      for (const copy of root.leftovers()) await root.discard(copy);
-      if (thorough || dead.length > 0) await root.sweep(live, thorough);
-      root.removeOrphans();
-      return dead;
-    });
+    return collect(this.root, this.book, this.retention, thorough);
   }
 }

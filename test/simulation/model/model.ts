@@ -7,6 +7,7 @@ import {
   Books,
   isLocal,
   isOpen,
+  isOrderedAfresh,
   isPromotion,
   operationOf,
   sameEffect,
@@ -99,6 +100,13 @@ export class Model {
       case "blocked":
         this.#blocked(books, event);
         break;
+      case "erased":
+        for (const one of [...books.attempts.values(), ...books.denials.values()]) {
+          if (!event.taken.includes(one.seq)) continue;
+          world.check(!isOpen(one), "erasure", `${one.attemptId} was erased while it was ${one.status}`);
+          one.erased = true;
+        }
+        break;
       case "lifted":
         books.denials.get(event.denialId).lifted = true;
         break;
@@ -152,9 +160,14 @@ export class Model {
     const recurs = ["notify", "shell"].includes(effect.type) && latest?.reply === undefined;
     const ordered = (key !== undefined || recurs) && claim.authority.kind === "answer";
     const twin = ofMission.find(
-      (one) => (key !== undefined && one.key === key) || (one === latest && isOpen(one) && !ordered),
+      (one) =>
+        (key !== undefined && one.key === key && !isOrderedAfresh(one, claim)) ||
+        (one === latest && isOpen(one) && !ordered),
     );
     world.check(!twin, "at_most_once", `${attemptId} repeats the operation of ${twin?.attemptId}`);
+    // The key now names the operation that an owner ordered, which may be tried again if it fails.
+    for (const one of ofMission)
+      if (one.erased && key !== undefined && one.key === key) one.lostItsKey = true;
     const stale = targetsIn(effect).find((name) => before.tick < (books.moved.get(name) ?? 0));
     world.check(
       !stale,

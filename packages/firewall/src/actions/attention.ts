@@ -3,6 +3,7 @@ import {
   digestOf,
   type Effect,
   endOfRequest,
+  isAlias,
   type Reviewed,
   SpragError,
 } from "@sprag/core";
@@ -169,7 +170,7 @@ async function breakersIn(tx: Transaction): Promise<AttentionEntry[]> {
   for (const { name, threshold } of await gauges.declared(tx, "breaker", "")) {
     for (const { key, failures, failed_at: at } of await gauges.allOpenCircuits(tx, { name, threshold })) {
       const id = `brk_${digestOf([name, key, failures, at]).slice(0, 24)}`;
-      const message = `The breaker "${name}" is open${key && ` for ${key}`}, after ${failures} failures in a row.`;
+      const message = `The breaker "${name}" is open${key && ` for ${isAlias(key) ? "something that was erased" : key}`}, after ${failures} failures in a row.`;
       if (!(await views.isReviewed(tx, id)))
         entries.push({ kind: "breaker", id, scope: tx.scope, name, at, message });
     }

@@ -18,7 +18,7 @@ import { checkAmounts } from "../holds/amounts.js";
 import { breakersHold } from "../holds/breakers.js";
 import { limitsHold } from "../holds/limits.js";
 import { recordedAmong, statesHold } from "../holds/states.js";
-import { findGrant } from "../owners/filing.js";
+import { findGrant, loadErasedDenials } from "../owners/filing.js";
 import type { OwnerRecords } from "../owners/records.js";
 import { loadDoneBefore } from "./parts.js";
 import type { ValidCall } from "./prepare.js";
@@ -59,6 +59,8 @@ const LOADERS: {
   signedOwners: ({ owners }) => owners.keys !== undefined,
   missionClosed: ({ owners, call }) => owners.isClosed(call.mission),
   denials: ({ engine, tx, owners, call }, search) => loadDenials(engine, tx, owners, call, search),
+  erasedDenials: ({ tx, owners, call }, keys) =>
+    keys ? loadErasedDenials(tx, owners, call.mission, keys) : [],
   sameWording: ({ engine, tx, call, prior, wording }) =>
     wording && !prior.earlier ? loadSameWording(engine, tx, call, wording) : [],
   unverifiedAttempts: ({ owners, call, prior }) => owners.unverifiedAttempts(prior.open, call),
@@ -114,7 +116,15 @@ export async function decideIn(
   const local = await call.local?.check(tx, call.record, owners);
   const read = described(call, local ? readOfLocal(local) : given);
   const past = readsPast(engine) ? await pastOf(engine, tx, owners, call.record.mission) : undefined;
-  const inquiry = inquiryOf(engine, call, read, tx.now, local, past);
+  const inquiry = inquiryOf(
+    engine,
+    call,
+    read,
+    tx.now,
+    local,
+    past,
+    tx.aliases.inUse && owners.mayHaveDenials,
+  );
   const known = priorFacts(call, prior, read.stillTrue);
   const { needs, faults } = needsOf(inquiry, known);
 
@@ -173,6 +183,7 @@ export function inquiryOf(
   now: number,
   local?: LocalCheck,
   past?: Partial<MissionPast>,
+  hasErasures?: boolean,
 ): Inquiry {
   const { record, params, blueprint } = call;
   const facts = call.context.facts ?? NO_FACTS;
@@ -210,6 +221,7 @@ export function inquiryOf(
     expectError: read.expectError,
     uses: () => checkAmounts("uses", blueprint.uses?.(params) ?? {}),
     evaluatedAt: call.basis,
+    hasErasures,
     local,
   };
 }

@@ -25,6 +25,17 @@ export interface Prior extends CallRows, Pick<PriorAttempts, "named"> {
   readonly isDecidedByName: boolean;
 }
 
+/** What a look finds where nothing has ever been claimed. A call may assume it, since its claim checks that it holds. */
+export const UNTOUCHED: Prior = {
+  now: 0,
+  holds: [],
+  names: [],
+  open: [],
+  earlier: undefined,
+  earlierHasKey: false,
+  isDecidedByName: false,
+};
+
 /** The names that a call's operation goes by. Its key comes first, where it has one. */
 function operationNamesOf(call: CallRecord): string[] {
   const { key, callId } = call;
@@ -88,7 +99,8 @@ export async function loadPrior(
         (await operations.get(tx, mission, operations.byAdoption(earlier.id))) !== undefined));
   const hasEnded = own?.status === "verified" || own?.status === "unverified" || own?.status === "mismatch";
   const isDecidedByName =
-    named?.conflicts === true || (hasEnded && !hasIdRecurred(named, tx.now, engine.policy.retryWindowMs));
+    named?.conflicts === true ||
+    (hasEnded && !own.claim.erased && !hasIdRecurred(named, tx.now, engine.policy.retryWindowMs));
   return { now: tx.now, holds, names, named, open, earlier, earlierHasKey, isDecidedByName };
 }
 
@@ -129,7 +141,7 @@ async function isKeyOfAnother(
   { fingerprint }: operations.Operation,
   attempt: AttemptRecord | undefined,
 ): Promise<boolean> {
-  if (fingerprint === call.effect.fingerprint) return false;
+  if (fingerprint === call.effect.fingerprint || fingerprint === "" || attempt?.claim.erased) return false;
   if (
     attempt &&
     wordingOf(attempt.claim) === wordingOf(call) &&
@@ -152,7 +164,7 @@ async function isKeyOfAnother(
 export async function bindNames(
   tx: Transaction,
   { record, requestId }: ValidCall,
-  { names }: CallRows,
+  { names, named }: Pick<Prior, "names" | "named">,
   attempt?: AttemptRecord,
 ): Promise<void> {
   const attemptId = attempt?.id;
@@ -161,7 +173,12 @@ export async function bindNames(
   const resumed =
     requestId !== undefined && attemptId !== undefined && (await requests.getAsRecorded(tx, requestId));
   if (resumed && resumed.attemptId !== attemptId) await requests.save(tx, { ...resumed, attemptId });
-  const unbound = names.filter(({ operation }) => !operation || operation.attemptId !== attemptId);
+  // Asking leaves a name with its erased attempt, since nothing else would show that only an approval may repeat that.
+  const erased =
+    !attempt && named?.attempt?.claim.erased && named.attempt.status !== "failed" && named.attempt.id;
+  const unbound = names.filter(
+    ({ operation }) => !operation || (operation.attemptId !== attemptId && operation.attemptId !== erased),
+  );
   for (const { name } of unbound) await bind(name);
   if (attempt && attempt.claim.key === undefined && record.key !== undefined && unbound.length > 0)
     await bind(operations.byAdoption(attempt.id));
@@ -169,7 +186,9 @@ export async function bindNames(
 
 /** Whether anything has been claimed or settled on the call's holds between two looks. */
 export function hasMoved(then: Prior, now: Prior): boolean {
-  return now.holds.some(({ version }, index) => version !== then.holds[index]?.version);
+  // An attempt that an earlier definition made is on none of those holds.
+  if (then === UNTOUCHED && now.open.length > 0) return true;
+  return now.holds.some(({ version }, index) => version !== (then.holds[index]?.version ?? 0));
 }
 
 /** The same, as the kernel takes it. `stillTrue` says whether a fresh read shows the earlier attempt's result. */

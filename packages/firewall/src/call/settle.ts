@@ -5,6 +5,7 @@ import {
   type Json,
   type Outcome,
   type Settlement,
+  SpragError,
 } from "@sprag/core";
 import { type Amounts, NO_SECRETS, type Scrubber } from "@sprag/effects";
 import { attempts, blocks, history, receipts, type Session, type Transaction, targets } from "@sprag/ledger";
@@ -44,7 +45,7 @@ function settleReadsOf(session: Session, attempt: AttemptRecord): Promise<Settle
   const { claim } = attempt;
   return Promise.all([
     attempts.isCurrent(session, attempt),
-    targets.of(session, claim),
+    targets.heldNow(session, claim),
     receipts.head(session, claim.mission),
   ]);
 }
@@ -225,7 +226,13 @@ export async function settleIn(
 }
 
 export async function withReceipt(tx: Transaction, attempt: AttemptRecord): Promise<AttemptWithReceipt> {
-  const { status, settlement } = attempt;
+  const { id, status, claim, settlement } = attempt;
+  if (claim.erased)
+    throw new SpragError(
+      "attempt_settled",
+      `The attempt ${id} ended ${status}, and its record has been erased.`,
+      { attemptId: id, mayHaveApplied: status !== "failed" },
+    );
   return {
     attempt,
     receipt: status !== "running" && settlement ? await receipts.get(tx, settlement.seq) : undefined,

@@ -1,5 +1,5 @@
 import type { Denial } from "@sprag/core";
-import { type Kysely, sql } from "kysely";
+import { type Kysely, type SqlBool, sql } from "kysely";
 import type { Tables } from "../schema.js";
 import { type In, indexable, statement, stored } from "../statement.js";
 import { type Select, table } from "../table.js";
@@ -23,6 +23,14 @@ function withBodies(query: Select<"denial_keys">, p: In, db: Kysely<Tables>) {
 const selectFiled = index.selecting(["mission", "key"], withBodies);
 const selectNewest = index.selecting(["mission", "key"], (query, p: In, db) =>
   withBodies(query, p, db).orderBy("seq", "desc").limit(NEWEST),
+);
+// The scope is not matched by index, since PostgreSQL would then sometimes scan the primary key.
+const isOfDenial = (p: In<{ seq: number }>) => sql<SqlBool>`seq = ${p.seq} and scope || '' = ${p.scope}`;
+const selectKeys = statement((db, p: In<{ seq: number }>) =>
+  db.selectFrom("denial_keys").select("key").where(isOfDenial(p)),
+);
+const deleteKeys = statement((db, p: In<{ seq: number }>) =>
+  db.deleteFrom("denial_keys").where(isOfDenial(p)),
 );
 const selectStanding = rows.selecting([], (query) =>
   query.select("body").where("lifted", "=", 0).orderBy("seq"),
@@ -113,9 +121,25 @@ export async function file(
   }
 }
 
+/** Files a denial under the aliases of `keys`, and of every other key that it has, in their place. It gives those. */
+export async function erase(tx: Transaction, denial: Denial, keys: readonly string[]): Promise<string[]> {
+  const [mission, seq] = [filedIn(denial), denial.seq];
+  const filed = (await selectKeys(tx, { seq })).map(({ key }) => key);
+  const hashes = [...new Set([...keys.map(indexable), ...filed])].map((key) => tx.aliases.newest(key));
+  await deleteKeys(tx, { seq });
+  for (const key of keys) await marks.remove(tx, ["denied", mission, key], seq);
+  await marks.removeKeysOfDenial(tx, seq);
+  await file(tx, denial, hashes, filed.length > 0);
+  return hashes;
+}
+
+export async function replace(tx: Transaction, denial: Denial): Promise<void> {
+  await rows.update(tx, { seq: denial.seq }, { body: JSON.stringify(denial) });
+}
+
 export async function lift(tx: Transaction, denial: Denial, owner: string, signed?: string): Promise<void> {
   await rows.update(tx, { seq: denial.seq }, { lifted: 1 });
-  await index.remove(tx, { seq: denial.seq });
+  await deleteKeys(tx, { seq: denial.seq });
   await marks.append(tx, ["lifted", denial.id], denial.mission, {
     type: "lifted",
     denialId: denial.id,

@@ -3,11 +3,11 @@ import { type In, type Session, statement } from "../statement.js";
 import { type Select, table } from "../table.js";
 import type { Transaction } from "../transaction.js";
 
-/** A receipt's payload, and its signature once it has one. `seq` is its settlement's place in history. */
+/** A receipt's payload, and its signature once it has one. Both are empty once `erased_by` is set. `seq` is its settlement's place in history. */
 export type StoredReceipt = Omit<Tables["receipts"], "scope">;
 
 const rows = table("receipts");
-const COLUMNS = ["seq", "mission", "number", "hash", "payload", "kid", "signature"] as const;
+const COLUMNS = ["seq", "mission", "number", "hash", "payload", "kid", "signature", "erased_by"] as const;
 
 const pageBy =
   (order: "seq" | "number") => (query: Select<"receipts">, p: { after: number; limit: number }) =>
@@ -54,7 +54,8 @@ export function unsigned(tx: Transaction): Promise<readonly { scope: string; seq
 
 export async function add(tx: Transaction, receipt: StoredReceipt): Promise<void> {
   const { seq, mission, number, hash, payload, kid, signature } = receipt;
-  await rows.insert(tx, { seq, mission, number, hash, payload, kid, signature });
+  const revision = selectHead.after(tx, { mission }, () => [{ number, hash }]);
+  await rows.insert(tx, { seq, mission, number, hash, payload, kid, signature, erased_by: null }, revision);
 }
 
 /** Signs a receipt that has no signature yet. The first signature stands. */
@@ -64,4 +65,15 @@ export async function addSignature(
   signature: { kid: string; signature: string },
 ): Promise<void> {
   await updateSignature(tx, { seq, ...signature });
+}
+
+const countingErased = (query: Select<"receipts">) =>
+  query.select((eb) => eb.fn.count<number>("erased_by").as("count"));
+const countInScope = rows.selecting([], countingErased);
+const countInMission = rows.selecting(["mission"], countingErased);
+
+/** It reads every receipt of the scope or the mission. */
+export async function countErased(tx: Transaction, mission: string | undefined): Promise<number> {
+  const [row] = await (mission === undefined ? countInScope(tx, {}) : countInMission(tx, { mission }));
+  return row?.count ?? 0;
 }

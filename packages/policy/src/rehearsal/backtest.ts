@@ -28,6 +28,8 @@ export interface Backtest {
   readonly decisions: number;
   /** Blocks that no policy changes, and calls on obligations. */
   readonly skipped: number;
+  /** Decisions whose calls have been erased. Later ones are made again without their draws on limits, and their states. */
+  readonly erased?: number;
   readonly changes: readonly Change[];
   /** Set where the policy uses sources: how many decisions were in missions for which the ledger recorded none. */
   readonly withoutSources?: number;
@@ -55,7 +57,7 @@ export async function backtest(
   const file = await refusingMistakes(async () => compileFile(sources, [...types.keys()]));
   const allTypes = new Set([...types.keys(), ...file.inCode, ...file.declared.map(({ type }) => type)]);
   const changes: Change[] = [];
-  let [decisions, skipped, done, withoutSources] = [0, 0, 0, 0];
+  let [decisions, skipped, erased, done, withoutSources] = [0, 0, 0, 0, 0];
 
   for (const [scope, end] of ends) {
     // Nothing crosses scopes, so each has a ledger of its own and memory holds one at a time.
@@ -80,6 +82,7 @@ export async function backtest(
         const recorded = recordedIn(event);
         if (event.type === "settled") await rerun.settle(event);
         else if (recorded === "skipped") skipped++;
+        else if (recorded === "erased") erased++;
         else if (recorded) {
           decisions++;
           const { answer: was, call } = recorded;
@@ -95,7 +98,13 @@ export async function backtest(
       await rehearsal.close();
     }
   }
-  return { decisions, skipped, changes, ...(withoutSources > 0 && { withoutSources }) };
+  return {
+    decisions,
+    skipped,
+    changes,
+    ...(erased > 0 && { erased }),
+    ...(withoutSources > 0 && { withoutSources }),
+  };
 }
 
 async function* historyOf(firewall: Firewall, scopes: readonly string[]): AsyncGenerator<HistoryEvent> {

@@ -113,7 +113,8 @@ export class RunBook {
   /** Every version that is still kept. */
   versions(): Promise<Map<number, State>> {
     return this.#read(async (tx) => {
-      const found = new Map([[0, (await rootIn(tx, this.id)).origin]]);
+      const root = await rootIn(tx, this.id);
+      const found = new Map([[0, root.origin]]).set(root.version, root);
       for (const { version, sealed } of await runs.kept<RunRecord>(tx, this.id))
         if (version !== undefined && sealed) found.set(version, sealed);
       return found;
@@ -277,6 +278,7 @@ export class RunBook {
         const fix = run.disposition === "open" ? "Abort it, or let it end." : "Roll back to undo it.";
         throw new SpragError("run_closed", `The run ${id} is ${run.disposition}, so it stays. ${fix}`);
       }
+      if (run.erased) return;
       await withdrawRequest(tx, run);
       await runs.save(tx, run.disposition === "pending" ? abandoned(tx, run) : { ...run, kept: false });
     });
@@ -285,6 +287,13 @@ export class RunBook {
   /** Call it only while no process works in the root. */
   expire(retention: Retention): ReturnType<typeof expire> {
     return this.#write((tx) => expire(tx, this.id, retention));
+  }
+
+  /** Notes that the files of some erased runs are gone. */
+  collected(ids: readonly string[]): Promise<void> {
+    return this.#write(async (tx) => {
+      for (const id of ids) await runs.save(tx, { ...(await runIn(tx, this.id, id)), kept: false });
+    });
   }
 
   #kept(): Promise<RunRecord[]> {

@@ -16,6 +16,7 @@ export async function barToRepair(
   run: RunRecord,
   maxRepairs: number,
 ): Promise<string | undefined> {
+  if (run.erased) return "it has been erased. Start a new run.";
   if (run.disposition !== "quarantined" && run.disposition !== "conflict")
     return `it is ${run.disposition}. Only a quarantined run or a conflict is repaired.`;
   if (run.imported) return "it is an import. Start a new run, which imports again.";
@@ -46,12 +47,16 @@ export async function expire(
   tx: Transaction,
   id: string,
   retention: Retention,
-): Promise<{ readonly dead: string[]; readonly live: State[] }> {
+): Promise<{ readonly dead: string[]; readonly live: State[]; readonly erased: string[] }> {
   const root = await rootIn(tx, id);
   const dead: string[] = [];
   const live: State[] = [root.origin, root];
+  const erased: string[] = [];
   for (const run of await runs.kept<RunRecord>(tx, id)) {
-    if (run.disposition === "open") {
+    if (run.erased) {
+      // It stays marked as kept until its files are gone, so that a crash cannot leave them for good.
+      erased.push(run.id);
+    } else if (run.disposition === "open") {
       if (run.sealed) await withdrawUnrecorded(tx, run);
       await runs.save(tx, abandoned(tx, run));
     } else if (await hasExpired(tx, root, run, retention)) {
@@ -62,7 +67,7 @@ export async function expire(
     }
     dead.push(run.id);
   }
-  return { dead, live };
+  return { dead, live, erased };
 }
 
 export function abandoned(tx: Transaction, run: RunRecord): RunRecord {

@@ -41,7 +41,9 @@ export async function withScratch<T>(site: Site, work: (folder: string) => Promi
   }
 }
 
-export function sweepScratch(site: Site): Promise<void> {
+/** A `thorough` sweep takes the spare copies too, since each has the files of the run that last used it. */
+export function sweepScratch(site: Site, thorough: boolean): Promise<void> {
+  if (thorough) remove(sparesOf(site));
   return tidying("An old working copy", () => remove(scratchOf(site)));
 }
 

@@ -99,7 +99,7 @@ export function directory(options: DirectoryOptions = {}): ResourceProvider<Snap
       else remove(path);
     },
 
-    async sweep(live, site) {
+    async sweep(live, site, thorough = true) {
       await ContentStore.use(site, (store) => {
         const found = { trees: new Set<string>(), files: new Set<string>() };
         const notes = allNotes(site);
@@ -110,9 +110,9 @@ export function directory(options: DirectoryOptions = {}): ResourceProvider<Snap
         for (const hash of [...live, ...notes.flatMap(({ base }) => base ?? []), told])
           mark(store, hash, found);
         for (const hash of found.trees) found.files.add(hash);
-        store.keepOnly(found.files);
+        store.keepOnly(found.files, thorough);
       });
-      await sweepScratch(site);
+      await sweepScratch(site, thorough);
     },
 
     files: {

@@ -44,7 +44,7 @@ async function sweep(store: GitStore, live: readonly Snapshot[], thorough: boole
     "--prune=now",
     ...(thorough ? [] : ["--auto"]),
   ]);
-  await sweepScratch(store.site);
+  await sweepScratch(store.site, thorough);
 }
 
 /** With no `from`, it is the repository that the root has followed. */
