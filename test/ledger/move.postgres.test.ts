@@ -43,7 +43,9 @@ test("every table moves", async () => {
     "unindexed",
   ]);
   expect((await sprag("migrate", "--from", file, "--to", url)).code).toBe(0);
-  expect(await comparable(url)).toEqual(rows);
+  // The mark of an upgrade stops the old workers that have the file open. The copy has never had any.
+  const ledger = rows.ledger.map((row) => JSON.stringify({ ...JSON.parse(row), moved: null }));
+  expect(await comparable(url)).toEqual({ ...rows, ledger });
 });
 
 test("erasures move, those from before its owners signed too, and still hold", async () => {
