@@ -6,16 +6,17 @@ import { findPostgres } from "./test/support/postgres.js";
 const packages = fileURLToPath(new URL("packages", import.meta.url));
 
 const POSTGRES_ONLY = "test/**/*.postgres.test.ts";
+const INSTALLED = "**/node_modules/**";
 const SLOW = "test/**/*.slow.test.ts";
 
 /** What `npm test` runs: every test that needs no server and is not named as slow. */
 const sqlite: TestProjectInlineConfiguration = {
   extends: true,
-  test: { name: "sqlite", include: ["test/**/*.test.ts"], exclude: [POSTGRES_ONLY, SLOW] },
+  test: { name: "sqlite", include: ["test/**/*.test.ts"], exclude: [POSTGRES_ONLY, SLOW, INSTALLED] },
 };
 
 /** The browser, long simulations and tests that start processes by the dozen, on SQLite. */
-const slow: TestProjectInlineConfiguration = { extends: true, test: { name: "slow", include: [SLOW] } };
+const slow: TestProjectInlineConfiguration = { extends: true, test: { name: "slow", include: [SLOW], exclude: [INSTALLED] } };
 
 /** The behavioural suite again, and the tests that only PostgreSQL can run. */
 const postgres: TestProjectInlineConfiguration = {
@@ -23,7 +24,7 @@ const postgres: TestProjectInlineConfiguration = {
   test: {
     name: "postgres",
     include: ["test/{firewall,formats,ledger}/**/*.test.ts", POSTGRES_ONLY],
-    exclude: ["test/**/*.sqlite.test.ts"],
+    exclude: ["test/**/*.sqlite.test.ts", INSTALLED],
     globalSetup: "test/support/postgres-setup.ts",
   },
 };

@@ -29,6 +29,7 @@ test("jose verifies a receipt, which says what ran, on whose authority, and what
   expect(keys.keys[0]).not.toHaveProperty("d");
   expect(JSON.parse(new TextDecoder().decode(payload))).toEqual({
     v: 1,
+    salt: expect.stringMatching(/^\w{20,}$/),
     ledger: firewall.ledgerId,
     scope: "acme",
     mission: "m",

@@ -217,8 +217,8 @@ test("the quick start's tool is under 20 lines of plain JavaScript, and works as
   assert.match(save(), /^verified .*did not run again/);
   assert.match(save(code.replace("Hello", "Bye")), /^pending/);
   answer("deny", "--reason", "No.", "--cover", "target");
-  assert.match(save(code.replace("Hello", "Ciao").replace("notes.txt", "./drafts/../notes.txt")), /^blocked/);
-  assert.equal(readFileSync(join(project, "quick-start/notes.txt"), "utf8"), "Hello");
+  assert.match(save(code.replace("Hello", "Ciao").replace("hello.txt", "./drafts/../hello.txt")), /^blocked/);
+  assert.equal(readFileSync(join(project, "quick-start/notes/hello.txt"), "utf8"), "Hello");
 });
 
 test("the installed command answers a request", () => {
