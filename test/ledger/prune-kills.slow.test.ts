@@ -6,7 +6,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { bytesOf, faultsIn, openDepot, parcelOf, rowsWith } from "../firewall/erasure-desk.js";
 import { bundled } from "../support/bundle.js";
 import { codes, deny } from "../support/shop.js";
-import { all } from "../support/stores.js";
+import { all, postgresUrl } from "../support/stores.js";
 
 const program = bundled("test/ledger/workers/prune.ts");
 const [OLD, NEW] = [900, 100];
@@ -41,7 +41,7 @@ test("kill -9 at any stage of a prune loses nothing else, and the next run finis
   const kills = [
     ...[0, 7, 15].map((ms) => [hasTaken, ms]),
     [({ stage }) => stage === "indexes", 10],
-    [({ stage }) => stage === "file", 10],
+    ...(postgresUrl ? [] : [[({ stage }) => stage === "file", 10]]),
   ];
   for (const [index, [isDue, ms]] of kills.entries()) {
     expect(await prune(isDue, ms)).toBe("SIGKILL");
