@@ -190,3 +190,17 @@ test("a permit is for one effect and audience, is short-lived, and is no receipt
   clock.advance(30 * SECOND);
   expect(await check({})).toBe("permit_expired");
 });
+
+test("of many receipts that are checked at once, just the forged ones are refused", async () => {
+  const { refundOrder, firewall } = await openShop();
+  const [one, other] = [
+    await refundOrder({ orderId: "A1", cents: 1 }),
+    await refundOrder({ orderId: "B2", cents: 2 }),
+  ];
+  const forged = one.receipt.replace(/[^.]+$/, other.receipt.split(".")[2]);
+  const keys = await firewall.publicKeys();
+  const checks = [one.receipt, forged, other.receipt, forged].map((jws) => verifyReceipt(jws, { keys }));
+  expect((await Promise.allSettled(checks)).map(({ value, reason }) => value?.status ?? reason.code)).toEqual(
+    ["verified", "bad_signature", "verified", "bad_signature"],
+  );
+});

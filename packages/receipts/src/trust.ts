@@ -113,9 +113,10 @@ function prepare(jwk: Jwk): { readonly kid: string; readonly verify: Verify } | 
   let verify: Verify | undefined;
   const key = {
     kid: thumbprint(jwk.x as string),
-    verify(message: Uint8Array, signature: Uint8Array) {
+    // Only a key that a token names is worth importing.
+    get verify(): Verify {
       verify ??= isSoundKey(bytes) ? ed25519.verifier(bytes) : () => false;
-      return verify(message, signature);
+      return verify;
     },
   };
   if (prepared.size === MAX_PREPARED) prepared.clear();
