@@ -119,6 +119,8 @@ test("a deferred call goes by its target once it has been made, and is left with
     (await ana.erase(filter, { ...why, dryRun: true })).left.map(({ kind }) => kind);
   expect(await kindsLeft({ target: "inbox/Quimbles" })).toEqual(["deferredCall", "request"]);
   expect(await kindsLeft({ mission: "default" })).toContain("run");
+  const { fingerprint } = (await ana.pending({ target: "inbox/Quimbles" }))[0].effect;
+  expect(await rowsWith(ledger.store, fingerprint)).not.toEqual([]);
   for (const request of await ana.pending()) await approve(ana, { request });
   await runs.resume();
   expect(await ana.erase({ target: "inbox/Quimbles" }, why)).toMatchObject({
@@ -126,4 +128,7 @@ test("a deferred call goes by its target once it has been made, and is left with
   });
   expect(await rowsWith(ledger.store, "Quimbles")).toEqual([]);
   expect((await runs.get(id)).deliveries).toMatchObject([{ erased: true }, { args: { to: "Zarathustra" } }]);
+  // The run's promotion lists the call's plain fingerprint, which goes with the mission.
+  await ana.erase({ mission: "default" }, why);
+  expect(await rowsWith(ledger.store, fingerprint)).toEqual([]);
 });
