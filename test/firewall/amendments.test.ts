@@ -4,7 +4,7 @@ import { describe, expect, test } from "vitest";
 import { z } from "zod";
 import { json } from "../cli/command.js";
 import { approve, codes, DAY, deny, HOUR } from "../support/shop.js";
-import { all, open } from "../support/stores.js";
+import { all, open, sqlOn } from "../support/stores.js";
 import { publicOf } from "./signed-shop.js";
 import { amend, decline, large, largeRefunds, openDesk, refusal } from "./support-desk.js";
 
@@ -205,6 +205,15 @@ describe("a decline", () => {
       });
     expect(await ana.pending()).toEqual([]);
   });
+});
+
+test("a denial of an amended request ends its amendment, whatever the row of the first denial says", async () => {
+  const { refundOrder, ana, ledger, shop } = await openDesk();
+  const asked = await refundOrder(large);
+  await amend(ana, asked, { cents: 40_000 });
+  await sqlOn(ledger.store, "update denials set lifted = 1");
+  await deny(ana, asked);
+  expect([(await refundOrder(less)).status, shop.calls]).toEqual(["pending", 0]);
 });
 
 test("signed owners sign a decline, an amendment and a review, and a verifier can check each", async () => {

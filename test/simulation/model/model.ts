@@ -106,6 +106,7 @@ export class Model {
           world.check(!isOpen(one), "erasure", `${one.attemptId} was erased while it was ${one.status}`);
           one.erased = true;
         }
+        for (const grant of books.grants.values()) grant.revoked ||= event.taken.includes(grant.seq);
         break;
       case "lifted":
         books.denials.get(event.denialId).lifted = true;

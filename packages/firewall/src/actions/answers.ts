@@ -174,8 +174,10 @@ export async function deny(
   for (const open of await findCoveredRequests(tx, denial))
     await requests.save(tx, { ...open, status: "withdrawn" });
   // A "no" to a request that was amended is a "no" to its amendment too.
-  const amended = amendment ? undefined : await lastAmendmentOf(tx, id);
-  if (amended && isOpenRequest(amended)) await requests.save(tx, { ...amended, status: "withdrawn" });
+  for (const amendedId of amendment ? [] : await denials.amendmentsOf(tx, id)) {
+    const amended = await requests.get(tx, amendedId);
+    if (amended && isOpenRequest(amended)) await requests.save(tx, { ...amended, status: "withdrawn" });
+  }
   return denial;
 }
 

@@ -83,6 +83,16 @@ export async function lastAmending(tx: Transaction, requestId: string): Promise<
   return last;
 }
 
+/** Every request that one has been amended to, directly or not. It reads the marks, since a denial's row can lie. */
+export async function amendmentsOf(tx: Transaction, requestId: string): Promise<string[]> {
+  const ids = new Set([requestId]);
+  for (const id of ids) {
+    for (const event of await marks.events(tx, ["amended", id]))
+      if (event.type === "denied" && event.denial.amendment) ids.add(event.denial.amendment.requestId);
+  }
+  return [...ids].slice(1);
+}
+
 export async function get(
   tx: Transaction,
   id: string,
@@ -104,6 +114,7 @@ export async function add(tx: Transaction, given: Omit<Denial, "seq">, signed?: 
   // Marked on every ledger, so that owners who are pinned later find the denials that came before them.
   await marks.add(tx, ["denied"], seq);
   await marks.add(tx, ["denied", denial.id], seq);
+  if (denial.amendment) await marks.add(tx, ["amended", denial.requestId], seq);
   return denial;
 }
 

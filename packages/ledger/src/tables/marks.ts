@@ -15,8 +15,8 @@ export type Subject =
   | readonly ["claimed", hold: string]
   /** The place up to which every `unknown` attempt on a fingerprint or target has been found to have ended soundly. */
   | readonly ["checked", hold: string]
-  /** Each wording of a request. */
-  | readonly ["requested", id: string]
+  /** Each wording of a request, and each denial that amended it. */
+  | readonly ["requested" | "amended", id: string]
   /** Where a request or a grant stopped being open, and each claim that it served. */
   | readonly ["ended" | "used", id: string]
   | readonly ["closed", mission: string]
