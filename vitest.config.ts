@@ -16,7 +16,10 @@ const sqlite: TestProjectInlineConfiguration = {
 };
 
 /** The browser, long simulations and tests that start processes by the dozen, on SQLite. */
-const slow: TestProjectInlineConfiguration = { extends: true, test: { name: "slow", include: [SLOW], exclude: [INSTALLED] } };
+const slow: TestProjectInlineConfiguration = {
+  extends: true,
+  test: { name: "slow", include: [SLOW], exclude: [INSTALLED] },
+};
 
 /** The behavioural suite again, and the tests that only PostgreSQL can run. */
 const postgres: TestProjectInlineConfiguration = {

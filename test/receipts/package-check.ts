@@ -61,7 +61,8 @@ test("built for a browser with its dependencies it is under 25 kB gzipped, and i
   });
   const sizes = { tarball: statSync(tarball).size, browser: gzipSync(outputFiles[0].contents).length };
   t.diagnostic(JSON.stringify(sizes));
-  for (const [kind, bytes] of Object.entries(sizes)) assert(bytes < MAX_GZIPPED_BYTES[kind], JSON.stringify(sizes));
+  for (const [kind, bytes] of Object.entries(sizes))
+    assert(bytes < MAX_GZIPPED_BYTES[kind], JSON.stringify(sizes));
 });
 
 test("it verifies the test vectors under import and require", () => {
