@@ -207,14 +207,21 @@ describe("a decline", () => {
   });
 });
 
-test("a denial of an amended request ends its amendment, whatever the row of the first denial says", async () => {
-  const { refundOrder, ana, ledger, shop } = await openDesk();
-  const asked = await refundOrder(large);
-  await amend(ana, asked, { cents: 40_000 });
-  await sqlOn(ledger.store, "update denials set lifted = 1");
-  await deny(ana, asked);
-  expect([(await refundOrder(less)).status, shop.calls]).toEqual(["pending", 0]);
-});
+test.each([
+  ["denial", ({ ana }, asked) => deny(ana, asked)],
+  ["withdrawal", ({ firewall }, asked) => firewall.withdraw(asked.request.id)],
+])(
+  "a %s of an amended request ends its amendment, whatever the row of the first denial says",
+  async (_, end) => {
+    const desk = await openDesk();
+    const { refundOrder, ana, ledger, shop } = desk;
+    const asked = await refundOrder(large);
+    await amend(ana, asked, { cents: 40_000 });
+    await sqlOn(ledger.store, "update denials set lifted = 1");
+    await end(desk, asked);
+    expect([(await refundOrder(less)).status, shop.calls]).toEqual(["pending", 0]);
+  },
+);
 
 test("signed owners sign a decline, an amendment and a review, and a verifier can check each", async () => {
   const keys = Object.fromEntries(["ana", "bob", "lena"].map((name) => [name, generateSigningKey()]));

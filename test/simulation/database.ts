@@ -1,6 +1,6 @@
 import { copyFileSync, rmSync } from "node:fs";
 import { SpragError, systemRuntime } from "@sprag/core";
-import { type Connection, type Dialect, SqliteDialect, Store } from "@sprag/ledger";
+import { type Connection, type Dialect, SqliteDialect, Store, UnconfirmedCommit } from "@sprag/ledger";
 import Sqlite from "better-sqlite3";
 import { LEASE_MS, type PolicyVariant } from "./catalogue.js";
 import type { Process } from "./process.js";
@@ -18,6 +18,12 @@ export class InjectedFailure extends SpragError {
     super("store_unavailable", "The simulated store failed.");
   }
 }
+
+/** What a store throws when the work has ended, and it cannot tell whether the commit has landed. */
+const unconfirmed = (result) => new UnconfirmedCommit(new InjectedFailure(), result);
+
+export const isInjected = (error) =>
+  (error instanceof UnconfirmedCommit ? error.cause : error) instanceof InjectedFailure;
 
 type Work<T> = (connection: Connection) => Promise<T>;
 
@@ -120,9 +126,9 @@ export class Database {
         transact(async (connection) => {
           const result = await work(this.#intercepted(process, connection));
           await this.#inside(process);
-          if (kind === "write" && world.strikes("lost_commit", name)) throw new InjectedFailure();
+          if (kind === "write" && world.strikes("lost_commit", name)) throw unconfirmed(result);
           if (kind === "write" && world.strikes("late_commit", name)) {
-            reject(new InjectedFailure());
+            reject(unconfirmed(result));
             await world.sleep(world.random.between(1, LEASE_MS / 3));
           }
           return result;
@@ -130,10 +136,10 @@ export class Database {
           (result) => {
             if (kind === "read") return resolve(result);
             this.#observe(writer);
-            return world.strikes("lost_commit_reply", name) ? reject(new InjectedFailure()) : resolve(result);
+            return world.strikes("lost_commit_reply", name) ? reject(unconfirmed(result)) : resolve(result);
           },
           (error) => {
-            const own = error?.code === "store_unavailable" && !(error instanceof InjectedFailure);
+            const own = error?.code === "store_unavailable" && !isInjected(error);
             world.check(!own, "isolation", `a transaction failed with no fault: ${error?.cause ?? error}`);
             reject(error);
           },

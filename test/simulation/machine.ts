@@ -1,7 +1,7 @@
 import { openFirewallOn } from "@sprag/builtins";
 import { Store } from "@sprag/ledger";
 import { defineEffects, LEASE_MS, OWNERS, type PolicyVariant, workerOptions } from "./catalogue.js";
-import { type Database, InjectedFailure } from "./database.js";
+import { type Database, isInjected } from "./database.js";
 import { policyOf } from "./features.js";
 import type { HookMessage } from "./hooks.js";
 import type { Model } from "./model/model.js";
@@ -74,7 +74,7 @@ async function open(
       const store = await Store.open(database.dialectFor(process, policy), { runtime, create: false });
       return { process, policy, effects, firewall: await openFirewallOn(runtime, { store, ...options }) };
     } catch (error) {
-      if (!(error instanceof InjectedFailure)) throw error;
+      if (!isInjected(error)) throw error;
       await runtime.sleep(100);
     }
   }

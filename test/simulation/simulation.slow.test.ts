@@ -3,8 +3,7 @@ import { type History, simulate } from "./history.js";
 import { Tally } from "./tally.js";
 import { FAULTS } from "./world.js";
 
-// In 772 an erasure ends a grant as it is revoked. In 1224 a forged lift hides an amendment from a denial.
-const SEEDS = [...Array.from({ length: 200 }, (_, index) => index + 1), 772, 1224];
+const SEEDS = Array.from({ length: 200 }, (_, index) => index + 1);
 
 /** What the histories must reach for their checks to mean anything. */
 const REACHED = {

@@ -181,12 +181,6 @@ export async function deny(
   return denial;
 }
 
-/** What a request has been amended to, through any number of amendments. */
-async function lastAmendmentOf(tx: Transaction, id: string): Promise<ApprovalRequest | undefined> {
-  const last = (await denials.lastAmending(tx, id))?.amendment;
-  return last && requests.get(tx, last.requestId);
-}
-
 /** Ends a request with no standing denial. */
 export async function decline(
   acting: Acting,
@@ -210,7 +204,7 @@ export async function decline(
 
 /** The host takes a question back, and with it any approval or amendment that has not been used. */
 export async function withdraw(tx: Transaction, id: string): Promise<void> {
-  const request = (await lastAmendmentOf(tx, id)) ?? (await requestIn(tx, id));
+  const request = await requestIn(tx, (await denials.amendmentsOf(tx, id)).at(-1) ?? id);
   if (request.status === "withdrawn") return;
   if (!isOpenRequest(request)) throw closed(request);
   await tx.append(request.mission, { type: "withdrawn", requestId: request.id });
