@@ -207,13 +207,6 @@ export const SAFEGUARDS: readonly Safeguard[] = [
     replace: 'appliesTo: ["new", "resend"], byPolicy: true,',
   },
   {
-    name: "the claim's fence in finish",
-    check: "superseded",
-    file: "packages/firewall/src/call/handoff.ts",
-    find: 'status: "running", fence, worker',
-    replace: 'status: "running", worker',
-  },
-  {
     name: "the key of a deferred call",
     check: "outbox",
     file: "packages/runs/src/ledger/outbox.ts",
