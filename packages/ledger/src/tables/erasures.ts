@@ -63,6 +63,7 @@ export async function wouldNeedSecretKey(tx: Transaction): Promise<boolean> {
 export async function addKey(tx: Transaction, salt: string): Promise<void> {
   if (await hasKey(tx)) return;
   const row = { number: tx.aliases.rows.length + 1, salt, with_secret: await keyWanted(tx) };
+  // This throws in a process that lacks the `secretKey`, before a key that it could not use is stored.
   tx.aliases.under([row]).newest("");
   await keys.insert(tx, row);
 }
