@@ -1,9 +1,14 @@
-// The process that prunes, for prune.ts. It sends the name of each stage, and last its report.
+// The process that prunes, for prune.ts. It sends each stage, each hundredth of history, and last its report.
 import { sprag } from "./desk.js";
 
 export interface PruneReport {
   readonly attempts: number;
   readonly memory: Record<string, object>;
+}
+
+export interface PruneProgress {
+  readonly stage: string;
+  readonly percent: number;
 }
 
 const SAMPLES = 10;
@@ -20,15 +25,20 @@ function sample(label: string): void {
   };
 }
 
+let told: PruneProgress | undefined;
+function tell(progress: PruneProgress): void {
+  if (progress.stage !== told?.stage || progress.percent !== told.percent) process.send?.(progress);
+  told = progress;
+}
+
 const firewall = await sprag.openFirewall({ store });
-process.send?.("history");
+tell({ stage: "history", percent: 0 });
 const { taken } = await sprag.owner(firewall, "ana").prune({
   before: Number(before),
   onProgress({ stage, done, total }) {
-    if (stage === "history")
-      return sample(`${Math.floor((done / total) * SAMPLES) * (100 / SAMPLES)}% of history`);
-    sample(`before the ${stage}`);
-    process.send?.(stage);
+    tell({ stage, percent: Math.floor((done / total) * 100) });
+    const share = Math.floor((done / total) * SAMPLES) * (100 / SAMPLES);
+    sample(stage === "history" ? `${share}% of history` : `before the ${stage}`);
   },
 });
 memory["at most"] = { "resident MB": Math.round(process.resourceUsage().maxRSS / 1024) };

@@ -8,7 +8,7 @@ import { join } from "node:path";
 import { setImmediate, setTimeout } from "node:timers/promises";
 import Database from "better-sqlite3";
 import { type Desk, openDesk, sprag } from "./desk.js";
-import type { PruneReport } from "./prune-worker.js";
+import type { PruneProgress, PruneReport } from "./prune-worker.js";
 import { heading, microsACall, scratchFolder } from "./rounds.js";
 
 const CALLS = Number(process.argv[2] ?? 1_000_000);
@@ -16,6 +16,7 @@ const OLD_CALLS = Math.round(CALLS * 0.9);
 const SIZED_CALLS = Math.min(CALLS, 10_000);
 const CALLS_A_MISSION = 4;
 const ALONE_MS = 5000;
+const PROGRESS_MS = 60_000;
 
 const folder = scratchFolder();
 const open = (name: string) => openDesk({ store: join(folder, name) }, { limited: true });
@@ -55,30 +56,39 @@ function callAlone(desk: Desk): ReturnType<typeof callUntil> {
   return callUntil(desk, () => performance.now() > end);
 }
 
+let progress: PruneProgress | undefined;
+setInterval(() => {
+  const pruning = progress
+    ? `the prune has read ${progress.percent}% of history, and is at its ${progress.stage}`
+    : "no prune yet";
+  console.error(`${Math.round(process.uptime() / 60)} min: ${made} calls made, and ${pruning}.`);
+}, PROGRESS_MS).unref();
+
 const desk = await open("large.db");
 const before = await fill(desk, OLD_CALLS);
 await fill(desk, CALLS - OLD_CALLS);
 const earlier = await callAlone(desk);
 
-let stage = "history";
 let report: PruneReport | undefined;
 const pruner = fork(new URL("prune-worker.ts", import.meta.url), [join(folder, "large.db"), String(before)]);
 pruner.on("exit", (code) => code === 0 || process.exit(1));
 await once(pruner, "message");
-pruner.on("message", (message: string | PruneReport) => {
-  if (typeof message === "string") stage = message;
+pruner.on("message", (message: PruneProgress | PruneReport) => {
+  if ("stage" in message) progress = message;
   else report = message;
 });
-const beside = await callUntil(desk, () => stage === "file");
+const erasing = await callUntil(desk, () => progress !== undefined && progress.stage !== "history");
+const sweeping = await callUntil(desk, () => progress?.stage === "file");
 const rewriting = await callUntil(desk, () => report !== undefined);
 const later = await callAlone(desk);
 await desk.firewall.close();
 if (report?.attempts !== OLD_CALLS) throw new Error(`It pruned ${report?.attempts} of ${OLD_CALLS} calls.`);
 
+const stages = [erasing, sweeping, rewriting];
 const whole = {
-  calls: beside.calls + rewriting.calls,
-  ms: beside.ms + rewriting.ms,
-  longestMs: Math.max(beside.longestMs, rewriting.longestMs),
+  calls: stages.reduce((sum, { calls }) => sum + calls, 0),
+  ms: stages.reduce((sum, { ms }) => sum + ms, 0),
+  longestMs: Math.max(...stages.map(({ longestMs }) => longestMs)),
 };
 const row = ({ calls, ms, longestMs }: typeof whole) => ({
   seconds: Number((ms / 1000).toFixed(1)),
@@ -89,7 +99,8 @@ const row = ({ calls, ms, longestMs }: typeof whole) => ({
 heading(`One call at a time, beside a prune of ${OLD_CALLS} of ${CALLS} calls.`);
 console.table({
   before: row(earlier),
-  "while it erases": row(beside),
+  "while it erases history": row(erasing),
+  "while it clears the indexes": row(sweeping),
   "while it rewrites the file": row(rewriting),
   "the whole prune": row(whole),
   after: row(later),

@@ -74,6 +74,7 @@ test.each([
   [["erase", "--mission", "a", ...TARGET], "cannot be used with"],
   [["erase", "--mission", "a"], "--reason"],
   [["prune", "--before", "2026-01-01"], "a time with a zone"],
+  [["prune", "--before", "0s", "--yes"], "must be more than zero"],
   [["prune", "--before", "2999-01-01T00:00:00Z", "--yes"], "in the future"],
 ])("%j is refused", async (args, message) => {
   expect(await (await openOffice()).run(...args)).toMatchObject({

@@ -1,10 +1,12 @@
 // Erasures beside other things: parts of calls, claims that were handed off, deploys, live calls and other erasures.
+import { ledgerOf } from "@sprag/firewall";
+import { SWEEPS } from "@sprag/ledger";
 import { defineEffect, governed, owner } from "sprag";
 import { begin, finish } from "sprag/host";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
 import { codes, deny } from "../support/shop.js";
-import { all, freshStore, open } from "../support/stores.js";
+import { all, contentsOf, freshStore, open } from "../support/stores.js";
 import { faultsIn, openDepot, parcelOf, rowsWith, why } from "./erasure-desk.js";
 import { keys, owners } from "./signed-shop.js";
 
@@ -124,6 +126,42 @@ test("an attempt and a request that end while an erasure is under way are left w
   expect(await all(firewall.receipts())).toHaveLength(2);
   expect(await erase()).toMatchObject({ taken: { attempts: 1, requests: 1, denials: 1 }, left: [] });
   expect(await rowsWith(ledger.store, "Quimbles")).toEqual([]);
+});
+
+describe("a sweep that has read its rows", () => {
+  async function readRows() {
+    const desk = await openDepot();
+    await desk.send(parcelOf("Quimbles"), { key: "k1" });
+    const onProgress = ({ stage }) => expect(stage).toBe("history");
+    await expect(desk.ana.erase({ mission: "default" }, { ...why, onProgress })).rejects.toThrow("indexes");
+    const ledger = ledgerOf(desk.firewall);
+    const found = await ledger.read("default", (tx) => Promise.all(SWEEPS.map(({ read }) => read(tx))));
+    const apply = (step) =>
+      ledger.write("default", (tx) =>
+        Promise.all(SWEEPS.flatMap((sweep, at) => found[at].stale.map((row) => sweep[step]?.(tx, row)))),
+      );
+    return { ...desk, apply };
+  }
+
+  test("does not remove a target that a call has taken since", async () => {
+    const { send, depot, apply } = await readRows();
+    await apply("copy");
+    depot.behave = () => {
+      throw new Error("No van went.");
+    };
+    expect((await send(parcelOf("Quimbles", { cents: 200 }))).status).toBe("unknown");
+    await apply("remove");
+    expect(verdictOf(await send(parcelOf("Quimbles", { cents: 300 })))).toBe("blocked unresolved");
+  });
+
+  test("does not undo what a later erasure has moved", async () => {
+    const { send, ana, apply, ledger } = await readRows();
+    await send(parcelOf("Quimbles", { cents: 200 }));
+    await ana.erase({ mission: "default" }, why);
+    const contents = await contentsOf(ledger.store);
+    for (const step of ["copy", "remove"]) await apply(step);
+    expect(await contentsOf(ledger.store)).toEqual(contents);
+  });
 });
 
 test("no grant gets round an erased denial whose bound cannot be matched", async () => {

@@ -109,6 +109,29 @@ test("a dry run counts the same, and changes nothing", async () => {
   expect(planned.taken.notes).toBe(1);
 });
 
+test("by target, it takes the notes and invalid calls of the missions that called on it", async () => {
+  const { send, ana, firewall, ledger } = await openDepot();
+  const note = (text, mission = undefined) => firewall.note(text, { mission });
+  // These lie more than a page before the call that ties their mission to the target.
+  await Promise.all(Array.from({ length: 210 }, () => note("Quimbles rang.", "ticket")));
+  await send(parcelOf("Quimbles", { cents: "many" }), { mission: "ticket" });
+  for (const mission of ["ticket", undefined]) await send(parcelOf("Quimbles"), { mission });
+  await note("Quimbles has moved.", "ticket");
+  await note("Wrote to CUST-Quimbles.");
+  const kept = ["Wrote to cust-Quimbleson.", "Zarathustra rang."];
+  await note(kept[0]);
+  await note(kept[1], "other");
+
+  const erase = (terms = {}) => ana.erase({ target: "customer/cust-Quimbles" }, { ...why, ...terms });
+  const planned = await erase({ dryRun: true });
+  expect(planned.taken).toMatchObject({ attempts: 2, notes: 212, blocks: 1 });
+  expect(await erase()).toEqual(planned);
+  const notes = (await all(firewall.history())).filter(({ type, erased }) => type === "noted" && !erased);
+  expect(notes.map(({ text }) => text)).toEqual(kept);
+  expect(bytesOf(ledger.store)).not.toMatch(/Quimbles\b/);
+  expect(await faultsIn(ledger.store)).toEqual([]);
+});
+
 test("it leaves an unresolved attempt and an open request, says so, and takes them once they have ended", async () => {
   const { send, ana, depot, ledger } = await openDepot();
   const asked = await send(parcelOf("Quimbles", { cents: 6000 }));
@@ -197,6 +220,12 @@ describe("a removal by SQL", () => {
       "insert into erasures values ('default', 0, ',3,4,', '', '')",
     ])
       await expect(sql(statement), statement).rejects.toThrow("append-only");
+  });
+
+  test("is refused if a record lists only places that have its digits", async () => {
+    const { sql } = await erasedOnce();
+    await sql(forge("14,41"));
+    await expect(sql(blank(4, 2))).rejects.toThrow("append-only");
   });
 
   test("under a forged record is found by doctor and by the verifier", async () => {

@@ -123,12 +123,19 @@ test("a deferred call goes by its target once it has been made, and is left with
   expect(await rowsWith(ledger.store, fingerprint)).not.toEqual([]);
   for (const request of await ana.pending()) await approve(ana, { request });
   await runs.resume();
-  expect(await ana.erase({ target: "inbox/Quimbles" }, why)).toMatchObject({
-    taken: { deferredCalls: 1, runs: 0 },
-  });
+  await runs.execute((candidate) => write(candidate.paths.work, { "later.md": "Later." }));
+  const erase = (terms = {}) => ana.erase({ target: "inbox/Quimbles" }, { ...why, ...terms });
+  const planned = await erase({ dryRun: true });
+  // The second attempt is the run's promotion, which lists the call's plain fingerprint.
+  expect(planned.taken).toMatchObject({ deferredCalls: 1, attempts: 2, runs: 0 });
+  expect(await erase()).toEqual(planned);
   expect(await rowsWith(ledger.store, "Quimbles")).toEqual([]);
   expect((await runs.get(id)).deliveries).toMatchObject([{ erased: true }, { args: { to: "Zarathustra" } }]);
-  // The run's promotion lists the call's plain fingerprint, which goes with the mission.
-  await ana.erase({ mission: "default" }, why);
   expect(await rowsWith(ledger.store, fingerprint)).toEqual([]);
+  expect((await runs.list()).runs.map(({ receipt }) => receipt !== undefined)).toEqual([true, false]);
+  expect(await faultsIn(ledger.store)).toEqual([]);
+  expect(await verifyEvidence(exportBundle(firewall), { keys: await firewall.publicKeys() })).toMatchObject({
+    count: 2,
+    erased: 2,
+  });
 });

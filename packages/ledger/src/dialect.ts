@@ -66,7 +66,7 @@ export interface Grammar {
   /** A table with the items of a JSON list, in its column `value`. */
   items(json: string): RawBuilder<unknown>;
   /** Whether a text has another in it, byte for byte. */
-  contains(text: RawBuilder<unknown>, part: string): RawBuilder<boolean>;
+  contains(text: RawBuilder<unknown>, part: string | RawBuilder<string>): RawBuilder<boolean>;
   /** Stores a table of small rows in its primary key, where the database can. */
   compact<Table extends CreateTableBuilder<string, string>>(table: Table): CreateTableBuilder<string, string>;
   /** The statements that set a guard up. */

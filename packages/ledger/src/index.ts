@@ -33,7 +33,7 @@ export * as runs from "./tables/runs.js";
 export * as search from "./tables/search.js";
 export * as sources from "./tables/sources.js";
 export * as states from "./tables/states.js";
-export { SWEEPS } from "./tables/sweep.js";
+export { type StaleRow, SWEEPS } from "./tables/sweep.js";
 export * as targets from "./tables/targets.js";
 export * as tree from "./tables/tree.js";
 export * as unconsumed from "./tables/unconsumed.js";

@@ -6,8 +6,15 @@ export function parseWholeNumber(text: string): number {
   return Number(text);
 }
 
+/** Zero looks like a duration, so the message that lists the forms would not say what is wrong with it. */
+function durationIn(text: string): number | undefined {
+  if (/^0+[a-z]+$/.test(text))
+    throw new InvalidArgumentError("A duration must be more than zero. Give one such as 1s.");
+  return durationMs(text);
+}
+
 export function parseDuration(text: string): number {
-  const ms = durationMs(text);
+  const ms = durationIn(text);
   if (ms === undefined) throw new InvalidArgumentError("Give a duration, such as 90s, 30m, 8h or 2d.");
   return ms;
 }
@@ -31,7 +38,7 @@ function parseJson<T>(text: string, example: string): T {
 
 /** A time in milliseconds, from an ISO time or from a duration that starts now. */
 export function parseDeadline(text: string): number {
-  const time = new Date(instantMs(text) ?? Date.now() + (durationMs(text) ?? Number.NaN)).getTime();
+  const time = new Date(instantMs(text) ?? Date.now() + (durationIn(text) ?? Number.NaN)).getTime();
   if (Number.isNaN(time)) {
     throw new InvalidArgumentError(
       "Give a time with a zone (2027-01-04T18:00:00Z) or a duration (30m, 8h, 2d).",
@@ -42,7 +49,7 @@ export function parseDeadline(text: string): number {
 
 /** A time in milliseconds, from an ISO time or from a duration that ends now. */
 export function parseCutoff(text: string): number {
-  const time = new Date(instantMs(text) ?? Date.now() - (durationMs(text) ?? Number.NaN)).getTime();
+  const time = new Date(instantMs(text) ?? Date.now() - (durationIn(text) ?? Number.NaN)).getTime();
   if (Number.isNaN(time))
     throw new InvalidArgumentError(
       "Give a time with a zone (2026-01-01T00:00:00Z) or a duration (12h, 90d).",

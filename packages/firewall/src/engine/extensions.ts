@@ -75,6 +75,8 @@ export interface LocalEffect {
   replanWith?(call: CallRecord, plan: Pick<Plan, "changes">): Effect<unknown> | InvalidEffect;
   /** What it keeps outside history, for an erasure to take. */
   readonly copies?: Copies<never>;
+  /** Whether its params list a call that goes with an erasure of `target`. That erasure then takes this effect too. */
+  listsCallOn?(tx: Transaction, effect: Effect, target: string): Promise<boolean>;
 }
 
 /** Whether an erasure's filter takes something of a mission, on some targets, that was last active at a time. */

@@ -1,21 +1,38 @@
 import { type ErasedCounts, type ErasureFilter, type ErasureRecord, SpragError } from "@sprag/core";
-import { aliasOf, erasures, SWEEPS, search, type Transaction, WHOLE_LEDGER } from "@sprag/ledger";
+import { aliasOf, erasures, search, type Transaction, WHOLE_LEDGER } from "@sprag/ledger";
 import { digestOfTaken, ERASURE, type ErasureClaims, FORMAT_VERSION, signToken } from "@sprag/receipts";
 import type { Engine } from "../engine/engine.js";
 import type { Acting } from "../engine/extensions.js";
-import { type Filter, type LeftRecord, NOTHING, type Selection, Selector, selectCopies } from "./select.js";
+import { selectNotes } from "./notes.js";
+import {
+  type Filter,
+  type LeftRecord,
+  missionsOf,
+  NOTHING,
+  type Selection,
+  Selector,
+  selectCopies,
+} from "./select.js";
 import { copiesOfSources } from "./sources.js";
-import { Taker } from "./take.js";
+import { sweepIndexes } from "./sweep.js";
+import { type Prepared, prepare, Taker } from "./take.js";
+import { Turns } from "./turns.js";
 
 const MAX_LISTED = 100;
-/** After each transaction, calls get the lock for this many times as long as it had it. */
-const PAUSE_FACTOR = 1.5;
 const NEEDS_SECRET_KEY =
   "From this erasure on, every process that decides calls on this ledger needs its secretKey (SPRAG_SECRET_KEY), in every scope. One that lacks it refuses every call.";
 
 type Select<Place> = (acting: Acting, after: Place | undefined) => Promise<Selection<Place>>;
 
-/** How far an erasure has got. It reads history, then clears two indexes, and last rewrites a SQLite file. */
+/** All of a page's transaction that can be worked out on a snapshot. */
+interface Draft {
+  readonly claims: ErasureClaims;
+  readonly events: readonly Prepared[];
+  /** How many keys of aliases the ledger had. */
+  readonly keys: number;
+}
+
+/** How far an erasure has got. It reads history, then clears the indexes, and last rewrites a SQLite file. */
 export interface ErasureProgress {
   readonly stage: "history" | "indexes" | "file";
   /** How many of the scope's events it has passed, and how many there are. */
@@ -52,12 +69,16 @@ export class Erasure {
   #progress: ErasureProgress = { stage: "history", done: 0, total: 0, taken: NOTHING };
   readonly #left: LeftRecord[] = [];
   #leftCount = 0;
+  readonly #turns: Turns;
+  /** The missions whose notes an erasure by target has been through. */
+  readonly #notesRead = new Set<string>();
 
   constructor(
     private readonly engine: Engine,
     private readonly order: Order,
   ) {
     this.#id = engine.runtime.id("ers");
+    this.#turns = new Turns(engine, order.scope);
   }
 
   async run(): Promise<ErasureResult> {
@@ -67,12 +88,13 @@ export class Erasure {
       this.#progress = { ...this.#progress, total: tx.nextSeq - 1 };
       return (await erasures.wouldNeedSecretKey(tx)) ? NEEDS_SECRET_KEY : undefined;
     });
+    const { localEffects } = engine.extensions;
     // Copies go first, since some are known only by what their calls say in history.
-    for (const copies of [copiesOfSources, ...engine.extensions.localEffects.map(({ copies }) => copies)])
+    for (const copies of [copiesOfSources, ...localEffects.map(({ copies }) => copies)])
       if (copies) await this.#takeAll(({ tx }, after) => selectCopies(tx, copies, order.filter, after));
     const planned = order.dryRun ? new Set<string>() : undefined;
     await this.#takeAll<number>(
-      ({ tx, owners }, after) => new Selector(tx, owners, order.filter, planned).select(after),
+      ({ tx, owners }, after) => new Selector(tx, owners, order.filter, localEffects, planned).select(after),
       (done = this.#progress.total) => this.#report({ done, total: Math.max(done, this.#progress.total) }),
     );
     if (!order.dryRun) await this.#clearUp();
@@ -110,6 +132,7 @@ export class Erasure {
         const isReady = isDue && (await erasures.hasKey(acting.tx));
         return { selection, isDue, draft: isReady && (await this.#draft(acting, selection)) };
       });
+      await this.#takeNotes(selection);
       if (!isDue || (draft && (await this.#commit(draft, selection)))) return selection;
       if (draft) continue;
       // A ledger that never erases has no key, and its calls look nothing up under one.
@@ -120,11 +143,22 @@ export class Erasure {
     }
   }
 
-  async #draft({ tx, owner, sign }: Acting, { events, counts }: Selection): Promise<ErasureClaims> {
+  /** A mission's notes go before its first call on the target, since nothing leads to them once that is erased. */
+  async #takeNotes({ events }: Selection): Promise<void> {
+    const { target } = this.order.filter;
+    if (target === undefined) return;
+    for (const mission of missionsOf(events)) {
+      if (this.#notesRead.has(mission)) continue;
+      this.#notesRead.add(mission);
+      await this.#takeAll<number>(({ tx }, after) => selectNotes(tx, { mission, target }, after));
+    }
+  }
+
+  async #draft({ tx, owner, sign }: Acting, { events, counts }: Selection): Promise<Draft> {
     const number = ((await erasures.last(tx))?.number ?? 0) + 1;
     const seqs = (isReceipt: boolean) =>
       events.filter(({ type }) => (type === "settled") === isReceipt).map(({ seq }) => seq);
-    return {
+    const claims: ErasureClaims = {
       v: FORMAT_VERSION,
       ledger: this.engine.store.id,
       scope: tx.scope,
@@ -139,18 +173,20 @@ export class Erasure {
       events: seqs(false),
       answer: sign({ action: "erase", number, taken: digestOfTaken(events.map(({ seq }) => seq)) }),
     };
+    return { claims, events: events.map((event) => prepare(tx, event)), keys: tx.aliases.rows.length };
   }
 
   /** It is false if another erasure has come between, so that the page must be read again. */
-  async #commit(claims: ErasureClaims, { events, copies }: Selection): Promise<boolean> {
+  async #commit({ claims, events, keys }: Draft, { copies }: Selection): Promise<boolean> {
     // A key that is held elsewhere cannot sign inside a transaction.
     const record = await signToken(ERASURE, claims, await this.#signer());
     const { id, number, filter, owner, reason, counts, answer: signed } = claims;
     const said: ErasureRecord = { id, number, filter, owner, reason, counts };
-    return this.#inTurn(async (tx) => {
+    const seqs = events.map(({ event }) => event.seq);
+    const taken = erasures.listOfSeqs(seqs);
+    return this.#turns.write(async (tx) => {
+      if (tx.aliases.rows.length !== keys) return false;
       if (((await erasures.last(tx))?.number ?? 0) + 1 !== number) return false;
-      const seqs = events.map(({ seq }) => seq);
-      const taken = erasures.listOfSeqs(seqs);
       await erasures.add(tx, { number, taken, record, signed: signed ?? null });
       const taker = new Taker(tx, number, signed !== undefined);
       for (const event of events) await taker.take(event);
@@ -169,29 +205,10 @@ export class Erasure {
     const number = await engine.read(scope, erasures.unfinished);
     if (number === undefined) return;
     this.#report({ stage: "indexes" });
-    for (const { read, clear } of SWEEPS) {
-      let after: unknown;
-      do {
-        const { stale, last } = await engine.read(scope, (tx) => read(tx, after));
-        if (stale.length > 0) await this.#inTurn((tx) => Promise.all(stale.map((row) => clear(tx, row))));
-        await engine.runtime.sleep(0);
-        after = last;
-      } while (after !== undefined);
-    }
+    await sweepIndexes(engine, scope, this.#turns);
     if (engine.store.dialect.purge) this.#report({ stage: "file" });
     await engine.store.dialect.purge?.();
     await engine.write(scope, (tx) => erasures.noteFinished(tx, number));
-  }
-
-  async #inTurn<T>(work: (tx: Transaction) => Promise<T>): Promise<T> {
-    const { runtime } = this.engine;
-    let lockedAt = 0;
-    const value = await this.engine.write(this.order.scope, (tx) => {
-      lockedAt = runtime.elapsed();
-      return work(tx);
-    });
-    await runtime.sleep((runtime.elapsed() - lockedAt) * PAUSE_FACTOR);
-    return value;
   }
 
   async #signer(): Promise<ReturnType<Engine["requireSigner"]>> {

@@ -11,11 +11,11 @@ import {
 } from "@sprag/core";
 import { namesOf } from "@sprag/kernel";
 import { attempts, denials, history, requests, type Transaction } from "@sprag/ledger";
-import type { Copies, Copy, Fits } from "../engine/extensions.js";
+import type { Copies, Copy, Fits, LocalEffect } from "../engine/extensions.js";
 import { type OwnerRecords, usableGrant } from "../owners/records.js";
 import { sourcesOf } from "./sources.js";
 
-const PAGE_SIZE = 200;
+export const PAGE_SIZE = 200;
 
 /** What is to be erased. Exactly one is set. */
 export interface Filter {
@@ -79,6 +79,10 @@ export async function selectCopies(
   return { events: [], copies: taken.map(({ erase }) => erase), counts, left, last };
 }
 
+export function missionsOf(events: Iterable<Taken>): Set<string> {
+  return new Set([...events].flatMap(({ mission }) => mission ?? []));
+}
+
 const COUNTED: Partial<Record<Taken["type"], keyof ErasedCounts>> = {
   claimed: "attempts",
   denied: "denials",
@@ -106,6 +110,7 @@ export class Selector {
     private readonly tx: Transaction,
     private readonly owners: OwnerRecords,
     private readonly filter: Filter,
+    private readonly localEffects: readonly LocalEffect[],
     /** Only a dry run has this: the missions whose sources its earlier pages would have taken. */
     private readonly planned: Set<string> | undefined,
   ) {}
@@ -126,8 +131,8 @@ export class Selector {
   /** What the missions that made a call on the target were told may name it, and cannot be told apart. */
   async #sources(): Promise<Selection["copies"]> {
     const found: Copy[] = [];
-    for (const mission of new Set([...this.#events.values()].map((event) => event.mission))) {
-      if (mission === undefined || this.planned?.has(mission)) continue;
+    for (const mission of missionsOf(this.#events.values())) {
+      if (this.planned?.has(mission)) continue;
       this.planned?.add(mission);
       found.push(...(await sourcesOf(this.tx, mission)));
     }
@@ -171,15 +176,19 @@ export class Selector {
     return fate === true;
   }
 
-  #fits({ mission, effect, parts }: Partial<CallRecord>, lastAt: number): boolean {
+  async #fits({ mission, effect, parts }: Partial<CallRecord>, lastAt: number): Promise<boolean> {
     const targets = effect ? effectsOf({ effect, parts }).flatMap((one) => one.targets) : [];
-    return fitting(this.filter)({ mission, targets }, lastAt);
+    if (fitting(this.filter)({ mission, targets }, lastAt)) return true;
+    const { target } = this.filter;
+    if (!effect || target === undefined) return false;
+    const local = this.localEffects.find(({ definition }) => definition.type === effect.type);
+    return (await local?.listsCallOn?.(this.tx, effect, target)) === true;
   }
 
   /** A claim and its last settlement go in one transaction, so that no call finds half of an attempt. */
   async #ofClaim(claim: Extract<HistoryEvent, { type: "claimed" }>): Promise<boolean> {
     const { attemptId: id, scope, mission } = claim;
-    const attempt = this.#fits(claim, claim.at) && (await attempts.get(this.tx, id));
+    const attempt = (await this.#fits(claim, claim.at)) && (await attempts.get(this.tx, id));
     if (!attempt || !this.#note({ kind: "attempt", id, mission }, await this.#fateOfAttempt(attempt)))
       return false;
     const { settlement } = attempt;
@@ -208,7 +217,7 @@ export class Selector {
   async #fateOfAttempt({ id, status, claim, settlement }: AttemptRecord): Promise<Fate> {
     if (claim.erased) return true;
     const isOpen = status === "running" || status === "unknown";
-    if (!this.#fits(claim, isOpen ? claim.at : (settlement?.at ?? claim.at))) return false;
+    if (!(await this.#fits(claim, isOpen ? claim.at : (settlement?.at ?? claim.at)))) return false;
     if (status === "running") return "It is still running, or has lost its worker.";
     const isUnresolved =
       isOpen || (await this.owners.unverifiedAttempts([], claim)).some((other) => other.id === id);
@@ -219,7 +228,7 @@ export class Selector {
     const request = await requests.get(this.tx, id);
     if (!request || request.erased) return request !== undefined;
     const isOpen = isOpenRequest(request);
-    if (!this.#fits(request, isOpen ? request.requestedAt : lastActivityOf(request))) return false;
+    if (!(await this.#fits(request, isOpen ? request.requestedAt : lastActivityOf(request)))) return false;
     if (request.status === "pending") return "It waits for an owner. Answer or withdraw it first.";
     if (isOpen) return "It is approved, and its call has not been made. Make or withdraw it first.";
     for (const { amendment } of await denials.standingOn(this.tx, id)) {

@@ -2,7 +2,6 @@ import {
   type CallRecord,
   type Claim,
   type Denial,
-  type EventBody,
   erasedDenial,
   erasedEvent,
   erasedGrant,
@@ -23,13 +22,23 @@ import {
   requests,
   states,
   type Transaction,
-  targets,
   unconsumed,
 } from "@sprag/ledger";
 import { recordDue } from "../engine/deadlines.js";
 import { endGrant, unfileDenial } from "../owners/filing.js";
 import { holdsOf } from "../owners/signed-attempts.js";
 import type { Taken } from "./select.js";
+
+/** An event, with the JSON that is left of it. What is left of a denial depends on other rows, and is not known yet. */
+export type Prepared =
+  | { readonly event: Extract<Taken, { type: "denied" }>; readonly left?: undefined }
+  | { readonly event: Exclude<Taken, { type: "denied" }>; readonly left: string };
+
+/** The part of taking an event that needs no lock. */
+export function prepare(tx: Transaction, event: Taken): Prepared {
+  if (event.type === "denied") return { event };
+  return { event, left: JSON.stringify(erasedEvent(event, (fingerprint) => aliasOf(tx, fingerprint))) };
+}
 
 /** Erases events, with the rows that repeat them. What later calls must still find is moved to its alias. */
 export class Taker {
@@ -44,9 +53,9 @@ export class Taker {
     private readonly areOwnersSigned: boolean,
   ) {}
 
-  async take(event: Taken): Promise<void> {
+  async take({ event, left }: Prepared): Promise<void> {
     const { tx } = this;
-    if (event.type === "denied") return this.#denial({ ...event.denial, seq: event.seq });
+    if (left === undefined) return this.#denial({ ...event.denial, seq: event.seq });
     if (event.type === "claimed") await this.#attempt(event, event.seq);
     if (event.type === "requested") await this.#request(event.request.id);
     if (event.type === "blocked" && event.effect)
@@ -55,14 +64,14 @@ export class Taker {
       await endGrant(tx, event.grant);
       await grants.replace(tx, erasedGrant(event.grant));
     }
-    await erasures.replaceEvent(tx, this.number, event.seq, erasedEvent(event, this.#alias));
+    if (event.type === "settled") await erasures.emptyReceipt(tx, this.number, event.seq);
+    await erasures.replaceEvent(tx, this.number, event.seq, left);
   }
 
   async #attempt(claim: Claim, seq: number): Promise<void> {
     const { tx } = this;
     const { attemptId, mission, actor, at, holdings, effect, wouldHaveStopped = [] } = claim;
     await attempts.erase(tx, attemptId, effect.fingerprint);
-    await targets.erase(tx, claim);
     for (const hold of this.areOwnersSigned ? holdsOf(claim) : [])
       for (const kind of ["claimed", "unknown", "checked"] as const)
         await marks.remove(tx, [kind, hold], seq);
@@ -117,6 +126,6 @@ export class Taker {
     const left = erasedDenial(denial, this.#alias, { hashes, ...terms });
     await denials.replace(tx, left);
     const event = { type: "denied", denial: left, erased: true };
-    await erasures.replaceEvent(tx, this.number, denial.seq, event as EventBody);
+    await erasures.replaceEvent(tx, this.number, denial.seq, JSON.stringify(event));
   }
 }

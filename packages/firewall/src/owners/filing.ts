@@ -178,10 +178,9 @@ export async function loadErasedDenials(
 /** The attempts that are filed on a shelf, or on its aliases, newest first. It gives a few from each. */
 export async function latestOn(tx: Transaction, shelf: string): Promise<string[]> {
   const pages = await Promise.all(spellingsOf(tx, shelf).map((one) => filings.page(tx, startOf(one))));
-  return pages
-    .flat()
-    .sort((left, right) => right.seq - left.seq)
-    .map(({ ref }) => ref);
+  const filed = pages.flat().sort((left, right) => right.seq - left.seq);
+  // While an erasure moves a row, it is in both places.
+  return [...new Set(filed.map(({ ref }) => ref))];
 }
 
 export const startOf = (shelf: string): filings.Place => ({

@@ -3,41 +3,45 @@ import type { Grammar, Guard } from "../dialect.js";
 import { builderOn } from "./builder.js";
 
 /** The row that is being changed is listed by an erasure that fits `condition`. */
-const isListed = (condition: string) =>
-  `exists (select 1 from erasures where scope = old.scope and ${condition} and taken like '%,' || old.seq || ',%')`;
+function isListed(grammar: Grammar, condition: string): string {
+  const hasSeq = grammar.contains(sql.raw("taken"), sql.raw("',' || old.seq || ','")).compile(grammar.db);
+  return `exists (select 1 from erasures where scope = old.scope and ${condition} and ${hasSeq.sql})`;
+}
 const keeps = (...columns: string[]) =>
   columns.map((column) => `new.${column} = old.${column}`).join(" and ");
 const lastErasureOf = (row: string) =>
   `(select coalesce(max(number), 0) from erasures where scope = ${row}.scope)`;
 
-const IS_ERASURE = `old.erased_by is null and ${isListed("number = new.erased_by")}`;
-const ERASES_EVENT = `${IS_ERASURE} and ${keeps("scope", "seq", "at")} and coalesce(new.mission, '') = coalesce(old.mission, '')`;
-const ERASES_RECEIPT = `${IS_ERASURE} and ${keeps("scope", "seq", "mission", "number", "hash")} and new.payload = ''`;
-
 /** These take the place of the guards that have their names. */
-const LOOSENED: readonly Guard[] = [
-  { name: "events_frozen", table: "events", change: "update", unless: ERASES_EVENT },
-  {
-    name: "receipts_frozen",
-    table: "receipts",
-    change: "update of scope, seq, mission, number, hash, payload, erased_by",
-    unless: ERASES_RECEIPT,
-  },
-  {
-    name: "receipts_signed_once",
-    table: "receipts",
-    change: "update",
-    when: "old.signature is not null",
-    unless: ERASES_RECEIPT,
-  },
-  // An erasure takes an event's marks first, and then the event. After that they are fixed again.
-  {
-    name: "marks_stay",
-    table: "marks",
-    change: "delete",
-    unless: `${isListed(`number = ${lastErasureOf("old")}`)} and exists (select 1 from events where scope = old.scope and seq = old.seq and erased_by is null)`,
-  },
-];
+function loosenedGuards(grammar: Grammar): Guard[] {
+  const isErasure = `old.erased_by is null and ${isListed(grammar, "number = new.erased_by")}`;
+  const erasesEvent = `${isErasure} and ${keeps("scope", "seq", "at")} and coalesce(new.mission, '') = coalesce(old.mission, '')`;
+  const erasesReceipt = `${isErasure} and ${keeps("scope", "seq", "mission", "number", "hash")} and new.payload = ''`;
+
+  return [
+    { name: "events_frozen", table: "events", change: "update", unless: erasesEvent },
+    {
+      name: "receipts_frozen",
+      table: "receipts",
+      change: "update of scope, seq, mission, number, hash, payload, erased_by",
+      unless: erasesReceipt,
+    },
+    {
+      name: "receipts_signed_once",
+      table: "receipts",
+      change: "update",
+      when: "old.signature is not null",
+      unless: erasesReceipt,
+    },
+    // An erasure takes an event's marks first, and then the event. After that they are fixed again.
+    {
+      name: "marks_stay",
+      table: "marks",
+      change: "delete",
+      unless: `${isListed(grammar, `number = ${lastErasureOf("old")}`)} and exists (select 1 from events where scope = old.scope and seq = old.seq and erased_by is null)`,
+    },
+  ];
+}
 
 export const GUARDS: readonly Guard[] = [
   { name: "erasures_stay", table: "erasures", change: "delete" },
@@ -72,6 +76,7 @@ export async function up(db: Kysely<unknown>, grammar: Grammar): Promise<void> {
     .where(sql<SqlBool>`subject > '["denied",' and subject < '["denied"-'`)
     .execute();
 
-  for (const text of [...LOOSENED.map(grammar.drop), ...[...LOOSENED, ...GUARDS].flatMap(grammar.refuse)])
+  const loosened = loosenedGuards(grammar);
+  for (const text of [...loosened.map(grammar.drop), ...[...loosened, ...GUARDS].flatMap(grammar.refuse)])
     await sql.raw(text).execute(db);
 }

@@ -1,4 +1,3 @@
-import type { EventBody } from "@sprag/core";
 import type { Tables } from "../schema.js";
 import { table } from "../table.js";
 import type { Transaction } from "../transaction.js";
@@ -13,6 +12,12 @@ const events = table("events");
 const receipts = table("receipts");
 
 const selectLast = rows.selecting([], (query) => query.selectAll().orderBy("number", "desc").limit(1));
+const updateEvent = events.updating(["seq"], (query, p: { body: string; number: number }) =>
+  query.set({ body: p.body, erased_by: p.number }),
+);
+const updateReceipt = receipts.updating(["seq"], (query, p: { number: number }) =>
+  query.set({ payload: "", kid: "", signature: "", erased_by: p.number }),
+);
 
 /** The seqs of the events that an erasure takes, in the form that the database's guards read. */
 export const listOfSeqs = (seqs: readonly number[]): string => `,${seqs.join(",")},`;
@@ -32,16 +37,14 @@ export async function add(tx: Transaction, { number, taken, record, signed }: St
   await rows.insert(tx, { number, taken, record, signed });
 }
 
-/** Puts what is left of an event in its place. A settlement's receipt keeps only its hash. */
-export async function replaceEvent(
-  tx: Transaction,
-  number: number,
-  seq: number,
-  left: EventBody,
-): Promise<void> {
-  await events.update(tx, { seq }, { body: JSON.stringify(left), erased_by: number });
-  if (left.type === "settled")
-    await receipts.update(tx, { seq }, { payload: "", kid: "", signature: "", erased_by: number });
+/** Puts what is left of an event, as JSON, in its place. */
+export function replaceEvent(tx: Transaction, number: number, seq: number, body: string): Promise<unknown> {
+  return updateEvent(tx, { seq, body, number });
+}
+
+/** A settlement's receipt keeps only its hash. */
+export function emptyReceipt(tx: Transaction, number: number, seq: number): Promise<unknown> {
+  return updateReceipt(tx, { seq, number });
 }
 
 /** An erasure's hashes rest on the ledger's `secretKey`, if it has one. */

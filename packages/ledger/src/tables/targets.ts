@@ -85,12 +85,3 @@ export async function release(
     });
   }
 }
-
-/** Moves the rows of an erased claim to their aliases, but for those that an open attempt holds. */
-export async function erase(tx: Transaction, claim: WithParts): Promise<void> {
-  for (const { name, version, claimed, acted, open } of await heldNow(tx, claim)) {
-    if (version === 0 || open.length > 0) continue;
-    await rows.remove(tx, { name });
-    await rows.put(tx, { name: tx.aliases.newest(name), version, claimed, acted, open: "[]" });
-  }
-}

@@ -1,4 +1,4 @@
-import { ERASED, effectsOf } from "@sprag/core";
+import { type Effect, ERASED, effectsOf } from "@sprag/core";
 import type { Copies, Copy, Fits } from "@sprag/firewall";
 import { attempts, outbox, requests, runs, type Transaction } from "@sprag/ledger";
 import { type DeferredCall, type RunDelivery, type RunRecord, runIn } from "./records.js";
@@ -33,6 +33,13 @@ async function copiesIn(tx: Transaction, fits: Fits, run: RunRecord): Promise<Co
     calls.some(({ due }) => due),
   );
   return [...found, { kind: "run", id, mission, ...(why ? { why } : { erase: (tx) => eraseRun(tx, run) }) }];
+}
+
+/** A promotion lists the plain fingerprint of each deferred call, against which a guess could be checked. */
+export async function listsCallOn(tx: Transaction, { params }: Effect, target: string): Promise<boolean> {
+  for (const { call, due } of await outbox.ofRun<RunDelivery>(tx, String(params.run)))
+    if (call.erased || (!due && (await targetsOf(tx, call)).includes(target))) return true;
+  return false;
 }
 
 /** A call that 0.1.0 deferred does not list its targets, but its attempt or its request does. */

@@ -3,7 +3,7 @@ import { defineEffect, type EffectDefinition } from "@sprag/effects";
 import type { LocalCheck, LocalEffect } from "@sprag/firewall";
 import { attempts, outbox, receipts, requests, runs, type Transaction } from "@sprag/ledger";
 import { z } from "zod";
-import { copiesOfRuns } from "./erasure.js";
+import { copiesOfRuns, listsCallOn } from "./erasure.js";
 import { type Mark, markOf, type RootRecord, type RunRecord, rootIn } from "./records.js";
 
 /** What a run's receipt says, and what a rule on `sprag.run.promote` is given. */
@@ -172,6 +172,7 @@ export const PROMOTION_EFFECT: LocalEffect = {
   definition: promotion,
   check: checkPromotion,
   copies: copiesOfRuns,
+  listsCallOn,
 };
 
 async function checkPromotion(tx: Transaction, call: CallRecord): Promise<LocalCheck> {
