@@ -151,7 +151,7 @@ describe("a sweep that has read its rows", () => {
     };
     expect((await send(parcelOf("Quimbles", { cents: 200 }))).status).toBe("unknown");
     await apply("remove");
-    expect(verdictOf(await send(parcelOf("Quimbles", { cents: 300 })))).toBe("blocked unresolved");
+    expect(verdictOf(await send(parcelOf("Quimbles", { cents: 300 })))).toBe("pending unresolved");
   });
 
   test("does not undo what a later erasure has moved", async () => {
