@@ -12,7 +12,7 @@ const PAST = {
   events: "'default', -i, 0, 'default', '{}', null",
   attempts: "'att' || i, 'default', 'default', 'f' || i, 'verified', -i, 'w', 0, -i, -i",
   receipts: "'default', -i, 'default', -i, 'h', '{}', 'k', 's', null",
-  targets: "'default', 't:' || i, 1, 1, 1, '[]'",
+  targets: "'default', 't:' || i, -i, 1, 1, '[]'",
   operations: "'default', 'default', 'k' || i, 'f', null",
   requests: "'req' || i, 'default', -i, 'default', 'f' || i, 'spent', '{}'",
   request_digests: "'req' || i, 'd'",
