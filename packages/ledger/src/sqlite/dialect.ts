@@ -34,6 +34,8 @@ const BEGIN_WRITE = ["begin immediate"];
 
 interface QueuedJob extends Job {
   readonly writes: boolean;
+  /** It can be undone and run again. */
+  readonly batchable: boolean;
   readonly patience: () => Promise<boolean>;
 }
 
@@ -117,12 +119,12 @@ export class SqliteDialect implements Dialect, Connection {
     }
   }
 
-  read<T>(work: Task<T>): Promise<T> {
-    return this.#enqueue(false, work);
+  read<T>(work: Task<T>, batchable = false): Promise<T> {
+    return this.#enqueue(work, { writes: false, batchable });
   }
 
-  write<T>(_scope: string, work: Task<T>): Promise<T> {
-    return this.#enqueue(true, work);
+  write<T>(_scope: string, work: Task<T>, batchable = false): Promise<T> {
+    return this.#enqueue(work, { writes: true, batchable });
   }
 
   async tables(): Promise<string[]> {
@@ -154,10 +156,10 @@ export class SqliteDialect implements Dialect, Connection {
     await this.#inTurn(async () => this.#db.close());
   }
 
-  #enqueue<T>(writes: boolean, work: Task<T>): Promise<T> {
+  #enqueue<T>(work: Task<T>, { writes, batchable }: Pick<QueuedJob, "writes" | "batchable">): Promise<T> {
     return asJob(work, ({ work, resolve, reject }) => {
       // The wait is counted from now, so that calls queued behind a locked file give up together.
-      const job = { work, resolve, reject, writes, patience: this.#patience() };
+      const job = { work, resolve, reject, writes, batchable, patience: this.#patience() };
       if (this.#gathering && this.#gathering.length < JOBS_A_COMMIT) {
         this.#gathering.push(job);
         return;
@@ -178,16 +180,27 @@ export class SqliteDialect implements Dialect, Connection {
       this.#turnStarted = this.runtime.elapsed();
     }
     if (this.#gathering === jobs) this.#gathering = undefined;
-    if (!(await this.#begin(jobs))) return;
+    // A savepoint copies each page that its job changes, so work that can be run again is first tried with none.
+    const isAllOrNone = jobs.length === 1 || jobs.every(({ batchable }) => batchable);
+    const endings = (isAllOrNone && (await this.#commit(jobs, false))) || (await this.#commit(jobs, true));
+    for (const [job, ending] of endings ?? []) tell(job, ending);
+  }
+
+  /** Runs jobs in one transaction. It gives nothing, and has written nothing, if one fails and cannot be undone alone. */
+  async #commit(jobs: QueuedJob[], withSavepoints: boolean): Promise<Map<Job, Ending> | undefined> {
     const endings = new Map<Job, Ending>();
+    if (!(await this.#begin(jobs))) return endings;
     try {
       for (const job of jobs) {
-        const guarded = job.writes && jobs.length > 1;
+        const guarded = withSavepoints && job.writes;
         if (guarded) this.query("savepoint job");
         const ending = await runJob(job, this);
-        // After some failures, such as a full disk, SQLite has rolled back the whole transaction.
-        if ("error" in ending && (jobs.length === 1 || !this.#db.inTransaction)) throw ending.error;
-        if (guarded && "error" in ending) this.query("rollback to job");
+        if ("error" in ending) {
+          // After some failures, such as a full disk, SQLite has rolled back the whole transaction.
+          if (jobs.length === 1 || !this.#db.inTransaction) throw ending.error;
+          if (guarded) this.query("rollback to job");
+          else if (job.writes) return undefined;
+        }
         if (guarded) this.query("release job");
         endings.set(job, ending);
       }
@@ -198,7 +211,7 @@ export class SqliteDialect implements Dialect, Connection {
     } finally {
       this.#rollBack();
     }
-    for (const [job, ending] of endings) tell(job, ending);
+    return endings;
   }
 
   /** Opens a transaction for the jobs that have the patience. The others are failed, and taken off the list. */
