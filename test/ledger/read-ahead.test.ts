@@ -85,6 +85,21 @@ test.runIf(postgresUrl)(
   },
 );
 
+test("32 calls at once on one limit stop exactly at it, with no round trip each", async () => {
+  const { store } = await freshStore();
+  const relay = postgresUrl && (await startRelay(store));
+  const policy = { default: "allow", limits: [{ name: "daily", effect: "*", max: 60, window: "1d" }] };
+  const { refundOrder } = await openShop({ store: relay ? relay.url : store, policy });
+  const ran = async (orders) =>
+    (await Promise.all(orders.map((args) => refundOrder(args)))).filter(({ status }) => status === "verified")
+      .length;
+  expect(await ran(newOrders(16))).toBe(16);
+  const before = relay?.messages;
+  expect(await ran(newOrders(32, 16))).toBe(32);
+  if (relay) expect(relay.messages - before).toBeLessThan(20);
+  expect(await ran(newOrders(32, 48))).toBe(12);
+});
+
 test("a worker that expects new targets still replays, and never acts on a read that another attempt has overtaken", async () => {
   const { refundOrder, worker, shop } = await openShop();
   const warmUp = async (from) => {

@@ -105,14 +105,13 @@ export async function reserve(
   },
   attemptId: string,
 ): Promise<void> {
-  const { name, key, since } = counter(tx, draw);
-  await totals.put(tx, {
-    name,
-    key,
-    total: draw.used + draw.ahead - (draw.erased ?? 0) + draw.amount,
-    since,
-  });
-  await entries.insert(tx, { name, key, at: tx.now, attempt_id: attemptId, amount: draw.amount });
+  const own = counter(tx, draw);
+  const { name, key, since } = own;
+  const { amount } = draw;
+  const total = draw.used + draw.ahead - (draw.erased ?? 0) + amount;
+  const revision = selectUsed.after(tx, own, ([row]) => [{ total, ahead: row?.ahead ?? 0 }]);
+  await totals.put(tx, { name, key, total, since }, revision);
+  await entries.insert(tx, { name, key, at: tx.now, attempt_id: attemptId, amount }, revision);
 }
 
 /** Changes what an attempt that was claimed at `at` counts for. */
