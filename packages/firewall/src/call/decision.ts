@@ -142,8 +142,9 @@ export async function decideIn(
   const loaded = await Promise.all(
     kinds.map(<Name extends Kind>(kind: Name) => LOADERS[kind](source, needs[kind] as Needs[Name])),
   );
-  const byKind = Object.fromEntries(kinds.map((kind, index) => [kind, loaded[index]])) as unknown as Loaded;
-  const facts = { prior: known, faults, ...byKind };
+  const facts = { prior: known, faults } as Facts;
+  // Each is assigned, since a spread of `Object.fromEntries` would take as long as the decision.
+  for (const [index, kind] of kinds.entries()) (facts as Record<Kind, unknown>)[kind] = loaded[index];
   const decision = { verdict: decide(inquiry, facts), inquiry, facts, prior, read, local, owners };
 
   const { wantedGrant } = decision.verdict;

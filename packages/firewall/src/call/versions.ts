@@ -15,9 +15,10 @@ export async function loadDenials(
   tx: Transaction,
   owners: OwnerRecords,
   call: CallRecord,
-  { effects, ...keys }: Needs["denials"],
+  search: Needs["denials"],
 ): Promise<Loaded["denials"]> {
   if (!owners.mayHaveDenials) return [];
+  const { effects, ...keys } = search();
   const { mission } = call;
   const under = (key: string | undefined) =>
     owners.denialsUnder(mission, { all: key ? [key] : [], newest: [] });
