@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { canonicalJson, captureJson, freezeJson, portableSha256, sha256Hex } from "@sprag/core";
+import canonicalize from "canonicalize";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { sharedData } from "../support/shared-data.js";
@@ -16,6 +17,33 @@ test("canonical JSON gives the bytes of the RFC 8785 vectors", (context) => {
       readFileSync(join(folder, "output", name)),
     );
   }
+});
+
+test("canonical JSON is what the canonicalize package writes", () => {
+  const json = fc.oneof(
+    fc.jsonValue({ stringUnit: "binary" }),
+    fc.dictionary(
+      fc.oneof(fc.nat(20).map(String), fc.string()),
+      fc.option(fc.double({ noNaN: true, noDefaultInfinity: true }), { nil: undefined }),
+    ),
+  );
+  fc.assert(
+    fc.property(json, (value) => canonicalJson(value) === canonicalize(value)),
+    { seed: 8785, numRuns: 500 },
+  );
+  const odd = { at: new Date(0), list: [undefined, -0, 1e21], '"\\\n\u007f': "\u2028" };
+  expect(canonicalJson(odd)).toBe(canonicalize(odd));
+  for (const value of [Number.NaN, [Number.POSITIVE_INFINITY], "\ud800", { "\udc00": 1 }, 1n, { run() {} }])
+    expect(() => canonicalJson(value)).toThrow(TypeError);
+});
+
+test("only a frozen copy is spared a second check, and not what a caller froze", () => {
+  const copy = freezeJson({ order: { cents: 1 } });
+  expect(freezeJson(copy)).toBe(copy);
+  const order = { cents: 1 };
+  const shallow = freezeJson(Object.freeze({ order }));
+  order.cents = 2;
+  expect(shallow).toEqual(copy);
 });
 
 test("a frozen copy is the value that its canonical form stands for", () => {

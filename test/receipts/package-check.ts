@@ -42,9 +42,7 @@ test("it installs only three packages of plain JavaScript beside itself", () => 
   const { packages } = JSON.parse(readFileSync(join(project, "package-lock.json"), "utf8"));
   assert.deepEqual(
     Object.keys(packages).filter(Boolean),
-    ["@noble/ed25519", "@noble/hashes", "@sprag/receipts", "canonicalize"].map(
-      (name) => `node_modules/${name}`,
-    ),
+    ["@noble/ed25519", "@noble/hashes", "@sprag/receipts"].map((name) => `node_modules/${name}`),
   );
   run(bin("publint"), ["--strict", tarball]);
 });

@@ -1,15 +1,10 @@
 import { sha256 } from "@noble/hashes/sha2.js";
 import { bytesToHex, utf8ToBytes } from "@noble/hashes/utils.js";
-import canonicalize from "canonicalize";
+import { canonicalJson } from "./canonical.js";
 
 /** `node:crypto` where there is one. It is looked up and not imported, so that this also runs in a browser. */
 export const nodeCrypto: typeof import("node:crypto") | undefined =
   globalThis.process?.getBuiltinModule?.("node:crypto");
-
-/** The RFC 8785 form of a JSON value. Properties that are `undefined` are left out. */
-export function canonicalJson(value: unknown): string {
-  return canonicalize(value) ?? "null";
-}
 
 export function portableSha256(text: string): string {
   return bytesToHex(sha256(utf8ToBytes(text)));

@@ -1,5 +1,6 @@
 export { ambiguitiesIn } from "./ambiguity.js";
 export { type ArgumentTypes, canRevive, typesOf, withTypes } from "./argument-types.js";
+export { canonicalJson } from "./canonical.js";
 export { type Captured, capture, captureJson, withGapsGuarded } from "./capture.js";
 export {
   type Constraint,
@@ -35,7 +36,7 @@ export {
 export { clip, errorText, NotApplied, SpragError, type SpragErrorCode } from "./errors.js";
 export type { EventBody, HistoryEvent, Reviewed } from "./events.js";
 export { foldersAbove, isWithinPath, overlap, spanOf } from "./extent.js";
-export { canonicalJson, digestOf, nodeCrypto, portableSha256, sameJson, sha256Hex } from "./hash.js";
+export { digestOf, nodeCrypto, portableSha256, sameJson, sha256Hex } from "./hash.js";
 export {
   amountOf,
   bytesOf,

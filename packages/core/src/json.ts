@@ -81,13 +81,19 @@ export function valueAt(value: Json | undefined, path: JsonPath): Json | undefin
 }
 
 /**
- * A deeply frozen copy of a value that is already JSON. A property that is `undefined` counts as absent.
+ * A deeply frozen copy of a value that is already JSON. A property that is `undefined` counts as absent. Such a
+ * copy cannot change, so it is never copied or checked again.
  *
  * @throws FieldError for anything that JSON would change or lose, and past 4 MiB or 64 levels.
  */
 export function freezeJson(value: unknown): Json {
-  return new Copier().copy(value);
+  if (copies.has(value as object)) return value as Json;
+  const copy = new Copier().copy(value);
+  if (typeof copy === "object" && copy !== null) copies.add(copy);
+  return copy;
 }
+
+const copies = new WeakSet<object>();
 
 class Copier {
   readonly #path: (string | number)[] = [];

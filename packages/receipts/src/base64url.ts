@@ -1,3 +1,8 @@
+/** Node's `TextEncoder` takes several times as long as its `Buffer` over a short text. */
+export function utf8Of(text: string): Uint8Array {
+  return globalThis.Buffer ? Buffer.from(text) : new TextEncoder().encode(text);
+}
+
 export function toBase64url(bytes: Uint8Array): string {
   if (globalThis.Buffer)
     return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString("base64url");

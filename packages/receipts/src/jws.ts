@@ -1,5 +1,5 @@
 import { canonicalJson, SpragError } from "@sprag/core";
-import { fromBase64url, toBase64url } from "./base64url.js";
+import { fromBase64url, toBase64url, utf8Of } from "./base64url.js";
 import { isReduced } from "./ed25519.js";
 import type { LocalSigner, Signer } from "./keys.js";
 import { type Fields, isCanonical, parsePart, refuseDuplicates } from "./strict-json.js";
@@ -16,8 +16,7 @@ export const FORMAT_VERSION = 1;
 export const MAX_TOKEN_LENGTH = 40 * 1024 * 1024;
 const MAX_HEADER_LENGTH = 1024;
 
-const encoder = new TextEncoder();
-const encode = (text: string) => toBase64url(encoder.encode(text));
+const encode = (text: string) => toBase64url(utf8Of(text));
 
 /** A signature with the key that made it. With its payload, it is a whole token. */
 export interface Signature {
@@ -32,13 +31,13 @@ function signingInput(typ: TokenType, kid: string, payload: string): string {
 /** Signs without waiting, as a transaction must. */
 export function sign(typ: TokenType, payload: string, signer: LocalSigner): Signature {
   const { kid } = signer.publicKey;
-  return { kid, signature: toBase64url(signer.sign(encoder.encode(signingInput(typ, kid, payload)))) };
+  return { kid, signature: toBase64url(signer.sign(utf8Of(signingInput(typ, kid, payload)))) };
 }
 
 /** Signs with a key of either kind. */
 export async function signAsync(typ: TokenType, payload: string, signer: Signer): Promise<Signature> {
   const { kid } = signer.publicKey;
-  return { kid, signature: toBase64url(await signer.sign(encoder.encode(signingInput(typ, kid, payload)))) };
+  return { kid, signature: toBase64url(await signer.sign(utf8Of(signingInput(typ, kid, payload)))) };
 }
 
 /** A compact JWS. */
@@ -120,7 +119,7 @@ function split(typ: TokenType, token: unknown): Parts {
       "The signature is not in its one allowed form. The token was changed after it was signed.",
     );
   }
-  return { kid, signed: encoder.encode(token.slice(0, token.lastIndexOf("."))), payload, signature };
+  return { kid, signed: utf8Of(token.slice(0, token.lastIndexOf("."))), payload, signature };
 }
 
 function keyIdIn(bytes: Uint8Array, wanted: TokenType): string {

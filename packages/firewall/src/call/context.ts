@@ -58,13 +58,19 @@ const FIELDS: Readonly<Record<keyof Context, Requirement>> = {
   signal: A_SIGNAL,
 };
 
+const NOTHING_SET: Context = Object.freeze({});
+/** The contexts that `fullContext` has made. They are frozen, so one check is enough. */
+const checked = new WeakSet<Context>();
+
 /** Checks a context, and fills in its defaults. What `overrides` sets wins. @throws SpragError `invalid_context` */
-export function fullContext(context: Context = {}, overrides: Context = {}): FullContext {
-  for (const given of [context, overrides]) checkOptions("The context", given, FIELDS, [], "invalid_context");
+export function fullContext(context: Context = NOTHING_SET, overrides: Context = NOTHING_SET): FullContext {
+  if (overrides === NOTHING_SET && checked.has(context)) return context as FullContext;
+  for (const given of [context, overrides])
+    if (given !== NOTHING_SET) checkOptions("The context", given, FIELDS, [], "invalid_context");
   // Each is read by name, because a spread would miss a class's getters.
   const read = <Name extends keyof Context>(name: Name) => overrides[name] ?? context[name];
   const facts = read("facts");
-  return Object.freeze({
+  const full = Object.freeze({
     scope: read("scope") ?? DEFAULT_NAME,
     mission: read("mission") ?? DEFAULT_NAME,
     actor: read("actor"),
@@ -75,6 +81,8 @@ export function fullContext(context: Context = {}, overrides: Context = {}): Ful
     waitMs: read("waitMs"),
     signal: read("signal"),
   });
+  checked.add(full);
+  return full;
 }
 
 function frozenFacts(facts: object): JsonObject {
