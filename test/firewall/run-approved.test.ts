@@ -1,5 +1,5 @@
 import { NotApplied, owner } from "sprag";
-import { describe, expect, test, vi } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { approve, DAY, HOUR } from "../support/shop.js";
 import { amend, large, largeRefunds, MINUTE, openDesk, refusal } from "./support-desk.js";
 
@@ -169,6 +169,58 @@ test("with a signal it goes on until that aborts, past a host that throws", asyn
     .toMatchObject([[expect.stringContaining("The chat is down."), "SpragWarning"]]);
   clock.advance(MINUTE);
   expect(await running).toMatchObject([{ replayed: false }, { status: "verified", replayed: true }]);
+});
+
+describe("a slow tool", () => {
+  const patiently = { timeout: 20_000, interval: 5 };
+
+  /** A worker whose tool does not answer for an order that starts with "slow", until `release`. */
+  async function openWorker() {
+    const { refundOrder, ana, firewall, shop, clock } = await openDesk();
+    const [started, told, stop] = [[], [], new AbortController()];
+    let release: () => void;
+    const released = new Promise((resolve) => (release = resolve));
+    shop.behave = async ({ params }) => {
+      started.push(params.order);
+      if (params.order.startsWith("slow")) await released;
+      return shop.apply(params);
+    };
+    const onOutcome = (_, { args }) => told.push(args.orderId);
+    const running = firewall.runApproved({ tools: [refundOrder], signal: stop.signal, pollMs: 1, onOutcome });
+    onTestFinished(() => {
+      stop.abort();
+      release();
+      return running;
+    });
+    async function approveIn(mission, orderId) {
+      await approve(ana, await refundOrder({ ...large, orderId }, { mission }));
+      clock.advance(1);
+    }
+    return { started, told, stop, release, running, approveIn };
+  }
+
+  test("holds up the later calls of its own mission, and of no other", async () => {
+    const { started, told, release, approveIn } = await openWorker();
+    await approveIn("one", "slow");
+    await expect.poll(() => started, patiently).toEqual(["slow"]);
+    await approveIn("one", "second");
+    await approveIn("one", "third");
+    await approveIn("two", "quick");
+    await expect.poll(() => told, patiently).toEqual(["quick"]);
+    expect(started).toEqual(["slow", "quick"]);
+    release();
+    await expect.poll(() => told, patiently).toEqual(["quick", "slow", "second", "third"]);
+  });
+
+  test("is one of at most eight, which are finished after an abort while no other starts", async () => {
+    const { started, stop, release, running, approveIn } = await openWorker();
+    for (let n = 0; n < 12; n++) await approveIn(`m${n}`, `slow-${n}`);
+    await expect.poll(() => started.length, patiently).toBe(8);
+    stop.abort();
+    release();
+    expect(statuses(await running)).toEqual(Array(8).fill("verified"));
+    expect(started).toHaveLength(8);
+  });
 });
 
 test("refuses tools that it could not use", async () => {

@@ -17,6 +17,7 @@ import { attempts, deadlines, requests, WHOLE_LEDGER } from "@sprag/ledger";
 import { type AttemptWithReceipt, outcomeOf, withReceipt } from "../call/settle.js";
 import { RESUMABLE, type Resumable, type StoredCall, storedCall } from "../call/stored-call.js";
 import type { Engine } from "../engine/engine.js";
+import { MissionQueues } from "./mission-queues.js";
 
 export interface RunApprovedOptions {
   /** Governed tools, an adapter's too, as a list or by name. A request of any other tool is left for another worker. */
@@ -74,6 +75,12 @@ export class ApprovedCalls {
   readonly #told = new Map<string, string>();
   /** The digests of requests that turned out to be for none of these tools. */
   readonly #foreign = new Set<string>();
+  readonly #queues = new MissionQueues<ApprovalRequest>(MISSIONS_AT_ONCE, (request) => this.#take(request));
+  /** The ids of the requests that are queued or under way. */
+  readonly #queued = new Set<string>();
+  /** What has been thrown since the last warning. */
+  readonly #errors: unknown[] = [];
+  #warned = "";
 
   constructor(
     private readonly engine: Engine,
@@ -85,58 +92,72 @@ export class ApprovedCalls {
   async run(): Promise<Outcome[]> {
     const { signal, pollMs = 250 } = this.options;
     if (!signal) {
-      const [error] = await this.#round(Number.MAX_SAFE_INTEGER);
-      if (error) throw error;
+      await this.#queueDue(Number.MAX_SAFE_INTEGER);
+      await this.#queues.idle();
+      if (this.#errors.length > 0) throw this.#errors[0];
       return this.#outcomes;
     }
-    for (let warned = ""; !signal.aborted; await this.engine.runtime.sleep(pollMs, signal)) {
-      const errors = await this.#round().catch((error) => {
-        if (error instanceof SpragError && error.code === "store_unavailable") return [error];
-        throw error;
-      });
-      const text = [...new Set(errors.map(errorText))].join(" ");
-      if (text && text !== warned) process.emitWarning(`runApproved will try again: ${text}`, "SpragWarning");
-      warned = text;
-      this.#outcomes.splice(0, this.#outcomes.length - MAX_KEPT);
+    try {
+      // It does not wait for the calls under way, so that a slow tool holds up only its own mission.
+      for (; !signal.aborted; await this.engine.runtime.sleep(pollMs, signal)) {
+        if (this.#queues.hasRoom)
+          await this.#queueDue().catch((error) => {
+            if (!(error instanceof SpragError) || error.code !== "store_unavailable") throw error;
+            this.#errors.push(error);
+          });
+        this.#warn();
+      }
+    } finally {
+      await this.#queues.idle();
+      this.#warn();
     }
     return this.#outcomes;
   }
 
-  /** Tries each call that is due `by` then, a mission's in the order of their approval. It gives what was thrown. */
-  async #round(by?: number): Promise<unknown[]> {
+  #warn(): void {
+    const text = [...new Set(this.#errors.splice(0).map(errorText))].join(" ");
+    if (text && text !== this.#warned)
+      process.emitWarning(`runApproved will try again: ${text}`, "SpragWarning");
+    this.#warned = text;
+  }
+
+  /** Queues each call that is due `by` then, a mission's in the order of their approval. */
+  async #queueDue(by?: number): Promise<void> {
     const { engine, only } = this;
+    // It is copied first, because a call that ends during the reads may still be read as due.
+    const queued = new Set(this.#queued);
     const scopes =
       only === undefined
         ? await engine.read(WHOLE_LEDGER, (tx) => deadlines.scopesWithDue(tx, ["call"], by))
         : [only];
-    const missions = new Map<string, ApprovalRequest[]>();
-    for (const scope of scopes) {
-      for (const request of await this.#dueIn(scope, by)) {
-        const name = JSON.stringify([scope, request.mission]);
-        if (!missions.get(name)?.push(request)) missions.set(name, [request]);
-      }
+    const due: ApprovalRequest[][] = [];
+    for (const scope of scopes) due.push(await this.#dueIn(scope, by, queued));
+    for (const request of due.flat()) {
+      this.#queued.add(request.id);
+      this.#queues.add(JSON.stringify([request.scope, request.mission]), request);
     }
-    const errors: unknown[] = [];
-    const queue = missions.values();
-    const work = async () => {
-      for (const due of queue)
-        for (const request of due) {
-          if (this.options.signal?.aborted) return;
-          await this.#try(request).catch(async (error) => {
-            errors.push(error);
-            await this.#putOff(request).catch((another) => errors.push(another));
-          });
-        }
-    };
-    await Promise.all(Array.from({ length: MISSIONS_AT_ONCE }, work));
-    return errors;
   }
 
-  #dueIn(scope: string, by: number | undefined): Promise<ApprovalRequest[]> {
+  async #take(request: ApprovalRequest): Promise<void> {
+    const { signal } = this.options;
+    if (signal?.aborted) return;
+    await this.#try(request).catch((error) =>
+      this.#putOff(request).then(
+        () => this.#errors.push(error),
+        (another) => this.#errors.push(error, another),
+      ),
+    );
+    this.#queued.delete(request.id);
+    if (signal) this.#outcomes.splice(0, this.#outcomes.length - MAX_KEPT);
+  }
+
+  #dueIn(scope: string, by: number | undefined, queued: ReadonlySet<string>): Promise<ApprovalRequest[]> {
     return this.engine.read(scope, async (tx) => {
       const owners = await this.engine.owners.recordsIn(tx);
       const found = await Promise.all(
-        (await deadlines.due(tx, "call", by)).map(({ requestId }) => owners.request(requestId)),
+        (await deadlines.due(tx, "call", by))
+          .filter(({ requestId }) => !queued.has(requestId))
+          .map(({ requestId }) => owners.request(requestId)),
       );
       return found
         .filter((request) => request !== undefined)
