@@ -1,7 +1,10 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { setImmediate } from "node:timers/promises";
+import { abandonMove, moveLedger } from "@sprag/ledger";
 import { owner, verifyChain } from "sprag";
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
+import { UPGRADED } from "../../packages/ledger/src/transaction.js";
 import { failure, json, sprag } from "../cli/command.js";
 import { faultsIn, openDepot, parcelOf, serve, why } from "../firewall/erasure-desk.js";
 import { keys as ownerKeys, owners } from "../firewall/signed-shop.js";
@@ -146,3 +149,65 @@ test.each(["request", "reply"])(
     expect(await after.refundOrder({ orderId: "A1", cents: 1 })).toMatchObject({ replayed: true });
   },
 );
+
+describe("--abandon", () => {
+  const markOn = async (file) => (await contentsOf(file)).ledger[0].moved;
+
+  /** A move that has lost the `request` or the `reply` of its commit. */
+  async function interrupted(lost) {
+    const desk = await onSqlite();
+    await desk.refundOrder({ orderId: "A1", cents: 1 });
+    const relay = await startRelay(desk.url);
+    relay.cutAfter('set "moved" = $1', lost);
+    expect(await desk.migrate(relay.url)).toEqual(failure(3, "--abandon"));
+    return { ...desk, relay, abandon: (...flags) => desk.migrate(relay.url, "--abandon", ...flags) };
+  }
+
+  test.each(["nothing", "another ledger"])(
+    "opens the file again, to all but the workers of format 1, where the target holds %s",
+    async (held) => {
+      const { file, url, abandon, refundOrder } = await interrupted("request");
+      if (held !== "nothing") await open({ store: url });
+      const target = await contentsOf(url);
+      expect(await abandon()).toMatchObject({
+        code: 0,
+        stdout: expect.stringContaining("takes calls again"),
+      });
+      expect([await markOn(file), await contentsOf(url)]).toEqual([UPGRADED, target]);
+      expect((await refundOrder({ orderId: "A2", cents: 1 })).status).toBe("verified");
+      expect(await abandon()).toEqual(failure(1, "no move to abandon"));
+    },
+  );
+
+  test("is refused where the copy was committed", async () => {
+    const { file, abandon } = await interrupted("reply");
+    const mark = await markOn(file);
+    expect(await abandon()).toEqual(failure(3, "has the ledger"));
+    expect(await markOn(file)).toBe(mark);
+  });
+
+  test("is refused for another target, and for one that does not answer", async () => {
+    const { file, migrate, relay, abandon } = await interrupted("request");
+    const mark = await markOn(file);
+    expect(await migrate((await freshStore()).store, "--abandon")).toEqual(failure(3, "was moved to"));
+    relay.silent = true;
+    expect(await abandon("--timeout", "1")).toEqual(failure(3, "store_unavailable"));
+    expect(await markOn(file)).toBe(mark);
+  });
+
+  test("is refused after a finished move, even if the target has been emptied since", async () => {
+    const { url, migrate } = await onSqlite();
+    await migrate(url);
+    await sqlOn(url, `drop schema ${new URL(url).searchParams.get("sprag_schema")} cascade`);
+    expect(await migrate(url, "--abandon")).toEqual(failure(3, "was finished"));
+  });
+
+  test("waits for a move that is under way, and is then refused", async () => {
+    const { file, url } = await onSqlite(openBusyShop);
+    const moving = moveLedger(file, url, 60_000);
+    while ((await markOn(file)) === null) await setImmediate();
+    await expect(abandonMove(file, url, 60_000)).rejects.toMatchObject({ code: "wrong_ledger" });
+    await moving;
+    await expect(open({ store: file })).rejects.toMatchObject({ code: "wrong_ledger" });
+  });
+});

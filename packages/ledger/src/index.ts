@@ -44,4 +44,4 @@ export type { Transaction } from "./transaction.js";
 export { type Audit, audit } from "./upkeep/audit.js";
 export { backUp } from "./upkeep/backup.js";
 export type { OwnersEvidence, Verify } from "./upkeep/evidence.js";
-export { type Move, moveLedger } from "./upkeep/move.js";
+export { abandonMove, type Move, moveLedger } from "./upkeep/move.js";

@@ -3,11 +3,12 @@ import type { Kysely } from "kysely";
 import { type Connection, type Dialect, WHOLE_LEDGER } from "../dialect.js";
 import { dialectAt, isPostgresUrl } from "../postgres/url.js";
 import { KEYS, type Tables } from "../schema.js";
+import { stored } from "../statement.js";
 import { appliedMigrations, applyMigrations, idOf, kyselyOn } from "../store/migrate.js";
 import { openStore } from "../store/open.js";
 import type { Store } from "../store/store.js";
 import { IS_OPEN } from "../tables/attempts.js";
-import { movedAway, movedTo } from "../transaction.js";
+import { movedAway, movedTo, UPGRADED } from "../transaction.js";
 import { rowsOf } from "./rows.js";
 
 /** Small, because one row can hold megabytes. The source is a local file, so a page costs no round trip. */
@@ -30,31 +31,65 @@ export interface Move {
  * Moves a SQLite ledger into an empty PostgreSQL schema. The file is marked as moved before it is read, and the
  * copy is one transaction, so that the two never both take calls, wherever this is interrupted.
  */
-export async function moveLedger(from: string, url: string, timeoutMs: number): Promise<Move> {
+export function moveLedger(from: string, url: string, timeoutMs: number): Promise<Move> {
+  return withBoth(from, url, timeoutMs, move);
+}
+
+/**
+ * Gives up a move that was interrupted, so that the file takes calls again.
+ *
+ * @throws SpragError `not_found` if the file is not marked as moved; `wrong_ledger` if the move was to another target
+ * or its copy was committed; `store_unavailable` if the target cannot say which.
+ */
+export function abandonMove(
+  from: string,
+  url: string,
+  timeoutMs: number,
+): Promise<Pick<Move, "ledgerId" | "to">> {
+  return withBoth(from, url, timeoutMs, abandon);
+}
+
+async function withBoth<T>(
+  from: string,
+  url: string,
+  timeoutMs: number,
+  work: (source: Store, target: Dialect) => Promise<T>,
+): Promise<T> {
   if (isPostgresUrl(from) || !isPostgresUrl(url)) {
     throw new SpragError("invalid_argument", "A ledger moves from a SQLite file to a postgres:// URL.");
   }
   const source = await openStore(from, { create: false }, systemRuntime);
   try {
     const target = await dialectAt(url, { timeoutMs }, systemRuntime);
-    return await move(source, target).finally(() => target.close());
+    return await work(source, target).finally(() => target.close());
   } finally {
     await source.close();
   }
 }
 
+function transactionsOn({ dialect }: Store) {
+  return {
+    reading: <T>(work: (db: Kysely<Tables>) => Promise<T>) =>
+      dialect.read((connection) => work(kyselyOn(dialect.grammar, connection))),
+    writing: <T>(work: (db: Kysely<Tables>) => Promise<T>) =>
+      dialect.write(WHOLE_LEDGER, (connection) => work(kyselyOn(dialect.grammar, connection))),
+  };
+}
+
+/** The id of the ledger that the target holds, if it holds one. */
+async function ledgerIn(target: Dialect, connection: Connection): Promise<string | undefined> {
+  if ((await appliedMigrations(target, connection)) === 0) return undefined;
+  return idOf(kyselyOn(target.grammar, connection));
+}
+
 async function move(source: Store, target: Dialect): Promise<Move> {
-  const { grammar } = source.dialect;
-  const reading = <T>(work: (db: Kysely<Tables>) => Promise<T>) =>
-    source.dialect.read((connection) => work(kyselyOn(grammar, connection)));
-  const writing = <T>(work: (db: Kysely<Tables>) => Promise<T>) =>
-    source.dialect.write(WHOLE_LEDGER, (connection) => work(kyselyOn(grammar, connection)));
+  const { reading, writing } = transactionsOn(source);
 
   const isDone = async (connection: Connection) => {
     const mark = await reading((db) => markOf(db, target));
-    if ((await appliedMigrations(target, connection)) === 0) return false;
-    if (movedTo(mark) !== undefined && (await idOf(kyselyOn(target.grammar, connection))) === source.id)
-      return true;
+    const held = await ledgerIn(target, connection);
+    if (held === undefined) return false;
+    if (movedTo(mark) !== undefined && held === source.id) return true;
     throw new SpragError(
       "wrong_ledger",
       `${target.label} already holds a ledger, and was left as it is. Move into an empty schema.`,
@@ -85,6 +120,8 @@ async function move(source: Store, target: Dialect): Promise<Move> {
     await target.read(isDone);
     await target.adopt();
     const rows = await target.write(WHOLE_LEDGER, fill);
+    const finished = JSON.stringify({ to: target.label, finished: true });
+    await writing((file) => file.updateTable("ledger").set({ moved: finished }).execute());
     const { unresolved } = await reading((db) =>
       db
         .selectFrom("attempts")
@@ -98,9 +135,41 @@ async function move(source: Store, target: Dialect): Promise<Move> {
       await unmark?.();
       throw cause;
     }
-    const message = `${errorText(cause)} The copy may have been committed, so the file stays marked as moved. Run the same command again.`;
+    const message = `${errorText(cause)} The copy may have been committed, so the file stays marked as moved. Run the same command again, or add --abandon to give the move up.`;
     throw new SpragError("store_unavailable", message, { cause });
   }
+}
+
+async function abandon(source: Store, target: Dialect): Promise<Pick<Move, "ledgerId" | "to">> {
+  const { reading, writing } = transactionsOn(source);
+  const to = target.label;
+  const mark = await reading((file) => markOf(file, target));
+  if (mark === null || movedTo(mark) === undefined)
+    throw new SpragError("not_found", "The file is not marked as moved, so there is no move to abandon.");
+  const refuse = (why: string) => new SpragError("wrong_ledger", `${why} The file stays marked as moved.`);
+  if (stored<{ finished?: true }>(mark).finished)
+    throw refuse(
+      `The move to ${to} was finished, and the file lacks what has happened since. Use that store.`,
+    );
+
+  // A move holds this lock until its commit is decided.
+  if ((await target.write(WHOLE_LEDGER, (connection) => ledgerIn(target, connection))) === source.id)
+    throw refuse(`The copy was committed, so ${to} has the ledger. Use that store.`);
+  // The move's mark took the place of any that an upgrade had left, and a worker of format 1 may still be running.
+  const unmarked = await writing((file) =>
+    file
+      .updateTable("ledger")
+      .set({ moved: UPGRADED })
+      .where("moved", "=", mark)
+      .returning("moved")
+      .execute(),
+  );
+  if (unmarked.length === 0)
+    throw new SpragError(
+      "wrong_ledger",
+      "Another sprag migrate has changed the file meanwhile. Run this again.",
+    );
+  return { ledgerId: source.id, to };
 }
 
 /** The mark of an earlier move to the same target. A move to any other would fork the ledger. */
