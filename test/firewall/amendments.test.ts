@@ -61,6 +61,21 @@ describe("an amendment", () => {
     expect(shop.refunds).toEqual([{ order: "A1", cents: 90_000 }]);
   });
 
+  test("that is amended in turn still suggests the last after the denial between is lifted", async () => {
+    const { refundOrder, ana, bob, shop } = await openDesk();
+    const first = await amend(ana, await refundOrder(large), { cents: 40_000 });
+    await amend(bob, { request: first }, { cents: 30_000 }, { reason: "A third." });
+    await ana.lift((await ana.denials()).find(({ requestId }) => requestId === first.id).id);
+    const told = toToolResult(await refundOrder(large));
+    expect(told).toMatchObject({
+      message: expect.stringContaining("bob amended this: A third."),
+      next: "call_with",
+      suggested: { ...large, cents: 30_000 },
+    });
+    await refundOrder(told.suggested);
+    expect(shop.refunds).toEqual([{ order: "A1", cents: 30_000 }]);
+  });
+
   test("covers nothing else: another amount, mission or server", async () => {
     const { refundOrder, ana, firewall, refund, shop } = await openDesk();
     await amend(ana, await refundOrder(large), { cents: 40_000 });
@@ -222,6 +237,20 @@ test.each([
     expect([(await refundOrder(less)).status, shop.calls]).toEqual(["pending", 0]);
   },
 );
+
+test.each([
+  ["denial", ({ ana }, asked) => deny(ana, asked)],
+  ["withdrawal", ({ firewall }, asked) => firewall.withdraw(asked.request.id)],
+])("a %s of an amended request ends its last amendment, after every denial was lifted", async (_, end) => {
+  const desk = await openDesk();
+  const { refundOrder, ana } = desk;
+  const asked = await refundOrder(large);
+  const first = await amend(ana, asked, { cents: 40_000 });
+  const last = await amend(ana, { request: first }, { cents: 30_000 });
+  for (const { id } of await ana.denials()) await ana.lift(id);
+  await end(desk, asked);
+  expect((await ana.request(last.id)).status).toBe("withdrawn");
+});
 
 test("signed owners sign a decline, an amendment and a review, and a verifier can check each", async () => {
   const keys = Object.fromEntries(["ana", "bob", "lena"].map((name) => [name, generateSigningKey()]));

@@ -171,10 +171,10 @@ function denied(books: Books, { denial, seq, at }, end): void {
   );
 }
 
-/** What a request was amended to, and what that was amended to in turn. */
+/** What a request was amended to, and what that was amended to in turn. A lift ends no amendment. */
 export function amendmentsOf(books: Books, id: string): Question[] {
   return [...books.denials.values()]
-    .filter(({ requestId, amendment, lifted }) => requestId === id && amendment && !lifted)
+    .filter(({ requestId, amendment }) => requestId === id && amendment)
     .flatMap(({ amendment: { requestId } }) => [
       books.questions.get(requestId),
       ...amendmentsOf(books, requestId),

@@ -174,8 +174,8 @@ export async function deny(
   for (const open of await findCoveredRequests(tx, denial))
     await requests.save(tx, { ...open, status: "withdrawn" });
   // A "no" to a request that was amended is a "no" to its amendment too.
-  for (const amendedId of amendment ? [] : await denials.amendmentsOf(tx, id)) {
-    const amended = await requests.get(tx, amendedId);
+  for (const earlier of amendment ? [] : await denials.amending(tx, id)) {
+    const amended = await requests.get(tx, earlier.amendment.requestId);
     if (amended && isOpenRequest(amended)) await requests.save(tx, { ...amended, status: "withdrawn" });
   }
   return denial;
@@ -204,7 +204,7 @@ export async function decline(
 
 /** The host takes a question back, and with it any approval or amendment that has not been used. */
 export async function withdraw(tx: Transaction, id: string): Promise<void> {
-  const request = await requestIn(tx, (await denials.amendmentsOf(tx, id)).at(-1) ?? id);
+  const request = await requestIn(tx, (await denials.amending(tx, id)).at(-1)?.amendment.requestId ?? id);
   if (request.status === "withdrawn") return;
   if (!isOpenRequest(request)) throw closed(request);
   await tx.append(request.mission, { type: "withdrawn", requestId: request.id });

@@ -47,7 +47,7 @@ export async function loadDenials(
 
 /** What the model is told of an amendment. It decides nothing. */
 async function fateOfAmendment(tx: Transaction, owners: OwnerRecords, denial: Denial) {
-  const amendedAgain = await denials.lastAmending(tx, denial.requestId);
+  const amendedAgain = (await denials.amending(tx, denial.requestId)).at(-1);
   const { amendment } = amendedAgain ?? denial;
   return { amendedAgain, amendmentStatus: amendment && (await owners.request(amendment.requestId))?.status };
 }

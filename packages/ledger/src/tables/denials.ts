@@ -72,25 +72,23 @@ export async function standingOn(tx: Transaction, requestId: string): Promise<De
   return (await selectOfRequest(tx, { request_id: requestId })).map(parse);
 }
 
-/** The standing denial that has a request's last amendment, through any number of amendments. */
-export async function lastAmending(tx: Transaction, requestId: string): Promise<Denial | undefined> {
-  const seen = new Set<string>();
-  let last: Denial | undefined;
-  for (let id = requestId; !seen.has(id); id = last?.amendment?.requestId ?? id) {
-    seen.add(id);
-    last = (await standingOn(tx, id)).find(({ amendment }) => amendment) ?? last;
-  }
-  return last;
-}
+type Amending = Denial & Required<Pick<Denial, "amendment">>;
 
-/** Every request that one has been amended to, directly or not. It reads the marks, since a denial's row can lie. */
-export async function amendmentsOf(tx: Transaction, requestId: string): Promise<string[]> {
+/**
+ * The denial that amended a request, then the one that amended its amendment, and so on. A lift ends a denial and not
+ * its amendment, so this reads history, and not the rows of the denials that stand.
+ */
+export async function amending(tx: Transaction, requestId: string): Promise<Amending[]> {
+  const found: Amending[] = [];
   const ids = new Set([requestId]);
   for (const id of ids) {
-    for (const event of await marks.events(tx, ["amended", id]))
-      if (event.type === "denied" && event.denial.amendment) ids.add(event.denial.amendment.requestId);
+    for (const event of await marks.events(tx, ["amended", id])) {
+      if (event.type !== "denied" || !event.denial.amendment) continue;
+      found.push({ ...event.denial, amendment: event.denial.amendment });
+      ids.add(event.denial.amendment.requestId);
+    }
   }
-  return [...ids].slice(1);
+  return found;
 }
 
 export async function get(
