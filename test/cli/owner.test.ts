@@ -2,6 +2,7 @@ import { userInfo } from "node:os";
 import { owner } from "sprag";
 import { expect, test } from "vitest";
 import { codes, openShop } from "../support/shop.js";
+import { all } from "../support/stores.js";
 import { failure, json, offered, shell, sprag } from "./command.js";
 
 const large = { orderId: "A1", cents: 9000 };
@@ -77,7 +78,7 @@ test("a denial with constraints holds everywhere, and a cover that is misspelt d
 });
 
 test("a grant serves what it names until it is revoked", async () => {
-  const { at, refundOrder, shop } = await withRequest();
+  const { at, refundOrder, shop } = await withRequest({ mission: "m" });
   const terms = ["--where", '{"cents":{"max":8000}}', "--mission", "m", "--max-uses", "3"];
   const grant = await json("grant", "payment.*", ...terms, "--until", "1h", ...at);
   expect(Math.round((grant.until - grant.at) / 600_000)).toBe(6);
@@ -95,6 +96,34 @@ test("a grant serves what it names until it is revoked", async () => {
 
   const zoneless = await sprag("grant", "*", "--max-uses", "1", "--until", "2099-01-01T00:00", ...at);
   expect(zoneless).toMatchObject({ code: 2, stderr: expect.stringContaining("with a zone") });
+});
+
+test("a mistyped name is refused, and nothing is recorded", async () => {
+  const { ledger, refundOrder, firewall } = await openShop({ now: undefined, policy: { default: "deny" } });
+  const at = ["--store", ledger.store];
+  await refundOrder(large, { mission: "ticket-7" });
+  const before = await all(firewall.history());
+  for (const [words, message] of [
+    [["acknowledge", "tikcet-7"], 'mission "tikcet-7" of the scope "default" has no block'],
+    [["acknowledge", "ticket-7", "--scope", "acne"], 'scope "acne" has no block'],
+    [["lift", "den_1"], "no denial"],
+    [["revoke", "grt_1"], "no grant"],
+    [["withdraw", "req_1"], "no request"],
+    [["resolve", "att_1", "--applied"], "no attempt"],
+    [["review", "att_1", "--note", "Seen."], "no attempt"],
+    [["keys", "revoke", "kid"], "no signing key"],
+  ])
+    expect(await sprag(...words, ...at)).toEqual(failure(1, message));
+  expect(await all(firewall.history())).toEqual(before);
+});
+
+test("a grant for a mission or a scope that has no history is given, with a warning", async () => {
+  const { at } = await withRequest({ mission: "ticket-7" });
+  const grant = (...flags) => sprag("grant", "*", "--max-uses", "1", "--until", "1h", ...flags, ...at);
+  const warning = (text) => ({ code: 0, stderr: expect.stringContaining(text) });
+  expect(await grant("--mission", "tikcet-7")).toMatchObject(warning('the mission "tikcet-7"'));
+  expect(await grant("--scope", "acne")).toMatchObject(warning('the scope "acne"'));
+  expect(await grant("--mission", "ticket-7")).toMatchObject({ code: 0, stderr: "" });
 });
 
 test("resolve takes one explicit word, and only --not-applied lets a retry run", async () => {

@@ -12,8 +12,9 @@ import {
   SpragError,
 } from "@sprag/core";
 import type { Resources } from "@sprag/kernel";
-import { grants, marks, meta, type Transaction } from "@sprag/ledger";
+import { grants, meta, type Transaction } from "@sprag/ledger";
 import { type Jwk, signerOf, type TrustedOwners } from "@sprag/receipts";
+import { acknowledge } from "./actions/acknowledge.js";
 import { type AmendOptions, amend } from "./actions/amend.js";
 import { approve, type DenyOptions, decline, deny, lift, notFound } from "./actions/answers.js";
 import { requireAdmin } from "./actions/approvers.js";
@@ -134,8 +135,11 @@ export interface Owner {
    * @throws SpragError `mission_unresolved`; or, with `requireVerified`, `mission_unverified`.
    */
   closeMission(mission: string, options?: { readonly requireVerified?: boolean }): Promise<void>;
-  /** Lets a mission's opaque calls run again after a rule has blocked something in it. Rules and denials stay in force. */
-  acknowledge(mission: string): Promise<void>;
+  /**
+   * Lets a mission's opaque calls run again after a rule has blocked something in it. Rules and denials stay in force.
+   * It gives the names of what had blocked. If there are none, as in a mistyped mission, nothing was recorded.
+   */
+  acknowledge(mission: string): Promise<string[]>;
   /**
    * Removes what the calls of one mission, or all the calls on one target, have said. Their guarantees outlive it. It
    * leaves an attempt that is unresolved and a request that is open, and says so.
@@ -329,10 +333,7 @@ export function owner(firewall: Firewall, name: string, options: OwnerOptions = 
 
     async acknowledge(mission) {
       checkName("acknowledge", "mission", mission);
-      await asAdmin("acknowledge a mission's blocks", async ({ tx, owner, sign }) => {
-        const signed = sign({ action: "acknowledge", seq: tx.nextSeq, mission });
-        await marks.append(tx, ["acknowledged", mission], mission, { type: "acknowledged", owner, signed });
-      });
+      return asAdmin("acknowledge a mission's blocks", (acting) => acknowledge(acting, mission));
     },
 
     async erase(filter, terms) {

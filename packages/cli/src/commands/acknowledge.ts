@@ -1,3 +1,4 @@
+import { SpragError } from "@sprag/core";
 import type { Command } from "commander";
 import { asOwner, type OwnerOptions, withOwnerOptions } from "../input/owner.js";
 import { examples } from "../output/layout.js";
@@ -13,11 +14,17 @@ export function addAcknowledgeCommand(program: Command): void {
     .argument("<mission>", "the mission, as sprag pending shows it")
     .addHelpText("after", examples("acknowledge ticket-7 --as ana"))
     .action(async (mission: string, options: OwnerOptions) => {
-      await asOwner(options, (owner) => owner.acknowledge(mission));
+      const blocks = await asOwner(options, (owner) => owner.acknowledge(mission));
+      if (blocks.length === 0) {
+        throw new SpragError(
+          "not_found",
+          `The mission "${mission}" of the scope "${options.scope}" has no block to acknowledge. Check both names. If a denial holds its calls up, see \`sprag denials\`.`,
+        );
+      }
       printResult(
         options.json,
-        { mission },
-        `The blocks so far in ${mission} are acknowledged. Its rules and denials stay in force.`,
+        { mission, blocks },
+        `The blocks so far in ${mission} are acknowledged: ${blocks.join(", ")}. Its rules and denials stay in force.`,
       );
     });
 }

@@ -1,11 +1,12 @@
 import type { Constraints, Grant } from "@sprag/core";
+import type { Firewall } from "@sprag/firewall";
 import type { Command } from "commander";
 import { asOwner, type OwnerOptions, withOwnerOptions } from "../input/owner.js";
 import { parseConstraints, parseDeadline, parseWholeNumber } from "../input/parse.js";
 import { withStoreOptions } from "../input/store.js";
 import { followUp } from "../output/follow-up.js";
 import { card, examples, timeText } from "../output/layout.js";
-import { printResult } from "../output/terminal.js";
+import { printResult, warn } from "../output/terminal.js";
 import { ownerList } from "./owner-list.js";
 
 interface GrantFlags extends OwnerOptions {
@@ -27,6 +28,13 @@ function describeGrant(command: Command, grant: Grant): string[] {
   ]);
 }
 
+/** Whether there is any event but those of grants, which a mistyped name has too. */
+async function hasHistory(firewall: Firewall, scope: string, mission: string | undefined): Promise<boolean> {
+  for await (const { type } of firewall.history({ scope, mission }))
+    if (type !== "granted" && type !== "revoked") return true;
+  return false;
+}
+
 /** Adds `grant`, `grants` and `revoke`. */
 export function addGrantCommands(program: Command): void {
   const grant = program
@@ -46,10 +54,16 @@ export function addGrantCommands(program: Command): void {
       ),
     )
     .action(async (effect: string[], options: GrantFlags) => {
-      const { where, mission, maxUses, until } = options;
-      const given = await asOwner(options, (owner) =>
-        owner.grant({ effect, where, mission, maxUses, until }),
-      );
+      const { scope, where, mission, maxUses, until } = options;
+      const given = await asOwner(options, async (owner, { firewall }) => {
+        const given = await owner.grant({ effect, where, mission, maxUses, until });
+        // A grant may come before the first call, so a name that is new is no error.
+        if (!(await hasHistory(firewall, scope, mission))) {
+          const place = `${mission === undefined ? "" : `the mission "${mission}" of `}the scope "${scope}"`;
+          warn(`Warning: nothing has happened in ${place} yet. If the name is mistyped, revoke this grant.`);
+        }
+        return given;
+      });
       printResult(options.json, given, ...describeGrant(grant, given));
     });
 

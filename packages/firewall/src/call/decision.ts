@@ -165,13 +165,24 @@ async function pastOf(
   owners: OwnerRecords,
   mission: string,
 ): Promise<Partial<MissionPast>> {
-  const [seen, causes, acknowledgedAt] = await Promise.all([
+  const [seen, blocked] = await Promise.all([
     reads.seen && sources?.seen(tx, mission),
-    reads.blocked ? blocks.causes(tx, mission) : undefined,
-    reads.blocked ? owners.acknowledgedAt(mission) : 0,
+    reads.blocked && unacknowledged(tx, owners, mission),
   ]);
-  const names = causes?.filter(({ seq }) => seq > acknowledgedAt).map(({ name, code }) => name || code);
-  return { ...(seen && { seen }), ...(names && { blocked: Object.freeze([...new Set(names)]) }) };
+  return { ...(seen && { seen }), ...(blocked && { blocked: Object.freeze(blocked) }) };
+}
+
+/** The names of what has blocked in a mission since an owner last acknowledged it. */
+export async function unacknowledged(
+  tx: Transaction,
+  owners: OwnerRecords,
+  mission: string,
+): Promise<string[]> {
+  const [causes, acknowledgedAt] = await Promise.all([
+    blocks.causes(tx, mission),
+    owners.acknowledgedAt(mission),
+  ]);
+  return [...new Set(causes.filter(({ seq }) => seq > acknowledgedAt).map(({ name, code }) => name || code))];
 }
 
 const NO_FACTS = Object.freeze({});
