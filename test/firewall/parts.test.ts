@@ -149,6 +149,33 @@ test("an email that has gone out is not sent again unasked, in a batch or alone"
   expect(sent).toEqual([ANA, BOB, PRESS]);
 });
 
+test.each([{}, { onRepeat: "ask" }, { repeatable: true }])(
+  "a batch that names one recipient twice runs only on an owner's answer (%o)",
+  async (part) => {
+    const { all, ana, sent } = await openMail({}, { part });
+    await ana.grant({ effect: "*", maxUses: 9, until: Date.now() + 3_600_000 });
+    const to = [ANA, BOB, "ana@ACME.test", ANA];
+    const { request } = await all(to);
+    expect(sent).toEqual([]);
+    expect(named(request.reasons)).toEqual([`repeat inbox/${ANA}`]);
+    expect(request.reasons[0].message).toContain("3 times");
+    await ana.approve(request.id, { digest: request.digest });
+    await all(to);
+    expect(sent).toEqual(to);
+  },
+);
+
+test("a batch with a recipient twice may be sent without the second, or whole if its part recurs", async () => {
+  const { all, sent } = await openMail();
+  await all([ANA, BOB, ANA]);
+  await all([ANA, BOB]);
+  expect(sent).toEqual([ANA, BOB]);
+
+  const recurring = await openMail({}, { part: { onRepeat: "run" } });
+  await recurring.all([ANA, ANA]);
+  expect(recurring.sent).toEqual([ANA, ANA]);
+});
+
 test("an open breaker on a part stops the batch", async () => {
   const mail = await openMail({
     breakers: [{ name: "smtp", effect: "email.send", failures: 1, coolDown: "1h" }],
@@ -273,14 +300,16 @@ test.each([false, true])(
     await one(RIVAL);
     const bob = owner(firewall, "bob", signed ? { key: keys.bob } : {});
     await expect(bob.acknowledge("default")).rejects.toMatchObject({ code: "not_an_approver" });
-    await ana.acknowledge("another");
+    expect(await ana.acknowledge("another")).toEqual([]);
     expect(await one(ANA, "First")).toMatchObject({ status: "pending" });
-    await ana.acknowledge("default");
+    expect(await ana.acknowledge("default")).toEqual(["never"]);
+    expect(await ana.acknowledge("default")).toEqual([]);
     expect(await one(ANA, "Second")).toMatchObject({ status: "unverified" });
 
     const { request } = await one(PRESS);
     await ana.deny(request.id, { digest: request.digest, reason: "Not public." });
-    await ana.acknowledge("default");
+    await one(PRESS);
+    expect(await ana.acknowledge("default")).toEqual(["denied"]);
     expect(await one(ANA, "Third")).toMatchObject({ status: "pending" });
   },
 );
