@@ -6,7 +6,12 @@ import { getStaticTOMLValue, parseTOML } from "toml-eslint-parser";
 import { expect, test } from "vitest";
 import { scratchFolder } from "../support/stores.js";
 
-const setup = { launcher: ["/bin/node", "/sprag/dist/cli.js"], policy: "/p.yaml", store: "/s.db" };
+const setup = {
+  launcher: ["/bin/node", "/sprag/dist/cli.js"],
+  policy: "/p.yaml",
+  storeFlag: "--store",
+  store: "/s.db",
+};
 const proxy = (name, rest) =>
   `/sprag/dist/cli.js proxy --policy /p.yaml --store /s.db --server ${name} ${rest}`.split(" ");
 const started = (name, rest) => ({ command: "/bin/node", args: proxy(name, rest) });
@@ -296,68 +301,17 @@ test("proxies that were set up by hand, and that only the environment tells apar
   ]);
 });
 
-const database = { ...setup, store: "postgres://me:sk-db@localhost/db", signingKey: "/key" };
-const json = (entry, indent?) => JSON.stringify({ mcpServers: { a: entry } }, null, indent);
-const onDatabase = async (file, store = database.store) => {
-  const { servers, apply } = await planInstall(file.path, { setup: { ...database, store } });
-  await apply?.();
-  return servers.map(({ did }) => did);
-};
-function entryIn(file) {
-  const { mcpServers, mcp_servers, mcp } = file.data();
-  const { command, args = [], env, environment } = (mcpServers ?? mcp_servers ?? mcp).a;
-  return { line: [command, args].flat().join(" "), env: env ?? environment };
-}
-
-test.each([
-  ["no environment", "a.json", json({ command: "x" }, 2)],
-  ["an empty one", "a.json", '{"mcpServers": {"a": {"command": "x", "args": ["y"], "env": {}}}}'],
-  ["one of its own", "a.json", json({ command: "x", env: { A: "b" } }, 2)],
-  ["a URL", "a.json", json({ type: "http", url })],
-  ["a URL with a key", "a.json", json({ url: `${url}?key=k` }, 2)],
-  ["a URL and headers", "a.json", json({ url: `${url}?key=k`, headers: { Authorization: "Bearer t" } })],
-  ["OpenCode's form", "a.json", JSON.stringify({ mcp: { a: { type: "local", command: ["x"] } } })],
-  ["TOML", "a.toml", '[mcp_servers.a]\ncommand = "x"\n'],
-  ["a TOML table", "a.toml", '[mcp_servers.a]\r\ncommand = "x"\r\n[mcp_servers.a.env]\r\nA = "b" # c\r\n'],
-  ["dotted keys", "a.toml", '[mcp_servers.a]\ncommand = "x"\nenv.A = "b"\n'],
-])("a database's URL stays off the command line of an entry with %s", async (_, name, before) => {
-  const file = config(name, before);
-  expect(await onDatabase(file)).toEqual(["wrapped"]);
-  expect(entryIn(file).line).toContain("proxy --policy /p.yaml --signing-key /key --server a --");
-  expect(entryIn(file).line).not.toContain("postgres");
-  expect(entryIn(file).env.SPRAG_STORE).toBe(database.store);
-  expect(await onDatabase(file)).toEqual(["kept"]);
-  expect(await onDatabase(file, "postgres://localhost/other")).toEqual(["updated"]);
-  expect(entryIn(file).env.SPRAG_STORE).toBe("postgres://localhost/other");
-  await file.undo();
-  expect(file.text()).toBe(before);
-});
-
-test("moves a database's URL off a command line that has it, and takes it away for a file", async () => {
-  const args = proxy("a", "--wait 5 -- x").map((word) => (word === "/s.db" ? database.store : word));
-  const head = JSON.stringify(args).replaceAll(",", ", ");
-  const file = config(
-    "a.toml",
-    `[mcp_servers.a]\ncommand = "/bin/node"\nargs = ${head}\n[mcp_servers.a.env] # none`,
+test("takes a database's URL off a command line that has it, and knows the new line as its own", async () => {
+  const args = proxy("a", "--wait 5 -- x").with(5, "postgres://me:sk-db@localhost/db");
+  const file = config("a.json", { mcpServers: { a: { command: "/bin/node", args } } });
+  const database = { ...setup, storeFlag: "--store-file", store: "/db.url", signingKey: "/key" };
+  await (await planInstall(file.path, { setup: database })).apply();
+  expect(file.data().mcpServers.a.args.join(" ")).toBe(
+    "/sprag/dist/cli.js proxy --policy /p.yaml --store-file /db.url --signing-key /key --server a --wait 5 -- x",
   );
-  await onDatabase(file);
-  expect(entryIn(file)).toEqual({
-    line: "/bin/node /sprag/dist/cli.js proxy --policy /p.yaml --signing-key /key --server a --wait 5 -- x",
-    env: { SPRAG_STORE: database.store },
-  });
+  expect((await planInstall(file.path, { setup: database })).servers).toMatchObject([{ did: "kept" }]);
   await file.install();
-  expect(entryIn(file).line).toContain("--store /s.db");
-  expect(file.text()).not.toContain("sk-db");
-});
-
-test("keeps a SPRAG_STORE that is not its own, and that of a proxy which cannot be undone", async () => {
-  const own = config("a.json", json({ command: "x", env: { SPRAG_STORE: "mine.db" } }));
-  expect(await onDatabase(own)).toEqual(["skipped"]);
-
-  const file = config("a.json", { mcpServers: { a: { url }, b: { command: "x" } } });
-  await onDatabase(file);
-  writeFileSync(file.path, file.text().replace('"SPRAG_STORE"', '"MORE": "1", "SPRAG_STORE"'));
-  expect(await file.undo()).toMatchObject([{ did: "skipped" }, { did: "unwrapped" }]);
-  expect(entryIn(file).env).toEqual({ MORE: "1", SPRAG_STORE: database.store });
-  expect(file.data().mcpServers.b).toEqual({ command: "x" });
+  expect(file.data().mcpServers.a.args.join(" ")).toContain("--policy /p.yaml --store /s.db --signing-key");
+  await file.undo();
+  expect(file.data().mcpServers.a.command).toBe("x");
 });

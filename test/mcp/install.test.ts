@@ -18,7 +18,12 @@ import { BIN } from "../cli/command.js";
 import { scratchFolder } from "../support/stores.js";
 import { connectStdio, told } from "./clients.js";
 
-const setup = { launcher: ["/bin/node", "/lib/sprag/dist/cli.js"], policy: "/p.yaml", store: "/s.db" };
+const setup = {
+  launcher: ["/bin/node", "/lib/sprag/dist/cli.js"],
+  policy: "/p.yaml",
+  storeFlag: "--store",
+  store: "/s.db",
+};
 const proxy = (name) => [
   ...`/lib/sprag/dist/cli.js proxy --policy /p.yaml --store /s.db --server`.split(" "),
   name,
@@ -208,8 +213,8 @@ describe("the command", { timeout: 60_000 }, () => {
     writeFileSync(join(file.folder, "key"), JSON.stringify(generateSigningKey()));
     const store = ["--store", "postgres://me:sk-db@localhost/db", "--signing-key", "key"];
     const { code, output } = await install(file, "--dry-run", ...store);
-    expect(output).toContain(
-      `proxy --policy ${file.folder}/sprag.yaml --signing-key ${file.folder}/key --server files -- npx …`,
+    expect(output.replace(/postgres-\w+/, "postgres-ID")).toContain(
+      `sprag.yaml --store-file ${file.folder}/.sprag/postgres-ID.url --signing-key ${file.folder}/key --server files -- npx …`,
     );
     expect(output).not.toContain("sk-");
     expect([code, file.text()]).toEqual([0, clean]);

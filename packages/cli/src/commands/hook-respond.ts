@@ -5,10 +5,10 @@ import { openFirewall } from "@sprag/builtins";
 import { listOf } from "@sprag/core";
 import { loadPolicy } from "@sprag/policy";
 import { readPrivateKey } from "../input/key-files.js";
+import { type HostStoreOptions, storeOf } from "../input/store-file.js";
 
-export interface HookSetup {
+export interface HookSetup extends HostStoreOptions {
   readonly policy: string;
-  readonly store: string;
   readonly scope: string;
   readonly mission?: string;
   readonly ask?: "host";
@@ -24,11 +24,11 @@ export async function respond(
 ): Promise<object | undefined> {
   const loaded = await loadPolicy(options.policy, {
     callTool: cannotCall,
-    keepOut: listOf(options.signingKey),
+    keepOut: [...listOf(options.signingKey), ...listOf(options.storeFile)],
   });
   const context = { scope: options.scope, mission: options.mission ?? input.session_id };
   const firewall = await openFirewall({
-    store: options.store,
+    store: storeOf(options),
     signingKey: options.signingKey === undefined ? undefined : await readPrivateKey(options.signingKey),
     secretKey: process.env.SPRAG_SECRET_KEY,
     ...loaded,

@@ -6,6 +6,7 @@ import { type Command, Option } from "commander";
 import { HOSTS, type HostName, hostOption } from "../input/hook-hosts.js";
 import { readHookInput } from "../input/hook-input.js";
 import { parseWholeNumber } from "../input/parse.js";
+import { storeOf, withHostStore } from "../input/store-file.js";
 import { EXIT } from "../output/exit.js";
 import { examples } from "../output/layout.js";
 import { visible, warn } from "../output/terminal.js";
@@ -17,17 +18,13 @@ interface HookOptions extends HookSetup {
 }
 
 export function addHookCommand(program: Command): void {
-  program
+  const hook = program
     .command("hook")
     .description("Answer one hook of a coding agent, from standard input. sprag install --host registers it.")
     .summary("answer a coding agent's hook")
     .addOption(hostOption("the agent that calls it").default("claude"))
-    .requiredOption("--policy <file>", "the policy file, which maps tools to effects")
-    .addOption(
-      new Option("--store <store>", "the ledger: a SQLite file or a postgres:// URL")
-        .env("SPRAG_STORE")
-        .makeOptionMandatory(),
-    )
+    .requiredOption("--policy <file>", "the policy file, which maps tools to effects");
+  withHostStore(hook)
     .addOption(new Option("--scope <name>", "the tenant").env("SPRAG_SCOPE").default("default"))
     .option("--signing-key <file>", "a private JWK; PostgreSQL needs one")
     .option("--mission <name>", "the mission (default: the agent's session id)")
@@ -87,12 +84,12 @@ async function runHook(options: HookOptions): Promise<void> {
 }
 
 /** With no open attempt there is nothing to settle, and so no need to load the policy. */
-async function hasNothingOpen({ store, scope }: HookOptions): Promise<boolean> {
+async function hasNothingOpen(options: HookOptions): Promise<boolean> {
   // A ledger that does not open goes the full way, which creates it or says what is wrong with it.
-  const ledger = await openLedger(store, { create: false }).catch(() => undefined);
+  const ledger = await openLedger(storeOf(options), { create: false }).catch(() => undefined);
   if (!ledger) return false;
   try {
-    return (await (ledger as Store).read(scope, attempts.open)).length === 0;
+    return (await (ledger as Store).read(options.scope, attempts.open)).length === 0;
   } finally {
     await ledger.close();
   }

@@ -11,7 +11,7 @@ export function commandLine(...words: readonly string[]): string {
 }
 
 /** Output is pasted into chats and kept in logs. */
-function withoutPassword(store: string): string {
+export function withoutPassword(store: string): string {
   return store.replace(/^(\w+:\/\/[^:/]*):[^/]*@/, "$1@").replace(/([?&]\w*password=)[^&]*/gi, "$1");
 }
 

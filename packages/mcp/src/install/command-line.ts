@@ -21,8 +21,6 @@ interface ProxyWords {
   readonly isRemote: boolean;
   /** It is as `install` writes it. Any other was set up by hand, and stays its author's. */
   readonly isInstalled: boolean;
-  /** It is installed, and takes its store from the environment. */
-  readonly isStoreInEnv: boolean;
 }
 
 /** The `sprag` command by name, as in `npx sprag@1`, or by the path of its package. */
@@ -55,24 +53,16 @@ function proxyIn(words: readonly string[]): ProxyWords | undefined {
   const marks = isRemote ? URL_FLAGS : ["--"];
   const own = words.findIndex((word, index) => index > at && marks.includes(word)) + 1;
   const namesToken = words[own - 2] === "--no-token-env" || words[own - 3] === "--token-env";
-  const namesStore = words.slice(at, own).some((word) => /^--store(=|$)/.test(word));
   const isInstalled =
     at > 1 &&
     isAbsolute(script) &&
     policyFlag === "--policy" &&
-    // A database's URL is in the environment, and the key that it needs stands in its place.
-    (storeFlag === "--store" || (storeFlag === "--signing-key" && !namesStore)) &&
+    (storeFlag === "--store" || storeFlag === "--store-file") &&
     own > at + 5 &&
     own < words.length &&
     (!isRemote || namesToken);
   const isSprag = SPRAG.test(script) || (isInstalled && CHECKOUT.test(script));
-  return isSprag ? { at, own, isRemote, isInstalled, isStoreInEnv: isInstalled && !namesStore } : undefined;
-}
-
-/** Whether an entry starts a proxy that `install` has given its store in the environment. */
-export function hasStoreInEnv(entry: ServerEntry): boolean {
-  const line = commandLineOf(entry);
-  return typeof line !== "string" && line.proxy?.isStoreInEnv === true;
+  return isSprag ? { at, own, isRemote, isInstalled } : undefined;
 }
 
 /** Each header that a line has the proxy send, with the variable that holds its value. */

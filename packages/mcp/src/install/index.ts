@@ -1,11 +1,7 @@
-import { isPostgresUrl } from "@sprag/ledger";
-import { hasStoreInEnv } from "./command-line.js";
 import { readConfig, replaceConfig } from "./config-file.js";
-import { applyEdits, type Edit } from "./edits.js";
+import { applyEdits } from "./edits.js";
 import { type Listing, listTools } from "./list-tools.js";
 import { findServers, parseConfig, type ServerEntry } from "./servers.js";
-import { removeStoreVariable, setStoreVariable } from "./store-variable.js";
-import type { Tree } from "./tree.js";
 import { findTwins } from "./twins.js";
 import { type Change, keep, type ProxySetup, unwrap, wrap } from "./wrap.js";
 
@@ -45,8 +41,7 @@ export async function planInstall(
 ): Promise<InstallPlan> {
   const file = await readConfig(path);
   const isNamed = ({ name }: ServerEntry) => only?.includes(name) ?? true;
-  const saved = await parseConfig(path, file.text);
-  const tree = setup ? saved : await withoutStoreVariables(path, saved, isNamed);
+  const tree = await parseConfig(path, file.text);
   const entries = findServers(path, tree, only);
   const twins = findTwins(entries);
   const planned = entries.map((entry) => ({
@@ -72,33 +67,10 @@ export async function planInstall(
   });
   const edits = servers.flatMap((server) => ("edits" in server ? server.edits : []));
   if (edits.length === 0) return { servers };
-  const rewritten = await edited(path, tree, edits);
-  const storeEdits = findServers(path, rewritten).flatMap((entry, index) => {
-    if (!setup || !("edits" in (servers[index] as ServerChange))) return [];
-    if (isPostgresUrl(setup.store)) return setStoreVariable(rewritten, entry, setup.store);
-    return hasStoreInEnv(entries[index] as ServerEntry) ? removeStoreVariable(rewritten, entry) : [];
-  });
-  const { text } = await edited(path, rewritten, storeEdits);
+  const text = applyEdits(tree.text, edits);
+  // A file that its client could not read is never written.
+  await parseConfig(path, text);
   return { servers, apply: () => replaceConfig(file, text) };
-}
-
-/** The result is parsed, so a file that its client could not read is never written. */
-async function edited(path: string, tree: Tree, edits: readonly Edit[]): Promise<Tree> {
-  return edits.length === 0 ? tree : parseConfig(path, applyEdits(tree.text, edits));
-}
-
-/** The first step of an undo. An entry that cannot be unwrapped keeps its variable, since its proxy stays. */
-async function withoutStoreVariables(
-  path: string,
-  tree: Tree,
-  isNamed: (entry: ServerEntry) => boolean,
-): Promise<Tree> {
-  const removals = findServers(path, tree).map((entry) =>
-    isNamed(entry) && hasStoreInEnv(entry) ? removeStoreVariable(tree, entry) : [],
-  );
-  const bare = await edited(path, tree, removals.flat());
-  const canUnwrap = findServers(path, bare).map((entry) => unwrap(bare, entry).did === "unwrapped");
-  return edited(path, tree, removals.filter((_, index) => canUnwrap[index]).flat());
 }
 
 /**

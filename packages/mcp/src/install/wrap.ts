@@ -1,11 +1,9 @@
 import { existsSync } from "node:fs";
 import { A_NAME } from "@sprag/core";
-import { isPostgresUrl } from "@sprag/ledger";
 import { URL_KEYS, unwrapUrl, wrapUrl } from "./by-url.js";
 import { type CommandLine, commandLineOf, proxyOption, URL_FLAGS } from "./command-line.js";
 import { addBeside, type Edit, quoted, replace, replaceLeading, wasAdded, written } from "./edits.js";
 import type { ServerEntry } from "./servers.js";
-import { STORE_VARIABLE, storeVariableOf } from "./store-variable.js";
 import type { Tree, Value } from "./tree.js";
 
 /** How a client is to start the proxy. Every path is absolute. */
@@ -13,8 +11,10 @@ export interface ProxySetup {
   /** The program and its arguments, up to the word `proxy`. */
   readonly launcher: readonly [string, ...string[]];
   readonly policy: string;
+  /** A SQLite ledger or, after `--store-file`, the file that holds a database's URL. It is never the URL itself. */
   readonly store: string;
-  /** A `postgres://` store needs one. */
+  readonly storeFlag: "--store" | "--store-file";
+  /** A database needs one. */
   readonly signingKey?: string;
   readonly ask?: "host";
 }
@@ -62,20 +62,14 @@ export function wrap(tree: Tree, entry: ServerEntry, setup: ProxySetup, twin?: S
   if (!list && /\s/.test(program) && !existsSync(program))
     return skipped('its "command" is a whole command line. Move the arguments to "args"');
 
-  const variable = storeVariableOf(entry);
-  const isDatabase = isPostgresUrl(setup.store);
-  if (isDatabase && variable && !proxy?.isStoreInEnv)
-    return skipped(`its environment has a ${STORE_VARIABLE} of its own, which the proxy needs. Remove it`);
-
   const old = words.slice(0, proxy?.own ?? 0);
   // Options that someone has added to the proxy since are kept.
-  const options = proxy ? old.slice(proxy.at + (proxy.isStoreInEnv ? 3 : 5)) : ["--"];
+  const options = proxy ? old.slice(proxy.at + 5) : ["--"];
   const head = proxyWords(
     setup,
     name === undefined || twin ? withOption(options, "--server", server) : options,
   );
-  const hasMoved = isDatabase && variable?.value !== setup.store;
-  if (!hasMoved && JSON.stringify(head) === JSON.stringify(old)) return { did: "kept", governed: true };
+  if (JSON.stringify(head) === JSON.stringify(old)) return { did: "kept", governed: true };
   const own = proxy?.isRemote ? [] : words.slice(old.length, old.length + 1);
   const edits = replaceHead(tree, entry, line, head);
   return { did: proxy ? "updated" : "wrapped", before: [...old, ...own], after: [...head, ...own], edits };
@@ -102,15 +96,11 @@ export function unwrap(tree: Tree, entry: ServerEntry): Change {
 }
 
 function proxyWords(
-  { launcher, policy, store, signingKey, ask }: ProxySetup,
+  { launcher, policy, store, storeFlag, signingKey, ask }: ProxySetup,
   given: readonly string[],
 ): string[] {
   const options = withOption(withOption(given, "--signing-key", signingKey), "--ask", ask);
-  const start = [...launcher, "proxy", "--policy", policy];
-  if (!isPostgresUrl(store)) return [...start, "--store", store, ...options];
-  // The key comes first, which is how a later run knows the line as its own.
-  const at = options.indexOf("--signing-key");
-  return [...start, ...options.slice(at, at + 2), ...options.toSpliced(at, 2)];
+  return [...launcher, "proxy", "--policy", policy, storeFlag, store, ...options];
 }
 
 /** Sets an option where it already stands, or else at the front. With no value, it changes nothing. */

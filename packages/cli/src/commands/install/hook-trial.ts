@@ -6,6 +6,10 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { COULD_NOT_CHECK, type HookHost } from "@sprag/adapters/hooks/host";
 import { errorText, SpragError } from "@sprag/core";
+import type { ProxySetup } from "@sprag/mcp";
+import { writeStoreFile } from "../../input/store-file.js";
+
+export type TrialStore = Pick<ProxySetup, "store" | "storeFlag">;
 
 export const TRIAL_COMMAND = "touch sprag-trial.txt";
 
@@ -32,20 +36,24 @@ async function expectSilence(line: string, event: object): Promise<void> {
 
 /**
  * Ends a turn on the real ledger, which records nothing. Then it sends a call on a scratch ledger, so that no owner is
- * asked about it. It gives whether the policy let that call through.
+ * asked about it. It gives whether the policy let that call through. A database's URL is tried from a scratch file,
+ * so that a wrong one does not replace one that works.
  *
  * @throws SpragError `invalid_argument` if the hook cannot start, or cannot use its policy or its ledger.
  */
 export async function tryHook(
   { events, settings }: HookHost,
-  lineFor: (store?: string) => string,
+  lineFor: (store?: TrialStore) => string,
+  databaseUrl: string | undefined,
 ): Promise<boolean> {
-  await expectSilence(lineFor(), {
-    hook_event_name: events.end.find((event) => event !== events.afterBatch),
-  });
   const folder = await mkdtemp(join(tmpdir(), "sprag-trial-"));
   try {
-    const line = lineFor(join(folder, "trial.db"));
+    const urlFile = join(folder, "trial.url");
+    if (databaseUrl) writeStoreFile(urlFile, databaseUrl);
+    await expectSilence(lineFor(databaseUrl ? { storeFlag: "--store-file", store: urlFile } : undefined), {
+      hook_event_name: events.end.find((event) => event !== events.afterBatch),
+    });
+    const line = lineFor({ storeFlag: "--store", store: join(folder, "trial.db") });
     const call = { tool_name: settings.shell, tool_input: { command: TRIAL_COMMAND }, tool_use_id: "trial" };
     const answer = await send(line, { ...call, hook_event_name: events.before });
     if (answer.includes(COULD_NOT_CHECK)) throw refusal(`It answered: ${answer}`);

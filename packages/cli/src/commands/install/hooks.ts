@@ -7,14 +7,14 @@ import { hookScript } from "../../input/launcher.js";
 import { quoted } from "../../output/follow-up.js";
 import { print } from "../../output/terminal.js";
 import { excludeFromGit, undoExclusion } from "./git-exclude.js";
-import { TRIAL_COMMAND, tryHook } from "./hook-trial.js";
-import { type InstallOptions, setupFor, withoutPassword } from "./setup.js";
+import { TRIAL_COMMAND, type TrialStore, tryHook } from "./hook-trial.js";
+import { type InstallOptions, saveDatabaseUrl, setupFor } from "./setup.js";
 
 function commandLine(host: HostName, setup: ProxySetup, ask: string | undefined): string {
   const script = hookScript();
   const words = [
     ...(script ? [process.execPath, script] : setup.launcher),
-    ...["hook", "--host", host, "--policy", setup.policy, "--store", setup.store],
+    ...["hook", "--host", host, "--policy", setup.policy, setup.storeFlag, setup.store],
     ...(setup.signingKey ? ["--signing-key", setup.signingKey] : []),
     ...(ask ? ["--ask", ask] : []),
   ];
@@ -56,16 +56,17 @@ export async function installHooks(name: HostName, options: InstallOptions): Pro
     );
   if (options.ask && !host.ask)
     throw refuse(`A hook cannot have ${host.title} prompt its user. Leave out --ask.`);
-  const { setup, policy } = await setupFor(options);
-  const lineFor = (store = setup.store) => commandLine(name, { ...setup, store }, options.ask);
+  const installation = await setupFor(options);
+  const { setup, policy, databaseUrl } = installation;
+  const lineFor = (store?: TrialStore) => commandLine(name, { ...setup, ...store }, options.ask);
   const { settings, apply } = await planHooks(file, entriesFor(host, lineFor()));
   const switchOff = host.settings.switchedOffBy?.(settings);
   if (switchOff)
     throw refuse(`${file} turns hooks off with ${switchOff}. Take that out, and run this again.`);
 
-  print(`${Object.keys(host.settings.entries).join(", ")}:`, `  ${lineFor(withoutPassword(setup.store))}`);
+  print(`${Object.keys(host.settings.entries).join(", ")}:`, `  ${lineFor()}`);
   if (options.dryRun) return print("This was a dry run. Nothing was written.");
-  const passed = await tryHook(host, (store) => failingClosed(lineFor(store)));
+  const passed = await tryHook(host, (store) => failingClosed(lineFor(store)), databaseUrl);
   print(
     `Tried "${TRIAL_COMMAND}" through the hook, without running it. The policy ${passed ? "lets it through" : "stops it"}.`,
   );
@@ -73,6 +74,7 @@ export async function installHooks(name: HostName, options: InstallOptions): Pro
     print(
       `The policy has no mapping for ${host.settings.shell}, so it cannot read commands. See sprag init --preset coding.`,
     );
+  saveDatabaseUrl(installation);
   if (!apply) return print(`${file} has these hooks already. Nothing to change.`);
   const backup = await apply();
   const list = excludeFromGit(file);

@@ -2,14 +2,17 @@ import type { ServerChange } from "@sprag/mcp";
 import { EXIT } from "../../output/exit.js";
 import { print, warn } from "../../output/terminal.js";
 import { coverageOf, describeCoverage, endingServers } from "../mcp/listing.js";
-import { type InstallOptions, setupFor, withoutPassword } from "./setup.js";
+import { type InstallOptions, saveDatabaseUrl, setupFor } from "./setup.js";
+
+/** The line that is replaced may have a database's URL, with its password. */
+const withoutUrl = (word: string) => word.replace(/\b(postgres(?:ql)?:\/\/).*/is, "$1…");
 
 function describe(server: ServerChange, undo?: boolean): string[] {
   const name = server.project ? `${server.name} (in ${server.project})` : server.name;
   if (server.did === "skipped") return [`${name}: ${undo ? "NOT UNDONE" : "NOT GOVERNED"}: ${server.why}.`];
   if (server.did === "kept")
     return [`${name}: unchanged, ${server.governed ? "behind" : "not behind"} the proxy`];
-  const line = (words: readonly string[]) => words.map(withoutPassword).join(" ");
+  const line = (words: readonly string[]) => words.map(withoutUrl).join(" ");
   return [`${name}: ${server.did}`, `  - ${line(server.before)} …`, `  + ${line(server.after)} …`];
 }
 
@@ -17,7 +20,8 @@ function describe(server: ServerChange, undo?: boolean): string[] {
 export async function installProxy(config: string, options: InstallOptions): Promise<void> {
   const { undo, dryRun } = options;
   const { planInstall } = await import("@sprag/mcp");
-  const { setup, policy } = undo ? {} : await setupFor(options);
+  const installation = undo ? undefined : await setupFor(options);
+  const { setup, policy } = installation ?? {};
   const listWithinMs = options.list && !dryRun ? options.timeout * 1000 : undefined;
   const { servers, apply } = await endingServers(() =>
     planInstall(config, {
@@ -26,6 +30,7 @@ export async function installProxy(config: string, options: InstallOptions): Pro
       listWithinMs,
     }),
   );
+  if (installation && !dryRun) saveDatabaseUrl(installation);
   const backup = dryRun ? undefined : await apply?.();
 
   print(...servers.flatMap((server) => describe(server, undo)));

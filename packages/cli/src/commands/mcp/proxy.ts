@@ -1,13 +1,13 @@
 import { once } from "node:events";
-import { A_NAME, SpragError } from "@sprag/core";
+import { A_NAME, listOf, SpragError } from "@sprag/core";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { readPrivateKey } from "../../input/key-files.js";
+import { type HostStoreOptions, storeOf, withHostStore } from "../../input/store-file.js";
 import { examples } from "../../output/layout.js";
 import { warn } from "../../output/terminal.js";
 
-interface ProxyOptions {
+interface ProxyOptions extends HostStoreOptions {
   readonly policy: string;
-  readonly store: string;
   readonly scope: string;
   readonly mission: string;
   readonly actor?: string;
@@ -30,17 +30,13 @@ Environment:
   SPRAG_SECRET_KEY    the key for effects with secret params`;
 
 export function addProxyCommand(program: Command): void {
-  program
+  const command = program
     .command("proxy")
     .summary("govern an MCP server as it is")
     .description("Stand between an MCP client and a server, and put every tool call through the firewall.")
     .argument("[command...]", "after --, the command that starts the server")
-    .requiredOption("--policy <file>", "the policy file")
-    .addOption(
-      new Option("--store <store>", "the ledger: a SQLite file or a postgres:// URL")
-        .env("SPRAG_STORE")
-        .makeOptionMandatory(),
-    )
+    .requiredOption("--policy <file>", "the policy file");
+  withHostStore(command)
     .addOption(new Option("--scope <name>", "the tenant").env("SPRAG_SCOPE").default("default"))
     .option("--mission <name>", "the piece of work in which denials hold", parseName, "default")
     .option("--server <name>", "the server's name, in requests, receipts and the policy's keys", parseName)
@@ -81,7 +77,7 @@ export function addProxyCommand(program: Command): void {
 }
 
 async function proxy([command, ...args]: readonly string[], options: ProxyOptions): Promise<void> {
-  const { policy, store, scope, mission, actor, ask, listen, signingKey, headerEnv: headers } = options;
+  const { policy, storeFile, scope, mission, actor, ask, listen, signingKey, headerEnv: headers } = options;
   const url = options.url ?? options.urlEnv;
   const token = options.tokenEnv ? process.env[options.tokenEnv] : undefined;
   const { Gate, childServer, remoteServer, serveHttp, serveStreams } = await import("@sprag/mcp");
@@ -95,13 +91,13 @@ async function proxy([command, ...args]: readonly string[], options: ProxyOption
   const log = (line: string) => warn(`sprag: ${line}`);
   const gate = await Gate.open({
     policy,
-    store,
+    store: storeOf(options),
     server: options.server ?? (url ? { url, token, headers } : [command as string, ...args]),
     ask,
     context: { scope, mission, actor },
     signingKey: signingKey === undefined ? undefined : await readPrivateKey(signingKey),
     secretKey: process.env.SPRAG_SECRET_KEY,
-    keepOut: signingKey === undefined ? [] : [signingKey],
+    keepOut: [...listOf(signingKey), ...listOf(storeFile)],
     log,
   });
   const stop = new AbortController();
