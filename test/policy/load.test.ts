@@ -331,7 +331,8 @@ rules:
 });
 
 test("every YAML sample in the manual passes check", async () => {
-  const samples = [...readFileSync("docs/policy-files.md", "utf8").matchAll(/```yaml\n(\w.*?)```/gs)];
+  const pages = ["policy-files", "testing"].map((name) => readFileSync(`docs/${name}.md`, "utf8"));
+  const samples = [...pages.join("\n").matchAll(/```yaml\n(\w.*?)```/gs)];
   expect(samples.length).toBeGreaterThan(3);
   for (const [, sample] of samples) expect((await checkPolicy(policyFile(sample))).errors).toEqual([]);
 });

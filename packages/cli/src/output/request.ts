@@ -14,7 +14,8 @@ function approvalsText({ quorum, approvals, approvers = [] }: ApprovalRequest): 
 export function afterApproval(request: ApprovalRequest): string {
   const { status, quorum, approvals, approvers = [] } = request;
   if (status === "spent") return "This approval has been used already, and nothing more will run.";
-  if (status === "approved") return "It runs when the agent, or a worker in runApproved, makes the call.";
+  if (status === "approved")
+    return "It runs when the agent makes the same call again, or when a worker in your application makes it.";
   const lacking =
     approvers.length > 1 ? "its other approvers" : countText(quorum - approvals.length, "more owner");
   return `It has ${approvalsText(request)}. It waits for ${lacking}.`;
