@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { failure, spragWith } from "../cli/command.js";
@@ -12,6 +12,18 @@ test("init writes a starter policy that is valid and passes its own tests", asyn
   expect(readFileSync(join(cwd, "sprag.yaml"), "utf8")).toContain("no-force-push");
   for (const command of ["check", "test"])
     expect(await sprag(command, "sprag.yaml")).toMatchObject({ code: 0, stderr: "" });
+});
+
+test("init points an editor to the schema only where the project has it", async () => {
+  const cwd = scratchFolder();
+  async function written(file) {
+    await spragWith({ cwd })("init", file);
+    return readFileSync(join(cwd, file), "utf8");
+  }
+  expect(await written("global.yaml")).not.toContain("$schema");
+  mkdirSync(join(cwd, "node_modules/sprag/dist"), { recursive: true });
+  writeFileSync(join(cwd, "node_modules/sprag/dist/policy.schema.json"), "{}");
+  expect(await written("local.yaml")).toMatch(/^# yaml-language-server: \$schema=\.\/node_modules/);
 });
 
 test("explain shows what a command amounts to, and what the policy says", async () => {

@@ -123,9 +123,7 @@ const having = ({ tools }: DraftedServer, wanted: Treatment) =>
   tools.filter(({ treatment }) => treatment === wanted);
 
 const HEAD = [
-  "# yaml-language-server: $schema=./node_modules/sprag/dist/policy.schema.json",
-  "",
-  "# Drafted from what each server says of its own tools. A server can be wrong, so read the list under pass.",
+  "# Drafted from what each server says of its own tools. A server can be wrong, so check each tool that passes.",
   "",
   "# What happens when no rule matches, as for a tool that a server adds later: allow, ask or deny.",
   "default: ask",

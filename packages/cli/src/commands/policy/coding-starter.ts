@@ -1,7 +1,5 @@
 /** What `sprag init --preset coding` writes. */
-export const CODING_STARTER = `# yaml-language-server: $schema=./node_modules/sprag/dist/policy.schema.json
-
-# Reads the tools of Claude Code, Codex and Gemini CLI. A shell command is judged by all that it would do.
+export const CODING_STARTER = `# Reads the tools of Claude Code, Codex and Gemini CLI. A shell command is judged by all that it would do.
 # To see how: sprag explain --command "rm -rf build"
 presets:
   - coding: { project: ., scratch: [/tmp] }

@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
 import { clip, errorText, SpragError } from "@sprag/core";
 import type { Treatment } from "@sprag/policy";
 import { type Command, Option } from "commander";
@@ -10,9 +11,7 @@ import { print, warn } from "../../output/terminal.js";
 import { endingServers, timeoutOption } from "../mcp/listing.js";
 import { CODING_STARTER } from "./coding-starter.js";
 
-const STARTER = `# yaml-language-server: $schema=./node_modules/sprag/dist/policy.schema.json
-
-# What happens when no rule matches: allow, ask or deny.
+const STARTER = `# What happens when no rule matches: allow, ask or deny.
 default: ask
 
 # With observe, what the policy would stop is recorded and runs.
@@ -77,8 +76,14 @@ const TREATMENTS: Readonly<Record<Treatment, string>> = {
   odd: "asks: no key can name it",
 };
 
+const SCHEMA = "./node_modules/sprag/dist/policy.schema.json";
+
+/** An editor is pointed to the schema only where the project has it, which it does not after a global install. */
 async function write(file: string, text: string): Promise<void> {
-  await writeFile(file, text, { flag: "wx" }).catch((cause: NodeJS.ErrnoException) => {
+  const schema = existsSync(join(dirname(file), SCHEMA))
+    ? `# yaml-language-server: $schema=${SCHEMA}\n\n`
+    : "";
+  await writeFile(file, schema + text, { flag: "wx" }).catch((cause: NodeJS.ErrnoException) => {
     const problem = cause.code === "EEXIST" ? EXISTS : errorText(cause);
     throw new SpragError("invalid_argument", `${file} was not written. ${problem}`, { cause });
   });
