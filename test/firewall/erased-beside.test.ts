@@ -114,7 +114,7 @@ test("an attempt and a request that end while an erasure is under way are left w
     throw new Error("No van went to Quimbles.");
   };
   const { attemptId } = await send(parcelOf("Quimbles"));
-  await Promise.all(Array.from({ length: 250 }, () => firewall.note("Filler.")));
+  await Promise.all(Array.from({ length: 450 }, () => firewall.note("Filler.")));
   // The first page has left both when this is called, and the next is read after these commits.
   let ending: Promise<unknown>;
   const onProgress = () => {

@@ -113,7 +113,7 @@ test("by target, it takes the notes and invalid calls of the missions that calle
   const { send, ana, firewall, ledger } = await openDepot();
   const note = (text, mission = undefined) => firewall.note(text, { mission });
   // These lie more than a page before the call that ties their mission to the target.
-  await Promise.all(Array.from({ length: 210 }, () => note("Quimbles rang.", "ticket")));
+  await Promise.all(Array.from({ length: 410 }, () => note("Quimbles rang.", "ticket")));
   await send(parcelOf("Quimbles", { cents: "many" }), { mission: "ticket" });
   for (const mission of ["ticket", undefined]) await send(parcelOf("Quimbles"), { mission });
   await note("Quimbles has moved.", "ticket");
@@ -124,7 +124,7 @@ test("by target, it takes the notes and invalid calls of the missions that calle
 
   const erase = (terms = {}) => ana.erase({ target: "customer/cust-Quimbles" }, { ...why, ...terms });
   const planned = await erase({ dryRun: true });
-  expect(planned.taken).toMatchObject({ attempts: 2, notes: 212, blocks: 1 });
+  expect(planned.taken).toMatchObject({ attempts: 2, notes: 412, blocks: 1 });
   expect(await erase()).toEqual(planned);
   const notes = (await all(firewall.history())).filter(({ type, erased }) => type === "noted" && !erased);
   expect(notes.map(({ text }) => text)).toEqual(kept);
@@ -173,7 +173,7 @@ test("one that is cut short is noticed, keeps its guarantees, and goes on when i
   const { send, ana, clock, ledger, firewall, ship } = await openDepot();
   const context = (index) => ({ mission: `m${index}`, key: `key-Quimbles-${index}` });
   await Promise.all(
-    Array.from({ length: 150 }, (_, index) => send(parcelOf(`Quimbles${index}`), context(index))),
+    Array.from({ length: 250 }, (_, index) => send(parcelOf(`Quimbles${index}`), context(index))),
   );
   clock.advance(DAY);
   const onProgress = () => {

@@ -9,7 +9,7 @@ import { codes, deny } from "../support/shop.js";
 import { all, postgresUrl } from "../support/stores.js";
 
 const program = bundled("test/ledger/workers/prune.ts");
-const [OLD, NEW] = [900, 100];
+const [OLD, NEW] = [1700, 100];
 
 test("kill -9 at any stage of a prune loses nothing else, and the next run finishes it", async () => {
   const limits = [{ name: "each", effect: "parcel.ship", per: "target", max: 9, window: "30d" }];

@@ -15,7 +15,7 @@ import type { Copies, Copy, Fits, LocalEffect } from "../engine/extensions.js";
 import { type OwnerRecords, usableGrant } from "../owners/records.js";
 import { sourcesOf } from "./sources.js";
 
-export const PAGE_SIZE = 200;
+export const PAGE_SIZE = 400;
 
 /** What is to be erased. Exactly one is set. */
 export interface Filter {

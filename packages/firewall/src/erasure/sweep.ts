@@ -4,7 +4,7 @@ import type { Turns } from "./turns.js";
 
 /** How many rows are held in memory and sorted together. The more there are, the more of them share a page. */
 const ROWS_A_SORT = 50_000;
-const ROWS_A_COMMIT = 1000;
+const ROWS_A_COMMIT = 2500;
 
 /**
  * Moves the index rows of what has been erased to their aliases. An alias lies anywhere in its index, and a commit costs
