@@ -85,9 +85,7 @@ async function faultsOnScreen(withAxe) {
   const runsOut = (pill) =>
     pill.getBoundingClientRect().right > pill.parentElement.getBoundingClientRect().right + 1;
   return [
-    ...violations
-      .filter(({ impact }) => impact === "serious" || impact === "critical")
-      .map(({ id, nodes }) => `${id}: ${nodes[0].html}`),
+    ...violations.map(({ id, nodes }) => `${id}: ${nodes[0].html}`),
     ...[document.documentElement, ...document.querySelectorAll(".top nav a, .pill, button")]
       .filter(overruns)
       .concat(pills.filter(runsOut))
@@ -129,10 +127,10 @@ export async function expectUsable(page, name, list?) {
         timeout: 30_000,
       })
       .toBe(`${standard}px`);
-    expect(await page.evaluate(faultsOnScreen, folder || standard === 16), label).toEqual([]);
+    expect.soft(await page.evaluate(faultsOnScreen, folder || standard === 16), label).toEqual([]);
     if (!folder) continue;
     // A screenshot of the full page would put the size of the text back.
-    const height = await page.evaluate(() => Math.min(document.documentElement.scrollHeight, 4000));
+    const height = await page.evaluate(() => document.documentElement.scrollHeight);
     await page.setViewportSize({ ...viewport, height });
     await page.screenshot({ path: join(folder, `${label}.png`) });
   }

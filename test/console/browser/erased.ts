@@ -2,7 +2,8 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { exportBundle } from "sprag";
 import { expect } from "vitest";
-import { openDepot, serve, why } from "../../firewall/erasure-desk.js";
+import { openDepot, parcelOf, serve, why } from "../../firewall/erasure-desk.js";
+import { deny } from "../../support/shop.js";
 import { all, scratchFolder } from "../../support/stores.js";
 import { button, expectUsable, link, openConsole, shows, test } from "./chromium.js";
 
@@ -28,10 +29,24 @@ test("an erased mission and its requests say so, and offer no answer", async () 
   await link(page, "Parcel ship (erased)").click();
   await shows(page, "What it said has been erased.");
   expect(await button(page, "Widen…").count()).toBe(0);
+  await expectUsable(page, "erased-request");
 
   await page.goto(pathToFileURL(verifier).href);
   await page.getByLabel("Public keys, as text").fill(JSON.stringify(await desk.firewall.publicKeys()));
   await page.getByLabel("Receipt or bundle, as text").fill((await all(exportBundle(desk.firewall))).join(""));
   await shows(page, "Genuine, but some of it was erased");
   await shows(page, '"ana" erased the mission "ticket-8"');
+  await expectUsable(page, "verifier-erased");
+});
+
+test("a request lists an erased denial as related, until that is lifted", async () => {
+  const { firewall, send, ana } = await openDepot();
+  const denial = await deny(ana, await send(parcelOf("Quimbles", { cents: 9000 })));
+  await ana.erase({ target: "customer/cust-Quimbles" }, why);
+  await send(parcelOf("Quimbles"));
+  const page = await openConsole(firewall);
+  await shows(page, "ana denied it, and the reason has been erased.");
+  await expectUsable(page, "erased-denial");
+  await ana.lift(denial.id);
+  await page.getByText("Related denials").waitFor({ state: "detached" });
 });

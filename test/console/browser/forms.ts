@@ -1,7 +1,7 @@
 import { expect } from "vitest";
 import { approve } from "../../support/shop.js";
 import { openTill } from "../till.js";
-import { button, link, openConsole, region, shows, test } from "./chromium.js";
+import { button, expectUsable, link, openConsole, region, shows, test } from "./chromium.js";
 
 const sentence = (page) => page.locator(".sentence");
 
@@ -25,6 +25,7 @@ test("a grant is capped at a typed amount of money, says what it allows, and end
   );
   await button(page, "Approve and grant").click();
   await shows(region(page, "Its grant"), "5 uses left");
+  await expectUsable(page, "granted");
 
   const statusOf = async (...call) => (await pay(...call)).status;
   expect(await statusOf("B1", "120.50 USD")).toBe("verified");
@@ -58,6 +59,7 @@ test("a denial says where it holds, is widened later, and takes a typed bound", 
   await shows(sentence(page), "This blocks anything on order/A1, in every mission");
   await button(page, "Deny").click();
   await shows(page.locator(".result"), "in every mission");
+  await expectUsable(page, "denied");
   expect(await elsewhere("A1", "2 USD", "ticket-9")).toBe("blocked");
 
   await link(page, "Next request").click();
@@ -87,6 +89,7 @@ test("an owner amends an amount and declines another request", async () => {
   await shows(sentence(page), "with amount $40.00 in place of $90.00");
   await button(page, "Approve as amended").click();
   await shows(page, "Amended by ana");
+  await expectUsable(page, "amended");
   expect(await pay("A1")).toMatchObject({ next: "call_with", suggested: { amount: { minor: 4000 } } });
   await pay("A1", "40 USD");
   expect(till.paid).toEqual([{ order: "A1", amount: { currency: "USD", minor: 4000 } }]);
@@ -96,6 +99,7 @@ test("an owner amends an amount and declines another request", async () => {
   await link(page, "Next request").click();
   await button(page, "Decline…").click();
   await page.getByLabel("Why not this one?").fill("Ask for the photo first.");
+  await expectUsable(page, "decline");
   await button(page, "Decline").click();
   await shows(page, "Declined by ana");
   expect((await ana.denials()).map(({ reason }) => reason)).toEqual(["Only the damaged item."]);
@@ -119,6 +123,7 @@ test("a second request on one order says what has happened since, and why it is 
   const changed = region(page, "What has changed");
   await shows(changed, "ana approved this before");
   expect(await changed.innerText()).toMatch(/state\.refunded\s+\$0\.00\s+\$30\.00/);
+  await expectUsable(page, "asked-again");
 });
 
 test("several requests are answered at once, each under the digest that it had when it was chosen", async () => {
@@ -133,6 +138,7 @@ test("several requests are answered at once, each under the digest that it had w
   await button(page, "Approve all 3").click();
   await shows(page, "1 of 3 did not go through");
   await shows(page, "the agent changed the request first");
+  await expectUsable(page, "batch-refused");
   expect((await ana.pending()).map(({ args }) => args.order)).toEqual(["A2", "A4"]);
 
   await button(page, "Close").click();
@@ -141,6 +147,7 @@ test("several requests are answered at once, each under the digest that it had w
   await button(page, "Answer 2…").click();
   await button(page, "Deny all…").click();
   await page.getByLabel("Why not?").fill("Duplicates.");
+  await expectUsable(page, "batch-deny");
   await button(page, "Deny all 2").click();
   await shows(page, "Nothing is waiting");
   expect(await ana.denials()).toHaveLength(2);

@@ -67,6 +67,7 @@ test("a request that changes is not approved by a page that has not shown it, no
   await shows(page, "The agent changed this request");
   expect(await region(page, "What has changed").innerText()).toMatch(/tool\s+refund_order\s+issue_credit/);
   expect(await button(page, "Approve").isDisabled()).toBe(true);
+  await expectUsable(page, "changed");
   expect(await count(firewall, "approved")).toBe(0);
   await button(page, "I have read the new version").click();
   await button(page, "Approve").click();
@@ -130,6 +131,7 @@ test("the inbox fills by itself, and is worked by keyboard alone", async () => {
   const { firewall, refundOrder, ana } = await openShop();
   const page = await openConsole(firewall);
   await shows(page, "You are up to date");
+  await expectUsable(page, "inbox-empty");
   await refundOrder(BIG);
   await refundOrder({ ...BIG, orderId: "A2" });
   await shows(page.getByRole("list"), "A2");
@@ -190,10 +192,12 @@ test("an agent's markup and invisible characters are shown as text, on every pag
   await expectUsable(page, "hostile");
   await link(page, "Proof").click();
   await expectInert("A note authorizes nothing");
+  await expectUsable(page, "hostile-proof");
   await link(page, "Needs attention").click();
   await shows(page, "It blocks this action");
   await shows(page, "1 use left");
   await expectInert("The tool's own word");
+  await expectUsable(page, "hostile-attention");
   expect(await page.title()).toBe("(1) Needs attention · Sprag");
 });
 

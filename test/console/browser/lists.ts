@@ -1,7 +1,7 @@
 import { expect } from "vitest";
 import { approve } from "../../support/shop.js";
 import { openTill } from "../till.js";
-import { button, link, openConsole, PHONE, shows, test } from "./chromium.js";
+import { button, expectUsable, link, openConsole, PHONE, shows, test } from "./chromium.js";
 
 const listOf = (page, name = "Waiting requests") => page.getByRole("list", { name });
 const titles = (page, name?) => listOf(page, name).locator("strong").allInnerTexts();
@@ -18,6 +18,7 @@ test("a long inbox keeps its place through an answer, a reload and Back", async 
   await button(page, "Next").click();
   await link(page, /A27/).click();
   await shows(article, "order A27");
+  await expectUsable(page, "second-page", "list");
   await button(page, "Approve").click();
   await shows(page, "Approved by ana");
   await page.reload();
@@ -69,6 +70,7 @@ test("the inbox is filtered through its address, and says who may approve and un
     "1 of 2",
   ]);
   expect(await page.title()).toBe("(1) Inbox · Sprag");
+  await expectUsable(page, "for-others");
 
   await page.getByLabel("Only mine").click();
   await page.reload();
@@ -101,6 +103,7 @@ test("a past mission is found by its order or a part of its name, and nothing el
   await lists(page, ["Ticket-Élodie"], "Missions");
   await page.getByRole("searchbox").fill("nobody");
   await shows(page, "No match for “nobody”.");
+  await expectUsable(page, "no-match");
   await page.getByRole("searchbox").fill("ЗАК");
   await lists(page, ["заказ-7"], "Missions");
   const [download] = await Promise.all([

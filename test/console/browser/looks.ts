@@ -1,9 +1,11 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { defineEffect, field, governed } from "sprag";
+import { directory, openRuns } from "sprag/runs";
 import { expect } from "vitest";
 import { z } from "zod";
 import { sha256Hex } from "../../../packages/core/src/index.js";
+import { codingEffects } from "../../../packages/policy/src/presets/coding-effects.js";
 import { approve, deny, HOUR } from "../../support/shop.js";
 import { scratchFolder } from "../../support/stores.js";
 import { openTill } from "../till.js";
@@ -55,6 +57,38 @@ test("commands, files, times and ordinary text are shown as what they are, and o
   await shows(does, "+They take a day.");
   expect(await page.getByRole("article").innerText()).not.toMatch(/[0-9a-f]{64}|req_/);
   await expectUsable(page, "file");
+});
+
+test("a reason that several parts of a command share is said once", async () => {
+  const effects = codingEffects({ env: {} });
+  const { firewall } = await openTill({ effects });
+  const effect = effects.find(({ type }) => type === "shell.run");
+  const command =
+    "terraform apply && kubectl rollout restart deploy/shop && curl https://shop.example/health";
+  await governed(firewall, { tool: "Bash", effect }, () => {})({ command, cwd: "/srv/shop" });
+  const page = await openConsole(firewall);
+  await shows(page, /That is about the call itself and \d of its parts: /);
+  expect((await page.getByRole("article").innerText()).match(/No rule allows this/g)).toHaveLength(1);
+  await expectUsable(page, "shell");
+});
+
+test("a new ledger's pages say that they are empty, and its first run waits for an owner", async () => {
+  const rules = [{ name: "runs", effect: "sprag.run.promote", action: "ask" }];
+  const { firewall } = await openTill({ policy: { rules } });
+  const page = await openConsole(firewall);
+  await link(page, "Proof").click();
+  await shows(page, "No missions here.");
+  await expectUsable(page, "proof-empty");
+  await link(page, "Runs").click();
+  await shows(page, "No runs yet.");
+  await expectUsable(page, "runs-empty");
+
+  const root = join(scratchFolder(), "state");
+  const runs = await openRuns(firewall, { root, resources: { workspace: directory() } });
+  await runs.execute(({ paths }) => writeFileSync(join(paths.workspace, "notes.md"), "Refunds\n"));
+  await link(page, "Open it").click();
+  await link(page, "See its diff").waitFor();
+  await expectUsable(page, "promotion");
 });
 
 test("a day's screens pass axe and fit, on a phone with large text too", async () => {

@@ -2,7 +2,7 @@ import { defineEffect, governed } from "sprag";
 import { expect } from "vitest";
 import { z } from "zod";
 import { deny, HOUR, openShop, smallRefunds } from "../../support/shop.js";
-import { button, link, openConsole, region, shows, test } from "./chromium.js";
+import { button, expectUsable, link, openConsole, region, shows, test } from "./chromium.js";
 
 const effect = "payment.refund";
 
@@ -38,12 +38,14 @@ test("what needs attention is shown with its differences and put right, and none
     ["Revoke", "No grant stands."],
   ]) {
     await button(page, `${choice}…`).click();
+    if (choice === "It happened") await expectUsable(page, "confirm");
     await button(page, choice).click();
     await shows(page, after);
   }
   await mismatches.getByRole("textbox").fill("Refunded the rest by hand.");
   await button(mismatches, "Mark as reviewed").click();
   await shows(page, "No mismatch waits");
+  await expectUsable(page, "attention-cleared");
   expect([await ana.unresolved(), await ana.denials(), await ana.grants()]).toEqual([[], [], []]);
 
   await link(page, "Proof").click();

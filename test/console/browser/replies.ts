@@ -2,7 +2,7 @@ import { serveConsole } from "sprag/console";
 import { expect, onTestFinished } from "vitest";
 import { approve, deny, gate } from "../../support/shop.js";
 import { openTill } from "../till.js";
-import { button, link, newTab, openConsole, PHONE, region, shows, test } from "./chromium.js";
+import { button, expectUsable, link, newTab, openConsole, PHONE, region, shows, test } from "./chromium.js";
 import { openHost } from "./host.js";
 
 const alert = (page) => page.locator(".decision").getByRole("alert");
@@ -31,6 +31,7 @@ test("an answer that meets an expired session is kept, and goes through after a 
     [],
     "It was delivered.",
   ]);
+  await expectUsable(page, "signed-out");
 
   const [tab] = await Promise.all([page.waitForEvent("popup"), link(alert(page), "Sign in again").click()]);
   await link(tab, "ana").click();
@@ -149,6 +150,7 @@ test("a session with several scopes sees where work waits, and answers there", a
   expect((await pay("B1", "90 USD", { scope: "bolt" })).status).toBe("verified");
   await page.goto(page.url().replace("bolt", "cork"));
   await shows(page, 'You are signed in to "acme", "bolt" only.');
+  await expectUsable(page, "foreign-scope");
 });
 
 test("a link from the command's console opens in a new tab", async () => {

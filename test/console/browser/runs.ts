@@ -31,6 +31,7 @@ test("a repaired run shows its lineage, diff and evidence, and the verifier foll
   await shows(page.locator(".notice.bad"), "AGENTS.md");
   expect(await page.getByRole("article").innerText()).not.toContain("Remove it.");
   await link(lineage, "Run 3, its repair").waitFor();
+  await expectUsable(page, "quarantined-run");
 
   await runs.execute(({ paths }) => {
     writeFileSync(join(paths.workspace, "build.sh"), "make #\0");
@@ -70,6 +71,7 @@ test("on a repository, an import, a merged run and a conflict each say what they
   await shows(article, /a\.txt still has conflict markers\.$/);
   await link(page, /^Run 4/).click();
   await shows(article, /a\.txt: It was changed both by this run and by somebody else meanwhile\.$/);
+  await expectUsable(page, "conflict", "list");
   await link(page, /^Run 2/).click();
   await shows(article, merged.branch);
   expect(await page.getByRole("list", { name: "Lineage" }).innerText()).toMatch(
@@ -79,6 +81,7 @@ test("on a repository, an import, a merged run and a conflict each say what they
   await link(page, /^Run 1, an import/).click();
   await shows(article, "the contract does not judge it");
   expect(await article.innerText()).not.toContain("passed");
+  await expectUsable(page, "import");
   await link(article, "default").click();
   await shows(page, /Import the project's own changes to 1 file \(workspace.own\.txt\)/);
   expect(await page.locator("main").innerText()).not.toMatch(/run_|root_/);

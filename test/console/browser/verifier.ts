@@ -45,6 +45,7 @@ test("the verifier, opened from disk with the network off, accepts a bundle and 
   const address = pathToFileURL(join(folder, "verify.html")).href;
   await page.goto(address);
   const verdict = page.getByRole("status");
+  await expectUsable(page, "verifier-empty");
   async function drop(text) {
     const dataTransfer = await page.evaluateHandle((content) => {
       const transfer = new DataTransfer();
@@ -74,6 +75,7 @@ test("the verifier, opened from disk with the network off, accepts a bundle and 
 
   await drop(bundle.replace(receipts[1], tampered(receipts[1])));
   await shows(verdict, "bad_signature");
+  await expectUsable(page, "verifier-refused");
   await drop(`\uFEFF${bundle.replaceAll("\n", "\r\n")}`);
   await shows(verdict, "Genuine and verified");
   await drop([receipts[0], receipts[2]].join("\n"));

@@ -43,6 +43,21 @@ export interface RequestView extends Waiting {
 
 const MAX_RELATED = 10;
 
+/** Newest first. The effect's own keys find neither an erased denial nor one of a part, but the reasons name those. */
+async function relatedDenials(
+  { owners }: Reader,
+  { mission, effect, reasons }: ApprovalRequest,
+): Promise<Denial[]> {
+  const named = [...new Set(reasons.flatMap(({ denialId }) => denialId ?? []))].slice(-MAX_RELATED);
+  const found = await Promise.all([
+    owners.denialsUnder(mission, keysToLookUp(effect, mission)),
+    ...named.map(async (id) => (await owners.denial(id)) ?? []),
+  ]);
+  return [...new Map(found.flat().map((denial) => [denial.id, denial])).values()]
+    .sort((left, right) => right.seq - left.seq)
+    .slice(0, MAX_RELATED);
+}
+
 /** The grants that were given with a request, under any of its digests. */
 async function grantsOn({ tx, owners }: Reader, id: string): Promise<NonNullable<RequestView["grant"]>[]> {
   const found = (await requests.digestsOf(tx, id)).map(async (digest) => {
@@ -84,10 +99,10 @@ export async function requestView(reader: Reader, id: string): Promise<RequestVi
   const { tx, owners } = reader;
   const request = await owners.request(id);
   if (!request) throw notFound(tx, "request", id);
-  const { mission, effect, attemptId, digest } = request;
+  const { effect, attemptId, digest } = request;
   const [status, related, ownDenials, grants, wordings, open] = await Promise.all([
     requestStatus(reader, request),
-    owners.denialsUnder(mission, keysToLookUp(effect, mission)),
+    relatedDenials(reader, request),
     denialsOn(tx, id),
     grantsOn(reader, id),
     marks.events(tx, ["requested", id]),
@@ -104,12 +119,7 @@ export async function requestView(reader: Reader, id: string): Promise<RequestVi
     ...waitingOf(reader, request, asked[0]?.seq ?? 0),
     status,
     readAt: request.amends ? request.requestedAt : (lastAsked?.at ?? request.requestedAt),
-    denials: await Promise.all(
-      related
-        .slice(-MAX_RELATED)
-        .reverse()
-        .map((denial) => denialView(reader, denial)),
-    ),
+    denials: await Promise.all(related.map((denial) => denialView(reader, denial))),
     ownDenials,
     grant: grants.findLast(({ stands }) => stands) ?? grants.at(-1),
     noGrant: whyNoGrant(reader, request),

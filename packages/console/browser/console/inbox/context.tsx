@@ -12,7 +12,7 @@ import {
   grantedText,
   grantTermsText,
   reachText,
-  reasonText,
+  reasonTexts,
   titleOf,
   wordOf,
 } from "../parts/words.js";
@@ -42,7 +42,7 @@ export function Why({ request: { reasons, earlier, status } }: { request: Approv
   return (
     <section class="notice accent">
       <h3>{status === "pending" ? "Why an owner is asked" : "Why an owner was asked"}</h3>
-      {[...new Set(reasons.map(reasonText))].map((text) => (
+      {reasonTexts(reasons).map((text) => (
         <p key={text}>{text}</p>
       ))}
       {earlier.map(({ attemptId, status: then, at }) => (
@@ -134,7 +134,8 @@ export function RelatedDenials({ view: { denials, request } }: { view: RequestVi
         <div key={denial.id}>
           <p>{wordOf(denial)}</p>
           <p class="soft">
-            {denial.description ?? `${titleOf(denial)} · ${gistOf(denial)}`}. It blocks {reachText(denial)}.
+            {denial.description ?? [titleOf(denial), gistOf(denial)].filter(Boolean).join(" · ")}. It blocks{" "}
+            {reachText(denial, "that action")}.
           </p>
         </div>
       ))}

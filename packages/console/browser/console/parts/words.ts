@@ -140,22 +140,26 @@ export function targetText({ type, targets, fingerprint }: Effect): string {
 export const whereText = (mission: string | undefined): string =>
   mission === undefined ? "in every mission" : `in the mission “${mission}” only`;
 
-/** What a denial blocks, and where. */
-export function reachText({
-  cover,
-  effect,
-  everywhere,
-  mission,
-  erased,
-}: Pick<Denial, "cover" | "effect" | "everywhere" | "mission" | "erased">): string {
+/** What a denial blocks, and where. `action` names the one that it answered. */
+export function reachText(
+  {
+    cover,
+    effect,
+    everywhere,
+    mission,
+    erased,
+  }: Pick<Denial, "cover" | "effect" | "everywhere" | "mission" | "erased">,
+  action = "this action",
+): string {
   const where = whereText(everywhere ? undefined : mission);
   if (erased && cover === undefined) return `all that it did before its values were erased, ${where}`;
-  if (cover === undefined) return `this action, ${where}`;
+  if (cover === undefined) return `${action}, ${where}`;
   return `${cover === "target" ? targetText(effect) : `every ${effect.type} where ${constraintsText(cover)}`}, ${where}`;
 }
 
 /** An amendment with no reason has one that was written for the model. */
-export function wordOf({ owner, reason, amendment }: Denial): string {
+export function wordOf({ owner, reason, amendment, erased }: Denial): string {
+  if (erased) return `${owner} denied it, and the reason has been erased.`;
   return amendment && reason.startsWith("It may run with {")
     ? `${owner} changed it.`
     : `${owner} said: “${reason}”`;
@@ -171,15 +175,43 @@ export function grantTermsText({ owner, mission, until, uses, maxUses }: Grant):
   return `From ${owner}, ${whereText(mission)}, until ${timeText(until)}. ${left}.`;
 }
 
-/** A reason for a person. Some messages are written for a model or a developer, or name records by their ids. */
-export function reasonText(reason: Reason): string {
-  const { part, message } = reason;
-  if (!part) return plainReason(reason);
-  const own = plainReason({ ...reason, message: message.replace(/ The call also amounts to .*$/s, "") });
-  const on = part.targets.length > 0 ? ` on ${clipped(part.targets.join(", "))}` : "";
-  return `${own} That is about its part ${part.type}${on}.`;
+const MAX_NAMED_PARTS = 3;
+
+/** Which of a call's parts some reasons are about, as a sentence to follow theirs. */
+function aboutText(reasons: readonly Reason[]): string {
+  const parts = [
+    ...new Map(reasons.flatMap(({ part }) => (part ? [[part.fingerprint, part]] : []))).values(),
+  ];
+  if (parts.length === 0) return "";
+  const names = [
+    ...new Set(
+      parts.map(({ type, targets }) =>
+        targets.length > 0 ? `${type} on ${clipped(targets.join(", "))}` : type,
+      ),
+    ),
+  ];
+  const named = names.length > MAX_NAMED_PARTS ? [...names.slice(0, MAX_NAMED_PARTS), "others"] : names;
+  const whole = reasons.some(({ part }) => !part) ? "the call itself and " : "";
+  const which = parts.length === 1 ? "its part" : `${numberText(parts.length)} of its parts:`;
+  return ` That is about ${whole}${which} ${listText(named)}.`;
 }
 
+/** Reasons for a person. One that several parts of a call share is said once. */
+export function reasonTexts(reasons: readonly Reason[]): string[] {
+  const alike = new Map<string, Reason[]>();
+  for (const reason of reasons) {
+    const message = reason.part
+      ? reason.message.replace(/ The call also amounts to .*$/s, "")
+      : reason.message;
+    const text = plainReason({ ...reason, message });
+    const others = alike.get(text);
+    if (others) others.push(reason);
+    else alike.set(text, [reason]);
+  }
+  return [...alike].map(([text, shared]) => text + aboutText(shared));
+}
+
+/** Some messages are written for a model or a developer, or name records by their ids. */
 function plainReason({ code, message, name, custom }: Reason): string {
   switch (code) {
     case "replan":

@@ -4,7 +4,7 @@ import { counted, timeText } from "../../shared/format.js";
 import { Pill, STATUSES, type Tone } from "../../shared/status.js";
 import { Findings, groundsText } from "../parts/attempt.js";
 import { PagedList, usePages } from "../parts/paging.js";
-import { authorityText, clipped, gistOf, grantedText, reasonText, titleOf, wordOf } from "../parts/words.js";
+import { authorityText, clipped, gistOf, grantedText, reasonTexts, titleOf, wordOf } from "../parts/words.js";
 import { hrefOf } from "../state/route.js";
 
 interface Headline {
@@ -51,12 +51,12 @@ export function headlineOf({ event, ended }: Moment): Headline {
       return {
         label: "Blocked",
         tone: "doubt",
-        detail: `Through ${event.tool}. ${event.reasons.map(reasonText).join(" ")}`,
+        detail: `Through ${event.tool}. ${reasonTexts(event.reasons).join(" ")}`,
       };
     case "passed":
       return {
         label: "Read in observe mode",
-        detail: `Through ${event.tool}. Enforced, the policy would have stopped it. ${event.wouldHaveStopped.map(reasonText).join(" ")}`,
+        detail: `Through ${event.tool}. Enforced, the policy would have stopped it. ${reasonTexts(event.wouldHaveStopped).join(" ")}`,
       };
     case "claimed":
       return { label: "Started", detail: `${authorityText(event.authority)}.` };
