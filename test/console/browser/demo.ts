@@ -76,6 +76,7 @@ test("the demo's owner gives four answers, refreshing at each step, and sees a v
     /^Answers\s4\sBlocks\s4\sAttempts\s4\sReceipts\s4$/,
   );
   await shows(page, "Through submit_schedule_change");
+  expect(await page.locator("main").innerText()).not.toMatch(/Evaluate it again|Through sprag/);
   await expectUsable(page, "demo-proof");
 
   expect(rowsOf(join(folder, "factory.db"), "SELECT starts FROM reservations")).toEqual([

@@ -18,7 +18,7 @@ test("an erased mission and its requests say so, and offer no answer", async () 
   await page.reload();
   await shows(page, "By ana: “Request 2291.”");
   await shows(page, "Parcel ship (erased)");
-  expect(await page.locator("main").innerText()).not.toMatch(/Quimbles|undefined|null/);
+  expect(await page.locator("main").innerText()).not.toMatch(/Quimbles|undefined|null|“\(erased\)”/);
   await expectUsable(page, "erased");
   const [download] = await Promise.all([
     page.waitForEvent("download"),
@@ -45,7 +45,7 @@ test("a request lists an erased denial as related, until that is lifted", async 
   await ana.erase({ target: "customer/cust-Quimbles" }, why);
   await send(parcelOf("Quimbles"));
   const page = await openConsole(firewall);
-  await shows(page, "ana denied it, and the reason has been erased.");
+  await shows(page, "The reason that ana gave has been erased.");
   await expectUsable(page, "erased-denial");
   await ana.lift(denial.id);
   await page.getByText("Related denials").waitFor({ state: "detached" });

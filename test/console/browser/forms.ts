@@ -89,6 +89,8 @@ test("an owner amends an amount and declines another request", async () => {
   await shows(sentence(page), "with amount $40.00 in place of $90.00");
   await button(page, "Approve as amended").click();
   await shows(page, "Amended by ana");
+  await shows(page, "Only the changed request can run, with amount $40.00.");
+  await shows(page, "What it was to change");
   await expectUsable(page, "amended");
   expect(await pay("A1")).toMatchObject({ next: "call_with", suggested: { amount: { minor: 4000 } } });
   await pay("A1", "40 USD");

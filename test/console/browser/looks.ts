@@ -67,8 +67,12 @@ test("a reason that several parts of a command share is said once", async () => 
     "terraform apply && kubectl rollout restart deploy/shop && curl https://shop.example/health";
   await governed(firewall, { tool: "Bash", effect }, () => {})({ command, cwd: "/srv/shop" });
   const page = await openConsole(firewall);
-  await shows(page, /That is about the call itself and \d of its parts: /);
+  await shows(
+    page,
+    "That is about the call itself and its parts infra.change and net.request on shop.example.",
+  );
   expect((await page.getByRole("article").innerText()).match(/No rule allows this/g)).toHaveLength(1);
+  expect(await region(page, "What it amounts to").innerText()).toMatch(/args\s+rollout\s+restart/);
   await expectUsable(page, "shell");
 });
 
@@ -176,6 +180,7 @@ test("a day's screens pass axe and fit, on a phone with large text too", async (
 
   await link(page, "Needs attention").click();
   await shows(region(page, "Left half done"), "Charge the card visa-4242");
+  await shows(region(page, "Left half done"), "It left things “charged”");
   await shows(region(page, "Tools that keep failing"), "2 failures in a row");
   expect(await region(page, "Not as expected").getByRole("table").innerText()).toMatch(
     /refunded\s+\$18\.00\s+\$0\.00/,

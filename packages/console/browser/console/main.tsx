@@ -95,7 +95,13 @@ function Closed({ error }: { error: ApiError | undefined }): VNode {
   if (!error || error.code === "unreachable")
     return <Blank title="The console is not answering">It keeps trying.</Blank>;
   return (
-    <Blank title="The console is not open to you yet">
+    <Blank
+      title={
+        error.code === "foreign_scope"
+          ? "This scope is not open to you"
+          : "The console is not open to you yet"
+      }
+    >
       {error.message} <SignIn error={error} label="Sign in" />
       {error.code === "foreign_scope" && <a href="#/inbox">Go to your inbox</a>}
     </Blank>
@@ -143,6 +149,7 @@ function Console(): VNode {
             <Page key={JSON.stringify([standing.owner, standing.scope])} id={params.get("id") || undefined} />
           </StandingContext.Provider>
         )}
+        {!standing && <h1 class="visually-hidden">Sprag console</h1>}
         {!standing && (pulse.error || pulse.slow) && <Closed error={pulse.error} />}
       </main>
     </>

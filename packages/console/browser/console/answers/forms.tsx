@@ -44,7 +44,7 @@ export function DenyForm({ widens, ...props }: FormProps & { widens?: Denial }):
     <Frame {...props} plan={plan} label="Deny" tone="danger">
       <Reason {...props} question="Why not?" />
       <fieldset class="tight">
-        <legend>What does your no cover?</legend>
+        <legend>What does the denial cover?</legend>
         {Object.entries(choices).map(([value, label]) => (
           <label key={value} class="option">
             <input type="radio" name="cover" checked={choice === value} onChange={() => setChoice(value)} />

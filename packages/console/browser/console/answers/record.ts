@@ -3,7 +3,7 @@ import { type Constraints, type Cover, type JsonObject, sameJson } from "@sprag/
 import type { RequestView } from "../../../src/queries/request.js";
 import { counted, listText, timeText } from "../../shared/format.js";
 import { failureText } from "../parts/action.js";
-import { reachText, wordOf } from "../parts/words.js";
+import { amendedText, reachText, saidText, wordOf } from "../parts/words.js";
 import { type ApiError, post } from "../state/client.js";
 
 export type Answer =
@@ -95,14 +95,20 @@ export function storyOf({
         denial ? `${wordOf(denial)} It blocks ${reachText(denial)}.${ran}` : "",
       ];
     case "amended":
-      return [`Amended by ${denial?.owner}`, `${denial && wordOf(denial)} Only the changed request can run.`];
+      return [
+        `Amended by ${denial?.owner}`,
+        denial ? `${wordOf(denial)} Only the changed request can run${amendedText(denial)}.` : "",
+      ];
     case "lifted":
       return [
         "Denial lifted",
         `${answer?.owner} denied this, and that no longer stands. The agent may ask again.${ran}`,
       ];
     case "declined":
-      return [`Declined by ${answer?.owner}`, `${answer?.owner} said: “${answer?.reason}” No denial stands.`];
+      return [
+        `Declined by ${answer?.owner}`,
+        `${saidText(answer?.owner ?? "", answer?.reason ?? "")} No denial stands.`,
+      ];
     case "expired":
       return ["Expired", "Nobody answered in time."];
     case "lapsed":

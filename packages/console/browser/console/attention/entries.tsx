@@ -59,16 +59,17 @@ function Review({ id, subject }: { id: string; subject: string }): VNode {
         if (await action.send(path, { note }, () => "Your review is recorded.")) setNote("");
       }}
     >
-      <input
-        aria-label="What you did about it"
-        placeholder="What you did about it"
-        required
-        pattern=".*\S.*"
-        maxLength={2000}
-        autocomplete="off"
-        value={note}
-        onInput={({ currentTarget }) => setNote(currentTarget.value)}
-      />
+      <label class="tight">
+        <span class="soft">What you did about it</span>
+        <input
+          required
+          pattern=".*\S.*"
+          maxLength={2000}
+          autocomplete="off"
+          value={note}
+          onInput={({ currentTarget }) => setNote(currentTarget.value)}
+        />
+      </label>
       <div class="row">
         <button type="submit" disabled={action.busy}>
           Mark as reviewed
@@ -87,12 +88,16 @@ export function AttentionEntry({ entry }: { entry: AttentionView }): VNode {
   const call = effect && { effect, description };
   const subject = call ? (description ?? `${titleOf(call)} (${gistOf(call)})`) : `The breaker ${name}`;
   const isInDoubt = kind === "unknown" || kind === "mismatch";
+  const plain =
+    kind === "unconsumed"
+      ? `It left things “${name}”, and the step that should follow has not run in time.`
+      : message;
   const pill = isInDoubt ? <StatusPill status={kind} /> : <Pill tone="doubt">{LABELS[kind]}</Pill>;
   return (
     <li class="tight">
       {call && <EffectLine call={call}>{pill}</EffectLine>}
       <p>
-        {isInDoubt ? groundsText(kind, attempt?.status === kind ? attempt.settlement : undefined) : message}
+        {isInDoubt ? groundsText(kind, attempt?.status === kind ? attempt.settlement : undefined) : plain}
       </p>
       <Facts
         facts={{

@@ -145,7 +145,7 @@ export function Batch({ chosen, onClose }: { chosen: readonly ApprovalRequest[];
         <Problem
           text={
             sent && !isOver
-              ? `${sent.errors.size} of ${chosen.length} did not go through. Each says why.`
+              ? `${sent.errors.size} of ${chosen.length} did not go through. The list above says why.`
               : undefined
           }
         />

@@ -134,7 +134,8 @@ export function RelatedDenials({ view: { denials, request } }: { view: RequestVi
         <div key={denial.id}>
           <p>{wordOf(denial)}</p>
           <p class="soft">
-            {denial.description ?? [titleOf(denial), gistOf(denial)].filter(Boolean).join(" · ")}. It blocks{" "}
+            That was about “
+            {denial.description ?? [titleOf(denial), gistOf(denial)].filter(Boolean).join(" · ")}”. It blocks{" "}
             {reachText(denial, "that action")}.
           </p>
         </div>

@@ -106,14 +106,17 @@ function Parts({ request: { parts = [], reasons } }: { request: ApprovalRequest 
   );
 }
 
+const changeTitle = (status: RequestView["status"]): string =>
+  status === "pending" || status === "approved" ? "What will change" : "What it was to change";
+
 function BuiltIn({ view: { request, capacity, status } }: { view: RequestView }): VNode | null {
   const { type, params } = request.effect;
   if (type === PROMOTION) {
     const files = Number(Object(params.changes).files);
     return (
-      <Section title="What will change">
+      <Section title={changeTitle(status)}>
         <p>
-          The run's {counted(files, "change")} will become real.{" "}
+          Promoting the run makes its {counted(files, "change")} real.{" "}
           <a href={hrefOf("runs", String(params.run))}>See its diff</a>
         </p>
       </Section>
@@ -122,7 +125,7 @@ function BuiltIn({ view: { request, capacity, status } }: { view: RequestView })
   if (!capacity) return null;
   const { obligation } = Object(request.expected);
   return (
-    <Section title="What will change">
+    <Section title={changeTitle(status)}>
       {type === REPLAN && <PlanChanges plan={request} />}
       {type === REPLAN && <CapacityBars capacity={capacity} plan={request} />}
       {type === ACCEPTANCE && obligation && <Promised obligation={obligation} />}
@@ -138,7 +141,7 @@ function BuiltIn({ view: { request, capacity, status } }: { view: RequestView })
 }
 
 export function Meaning({ view }: { view: RequestView }): VNode {
-  const { request, readAt } = view;
+  const { request, readAt, status } = view;
   const { effect, before, expected } = request;
   if (request.erased) return <p class="notice">What it said has been erased.</p>;
   if (isBuiltIn(effect)) return <BuiltIn view={view} />;
@@ -153,7 +156,7 @@ export function Meaning({ view }: { view: RequestView }): VNode {
       </Section>
       <Parts request={request} />
       {hasState && (
-        <Section title="What will change">
+        <Section title={changeTitle(status)}>
           <Outlook before={before} expected={expected} head="When asked" />
           {before !== undefined && <p class="soft">As read when the agent asked, {timeText(readAt)}.</p>}
           {expected === undefined && <p class="soft">This action names no state to expect afterwards.</p>}

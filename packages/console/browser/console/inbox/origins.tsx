@@ -1,6 +1,8 @@
 import type { Reason } from "@sprag/core";
 import type { VNode } from "preact";
+import { Pill } from "../../shared/status.js";
 import { Value } from "../parts/values.js";
+import { clipped } from "../parts/words.js";
 
 /** Where each value that the policy has checked came from. It shows nothing for a request with no such reason. */
 export function Origins({ reasons }: { reasons: readonly Reason[] }): VNode | null {
@@ -12,20 +14,15 @@ export function Origins({ reasons }: { reasons: readonly Reason[] }): VNode | nu
       <dl class="facts">
         {values.map(({ param, value, sources, accepted }, index) => (
           <div key={index}>
-            <dt>
-              <Value value={param} />
-            </dt>
+            <dt>{clipped(param)}</dt>
             <dd>
               <Value value={value} />
-              <div class={accepted ? "soft" : undefined}>
-                {accepted ? (
-                  "From "
-                ) : sources.length > 0 ? (
-                  <strong>Only from </strong>
-                ) : (
-                  <strong>From no source</strong>
-                )}
-                {sources.length > 0 && <Value value={sources.join(", ")} />}
+              <div>
+                <Pill tone={accepted ? "plain" : "doubt"}>
+                  {sources.length > 0
+                    ? `${accepted ? "From" : "Only from"} ${sources.join(", ")}`
+                    : "From no source"}
+                </Pill>
               </div>
             </dd>
           </div>

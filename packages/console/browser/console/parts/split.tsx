@@ -52,9 +52,11 @@ export function Split({ section, title, ids, id, around, covered, list, children
         {list}
       </section>
       <div class="detail">
-        <a class="back" href={hrefOf(section)} onClick={covered}>
-          ← {title}
-        </a>
+        <h1 class="back">
+          <a href={hrefOf(section)} onClick={covered}>
+            ← {title}
+          </a>
+        </h1>
         {children}
       </div>
     </div>

@@ -81,6 +81,18 @@ function Nested({ value, inline, exact }: ValueProps & { value: object }): VNode
   );
 }
 
+function ShortList({ items }: { items: readonly Json[] }): VNode {
+  return (
+    <ul class="fields inline">
+      {items.map((item, index) => (
+        <li key={index}>
+          <Value value={item} />
+        </li>
+      ))}
+    </ul>
+  );
+}
+
 /** Any JSON, whole. Text is set apart from numbers, so that "5" and 5 differ. */
 export function Value({ value, inline, exact }: ValueProps): VNode {
   if (value === undefined || (value === null && !exact))
@@ -89,6 +101,8 @@ export function Value({ value, inline, exact }: ValueProps): VNode {
   if (meaning !== undefined) return <span>{meaning}</span>;
   if (typeof value === "string") return <Text text={value} exact={exact} />;
   if (typeof value !== "object" || value === null) return <code>{String(value)}</code>;
+  if (!exact && Array.isArray(value) && value.length > 0 && fitsALine(value))
+    return <ShortList items={value} />;
   if (Object.keys(value).length > 0) return <Nested value={value} inline={inline} exact={exact} />;
   return <span class="soft">{Array.isArray(value) ? "an empty list" : "empty"}</span>;
 }

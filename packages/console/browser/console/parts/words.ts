@@ -11,6 +11,7 @@ import {
   isMoney,
   type Json,
   type Reason,
+  sameJson,
 } from "@sprag/core";
 import type { ReplanParams } from "@sprag/obligations";
 import { counted, listText, moneyText, numberText, timeText } from "../../shared/format.js";
@@ -152,17 +153,27 @@ export function reachText(
   action = "this action",
 ): string {
   const where = whereText(everywhere ? undefined : mission);
-  if (erased && cover === undefined) return `all that it did before its values were erased, ${where}`;
+  if (erased && cover === undefined) return `what it blocked before the erasure, ${where}`;
   if (cover === undefined) return `${action}, ${where}`;
   return `${cover === "target" ? targetText(effect) : `every ${effect.type} where ${constraintsText(cover)}`}, ${where}`;
 }
 
+export const saidText = (owner: string, reason: string): string =>
+  reason === ERASED ? `The reason that ${owner} gave has been erased.` : `${owner} said: “${reason}”`;
+
+/** The values that an owner put in place of a request's. */
+export function amendedText({ effect: { params, secret }, amendment }: Denial): string {
+  const changes = Object.entries(amendment?.params ?? {})
+    .filter(([name, value]) => !secret?.includes(name) && !sameJson(value, params[name]))
+    .map(([name, value]) => `${name} ${valueText(value)}`);
+  return changes.length > 0 ? `, with ${listText(changes)}` : "";
+}
+
 /** An amendment with no reason has one that was written for the model. */
-export function wordOf({ owner, reason, amendment, erased }: Denial): string {
-  if (erased) return `${owner} denied it, and the reason has been erased.`;
+export function wordOf({ owner, reason, amendment }: Denial): string {
   return amendment && reason.startsWith("It may run with {")
     ? `${owner} changed it.`
-    : `${owner} said: “${reason}”`;
+    : saidText(owner, reason);
 }
 
 export function grantedText({ effect, where, erased }: Pick<Grant, "effect" | "where" | "erased">): string {
@@ -179,9 +190,7 @@ const MAX_NAMED_PARTS = 3;
 
 /** Which of a call's parts some reasons are about, as a sentence to follow theirs. */
 function aboutText(reasons: readonly Reason[]): string {
-  const parts = [
-    ...new Map(reasons.flatMap(({ part }) => (part ? [[part.fingerprint, part]] : []))).values(),
-  ];
+  const parts = reasons.flatMap(({ part }) => part ?? []);
   if (parts.length === 0) return "";
   const names = [
     ...new Set(
@@ -192,7 +201,7 @@ function aboutText(reasons: readonly Reason[]): string {
   ];
   const named = names.length > MAX_NAMED_PARTS ? [...names.slice(0, MAX_NAMED_PARTS), "others"] : names;
   const whole = reasons.some(({ part }) => !part) ? "the call itself and " : "";
-  const which = parts.length === 1 ? "its part" : `${numberText(parts.length)} of its parts:`;
+  const which = parts.length === 1 ? "its part" : "its parts";
   return ` That is about ${whole}${which} ${listText(named)}.`;
 }
 
@@ -230,7 +239,7 @@ function plainReason({ code, message, name, custom }: Reason): string {
     case "denied":
       return message.replace(/It may run with \{.*/s, "It was amended.");
     default:
-      return message;
+      return message.replace(/(?<=was evaluated\.) Evaluate it again\.$/, "");
   }
 }
 

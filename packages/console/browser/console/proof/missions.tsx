@@ -21,6 +21,7 @@ function MissionLine({
 }): VNode {
   const { now } = useStanding();
   const { effect, description } = match?.effect ? match : latest;
+  const step = headlineOf(latest).label.toLowerCase();
   return (
     <>
       <p class="line">
@@ -29,7 +30,7 @@ function MissionLine({
       </p>
       {effect && <p class="soft clamped">{description ?? `${titleOf({ effect })} ${gistOf({ effect })}`}</p>}
       <p class="line soft">
-        <span>Last step: {headlineOf(latest).label.toLowerCase()}</span>
+        <span>Last step: {step === "unknown" ? "outcome unknown" : step}</span>
         <time>{agoText(latest.event.at, now)}</time>
       </p>
     </>
@@ -79,7 +80,9 @@ export function Missions({ id }: { id?: string }): VNode {
     <Split section="missions" title="Missions" ids={ids} id={id} list={list}>
       {id !== undefined && <ProofCenter key={id} mission={id} />}
       {id === undefined && pages.data && (
-        <Blank title="No mission is open">A mission is one piece of an agent's work, such as a ticket.</Blank>
+        <Blank title="No mission is selected">
+          A mission is one piece of an agent's work, such as a ticket.
+        </Blank>
       )}
     </Split>
   );

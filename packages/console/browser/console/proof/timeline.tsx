@@ -4,7 +4,17 @@ import { counted, timeText } from "../../shared/format.js";
 import { Pill, STATUSES, type Tone } from "../../shared/status.js";
 import { Findings, groundsText } from "../parts/attempt.js";
 import { PagedList, usePages } from "../parts/paging.js";
-import { authorityText, clipped, gistOf, grantedText, reasonTexts, titleOf, wordOf } from "../parts/words.js";
+import {
+  authorityText,
+  clipped,
+  gistOf,
+  grantedText,
+  isBuiltIn,
+  reasonTexts,
+  saidText,
+  titleOf,
+  wordOf,
+} from "../parts/words.js";
 import { hrefOf } from "../state/route.js";
 
 interface Headline {
@@ -35,7 +45,7 @@ export function headlineOf({ event, ended }: Moment): Headline {
       return {
         label: "Declined",
         tone: "doubt",
-        detail: `${event.owner}: “${clipped(event.reason, MAX_NOTE)}”`,
+        detail: saidText(event.owner, clipped(event.reason, MAX_NOTE)),
       };
     case "amended":
       return { label: "Amended", tone: "accent", detail: `By ${event.owner}.` };
@@ -51,7 +61,10 @@ export function headlineOf({ event, ended }: Moment): Headline {
       return {
         label: "Blocked",
         tone: "doubt",
-        detail: `Through ${event.tool}. ${reasonTexts(event.reasons).join(" ")}`,
+        detail: [
+          ...(event.effect && isBuiltIn(event.effect) ? [] : [`Through ${event.tool}.`]),
+          ...reasonTexts(event.reasons),
+        ].join(" "),
       };
     case "passed":
       return {

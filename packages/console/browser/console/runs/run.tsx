@@ -62,6 +62,14 @@ const IMPORT_MEANINGS: Readonly<Partial<Record<RunStatus, string>>> = {
   pending: "It would bring in the project's own changes. No run starts until an owner has answered.",
 };
 
+function meaningOf({ status, imported, branch }: RunView): string {
+  if (imported) return IMPORT_MEANINGS[status] ?? RUN_STATUSES[status].meaning;
+  // A promotion on a repository leaves the project's own folder as it is.
+  return branch && status === "promoted"
+    ? "It passed its checks, and was promoted."
+    : RUN_STATUSES[status].meaning;
+}
+
 export const runName = ({ number, imported }: RunView): string =>
   `Run ${number}${imported ? ", an import" : ""}`;
 
@@ -202,7 +210,7 @@ export function RunDetail({ id }: { id: string }): VNode {
       <header class="tight">
         <div>
           <h2 class="title">{runName(run)}</h2>
-          <p class="gist">{(run.imported && IMPORT_MEANINGS[status]) || RUN_STATUSES[status].meaning}</p>
+          <p class="gist">{meaningOf(run)}</p>
           {run.erased && <p>Its paths, its evidence and its files have been erased.</p>}
           {refusal?.reason && (
             <p>

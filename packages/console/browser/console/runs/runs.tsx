@@ -32,7 +32,7 @@ export function Runs({ id }: { id?: string }): VNode {
     <Split section="runs" title="Runs" ids={pages.data?.map((run) => run.id) ?? []} id={id} list={list}>
       {id !== undefined && <RunDetail key={id} id={id} />}
       {id === undefined && pages.data && (
-        <Blank title="No run is open">
+        <Blank title="No run is selected">
           In a run, an agent works on a copy. Only work that passes its checks becomes real.
         </Blank>
       )}
