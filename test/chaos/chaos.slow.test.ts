@@ -12,7 +12,8 @@ test.skipIf(!findProgram("prlimit"))(
     const { violation, counts } = await runChaos({ store: "sqlite", kills: 8, seconds: 90 });
     expect(violation).toBeUndefined();
     expect(counts["fault.kill"]).toBeGreaterThanOrEqual(8);
-    expect(counts["reached.applied"]).toBeGreaterThan(0);
+    for (const name of ["reached.applied", "together.commits", "together.kills"])
+      expect(counts[name], name).toBeGreaterThan(0);
   },
 );
 

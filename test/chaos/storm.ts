@@ -12,12 +12,19 @@ import type { Worker } from "./worker-handle.js";
 
 const WORKERS = 8;
 /** All workers crowd into the two newest scopes. A new one opens after this many calls. */
-const CALLS_PER_SCOPE = 16;
+const CALLS_PER_SCOPE = 32;
+/** How many calls a worker starts together. */
+const AT_ONCE = [1, 3, 4, 6];
 const STORE_ERRORS = {
   disk_full: /disk is full|disk I\/O error/,
   locked: /database is locked/,
   server_down: /ECONNREFUSED|terminat|database system is/,
 };
+
+interface Call {
+  readonly stage: Stage;
+  readonly intent: Intent;
+}
 
 interface Parts {
   readonly world: World;
@@ -58,7 +65,7 @@ export class Storm {
     const left = [...this.#stages];
     const finish = async (worker: Worker) => {
       for (let stage = left.pop(); stage; stage = left.pop()) {
-        await windDown(stage, host, (intent) => this.#pursue(stage, worker, intent));
+        await windDown(stage, host, (intent) => this.#pursue(worker, [{ stage, intent }]));
         await closeMissions(stage, host);
       }
     };
@@ -99,9 +106,11 @@ export class Storm {
       const worker = this.#workers[slot];
       for (let left = random.between(0, 2); worker.alive && world.faulty; left--) {
         worker.doomed = left <= 0;
-        if (++this.#calls % CALLS_PER_SCOPE === 0) this.#openScope();
-        const stage = random.pick(this.#stages.slice(-2));
-        await this.#pursue(stage, worker, nextIntent(random, stage.intents));
+        const length = random.pick(AT_ONCE);
+        await this.#pursue(
+          worker,
+          Array.from({ length }, () => this.#nextCall()),
+        );
       }
       if (worker.alive) return;
       if (world.counts["fault.kill"] >= kills) world.faulty = false;
@@ -110,9 +119,20 @@ export class Storm {
     }
   }
 
-  async #pursue(stage: Stage, worker: Worker, intent: Intent): Promise<void> {
+  #nextCall(): Call {
+    const { random } = this.parts.world;
+    if (++this.#calls % CALLS_PER_SCOPE === 0) this.#openScope();
+    const stage = random.pick(this.#stages.slice(-2));
+    return { stage, intent: nextIntent(random, stage.intents) };
+  }
+
+  async #pursue(worker: Worker, calls: readonly Call[]): Promise<void> {
+    const replies = worker.call(calls.map(({ intent }) => intent));
+    await Promise.all(replies.map(async (reply, index) => this.#hear(worker, calls[index], await reply)));
+  }
+
+  async #hear(worker: Worker, { stage, intent }: Call, reply): Promise<void> {
     const { world } = stage;
-    const reply = await worker.call(intent);
     if (!reply) return;
     hear(stage, worker.name, intent, reply);
     const { status, message } = reply.outcome;

@@ -15,9 +15,12 @@ export class Worker implements Steps {
   /** It is killed during its next call, or one soon after. */
   doomed = false;
   readonly #child: ChildProcess;
+  /** Those who wait for a reply, by its id. */
+  readonly #waiting = new Map<number | string, (reply?: object) => void>();
+  /** The attempts that it has claimed, and whose calls have not ended. */
+  readonly #held = new Set<string>();
   #stopped = false;
-  #holding = false;
-  #onReply: (reply?: object) => void = () => {};
+  #lastId = 0;
 
   constructor(
     private readonly world: World,
@@ -31,11 +34,7 @@ export class Worker implements Steps {
     this.#child.stderr.on("data", (chunk) => {
       output += chunk;
     });
-    this.#child.on("message", (message) => {
-      if (!message.claimed) return this.#onReply(message);
-      this.#holding = true;
-      this.#strike("after its claim");
-    });
+    this.#child.on("message", (message) => this.#hear(message));
     this.exited = once(this.#child, "close").then(([code, signal]) => {
       world.check(
         !this.alive,
@@ -44,32 +43,35 @@ export class Worker implements Steps {
       );
       world.checkNoSecret(output, "a worker's output");
       this.alive = false;
-      this.#onReply();
+      for (const resolve of this.#waiting.values()) resolve();
     });
-    this.ready = this.#reply().then(Boolean);
+    this.ready = this.#reply("ready").then(Boolean);
   }
 
   get pid(): number {
     return this.#child.pid;
   }
 
-  /** What the call ended in, or `undefined` if the worker died first. */
-  async call({ kind, params, context }: Intent): Promise<object | undefined> {
+  /** Starts the calls together. Each gives what it ended in, or `undefined` if the worker died first. */
+  call(intents: readonly Intent[]): Promise<object | undefined>[] {
     const { world } = this;
-    if (!this.alive) return undefined;
-    const reply = this.#reply();
-    let running = true;
+    if (!this.alive) return [];
+    const calls = intents.map(({ kind, params, context }) => ({ id: ++this.#lastId, kind, params, context }));
     // A message to a process that has just died is lost, and `exited` reports the death.
-    this.#child.send({ kind, params, context }, () => {});
-    world.after(world.random.between(0, 60), () => running && this.#strike("at some moment of a call"));
-    const result = await reply;
-    running = this.#holding = false;
-    return result;
+    this.#child.send(calls, () => {});
+    return calls.map(({ id }) => {
+      if (this.#waiting.size > 0) world.count("together.calls");
+      world.after(
+        world.random.between(0, 60),
+        () => this.#waiting.has(id) && this.#strike("at some moment of a call"),
+      );
+      return this.#reply(id);
+    });
   }
 
   /** The target has a request of this worker's in hand. The request goes on, whatever becomes of the worker. */
   async step(where: string, ms = 0): Promise<void> {
-    if (this.#holding) this.#strike(where);
+    if (this.#held.size > 0) this.#strike(where);
     if (ms > 0) await this.world.sleep(ms);
   }
 
@@ -79,20 +81,34 @@ export class Worker implements Steps {
     return this.exited;
   }
 
-  #reply(): Promise<object | undefined> {
-    return new Promise((resolve) => {
-      this.#onReply = resolve;
-    });
+  #reply(id: number | string): Promise<object | undefined> {
+    return new Promise((resolve) => this.#waiting.set(id, resolve));
+  }
+
+  #hear({ claimed, shared, id, ...reply }): void {
+    if (claimed) {
+      this.#held.add(claimed);
+      this.#strike("after its claim");
+    } else if (shared) {
+      this.world.count("together.commits");
+      if (new Set(shared).size > 1) this.world.count("together.commits_across_scopes");
+    } else {
+      this.#waiting.get(id)(reply);
+      this.#waiting.delete(id);
+      if (reply.started) this.#held.delete(reply.outcome.attemptId);
+      if (this.#waiting.size === 0) this.#held.clear();
+    }
   }
 
   #strike(where: string): void {
     const { world } = this;
     const { random } = world;
     if (!world.faulty || !this.alive || this.#stopped) return;
-    if (this.doomed && random.chance(this.#holding ? 0.25 : 0.08)) {
+    if (this.doomed && random.chance(this.#held.size > 0 ? 0.25 : 0.08)) {
       world.log(`${this.name} ${where}: FAULT kill -9`);
       world.count("fault.kill");
-      if (this.#holding) world.count("fault.kill_after_claim");
+      if (this.#held.size > 0) world.count("fault.kill_after_claim");
+      if (this.#waiting.size > 1) world.count("together.kills");
       this.end();
     } else if (random.chance(0.04)) {
       world.log(`${this.name} ${where}: FAULT SIGSTOP`);

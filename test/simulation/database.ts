@@ -3,6 +3,7 @@ import { SpragError, systemRuntime } from "@sprag/core";
 import { type Connection, type Dialect, SqliteDialect, Store, UnconfirmedCommit } from "@sprag/ledger";
 import Sqlite from "better-sqlite3";
 import { LEASE_MS, type PolicyVariant } from "./catalogue.js";
+import type { Features } from "./features.js";
 import type { Process } from "./process.js";
 import type { World } from "./world.js";
 
@@ -27,12 +28,17 @@ export const isInjected = (error) =>
 
 type Work<T> = (connection: Connection) => Promise<T>;
 
+/** In a crowd, transactions are asked for only at multiples of this time, so that they meet. */
+const BEAT_MS = 8;
+
 /** A real SQLite file. Each machine has a connection of its own, so the locks and snapshots are SQLite's. */
 export class Database {
   readonly #path: string;
   readonly #observer: Sqlite.Database;
   readonly #newEvents: Sqlite.Statement;
   readonly #connections = new Map<string, SqliteDialect>();
+  /** For each machine, the writes whose work is done and whose commit is still to come. */
+  readonly #uncommitted = new Map<string, Set<unknown>>();
   #lastRow = 0;
   #downUntil = 0;
 
@@ -40,6 +46,7 @@ export class Database {
   constructor(
     private readonly world: World,
     template: string,
+    private readonly features: Features,
     private readonly onEvent: (event: object) => void,
   ) {
     this.#path = `${template}.copy`;
@@ -117,7 +124,12 @@ export class Database {
   ): Promise<T> {
     const { world } = this;
     const { name } = process;
-    await process.step(`before a ${kind}`);
+    const uncommitted = this.#uncommitted.get(name) ?? new Set();
+    this.#uncommitted.set(name, uncommitted);
+    await process.step(
+      `before a ${kind}`,
+      this.features.crowds ? BEAT_MS - (world.now % BEAT_MS) : undefined,
+    );
     if (world.strikes("store_outage", name)) this.#downUntil = world.now + world.random.between(50, 1500);
     if (world.faulty && world.now < this.#downUntil) throw new InjectedFailure();
 
@@ -131,14 +143,18 @@ export class Database {
             reject(unconfirmed(result));
             await world.sleep(world.random.between(1, LEASE_MS / 3));
           }
+          if (kind === "write") uncommitted.add(work);
           return result;
         }).then(
           (result) => {
             if (kind === "read") return resolve(result);
+            if (uncommitted.size > 1) world.count("together.commits");
+            uncommitted.clear();
             this.#observe(writer);
             return world.strikes("lost_commit_reply", name) ? reject(unconfirmed(result)) : resolve(result);
           },
           (error) => {
+            uncommitted.delete(work);
             const own = error?.code === "store_unavailable" && !isInjected(error);
             world.check(!own, "isolation", `a transaction failed with no fault: ${error?.cause ?? error}`);
             reject(error);

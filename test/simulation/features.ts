@@ -25,6 +25,8 @@ export interface Features {
   readonly approvers?: PolicyVariant["approvers"];
   /** Two admins erase and prune beside everything else. */
   readonly erasures?: boolean;
+  /** A worker often starts several calls together, and they keep in step, so that they share commits. */
+  readonly crowds?: boolean;
 }
 
 export function drawFeatures(random: Random, seed: number): Features {
@@ -44,6 +46,7 @@ export function drawFeatures(random: Random, seed: number): Features {
     reads: random.chance(0.18),
     hooks: random.chance(0.25),
     erasures: seed % 4 === 0,
+    crowds: seed % 3 === 0,
   };
 }
 

@@ -21,7 +21,7 @@ import { Target } from "./target.js";
 import { serveApproved } from "./unattended.js";
 import type { Violation } from "./world.js";
 
-/** Faults stop after this many calls. */
+/** Faults stop after this many calls. Those that start together count as one. */
 const CALLS = 16;
 
 export interface History {
@@ -55,7 +55,7 @@ async function play(seed: number, template: string): Promise<History> {
   const features = drawFeatures(world.random, seed);
   world.log(`features ${JSON.stringify(features)}`);
   const model = new Model(world, target, features);
-  const database = new Database(world, template, (event) => model.observe(event, world.tick()));
+  const database = new Database(world, template, features, (event) => model.observe(event, world.tick()));
   const scopes = world.random.pick([["s1"], ["s1"], ["s1"], ["s1", "s2"]]);
   const missions = world.random.pick([["m1"], ["m1", "m2"], ["m1", "m2", "m3"]]);
   const intents = drawIntents(world.random, scopes, missions, features);
@@ -128,7 +128,10 @@ async function storm(stage: SimulatedStage, machines: Machine[]): Promise<Simula
       if (++calls > CALLS) break;
       if (calls === deployAt) stage.deployedVersion++;
       if (features.runs && random.chance(0.5)) await workOnRuns(stage, host);
-      else await persist(host, nextIntent(random, intents));
+      else {
+        const length = features.crowds && random.chance(0.25) ? random.between(2, 5) : 1;
+        await Promise.all(Array.from({ length }, () => persist(host, nextIntent(random, intents))));
+      }
     }
     world.faulty = false;
   }

@@ -5,6 +5,8 @@ import type { World } from "./world.js";
 /** One life of a simulated process. Paused, it runs nothing, not even timers. Killed, it never runs again. */
 export class Process {
   alive = true;
+  /** How many of its agents' calls are under way. */
+  calls = 0;
   readonly runtime: Runtime;
   #pausedUntil = 0;
 

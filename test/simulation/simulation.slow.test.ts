@@ -66,6 +66,7 @@ const REACHED = {
   settled: ["verified_by_recovery", "unknown_by_recovery", "failed_by_owner", "unverified_by_owner"],
   forged: ["approval", "revived_approval", "grant", "revived_grant", "lift"],
   observed: ["authority", "overdrawn", "precondition", "breaker"],
+  together: ["calls", "commits"],
   handoff: ["by_json", "by_call_id", "once", "twice", "never", "late"],
   run: ["promoted", "quarantined", "conflict", "open"],
   delivery: ["verified", "failed", "blocked"],
