@@ -106,11 +106,7 @@ export class Storm {
       const worker = this.#workers[slot];
       for (let left = random.between(0, 2); worker.alive && world.faulty; left--) {
         worker.doomed = left <= 0;
-        const length = random.pick(AT_ONCE);
-        await this.#pursue(
-          worker,
-          Array.from({ length }, () => this.#nextCall()),
-        );
+        await this.#pursue(worker, this.#nextCalls());
       }
       if (worker.alive) return;
       if (world.counts["fault.kill"] >= kills) world.faulty = false;
@@ -119,11 +115,22 @@ export class Storm {
     }
   }
 
-  #nextCall(): Call {
+  /** Calls on one target take turns. So half of the time, each has a new target, and they can share commits. */
+  #nextCalls(): Call[] {
     const { random } = this.parts.world;
-    if (++this.#calls % CALLS_PER_SCOPE === 0) this.#openScope();
-    const stage = random.pick(this.#stages.slice(-2));
-    return { stage, intent: nextIntent(random, stage.intents) };
+    const spread = random.chance(0.5);
+    return Array.from({ length: random.pick(AT_ONCE) }, () => {
+      if (++this.#calls % CALLS_PER_SCOPE === 0) this.#openScope();
+      const stage = random.pick(this.#stages.slice(-2));
+      if (!spread) return { stage, intent: nextIntent(random, stage.intents) };
+      const intent: Intent = {
+        kind: random.pick(["pay", "pay", "ship", "backup"]),
+        params: { cell: `new${this.#calls}`, amount: random.pick([1, 1, 2, 3]) },
+        context: { scope: stage.scopes[0], mission: random.pick(stage.missions), key: `n${this.#calls}` },
+      };
+      stage.intents.push(intent);
+      return { stage, intent };
+    });
   }
 
   async #pursue(worker: Worker, calls: readonly Call[]): Promise<void> {
@@ -141,7 +148,7 @@ export class Storm {
     world.check(!/constraint|deadlock/i.test(message), "isolation", message);
     const cause = Object.keys(STORE_ERRORS).find((name) => STORE_ERRORS[name].test(message));
     world.count(`store_error.${cause ?? "other"}`);
-    await world.sleep(100);
+    await world.sleep(400);
   }
 
   async #answer(): Promise<void> {
