@@ -2,30 +2,30 @@ import { readdirSync, readFileSync, readlinkSync, rmSync, statSync } from "node:
 import { join } from "node:path";
 import Database from "better-sqlite3";
 import { exportBundle } from "sprag";
-import { consoleHandler } from "sprag/console";
 import { verifyConsistency, verifyEvidence } from "sprag/receipts";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { json } from "../cli/command.js";
 import { bytesOf } from "../firewall/erasure-desk.js";
 import { approve, codes } from "../support/shop.js";
-import { postgresUrl, sqlOn } from "../support/stores.js";
-import { openProgram, readJson, WRITTEN_AT } from "./program.js";
-import { restoreDump, sample, unpackHost, VERSIONS } from "./samples.js";
+import { contentsOf, postgresUrl, sqlOn } from "../support/stores.js";
+import { readJson, searchIn, WRITTEN_AT } from "./program.js";
+import { reopenHost, restoreHost, sample, unpackHost, VERSIONS } from "./samples.js";
 
 describe.each(VERSIONS)("what version %s stored", (version) => {
   const keys = readJson(sample(version, "keys.jwks"));
 
   async function reopen() {
-    const folder = unpackHost(version);
-    const store = postgresUrl ? await restoreDump(version) : join(folder, "sprag.db");
-    const program = await openProgram(folder, store, WRITTEN_AT + 3_600_000);
-    onTestFinished(() => program.firewall.close());
-    return {
-      ...program,
-      store,
-      call: (order, cents, context) => program.refundOrder({ order, cents }, context),
-    };
+    const program = await reopenHost(version);
+    return { ...program, call: (order, cents, context) => program.refundOrder({ order, cents }, context) };
   }
+
+  test("every table has a row, but for the one that only an upgrade fills", async () => {
+    const tables = await contentsOf((await restoreHost(version)).store);
+    expect(Object.keys(tables)).toContain("events");
+    expect(Object.keys(tables).filter((name) => name !== "unindexed" && tables[name].length === 0)).toEqual(
+      [],
+    );
+  });
 
   test("a bundle verifies, with its owner's answers", async () => {
     const owners = { ana: { ...readJson(unpackHost(version), "ana.key"), d: undefined } };
@@ -103,10 +103,8 @@ describe.each(VERSIONS)("what version %s stored", (version) => {
 
   test("the console's search finds what the ledger held", async () => {
     const { firewall } = await reopen();
-    const handler = consoleHandler(firewall, { authenticate: () => ({ owner: "ana" }) });
-    const find = async (q) => (await handler(new Request(`http://localhost/api/search?q=${q}`))).json();
-    expect(await find("DONE")).toMatchObject([{ kind: "mission" }]);
-    expect(await find("pend")).toMatchObject([{ kind: "request" }, { kind: "mission" }]);
+    expect(await searchIn(firewall, "DONE")).toMatchObject([{ kind: "mission" }]);
+    expect(await searchIn(firewall, "pend")).toMatchObject([{ kind: "request" }, { kind: "mission" }]);
   });
 
   test.skipIf(postgresUrl)("a backup leaves a ledger in its own format", async () => {

@@ -10,18 +10,26 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { gzipSync } from "node:zlib";
 import Database from "better-sqlite3";
-import { authorize, commit, evaluate, exportBundle, generateSigningKey, obligation } from "sprag";
+import { authorize, commit, evaluate, exportBundle, generateSigningKey, obligation, rotateKey } from "sprag";
 import { notifier } from "sprag/webhooks";
 import manifest from "../../package.json" with { type: "json" };
 import { startPostgres } from "../support/postgres.js";
-import { openProgram, WRITTEN_AT } from "./program.js";
+import { PARCELS } from "./parcels.js";
+import { openProgram, ownersOf, WRITTEN_AT } from "./program.js";
+import { FIRST_CALL_AT, writeParcels, writeProjects } from "./write-parcels.js";
 
 const out = fileURLToPath(new URL(manifest.version, import.meta.url));
 mkdirSync(out);
 const folder = mkdtempSync(join(tmpdir(), "sprag-"));
 const store = join(folder, "sprag.db");
-writeFileSync(join(folder, "ana.key"), JSON.stringify(generateSigningKey()));
-const { firewall, runs, refundOrder, bookRoom, ana } = await openProgram(folder, store, WRITTEN_AT);
+for (const name of ownersOf(manifest.version))
+  writeFileSync(join(folder, `${name}.key`), JSON.stringify(generateSigningKey()));
+const program = await openProgram(manifest.version, folder, store, FIRST_CALL_AT);
+const { firewall, runs, refundOrder, bookRoom, ana } = program;
+
+writeFileSync(join(out, "kept.json"), JSON.stringify(await writeParcels(program)));
+await writeProjects(firewall, folder);
+await rotateKey(firewall);
 
 const call = (order, cents, context = {}) => refundOrder({ order, cents }, context);
 const approve = ({ request }) => ana.approve(request.id, { digest: request.digest });
@@ -86,6 +94,7 @@ refusing.close();
 for (let index = 0; index < 256; index++) await call("declined", 1, { scope: "long" });
 writeFileSync(join(out, "checkpoint.jws"), await firewall.checkpoint({ scope: "long" }));
 await writeFile(join(out, "bundle.jsonl"), exportBundle(firewall));
+await writeFile(join(out, "erased.jsonl"), exportBundle(firewall, PARCELS));
 writeFileSync(join(out, "keys.jwks"), JSON.stringify(await firewall.publicKeys()));
 await firewall.close();
 execFileSync("tar", ["-czf", join(out, "host.tar.gz"), "--owner=0", "--group=0", "-C", folder, "."]);

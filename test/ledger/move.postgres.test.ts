@@ -5,7 +5,7 @@ import { expect, test } from "vitest";
 import { failure, json, sprag } from "../cli/command.js";
 import { faultsIn, openDepot, parcelOf, serve, why } from "../firewall/erasure-desk.js";
 import { keys as ownerKeys, owners } from "../firewall/signed-shop.js";
-import { unpackHost, VERSIONS } from "../formats/samples.js";
+import { unpackHost } from "../formats/samples.js";
 import { codes, openShop } from "../support/shop.js";
 import { all, contentsOf, freshStore, open, scratchFolder, sqlOn } from "../support/stores.js";
 import { openBusyShop, trade } from "./busy-shop.js";
@@ -28,7 +28,7 @@ async function comparable(store) {
 }
 
 test("every table moves", async () => {
-  const [file, { store: url }] = [join(unpackHost(VERSIONS.at(-1)), "sprag.db"), await freshStore()];
+  const [file, { store: url }] = [join(unpackHost("0.1.0"), "sprag.db"), await freshStore()];
   // Opening a firewall upgrades the sample, and fills the tables that its version lacked.
   const firewall = await open({ store: file });
   await firewall.saw("user", "Pay Ana Lopez.");
