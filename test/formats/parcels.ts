@@ -25,6 +25,7 @@ export const PARCEL_EFFECTS = [ship, label, pack, post, script];
 
 export const withParcels = (policy) => ({
   ...policy,
+  retryWindow: "2h",
   groups: { depot: ["bob"] },
   admins: ["ana"],
   origins: [{ name: "known", effect: ship, params: ["tell"], from: ["user"], otherwise: "block" }],

@@ -1,9 +1,18 @@
 import { cpSync, mkdirSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import Database from "better-sqlite3";
 import { expect, test } from "vitest";
 import { scratchFolder } from "../support/stores.js";
 import { bundleApp } from "./bundled-app.js";
+
+/** Where the installed driver has its binary. Version 12 compiles one, and 13 ships several. */
+function binaryPath() {
+  new Database(":memory:").close();
+  const loaded = Object.keys(createRequire(import.meta.url).cache);
+  return loaded.map((path) => /better-sqlite3\/.*\.node$/.exec(path)?.[0]).find(Boolean);
+}
 
 test("a SQLite driver that is missing, not built or built for something else gets one line with the fix", async () => {
   const folder = scratchFolder();
@@ -22,12 +31,14 @@ test("a SQLite driver that is missing, not built or built for something else get
 
   for (const path of ["better-sqlite3/package.json", "better-sqlite3/lib", "bindings", "file-uri-to-path"])
     install(path);
-  expect(run(":memory:")).toMatch(refusal("Could not locate the bindings"));
+  expect(run(":memory:")).toMatch(
+    refusal("(Could not locate the bindings|Cannot find module .*better_sqlite3.node)"),
+  );
 
-  const binary = "better-sqlite3/build/Release/better_sqlite3.node";
+  const binary = binaryPath();
   mkdirSync(join(folder, "node_modules", binary, ".."), { recursive: true });
   writeFileSync(join(folder, "node_modules", binary), "for another machine\n".repeat(100));
-  expect(run(":memory:")).toMatch(refusal("better_sqlite3.node"));
+  expect(run(":memory:")).toMatch(refusal(binary));
 
   install(binary);
   expect(run(":memory:")).toBe("unverified\n");
