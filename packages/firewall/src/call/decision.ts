@@ -142,9 +142,10 @@ export async function decideIn(
   const loaded = await Promise.all(
     kinds.map(<Name extends Kind>(kind: Name) => LOADERS[kind](source, needs[kind] as Needs[Name])),
   );
-  const facts = { prior: known, faults } as Facts;
   // Each is assigned, since a spread of `Object.fromEntries` would take as long as the decision.
-  for (const [index, kind] of kinds.entries()) (facts as Record<Kind, unknown>)[kind] = loaded[index];
+  const byKind: Partial<Record<keyof Facts, unknown>> = { prior: known, faults };
+  for (const [index, kind] of kinds.entries()) byKind[kind] = loaded[index];
+  const facts = byKind as Facts;
   const decision = { verdict: decide(inquiry, facts), inquiry, facts, prior, read, local, owners };
 
   const { wantedGrant } = decision.verdict;
