@@ -9,6 +9,11 @@ export function median(values: readonly number[]): number {
   return sorted(values)[values.length >> 1] ?? Number.NaN;
 }
 
+/** The least value that this percentage of the values do not exceed. */
+export function percentile(values: readonly number[], percent: number): number {
+  return sorted(values)[Math.ceil((values.length * percent) / 100) - 1] ?? Number.NaN;
+}
+
 /** Each round's figure over the peer's in the same round: the median, with the lowest and the highest. */
 export function ratio(figures: readonly number[], peer: readonly number[]): string {
   const ratios = sorted(figures.map((figure, round) => figure / (peer[round] ?? Number.NaN)));
