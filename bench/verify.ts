@@ -1,10 +1,12 @@
-// verifyReceipt beside jose and a bare signature check, on one real receipt. Run: npx tsx bench/verify.ts
+// verifyReceipt beside jose and a bare signature check, on one real receipt. Run `npm run build` first.
 import assert from "node:assert/strict";
 import { createPublicKey, verify } from "node:crypto";
 import { compactVerify, createLocalJWKSet } from "jose";
-import { defineEffect, governed, openFirewall, verifyReceipt } from "sprag";
 import { z } from "zod";
+import { sprag } from "./desk.js";
 import { median } from "./rounds.js";
+
+const { defineEffect, governed, openFirewall, verifyReceipt } = sprag;
 
 const ROUNDS = Number(process.argv[2] ?? 15);
 const PER_ROUND = 320;

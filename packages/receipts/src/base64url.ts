@@ -7,12 +7,13 @@ export function toBase64url(bytes: Uint8Array): string {
 
 /** The bytes, or `undefined` unless the text is their one unpadded spelling. */
 export function fromBase64url(text: string): Uint8Array | undefined {
+  const bytes = globalThis.Buffer ? Buffer.from(text, "base64url") : decodeWithoutBuffer(text);
+  // Decoders skip stray characters and the last one's spare bits. Were those ignored, a changed token would still verify.
+  return bytes && toBase64url(bytes) === text ? bytes : undefined;
+}
+
+function decodeWithoutBuffer(text: string): Uint8Array | undefined {
   if (text.length % 4 === 1 || /[^\w-]/.test(text)) return undefined;
-  const bytes = globalThis.Buffer
-    ? Buffer.from(text, "base64url")
-    : Uint8Array.from(atob(text.replaceAll("-", "+").replaceAll("_", "/")), (character) =>
-        character.charCodeAt(0),
-      );
-  // The last character has spare bits. Were they ignored, a changed token would still verify.
-  return toBase64url(bytes) === text ? bytes : undefined;
+  const binary = atob(text.replaceAll("-", "+").replaceAll("_", "/"));
+  return Uint8Array.from(binary, (character) => character.charCodeAt(0));
 }

@@ -127,7 +127,7 @@ function keyIdIn(bytes: Uint8Array, wanted: TokenType): string {
   if (bytes.length > MAX_HEADER_LENGTH)
     throw new SpragError("token_too_large", "The token's header is over 1 KiB, which no Sprag header is.");
   const header = parsePart(bytes, "header");
-  refuseDuplicates(header, "header");
+  if (!isCanonical(header)) refuseDuplicates(header, "header");
   const { alg, typ, kid, crit, ...others } = header.value;
   // RFC 9864 gives the same algorithm the name "Ed25519".
   if (alg !== "EdDSA" && alg !== "Ed25519")

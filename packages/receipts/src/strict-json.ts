@@ -28,11 +28,21 @@ export function refuseDuplicates({ text }: Parsed, part: "header" | "payload"): 
   }
 }
 
+/** Whether the text is the RFC 8785 form of its value. Such a text has no key twice. */
 export function isCanonical({ text, value }: Parsed): boolean {
   try {
-    return canonicalJson(value) === text;
+    // Given sorted keys and no lone surrogate, JSON.stringify writes the same form, several times as fast.
+    const isPlain = hasSortedKeys(value) && !text.includes("\\ud");
+    return (isPlain ? JSON.stringify(value) : canonicalJson(value)) === text;
   } catch {
     // It has no canonical form: it holds a lone surrogate, or a number too large for a double.
     return false;
   }
+}
+
+function hasSortedKeys(value: unknown): boolean {
+  if (!isObject(value)) return !Array.isArray(value) || value.every(hasSortedKeys);
+  return Object.keys(value).every(
+    (key, index, keys) => (index === 0 || (keys[index - 1] as string) < key) && hasSortedKeys(value[key]),
+  );
 }
