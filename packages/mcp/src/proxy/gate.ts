@@ -219,11 +219,18 @@ export class Gate {
     }
   }
 
-  /** A server may resolve a relative path, `..` or a link in its own way, so it is given the paths that were checked. */
+  /**
+   * A server may resolve a relative path, `..` or a link in its own way, so it is given the paths that were checked.
+   * Arguments that already have them are given back as they are, and their message need not be written again.
+   */
   #withCheckedPaths(tool: string, args: Fields, { params, extents }: Effect): Fields {
     if (!extents || !this.loaded.file.mappings.get(tool, this.server)?.direct) return args;
-    const names = extents.flatMap(({ at, kind }) => (kind === "path" ? String(at[0]) : []));
-    return { ...args, ...Object.fromEntries(names.map((name) => [name, params[name]])) };
+    let checked = args;
+    for (const { at, kind } of extents) {
+      const name = String(at[0]);
+      if (kind === "path" && checked[name] !== params[name]) checked = { ...checked, [name]: params[name] };
+    }
+    return checked;
   }
 
   #callFor(tool: string, args: Fields): Call {

@@ -70,7 +70,7 @@ export function callFor(
     hasSecrets = Boolean(blueprintOf(definition)?.secret?.length);
     const args = freezeJson(given ?? {});
     const params = mapping ? mapping.paramsOf(args, { tool, server, ...context }) : args;
-    return { ...traitsOf(mapping), tool, server, args, context, effect: definition(params as JsonObject) };
+    return { tool, server, args, context, effect: definition(params as JsonObject), ...traitsOf(mapping) };
   } catch (error) {
     // An expression's error may quote the value that it failed on.
     const problem =
