@@ -142,8 +142,10 @@ export async function decideIn(
   const loaded = await Promise.all(
     kinds.map(<Name extends Kind>(kind: Name) => LOADERS[kind](source, needs[kind] as Needs[Name])),
   );
-  const byKind = Object.fromEntries(kinds.map((kind, index) => [kind, loaded[index]])) as unknown as Loaded;
-  const facts = { prior: known, faults, ...byKind };
+  // Each is assigned, since a spread of `Object.fromEntries` would take as long as the decision.
+  const byKind: Partial<Record<keyof Facts, unknown>> = { prior: known, faults };
+  for (const [index, kind] of kinds.entries()) byKind[kind] = loaded[index];
+  const facts = byKind as Facts;
   const decision = { verdict: decide(inquiry, facts), inquiry, facts, prior, read, local, owners };
 
   const { wantedGrant } = decision.verdict;
@@ -165,13 +167,24 @@ async function pastOf(
   owners: OwnerRecords,
   mission: string,
 ): Promise<Partial<MissionPast>> {
-  const [seen, causes, acknowledgedAt] = await Promise.all([
+  const [seen, blocked] = await Promise.all([
     reads.seen && sources?.seen(tx, mission),
-    reads.blocked ? blocks.causes(tx, mission) : undefined,
-    reads.blocked ? owners.acknowledgedAt(mission) : 0,
+    reads.blocked && unacknowledged(tx, owners, mission),
   ]);
-  const names = causes?.filter(({ seq }) => seq > acknowledgedAt).map(({ name, code }) => name || code);
-  return { ...(seen && { seen }), ...(names && { blocked: Object.freeze([...new Set(names)]) }) };
+  return { ...(seen && { seen }), ...(blocked && { blocked: Object.freeze(blocked) }) };
+}
+
+/** The names of what has blocked in a mission since an owner last acknowledged it. */
+export async function unacknowledged(
+  tx: Transaction,
+  owners: OwnerRecords,
+  mission: string,
+): Promise<string[]> {
+  const [causes, acknowledgedAt] = await Promise.all([
+    blocks.causes(tx, mission),
+    owners.acknowledgedAt(mission),
+  ]);
+  return [...new Set(causes.filter(({ seq }) => seq > acknowledgedAt).map(({ name, code }) => name || code))];
 }
 
 const NO_FACTS = Object.freeze({});

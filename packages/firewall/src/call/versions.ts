@@ -15,9 +15,10 @@ export async function loadDenials(
   tx: Transaction,
   owners: OwnerRecords,
   call: CallRecord,
-  { effects, ...keys }: Needs["denials"],
+  search: Needs["denials"],
 ): Promise<Loaded["denials"]> {
   if (!owners.mayHaveDenials) return [];
+  const { effects, ...keys } = search();
   const { mission } = call;
   const under = (key: string | undefined) =>
     owners.denialsUnder(mission, { all: key ? [key] : [], newest: [] });
@@ -47,7 +48,7 @@ export async function loadDenials(
 
 /** What the model is told of an amendment. It decides nothing. */
 async function fateOfAmendment(tx: Transaction, owners: OwnerRecords, denial: Denial) {
-  const amendedAgain = await denials.lastAmending(tx, denial.requestId);
+  const amendedAgain = (await denials.amending(tx, denial.requestId)).at(-1);
   const { amendment } = amendedAgain ?? denial;
   return { amendedAgain, amendmentStatus: amendment && (await owners.request(amendment.requestId))?.status };
 }
