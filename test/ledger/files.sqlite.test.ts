@@ -11,10 +11,11 @@ import {
   writeFileSync,
 } from "node:fs";
 import { join } from "node:path";
+import { setTimeout } from "node:timers/promises";
 import { generateSigningKey } from "sprag";
 import { openLedger } from "sprag/ledger";
 import { jsonDocument, openRuns } from "sprag/runs";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { shell } from "../cli/command.js";
 import { openShop } from "../support/shop.js";
 import { open, scratchFolder } from "../support/stores.js";
@@ -55,6 +56,20 @@ test.each([
     code: "store_unavailable",
     message: expect.stringContaining("deleted or replaced"),
   });
+  expect(shop.calls).toBe(1);
+});
+
+test("a log that is replaced in a folder that had long been unchanged is noticed", async () => {
+  const { refundOrder, shop, ledger } = await openShop();
+  const now = Date.now;
+  const clock = vi.spyOn(Date, "now").mockImplementation(() => now() + 5000);
+  onTestFinished(() => clock.mockRestore());
+  await refundOrder(order("A1"));
+  // Some systems date a folder's changes only to the last tick of their clock.
+  await setTimeout(20);
+  copyFileSync(`${ledger.store}-wal`, `${ledger.store}.copy`);
+  renameSync(`${ledger.store}.copy`, `${ledger.store}-wal`);
+  await expect(refundOrder(order("A2"))).rejects.toThrow("-wal was deleted or replaced");
   expect(shop.calls).toBe(1);
 });
 

@@ -45,17 +45,37 @@ export function createLedgerFile(path: string): void {
 export function watchFiles(path: string): () => string | undefined {
   const real = realpathSync(path);
   // The companions are noted at the first check that finds them, by when this connection has them open.
-  const files: { name: string; inode?: bigint }[] = [
+  const [file, log, index]: [Watched, Watched, Watched] = [
     { name: path, inode: inodeOf(path) },
     { name: `${real}-wal` },
     { name: `${real}-shm` },
   ];
-  return () =>
-    files.find((file) => {
-      const inode = inodeOf(file.name);
-      file.inode ??= inode;
-      return inode !== file.inode;
-    })?.name;
+  /** When the folder last changed, if the log has been found in place since. */
+  let checkedAt: number | undefined;
+  return () => {
+    // Once a file's times have been read, Linux stores new ones at its next sync, which takes a tenth of a call. So
+    // the log is looked at only if its folder may have changed.
+    const changedAt = statSync(dirname(real), { throwIfNoEntry: false })?.ctimeMs;
+    const isSameFolder = changedAt !== undefined && changedAt === checkedAt;
+    const hasSettled = changedAt !== undefined && Date.now() - changedAt > COARSEST_TIME_MS;
+    const replaced = (isSameFolder ? [file, index] : [file, log, index]).find(isReplaced);
+    if (!replaced && hasSettled) checkedAt = changedAt;
+    return replaced?.name;
+  };
+}
+
+/** Two changes of a folder within this time may leave it with the same date. */
+const COARSEST_TIME_MS = 2000;
+
+interface Watched {
+  readonly name: string;
+  inode?: bigint;
+}
+
+function isReplaced(file: Watched): boolean {
+  const inode = inodeOf(file.name);
+  file.inode ??= inode;
+  return inode !== file.inode;
 }
 
 /** The system gives no other file this number while the first is open. */
