@@ -116,15 +116,10 @@ export async function decideIn(
   const local = await call.local?.check(tx, call.record, owners);
   const read = described(call, local ? readOfLocal(local) : given);
   const past = readsPast(engine) ? await pastOf(engine, tx, owners, call.record.mission) : undefined;
-  const inquiry = inquiryOf(
-    engine,
-    call,
-    read,
-    tx.now,
-    local,
-    past,
-    tx.aliases.inUse && owners.mayHaveDenials,
-  );
+  const inquiry = inquiryOf(engine, call, read, tx.now, local, past, {
+    hasErasures: tx.aliases.inUse,
+    hasNoDenials: !owners.mayHaveDenials,
+  });
   const known = priorFacts(call, prior, read.stillTrue);
   const { needs, faults } = needsOf(inquiry, known);
 
@@ -196,7 +191,7 @@ export function inquiryOf(
   now: number,
   local?: LocalCheck,
   past?: Partial<MissionPast>,
-  hasErasures?: boolean,
+  { hasErasures, hasNoDenials }: Pick<Inquiry, "hasErasures" | "hasNoDenials"> = {},
 ): Inquiry {
   const { record, params, blueprint } = call;
   const facts = call.context.facts ?? NO_FACTS;
@@ -235,6 +230,7 @@ export function inquiryOf(
     uses: () => checkAmounts("uses", blueprint.uses?.(params) ?? {}),
     evaluatedAt: call.basis,
     hasErasures,
+    hasNoDenials,
     local,
   };
 }

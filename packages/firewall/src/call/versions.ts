@@ -15,10 +15,9 @@ export async function loadDenials(
   tx: Transaction,
   owners: OwnerRecords,
   call: CallRecord,
-  search: Needs["denials"],
+  { effects, ...keys }: Needs["denials"],
 ): Promise<Loaded["denials"]> {
   if (!owners.mayHaveDenials) return [];
-  const { effects, ...keys } = search();
   const { mission } = call;
   const under = (key: string | undefined) =>
     owners.denialsUnder(mission, { all: key ? [key] : [], newest: [] });

@@ -1,7 +1,7 @@
 import { type Effect, isOpenRequest, type Reason } from "@sprag/core";
 import { keyOfName, keysOfNear, keysToLookUp } from "../facts/denial-index.js";
 import { covers, isAlone, isNearMiss } from "../facts/denial-reach.js";
-import type { DenialSearch, FoundDenial } from "../facts/facts.js";
+import type { FoundDenial, Needs } from "../facts/facts.js";
 import type { Inquiry } from "../facts/inquiry.js";
 import { namesIn, namesOf, spellingsOf } from "../facts/names.js";
 import { naming, withParts } from "../facts/parts.js";
@@ -14,7 +14,17 @@ export const MAX_NAMES = 256;
 /** An owner's "no" blocks what it covers, and makes whatever comes close to it an owner's business. */
 export const denials: Check<"denials" | "requests"> = {
   appliesTo: ["new", "resend"],
-  needs: (inquiry) => ({ denials: () => merged(withParts(inquiry).map(searchFor)), requests: true }),
+  needs(inquiry) {
+    const each = inquiry.hasNoDenials ? [] : withParts(inquiry).map(searchFor);
+    return {
+      denials: {
+        effects: each.flatMap(({ effects }) => effects),
+        all: each.flatMap(({ all }) => all),
+        newest: each.flatMap(({ newest }) => newest),
+      },
+      requests: true,
+    };
+  },
 
   judge(inquiry, { denials: found, requests }) {
     if (found.length === 0) return undefined;
@@ -46,16 +56,8 @@ function oncePerDenial<T>(
   return [...found.values()];
 }
 
-function merged(each: readonly DenialSearch[]): DenialSearch {
-  return {
-    effects: each.flatMap(({ effects }) => effects),
-    all: each.flatMap(({ all }) => all),
-    newest: each.flatMap(({ newest }) => newest),
-  };
-}
-
 /** A denial of what lies in a folder is filed under the folder too, so the entries need no keys of their own. */
-function searchFor({ call, policy, readings = [], isUnmapped }: Inquiry): DenialSearch {
+function searchFor({ call, policy, readings = [], isUnmapped }: Inquiry): Needs["denials"] {
   const effects = [call, ...readings.filter(({ inFolder }) => !inFolder)].map(({ effect }) => effect);
   const hasEntries = readings.some(({ inFolder }) => inFolder);
   const each = effects.map((effect) => keysToLookUp(effect, call.mission, hasEntries));

@@ -19,7 +19,9 @@ import { MAX_NAMES } from "./denials.js";
 export const erasedDenials: Check<"erasedDenials"> = {
   appliesTo: ["new", "resend"],
   // It is worked out only for a ledger that has had an erasure.
-  needs: (inquiry) => ({ erasedDenials: inquiry.hasErasures ? searchFor(inquiry) : undefined }),
+  needs: (inquiry) => ({
+    erasedDenials: inquiry.hasErasures && !inquiry.hasNoDenials ? searchFor(inquiry) : undefined,
+  }),
 
   judge(inquiry, { erasedDenials: found }) {
     if (found.length === 0) return undefined;

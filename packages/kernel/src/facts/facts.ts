@@ -13,11 +13,6 @@ import type { DenialKeys } from "./denial-index.js";
 import type { ErasedDenial } from "./erased-denials.js";
 import type { Phrase } from "./source-index.js";
 
-/** It is asked for as a function, because most missions have no denial and the keys take time to work out. */
-export interface DenialSearch extends DenialKeys {
-  readonly effects: readonly Effect[];
-}
-
 /** Each kind of fact that a check can ask for: how it is asked for, and what the ledger answers. */
 interface Kinds {
   /** The highest policy version that a call has been decided under. */
@@ -26,7 +21,7 @@ interface Kinds {
   signedOwners: { need: true; fact: boolean };
   missionClosed: { need: true; fact: boolean };
   /** The standing denials that are filed under some keys, whose constraints some effects meet, or of the very call. */
-  denials: { need: () => DenialSearch; fact: readonly FoundDenial[] };
+  denials: { need: DenialKeys & { readonly effects: readonly Effect[] }; fact: readonly FoundDenial[] };
   /** The standing denials that were filed under some keys until they were erased. */
   erasedDenials: { need: DenialKeys | undefined; fact: readonly ErasedDenial[] };
   /** The mission's latest attempts with the call's tool and arguments, unless one has the call's fingerprint. */

@@ -7,6 +7,8 @@ import type { Refusal } from "./refusal.js";
 export interface Inquiry {
   /** Something in the ledger may have been erased. */
   readonly hasErasures?: boolean;
+  /** No denial holds in the mission, so the keys that would find one need not be worked out. */
+  readonly hasNoDenials?: boolean;
   readonly policy: CompiledPolicy;
   readonly call: CallRecord;
   /** What the policy's functions are given. It holds the time, and the call's secrets. */
