@@ -27,7 +27,7 @@ for (const name of ownersOf(manifest.version))
 const program = await openProgram(manifest.version, folder, store, FIRST_CALL_AT);
 const { firewall, runs, refundOrder, bookRoom, ana } = program;
 
-writeFileSync(join(out, "kept.json"), JSON.stringify(await writeParcels(program)));
+writeFileSync(join(out, "kept.json"), `${JSON.stringify(await writeParcels(program), null, 2)}\n`);
 await writeProjects(firewall, folder);
 await rotateKey(firewall);
 
