@@ -30,3 +30,18 @@ test("a console with no secret key forgets what was erased, and still finds and 
   const { request } = await send(parcelOf("Zarathustra", { cents: 9000 }));
   expect(await get(`requests/${request.id}`)).toMatchObject({ status: "pending" });
 });
+
+test("an erased request keeps the status that its owner gave it", async () => {
+  const { send, ana, ledger } = await openDepot();
+  const handler = consoleHandler(await open({ store: ledger.store }), {
+    authenticate: () => ({ owner: "ana" }),
+  });
+  const { request } = await send(parcelOf("Quimbles", { cents: 8000 }));
+  await ana.amend(request.id, { digest: request.digest, params: { street: "14 Quimbles Road" } });
+  await send(parcelOf("Quimbles", { cents: 8000, street: "14 Quimbles Road" }));
+
+  await ana.erase({ target: "customer/cust-Quimbles" }, why);
+  expect(bytesOf(ledger.store)).not.toMatch(/quimbles/i);
+  const response = await handler(new Request(`http://localhost/api/requests/${request.id}`));
+  expect(await response.json()).toMatchObject({ status: "amended", request: { erased: true } });
+});

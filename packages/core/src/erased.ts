@@ -77,6 +77,7 @@ export function erasedDenial(denial: Denial, alias: Alias, remains: DenialRemain
     effect: effectLeft(effect, alias),
     reason: ERASED,
     cover: cover === "target" ? cover : undefined,
+    amendment: denial.amendment && { requestId: denial.amendment.requestId, params: {} },
   };
 }
 
