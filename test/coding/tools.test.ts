@@ -173,3 +173,27 @@ test("a comment or an exception in a .gitignore ignores nothing", async () => {
   expect(await verdictWith("# Keep .claude in git\n")).toBe("block");
   expect(await verdictWith(".claude/*\n!.claude/settings.local.json\n")).toBe("block");
 });
+
+test("a search of a folder shows no line of a key or of a database's URL", async () => {
+  const { project, call, bash } = await openProject(
+    () => "presets: [{ coding: {} }]\ndefault: allow\nkeepOut: [keys/host.jwk]",
+  );
+  writeFiles(project, {
+    ".sprag/stores/postgres-1.url": "postgres://me:hunter2@db/app\n",
+    "keys/host.jwk": '{"kty":"OKP"}',
+  });
+  for (const command of [
+    "cat .sprag/stores/postgres-1.url",
+    "echo postgres://other > .sprag/stores/postgres-1.url",
+    "grep -r postgres .sprag",
+    "cd .sprag && grep -r postgres",
+    "rg postgres .sprag",
+    "grep -r kty .sprag",
+    "rg kty keys",
+    "rg kty",
+  ])
+    expect((await bash(command)).by, command).toEqual(["own-files"]);
+  expect((await call("Grep", { pattern: "postgres", path: ".sprag" })).by).toEqual(["own-files"]);
+  for (const command of ["rg postgres", "rg Hello", "grep -r Hello ."])
+    expect((await bash(command)).verdict, command).toBe("run");
+});

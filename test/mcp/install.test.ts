@@ -214,7 +214,7 @@ describe("the command", { timeout: 60_000 }, () => {
     const store = ["--store", "postgres://me:sk-db@localhost/db", "--signing-key", "key"];
     const { code, output } = await install(file, "--dry-run", ...store);
     expect(output.replace(/postgres-\w+/, "postgres-ID")).toContain(
-      `sprag.yaml --store-file ${file.folder}/.sprag/postgres-ID.url --signing-key ${file.folder}/key --server files -- npx …`,
+      `sprag.yaml --store-file ${file.folder}/.sprag/stores/postgres-ID.url --signing-key ${file.folder}/key --server files -- npx …`,
     );
     expect(output).not.toContain("sk-");
     expect([code, file.text()]).toEqual([0, clean]);

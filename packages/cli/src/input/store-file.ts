@@ -31,6 +31,8 @@ export function withHostStore(command: Command): Command {
 /** @throws SpragError `invalid_argument` for a file that cannot be read, or holds no URL. */
 export function storeOf({ store = "", storeFile }: HostStoreOptions): string {
   if (storeFile === undefined) return store;
+  if (isPostgresUrl(storeFile))
+    throw new SpragError("invalid_argument", "--store-file takes the name of a file. Give a URL to --store.");
   let url: string;
   try {
     url = readFileSync(storeFile, "utf8").trim();

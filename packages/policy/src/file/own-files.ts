@@ -41,6 +41,8 @@ export function ownFilesOf(
     keepOut: [
       ...new Set([
         ...listed("keepOut"),
+        // Every database's URL that `sprag install` has saved, also for another hook or proxy than this one.
+        join(project, ".sprag", "stores"),
         ...(folders ? filesOfLedger(join(project, ".sprag", "sprag.db")) : [path]),
       ]),
     ],

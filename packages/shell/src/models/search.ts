@@ -12,18 +12,21 @@ export interface Search {
   readonly exclude: readonly string[];
   /** It leaves out what a `.gitignore` names. */
   readonly skipsIgnored: boolean;
+  /** It leaves out the hidden files beneath the folder that it is given. */
+  readonly skipsHidden?: boolean;
 }
 
 const isHidden = (path: string) => /(?:^|\/)\./.test(path);
+const isKeyFile = (path: string) => /\.(?:key|pem|jwk)$/i.test(path);
 
 /**
- * A search of a folder reads the folder. Secrets are kept in hidden files, and counting each of those would stop every
- * search of a project, so one is read only if it holds the words that are sought.
+ * A search of a folder reads the folder. Secrets are kept in hidden files and key files, and counting each of those
+ * would stop every search of a project, so one is read only if it holds the words that are sought.
  */
 export function searchIn(
   acts: Acts,
   path: string,
-  { patterns, include, exclude, skipsIgnored }: Search,
+  { patterns, include, exclude, skipsIgnored, skipsHidden }: Search,
 ): void {
   const { disk } = acts;
   acts.read(path);
@@ -31,14 +34,17 @@ export function searchIn(
   const [isIncluded, isExcluded] = [anyOf(include), anyOf(exclude)];
   const ignoredIn = (folder: string) => ignoredBy(disk.text(join(path, folder, ".gitignore")) ?? "");
   const isIgnoredAtTop = ignoredIn("");
+  const isInHiddenFolder = isHidden(basename(disk.real(path)));
+  const mayBeSecret = (name: string) => isInHiddenFolder || isHidden(name) || isKeyFile(name);
   const isIgnored = (name: string) =>
     skipsIgnored && isHidden(name) && (isIgnoredAtTop(name) || ignoredIn(dirname(name))(name));
+  const isLeftOut = (name: string) => isExcluded(name) || (skipsHidden && isHidden(name));
   const { entries } = disk.beneath(
     path,
-    (folder) => basename(folder) !== ".git" && !isExcluded(folder) && !isIgnored(folder),
+    (folder) => basename(folder) !== ".git" && !isLeftOut(folder) && !isIgnored(folder),
   );
   for (const [name, { kind }] of entries) {
-    if (kind !== "file" || !isHidden(name) || isExcluded(name)) continue;
+    if (kind !== "file" || !mayBeSecret(name) || isLeftOut(name)) continue;
     if (include.length > 0 ? !isIncluded(name) : isIgnored(name)) continue;
     const text = disk.text(join(path, name)) ?? "";
     // A search shows no line of a binary file.
@@ -81,9 +87,10 @@ export function grep({ program, args, acts, path, stdin, words }: Run): void {
       ...globs.flatMap((glob) => (glob.startsWith("!") ? glob.slice(1) : [])),
     ],
     skipsIgnored: !isGrep && !args.has("-u --no-ignore"),
+    skipsHidden: !showsHidden,
   };
   for (const file of files.length === 0 && isRecursive ? ["."] : files) {
-    if (isRecursive && showsHidden && showsLines) searchIn(acts, path(file), search);
+    if (isRecursive && showsLines) searchIn(acts, path(file), search);
     else if (file !== "-") acts.read(path(file));
   }
 }

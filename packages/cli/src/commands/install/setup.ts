@@ -31,9 +31,9 @@ export interface Installation {
   readonly databaseUrl?: string;
 }
 
-/** Each database has a file of its own, which keeps its name when the password changes. */
+/** Each database has a file of its own, which keeps its name when the password changes. No tool may reach the folder. */
 const storeFileFor = (url: string) =>
-  resolve(".sprag", `postgres-${digestOf(withoutPassword(url)).slice(0, 8)}.url`);
+  resolve(".sprag", "stores", `postgres-${digestOf(withoutPassword(url)).slice(0, 8)}.url`);
 
 /** Writes the file that a hook or a proxy reads a database's URL from. */
 export function saveDatabaseUrl({ setup, databaseUrl }: Installation): void {
