@@ -118,17 +118,50 @@ test("by target, it takes the notes and invalid calls of the missions that calle
   for (const mission of ["ticket", undefined]) await send(parcelOf("Quimbles"), { mission });
   await note("Quimbles has moved.", "ticket");
   await note("Wrote to CUST-Quimbles.");
+  for (const text of ["cust-Quimblesの住所", "고객 cust-Quimbles의 주소", "ｃｕｓｔ-Quimbles"])
+    await note(text);
   const kept = ["Wrote to cust-Quimbleson.", "Zarathustra rang."];
   await note(kept[0]);
   await note(kept[1], "other");
 
   const erase = (terms = {}) => ana.erase({ target: "customer/cust-Quimbles" }, { ...why, ...terms });
   const planned = await erase({ dryRun: true });
-  expect(planned.taken).toMatchObject({ attempts: 2, notes: 412, blocks: 1 });
+  expect(planned.taken).toMatchObject({ attempts: 2, notes: 415, blocks: 1 });
   expect(await erase()).toEqual(planned);
   const notes = (await all(firewall.history())).filter(({ type, erased }) => type === "noted" && !erased);
   expect(notes.map(({ text }) => text)).toEqual(kept);
   expect(bytesOf(ledger.store)).not.toMatch(/Quimbles\b/);
+  expect(await faultsIn(ledger.store)).toEqual([]);
+});
+
+test("by target, it takes the grants that have a value of that target's calls alone", async () => {
+  const { send, ana, firewall, ledger, clock } = await openDepot();
+  const grant = (where, mission = undefined) =>
+    ana.grant({ effect: "parcel.ship", where, mission, maxUses: 1, until: clock.now() + DAY });
+  const usedUp = await grant({ street: { equals: "7 Tapir Lane" } });
+  await send(parcelOf("Quimbles", { street: "7 Tapir Lane", cents: 6000 }));
+  // The call that shares a value lies more than a page after the target's.
+  await send(parcelOf("Quimbles", { street: "The Depot" }));
+  await Promise.all(Array.from({ length: 410 }, () => firewall.note("Nothing new.", { mission: "other" })));
+  await send(parcelOf("Zarathustra", { street: "The Depot" }), { mission: "other" });
+  await send(parcelOf("Quimbles", { street: "77 Praline Way", cents: 7000 }));
+  const gone = [
+    usedUp,
+    await grant({ street: { oneOf: ["77 Praline Way", "The Depot"] } }),
+    await grant({ customer: { oneOf: ["cust-Quimbles", "cust-Zarathustra"] } }, "other"),
+  ];
+  const kept = [
+    await grant({ street: { equals: "The Depot" } }),
+    await grant({ street: { equals: "1 New Street" }, cents: { max: 6000 } }),
+  ];
+  for (const { id, digest } of await ana.pending()) await ana.decline(id, { digest, reason: "No." });
+
+  const erase = (terms = {}) => ana.erase({ target: "customer/cust-Quimbles" }, { ...why, ...terms });
+  const planned = await erase({ dryRun: true });
+  expect(planned.taken).toMatchObject({ grants: gone.length, notes: 0 });
+  expect(await erase()).toEqual(planned);
+  expect(await ana.grants()).toEqual(kept);
+  expect(bytesOf(ledger.store)).not.toMatch(/Quimbles|Tapir|Praline/);
   expect(await faultsIn(ledger.store)).toEqual([]);
 });
 

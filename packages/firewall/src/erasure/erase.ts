@@ -3,6 +3,7 @@ import { aliasOf, erasures, search, type Transaction, WHOLE_LEDGER } from "@spra
 import { digestOfTaken, ERASURE, type ErasureClaims, FORMAT_VERSION, signToken } from "@sprag/receipts";
 import type { Engine } from "../engine/engine.js";
 import type { Acting } from "../engine/extensions.js";
+import { GrantSelector } from "./grants.js";
 import { selectNotes } from "./notes.js";
 import {
   type Filter,
@@ -92,6 +93,10 @@ export class Erasure {
     // Copies go first, since some are known only by what their calls say in history.
     for (const copies of [copiesOfSources, ...localEffects.map(({ copies }) => copies)])
       if (copies) await this.#takeAll(({ tx }, after) => selectCopies(tx, copies, order.filter, after));
+    if (order.filter.target !== undefined) {
+      const grants = new GrantSelector(order.filter.target);
+      await this.#takeAll<number>(({ tx }, after) => grants.select(tx, after));
+    }
     const planned = order.dryRun ? new Set<string>() : undefined;
     await this.#takeAll<number>(
       ({ tx, owners }, after) => new Selector(tx, owners, order.filter, localEffects, planned).select(after),
@@ -132,6 +137,7 @@ export class Erasure {
         const isReady = isDue && (await erasures.hasKey(acting.tx));
         return { selection, isDue, draft: isReady && (await this.#draft(acting, selection)) };
       });
+      // If this takes any, the draft's number is used up, and the page is read again.
       await this.#takeNotes(selection);
       if (!isDue || (draft && (await this.#commit(draft, selection)))) return selection;
       if (draft) continue;

@@ -29,10 +29,12 @@ function untargetedText(event: HistoryEvent): string | undefined {
   return event.reasons.map(({ message }) => message).join(" ");
 }
 
+/** These scripts put no space between a name and the next word. */
+const UNSPACED =
+  /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}ー]/gu;
+
 /** Every word stands between spaces, so that `C7` is not found in `C70`. */
 function wordsOf(text: string): string {
-  return ` ${text
-    .toLowerCase()
-    .match(/[\p{L}\p{N}]+/gu)
-    ?.join(" ")} `;
+  const spaced = text.normalize("NFKC").toLowerCase().replace(UNSPACED, " $& ");
+  return ` ${spaced.match(/[\p{L}\p{N}]+/gu)?.join(" ")} `;
 }

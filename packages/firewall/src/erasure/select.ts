@@ -9,7 +9,6 @@ import {
   type HistoryEvent,
   isOpenRequest,
 } from "@sprag/core";
-import { namesOf } from "@sprag/kernel";
 import { attempts, denials, history, requests, type Transaction } from "@sprag/ledger";
 import type { Copies, Copy, Fits, LocalEffect } from "../engine/extensions.js";
 import { type OwnerRecords, usableGrant } from "../owners/records.js";
@@ -79,8 +78,9 @@ export async function selectCopies(
   return { events: [], copies: taken.map(({ erase }) => erase), counts, left, last };
 }
 
+/** The missions in which these events happened. A grant may be for a mission that has made no call. */
 export function missionsOf(events: Iterable<Taken>): Set<string> {
-  return new Set([...events].flatMap(({ mission }) => mission ?? []));
+  return new Set([...events].flatMap(({ type, mission }) => (type === "granted" ? [] : (mission ?? []))));
 }
 
 const COUNTED: Partial<Record<Taken["type"], keyof ErasedCounts>> = {
@@ -245,17 +245,10 @@ export class Selector {
   /** A grant says something only in its constraints. An erasure ends one that is still in use, and a prune leaves it. */
   async #ofGrant({ id, mission, where, at }: Grant): Promise<boolean> {
     const { target, before } = this.filter;
-    if (!where) return false;
-    if (before !== undefined) return at < before && !(await usableGrant(this.owners, id, this.tx.now));
-    if (target === undefined) return mission === this.filter.mission;
-    // It is about this target alone if all the values of one param are those that the target was made from.
-    return Object.values(where).some(({ equals, oneOf = equals === undefined ? [] : [equals] }) => {
-      const isName = (value: unknown) =>
-        typeof value === "string" &&
-        target.endsWith(value) &&
-        namesOf({ params: { value }, targets: [target] }).length > 0;
-      return oneOf.length > 0 && oneOf.every(isName);
-    });
+    // By target, a `GrantSelector` has been through them.
+    if (!where || target !== undefined) return false;
+    if (before === undefined) return mission === this.filter.mission;
+    return at < before && !(await usableGrant(this.owners, id, this.tx.now));
   }
 }
 

@@ -13,6 +13,7 @@ const rows = table("grants");
 const selectLive = rows.selecting([], (query, p: { now: number }) =>
   query.select(["body", "uses"]).where(NOT_REVOKED).where("ends_at", ">", p.now),
 );
+const selectAll = rows.selecting([], (query) => query.select(["body", "uses"]));
 const addUse = rows.updating(["id"], (query) => query.set((eb) => ({ uses: eb("uses", "+", 1) })));
 
 const parse = ({ body, uses }: { body: string; uses: number }): Grant => ({ ...stored<Grant>(body), uses });
@@ -20,6 +21,11 @@ const parse = ({ body, uses }: { body: string; uses: number }): Grant => ({ ...s
 /** The grants that are neither revoked nor past their time, oldest first. */
 export async function live(tx: Transaction): Promise<Grant[]> {
   return (await selectLive(tx, { now: tx.now })).map(parse).sort((left, right) => left.seq - right.seq);
+}
+
+/** Every grant that the scope has had. */
+export async function all(tx: Transaction): Promise<Grant[]> {
+  return (await selectAll(tx, {})).map(parse).sort((left, right) => left.seq - right.seq);
 }
 
 export async function get(
