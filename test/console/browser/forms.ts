@@ -95,8 +95,12 @@ test("an owner amends an amount and declines another request", async () => {
   expect(await pay("A1")).toMatchObject({ next: "call_with", suggested: { amount: { minor: 4000 } } });
   await pay("A1", "40 USD");
   expect(till.paid).toEqual([{ order: "A1", amount: { currency: "USD", minor: 4000 } }]);
+  await page.reload();
+  await shows(page, "The changed call has been made.");
+  expect(await button(page, "Deny after all…").count()).toBe(0);
   await link(page, "See the new request").click();
   await shows(page, "An independent read shows the expected state.");
+  expect(await page.getByText("names no state to expect").count()).toBe(0);
 
   await link(page, "Next request").click();
   await button(page, "Decline…").click();

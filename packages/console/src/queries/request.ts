@@ -1,7 +1,7 @@
 import type { ApprovalRequest, Denial, Effect, Grant } from "@sprag/core";
 import { grantIdOf, notFound, usableGrant } from "@sprag/firewall";
 import { approversOf, callToGrant, isWantedGrant, keysToLookUp } from "@sprag/kernel";
-import { history, marks, requests, targets } from "@sprag/ledger";
+import { denials, history, marks, requests, targets } from "@sprag/ledger";
 import { obligation, replanning } from "@sprag/obligations";
 import { type Capacity, capacityOf } from "./capacity.js";
 import { type Waiting, waitingOf } from "./inbox.js";
@@ -24,6 +24,8 @@ export interface RequestView extends Waiting {
   readonly denials: readonly DenialView[];
   /** The standing denials that answered this very request, oldest first. */
   readonly ownDenials: readonly Denial[];
+  /** What has become of the request that it was amended to, or of the last one if that was amended in turn. */
+  readonly amendmentStatus?: ApprovalRequest["status"];
   /** The grant that was given with its approval. */
   readonly grant?: Grant & { readonly stands: boolean };
   /** Why this owner cannot answer it with a grant. */
@@ -114,6 +116,7 @@ export async function requestView(reader: Reader, id: string): Promise<RequestVi
   const [lastAsked] = await history.page(tx, { after: lastSeq - 1, limit: 1 });
   const twin = isOpen ? open.find((other) => other.id !== id && other.status !== request.status) : undefined;
   const reworded = asked.findLast((event) => event.request.digest !== digest)?.request;
+  const amended = status === "amended" ? (await denials.amending(tx, id)).at(-1) : undefined;
   const usesCapacity = effect.type === replanning.type || effect.type === obligation.type;
   return {
     ...waitingOf(reader, request, asked[0]?.seq ?? 0),
@@ -121,6 +124,7 @@ export async function requestView(reader: Reader, id: string): Promise<RequestVi
     readAt: request.amends ? request.requestedAt : (lastAsked?.at ?? request.requestedAt),
     denials: await Promise.all(related.map((denial) => denialView(reader, denial))),
     ownDenials,
+    amendmentStatus: amended && (await owners.request(amended.amendment.requestId))?.status,
     grant: grants.findLast(({ stands }) => stands) ?? grants.at(-1),
     noGrant: whyNoGrant(reader, request),
     toGrant: callToGrant(request, request.reasons)?.effect ?? effect,

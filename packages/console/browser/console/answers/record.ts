@@ -1,5 +1,5 @@
 // An answer is done when the ledger shows it, whatever reply came or failed to come.
-import { type Constraints, type Cover, type JsonObject, sameJson } from "@sprag/core";
+import { type Constraints, type Cover, type Denial, type JsonObject, sameJson } from "@sprag/core";
 import type { RequestView } from "../../../src/queries/request.js";
 import { counted, listText, timeText } from "../../shared/format.js";
 import { failureText } from "../parts/action.js";
@@ -59,12 +59,21 @@ export function isRecorded(
   }
 }
 
+function sequelText(denial: Denial, status: RequestView["amendmentStatus"]): string {
+  if (status === "pending" || status === "approved")
+    return `Only the changed request can run${amendedText(denial)}.`;
+  return status === "spent"
+    ? "The changed call has been made."
+    : "The changed request ended, and did not run.";
+}
+
 /** Where a request has got to: a heading, and what follows from it. */
 export function storyOf({
   request,
   status,
   missing,
   ownDenials,
+  amendmentStatus,
   attempt,
   since,
 }: RequestView): [string, string] {
@@ -97,7 +106,7 @@ export function storyOf({
     case "amended":
       return [
         `Amended by ${denial?.owner}`,
-        denial ? `${wordOf(denial)} Only the changed request can run${amendedText(denial)}.` : "",
+        denial ? `${wordOf(denial)} ${sequelText(denial, amendmentStatus)}` : "",
       ];
     case "lifted":
       return [

@@ -60,7 +60,7 @@ function StandingDenial({ denial }: { denial: DenialView }): VNode {
         <p class="soft">
           It blocks {reachText(denial)}, since {timeText(denial.at)}.{" "}
           <a href={hrefOf("inbox", denial.requestId)}>
-            {denial.amendment ? "See its request" : "Widen it on its request"}
+            {denial.amendment || denial.erased ? "See its request" : "Widen it on its request"}
           </a>
         </p>
       </div>

@@ -36,11 +36,11 @@ export function Story({ view }: { view: RequestView }): VNode {
 
 /** The label of each form that this owner can use now. */
 function formsFor(
-  { request, status, mine, noGrant, ownDenials }: RequestView,
+  { request, status, mine, noGrant, ownDenials, amendmentStatus }: RequestView,
   changed: boolean,
 ): Partial<Record<Form, string>> {
   if (request.erased) return {};
-  if (status === "denied")
+  if (status === "denied" || amendmentStatus === "spent")
     return ownDenials.some(({ cover, everywhere }) => cover === "target" && everywhere)
       ? {}
       : { deny: "Widen…" };

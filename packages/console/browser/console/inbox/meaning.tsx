@@ -148,6 +148,8 @@ export function Meaning({ view }: { view: RequestView }): VNode {
   const isEdit = effect.type === "file.edit" || effect.type === "file.write";
   // The state of a file is a digest, which tells a person nothing.
   const hasState = !effect.type.startsWith("file.") && (before !== undefined || expected !== undefined);
+  // What an amendment expects is worked out only when its call is made.
+  const isExpectationKnown = expected !== undefined || !request.amends;
   return (
     <>
       <Section title="What it does">
@@ -155,7 +157,7 @@ export function Meaning({ view }: { view: RequestView }): VNode {
         {isEdit && <FileDiff request={request} />}
       </Section>
       <Parts request={request} />
-      {hasState && (
+      {hasState && isExpectationKnown && (
         <Section title={changeTitle(status)}>
           <Outlook before={before} expected={expected} head="When asked" />
           {before !== undefined && <p class="soft">As read when the agent asked, {timeText(readAt)}.</p>}
