@@ -45,7 +45,8 @@ export async function workOnRuns(stage: SimulatedStage, host: SimulatedHost): Pr
     // The run may be in any state, and only a promoted one has anything to deliver.
     await (random.chance(0.2) ? book.deliver(id) : resume(book));
   } catch (error) {
-    if (error.code !== "store_unavailable") throw error;
+    // A worker that was paused may find that another has settled its call, and that an owner has erased it since.
+    if (error.code !== "store_unavailable" && !error.message.includes("has been erased")) throw error;
   }
 }
 
