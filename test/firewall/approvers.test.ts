@@ -97,6 +97,19 @@ describe("a rule's approvers", () => {
     expect((await begin(firewall, call, { ask: "host" })).status).toBe("pending");
   });
 
+  test("are kept by a looser policy when a denial nearby has approvers of its own", async () => {
+    const { refundOrder, worker, ana, carl, shop } = await openDesk({ rules: [largeRefunds, customers] });
+    await deny(ana, await refundOrder({ ...large, cents: large.cents + 1 }, ofCarl));
+    const asked = await refundOrder(large, ofCarl);
+    const looser = await worker({ policy: { default: "allow", admins: ["lena"] } });
+    await looser.refundOrder(large, ofCarl);
+    await approve(ana, asked);
+    expect((await looser.refundOrder(large, ofCarl)).status).toBe("pending");
+    await approve(carl, asked);
+    await looser.refundOrder(large, ofCarl);
+    expect(shop.calls).toBe(1);
+  });
+
   test("are joined by the admins when a newer rule names nobody", async () => {
     const { refundOrder, worker, ana, lena } = await openDesk();
     await approve(ana, await refundOrder(large));

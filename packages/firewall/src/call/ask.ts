@@ -1,5 +1,5 @@
 import { type ApprovalRequest, type Approvers, liveApprovals, sameJson } from "@sprag/core";
-import { asksAbout, namesAnybody, requestDigest } from "@sprag/kernel";
+import { approversOf, asksAbout, namesAnybody, requestDigest } from "@sprag/kernel";
 import { requests, type Transaction } from "@sprag/ledger";
 import type { Engine } from "../engine/engine.js";
 import { settleEnded } from "../holds/authority.js";
@@ -30,7 +30,7 @@ export async function recordRequest(
     .find((open) => asksAbout(open, inquiry, verdict.related));
   // A looser policy takes neither a quorum nor approvers away from a request.
   const quorum = Math.max(verdict.quorum, same?.quorum ?? 1);
-  const approvers = approversToAsk(verdict.approvers, same);
+  const approvers = approversToAsk(verdict, same);
   if (same?.status === "pending" && same.quorum === quorum && sameJson(same.approvers, approvers)) {
     await owners.restore(same);
     return same;
@@ -64,13 +64,18 @@ export async function recordRequest(
   return request;
 }
 
-/** A request keeps its approvers where the policy names nobody. If their word has fallen short, the admins join them. */
+/**
+ * A request keeps its approvers unless a rule now names some. Those whom the ledger names, as for a near miss, only
+ * join them, and so do the admins if their word has fallen short.
+ */
 function approversToAsk(
-  needed: readonly Approvers[],
+  { approvers: needed, reasons }: VerdictTo<"ask">,
   same: ApprovalRequest | undefined,
 ): readonly Approvers[] | undefined {
-  if (namesAnybody(needed)) return needed;
-  const kept = same?.approvers;
-  if (!kept || same.status !== "approved") return kept;
+  if (!same) return namesAnybody(needed) ? needed : undefined;
+  const asking = reasons.filter(({ code }) => code === "rule").map(({ name }) => name);
+  if (namesAnybody(needed.filter(({ rule }) => rule !== undefined && asking.includes(rule)))) return needed;
+  if (!namesAnybody(needed) && (!same.approvers || same.status !== "approved")) return same.approvers;
+  const kept = approversOf(same);
   return [...kept, ...needed.filter((one) => !kept.some((other) => sameJson(one, other)))];
 }
