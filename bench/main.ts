@@ -31,11 +31,18 @@ if (unknown !== undefined) {
   process.exit(2);
 }
 
+// A whole run is long, so one that fails does not stop the others.
+const failed: string[] = [];
 for (const [name, args] of Object.entries(BENCHMARKS)) {
   if (named.length > 0 && !named.includes(name)) continue;
+  console.log(`\n== ${name} (at ${Math.round(process.uptime() / 60)} min)`);
   const program = fileURLToPath(new URL(`${name}.ts`, import.meta.url));
   const { status } = spawnSync(process.execPath, ["--expose-gc", "--import", "tsx", program, ...args], {
     stdio: "inherit",
   });
-  if (status !== 0) process.exit(status ?? 1);
+  if (status !== 0) failed.push(name);
+}
+if (failed.length > 0) {
+  console.error(`These benchmarks failed: ${failed.join(", ")}.`);
+  process.exit(1);
 }

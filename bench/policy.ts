@@ -59,6 +59,8 @@ function spragDecider(guards: readonly Guard[], form: "code" | "CEL"): Decider {
       facts: {},
       tool: "refund",
       now: 0,
+      seen: [],
+      blocked: [],
     };
     const inquiry: Inquiry = { policy, call, input, outlook: {}, onRepeat: "replay" };
     const prior = { unresolved: [] };
@@ -67,16 +69,21 @@ function spragDecider(guards: readonly Guard[], form: "code" | "CEL"): Decider {
       prior,
       faults,
       policyVersion: 0,
+      signedOwners: false,
       missionClosed: false,
       denials: [],
+      erasedDenials: [],
+      sameWording: [],
+      doneBefore: new Map(),
       blocks: [],
-      states: { recorded: [], ...needs.states },
+      sightings: undefined,
+      states: { requires: [], consumes: [], establishes: [], upstream: [], recorded: [], ...needs.states },
       circuits: [],
       counters: [],
       allowance: undefined,
       unverifiedAttempts: [],
       requests: [],
-      grants: [],
+      endedRequests: [],
       claimedAuthority: "ended",
     };
     return decide(inquiry, facts).action === "run";
