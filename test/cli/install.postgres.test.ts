@@ -30,8 +30,9 @@ async function project() {
         (name) => statSync(join(cwd, name)).isFile() && read(name).includes(password),
       );
       for (const name of found) {
-        expect(name).toMatch(/^\.sprag\/[^/]+$/);
-        expect([statSync(join(cwd, name)).mode & 0o777, read(".sprag/.gitignore")]).toEqual([0o600, "*\n"]);
+        expect(name).toMatch(/^\.sprag\/stores\/[^/]+$/);
+        expect(statSync(join(cwd, name)).mode & 0o777).toBe(0o600);
+        expect(read(".sprag/stores/.gitignore")).toBe("*\n");
       }
       return found.map((name) => join(cwd, name));
     },
