@@ -17,15 +17,16 @@ const selectAll = rows.selecting([], (query) => query.select(["body", "uses"]));
 const addUse = rows.updating(["id"], (query) => query.set((eb) => ({ uses: eb("uses", "+", 1) })));
 
 const parse = ({ body, uses }: { body: string; uses: number }): Grant => ({ ...stored<Grant>(body), uses });
+const oldestFirst = (left: Grant, right: Grant) => left.seq - right.seq;
 
 /** The grants that are neither revoked nor past their time, oldest first. */
 export async function live(tx: Transaction): Promise<Grant[]> {
-  return (await selectLive(tx, { now: tx.now })).map(parse).sort((left, right) => left.seq - right.seq);
+  return (await selectLive(tx, { now: tx.now })).map(parse).sort(oldestFirst);
 }
 
-/** Every grant that the scope has had. */
+/** Every grant that the scope has had, oldest first. */
 export async function all(tx: Transaction): Promise<Grant[]> {
-  return (await selectAll(tx, {})).map(parse).sort((left, right) => left.seq - right.seq);
+  return (await selectAll(tx, {})).map(parse).sort(oldestFirst);
 }
 
 export async function get(
