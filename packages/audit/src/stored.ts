@@ -16,7 +16,7 @@ export async function erasedOf(
 ): Promise<ErasedEntry | undefined> {
   const { mission, number, hash, seq, payload, erased_by: erasure } = receipt;
   if (payload !== "") return undefined;
-  const [event] = await history.page(tx, { after: seq - 1, limit: 1 });
+  const event = await history.get(tx, seq);
   const attempt = event?.type === "settled" && (await attempts.get(tx, event.attemptId));
   if (!attempt || erasure === null) throw lostReceipts();
   const effect = attempt.claim.effect.type;

@@ -74,7 +74,7 @@ export async function rotateKey(firewall: Firewall, options: RotateOptions = {})
 async function latestTime(engine: Engine): Promise<number> {
   let latest = 0;
   for (const scope of await engine.read(WHOLE_LEDGER, history.scopes)) {
-    const [last] = await engine.read(scope, (tx) => history.page(tx, { after: tx.nextSeq - 2, limit: 1 }));
+    const last = await engine.read(scope, (tx) => history.get(tx, tx.nextSeq - 1));
     latest = Math.max(latest, last?.at ?? 0);
   }
   return latest;

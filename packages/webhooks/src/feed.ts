@@ -136,7 +136,7 @@ async function ofEvent(
   { ledger, tx, owners }: Reading,
   { seq }: cursors.Notice,
 ): Promise<Payload | undefined> {
-  const [event] = await history.page(tx, { after: seq - 1, limit: 1 });
+  const event = await history.get(tx, seq);
   const topic = event && topicOf(event);
   if (!event || !topic) return undefined;
   if (event.type !== "settled")

@@ -89,7 +89,7 @@ async function attemptsSince({ tx }: Reader, request: ApprovalRequest, seq: numb
     (await targets.heldNow(tx, request)).map(({ claimed }) => claimed).filter((fence) => fence > seq),
   );
   const found = [...fences].slice(0, MAX_RELATED).map(async (fence) => {
-    const [event] = await history.page(tx, { after: fence - 1, limit: 1 });
+    const event = await history.get(tx, fence);
     return event?.type === "claimed" || event?.type === "resent"
       ? attemptView(tx, event.attemptId)
       : undefined;
@@ -113,7 +113,7 @@ export async function requestView(reader: Reader, id: string): Promise<RequestVi
   const isOpen = request.status === "pending" || request.status === "approved";
   const asked = wordings.flatMap((event) => (event.type === "requested" ? event : []));
   const lastSeq = asked.at(-1)?.seq ?? tx.nextSeq;
-  const [lastAsked] = await history.page(tx, { after: lastSeq - 1, limit: 1 });
+  const lastAsked = await history.get(tx, lastSeq);
   const twin = isOpen ? open.find((other) => other.id !== id && other.status !== request.status) : undefined;
   const reworded = asked.findLast((event) => event.request.digest !== digest)?.request;
   const amended = status === "amended" ? (await denials.amending(tx, id)).at(-1) : undefined;

@@ -139,10 +139,7 @@ export async function search(read: Read, words: readonly string[], cursor = ""):
           const { request, mine, missing } = row;
           return { kind: "request", mission: request.mission, request, mine, missing };
         }
-        const [entry, [event]] = await Promise.all([
-          entryOf(row.mission),
-          history.page(reader.tx, { after: -row.age - 1, limit: 1 }),
-        ]);
+        const [entry, event] = await Promise.all([entryOf(row.mission), history.get(reader.tx, -row.age)]);
         const match = event && (await momentOf(reader, event));
         return entry && { kind: "mission", mission: row.mission, ...entry, match };
       },

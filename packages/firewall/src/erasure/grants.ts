@@ -33,7 +33,7 @@ export class GrantSelector {
     const events: Taken[] = [];
     for (const { seq, where } of last === undefined ? this.#grants : []) {
       if (!this.#givesAway(where)) continue;
-      const [event] = await history.page(tx, { after: seq - 1, limit: 1 });
+      const event = await history.get(tx, seq);
       if (event?.type === "granted" && !event.erased) events.push(event);
     }
     return { events, copies: [], counts: { ...NOTHING, grants: events.length }, left: [], last };

@@ -50,3 +50,9 @@ export async function page(
     ...stored<EventBody>(body),
   }));
 }
+
+/** The event at one place in the scope's history. */
+export async function get(tx: Transaction, seq: number): Promise<HistoryEvent | undefined> {
+  const [event] = await page(tx, { after: seq - 1, limit: 1 });
+  return event;
+}
