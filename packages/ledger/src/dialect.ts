@@ -33,6 +33,8 @@ export interface Connection {
    * theirs. Only a database with a round trip to save supplies this.
    */
   defer?(text: string, parameters: readonly SqlValue[], about?: About): void;
+  /** Whether the store's own upkeep is keeping every writer out, or has only just let them in again. */
+  isPaused?(): boolean;
 }
 
 /** What runs inside a transaction. */

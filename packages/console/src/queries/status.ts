@@ -24,7 +24,7 @@ export async function attemptView(tx: Transaction, id: string): Promise<AttemptV
   const attempt = await attempts.get(tx, id);
   if (!attempt) return undefined;
   const { status, claim, settlement } = attempt;
-  const lost = status === "running" && !attempts.isLive(attempt, tx.now);
+  const lost = status === "running" && !attempts.isLive(tx, attempt);
   return { id, status: lost ? "unknown" : status, claim, ...(settlement && { settlement }) };
 }
 

@@ -13,7 +13,7 @@ import {
   SpragError,
   stillLasts,
 } from "@sprag/core";
-import { attempts, deadlines, requests, WHOLE_LEDGER } from "@sprag/ledger";
+import { attempts, deadlines, requests, type Transaction, WHOLE_LEDGER } from "@sprag/ledger";
 import { type AttemptWithReceipt, outcomeOf, withReceipt } from "../call/settle.js";
 import { RESUMABLE, type Resumable, type StoredCall, storedCall } from "../call/stored-call.js";
 import type { Engine } from "../engine/engine.js";
@@ -182,20 +182,12 @@ export class ApprovedCalls {
         request?.status === "spent" && request.attemptId
           ? await attempts.get(tx, request.attemptId)
           : undefined;
-      const isDue = (await deadlines.get(tx, id, "call")) !== undefined;
-      return {
-        request,
-        made: attempt && !attempt.claim.erased ? await withReceipt(tx, attempt) : undefined,
-        isDue,
-        now: tx.now,
-      };
+      const made = attempt && !attempt.claim.erased ? await withReceipt(tx, attempt) : undefined;
+      const isOurs = made ? !this.#isAnothersToTell(tx, made.attempt) : request?.status === "approved";
+      const isDue = isOurs && (await deadlines.get(tx, id, "call")) !== undefined;
+      return { request, made, isDue, now: tx.now };
     });
-    if (
-      !request ||
-      !isDue ||
-      (made ? this.#isAnothersToTell(made.attempt, now) : request.status !== "approved")
-    )
-      return;
+    if (!request || !isDue) return;
     const { status } = made?.attempt ?? {};
     const hasEnded = made && status !== "running" && status !== "unknown";
     const outcome = hasEnded
@@ -228,16 +220,16 @@ export class ApprovedCalls {
   }
 
   /** The worker that claimed a call has a lease's time, after its end, to tell its host. */
-  #isAnothersToTell(attempt: AttemptRecord, now: number): boolean {
+  #isAnothersToTell(tx: Transaction, attempt: AttemptRecord): boolean {
     const { settlement, claim, status } = attempt;
-    if (status === "running") return attempts.isLive(attempt, now);
+    if (status === "running") return attempts.isLive(tx, attempt);
     const isOwn = this.#told.has(
       attempt.claim.authority.kind === "answer" ? attempt.claim.authority.requestId : "",
     );
     return (
       !isOwn &&
       settlement?.reply !== undefined &&
-      stillLasts(now, settlement.at, claim.leaseMs ?? this.engine.leaseMs)
+      stillLasts(tx.now, settlement.at, claim.leaseMs ?? this.engine.leaseMs)
     );
   }
 

@@ -21,7 +21,7 @@ export async function unresolved(tx: Transaction, owners: OwnerRecords): Promise
   const open = await attempts.open(tx);
   const stuck = [
     ...(await owners.unverifiedAttempts(open)),
-    ...open.filter((attempt) => !attempts.isLive(attempt, tx.now)),
+    ...open.filter((attempt) => !attempts.isLive(tx, attempt)),
   ];
   return stuck.map(
     ({
@@ -48,7 +48,7 @@ export async function resolve(
   const attempt = await attempts.get(tx, id);
   if (!attempt) throw notFound(tx, "attempt", id);
   const { status, settlement } = attempt;
-  if (attempts.isLive(attempt, tx.now)) {
+  if (attempts.isLive(tx, attempt)) {
     throw new SpragError(
       "attempt_live",
       `A worker is still running the attempt ${id}. Wait for it to end, or for its lease to.`,

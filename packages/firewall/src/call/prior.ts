@@ -14,9 +14,10 @@ export interface CallRows {
 
 /** What earlier attempts have left on a call's operation, fingerprint and targets. */
 export interface Prior extends CallRows, Pick<PriorAttempts, "named"> {
-  readonly now: number;
   /** The attempts among those that are running or `unknown`. */
   readonly open: readonly AttemptRecord[];
+  /** The open attempts that a worker holds under a lease. */
+  readonly live: readonly AttemptRecord[];
   /** The mission's latest attempt at the same fingerprint that is not known to have failed. */
   readonly earlier: AttemptRecord | undefined;
   /** That attempt answers to a key. */
@@ -27,10 +28,10 @@ export interface Prior extends CallRows, Pick<PriorAttempts, "named"> {
 
 /** What a look finds where nothing has ever been claimed. A call may assume it, since its claim checks that it holds. */
 export const UNTOUCHED: Prior = {
-  now: 0,
   holds: [],
   names: [],
   open: [],
+  live: [],
   earlier: undefined,
   earlierHasKey: false,
   isDecidedByName: false,
@@ -101,7 +102,8 @@ export async function loadPrior(
   const isDecidedByName =
     named?.conflicts === true ||
     (hasEnded && !own.claim.erased && !hasIdRecurred(named, tx.now, engine.policy.retryWindowMs));
-  return { now: tx.now, holds, names, named, open, earlier, earlierHasKey, isDecidedByName };
+  const live = open.filter((attempt) => attempts.isLive(tx, attempt));
+  return { holds, names, named, open, live, earlier, earlierHasKey, isDecidedByName };
 }
 
 /** A resumed request names its operation as a key does, so that resuming twice runs the tool once. */
@@ -193,7 +195,7 @@ export function hasMoved(then: Prior, now: Prior): boolean {
 
 /** The same, as the kernel takes it. `stillTrue` says whether a fresh read shows the earlier attempt's result. */
 export function priorFacts(call: ValidCall, prior: Prior, stillTrue: boolean): PriorAttempts {
-  const { now, holds, named, open, earlier, earlierHasKey } = prior;
+  const { holds, named, open, live, earlier, earlierHasKey } = prior;
   // The first hold is the fingerprint, and what is open on it is this very effect.
   const harmless = call.blueprint.repeatable ? (holds[0]?.open ?? []) : [];
   const untouchedSince = ({ id, fence }: AttemptRecord) =>
@@ -209,6 +211,6 @@ export function priorFacts(call: ValidCall, prior: Prior, stillTrue: boolean): P
       untouched: untouchedSince(earlier),
       stillTrue,
     },
-    unresolved: open.filter((attempt) => !attempts.isLive(attempt, now)),
+    unresolved: open.filter((attempt) => !live.includes(attempt)),
   };
 }

@@ -27,7 +27,7 @@ export async function recover(
   return engine.write(claim.scope, async (tx) => {
     // A slow worker may have renewed its lease during the read.
     const current = await attempts.get(tx, attempt.id);
-    if (!current || (!isAbandoned && attempts.isLive(current, tx.now))) return undefined;
+    if (!current || (!isAbandoned && attempts.isLive(tx, current))) return undefined;
     const settled = await settleIn(engine, tx, attempt, engine.runtime.id("wrk"), seen);
     return settled?.attempt.settlement?.status;
   });
@@ -67,7 +67,7 @@ export async function reconcile(engine: Engine, only: string | undefined): Promi
 
 async function reconcileScope(engine: Engine, scope: string): Promise<Reconciled[]> {
   const stuck = await engine.read(scope, async (tx) =>
-    (await attempts.open(tx)).filter((attempt) => !attempts.isLive(attempt, tx.now)),
+    (await attempts.open(tx)).filter((attempt) => !attempts.isLive(tx, attempt)),
   );
   const results: Reconciled[] = [];
   for (const attempt of stuck)

@@ -1,6 +1,5 @@
 import { type ApprovalRequest, type AttemptRecord, heldBy, type InProgressOutcome, pacer } from "@sprag/core";
 import { callToGrant } from "@sprag/kernel";
-import { attempts } from "@sprag/ledger";
 import type { Engine } from "../engine/engine.js";
 import { Turn } from "../engine/target-queue.js";
 import { findGrant } from "../owners/filing.js";
@@ -70,7 +69,7 @@ export class Wait {
         prior,
         busy: { status: "in_progress", attemptId: id } as const,
       });
-      const holder = prior.open.find((attempt) => attempts.isLive(attempt, prior.now));
+      const [holder] = prior.live;
       // A lost attempt is always settled, so that no claim is ever made beside one that is still running.
       const stuck = prior.open.find(
         ({ id, status }) => status === "running" || !(this.#examined.has(id) || hasTwin(prior, id)),

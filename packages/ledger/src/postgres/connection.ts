@@ -3,7 +3,7 @@ import { firstPipeline, pipeline, type Statement, statementOf } from "./pipeline
 import type { PostgresClient } from "./pool.js";
 
 /** A sequence of statements in a transaction. Those of different lanes may run in any order. */
-export interface Lane extends Required<Connection> {
+export interface Lane extends Required<Pick<Connection, "defer">> {
   query(text: string, parameters: readonly SqlValue[], about?: About): Promise<unknown[]>;
 }
 

@@ -119,6 +119,10 @@ export class SqliteDialect implements Dialect, Connection {
     }
   }
 
+  isPaused(): boolean {
+    return this.#path !== undefined && isBeingRewritten(this.#path);
+  }
+
   read<T>(work: Task<T>, batchable = false): Promise<T> {
     return this.#enqueue(work, { writes: false, batchable });
   }
@@ -243,7 +247,7 @@ export class SqliteDialect implements Dialect, Connection {
     let pause = start();
     return async () => {
       if (await pause()) return true;
-      if (!this.#path || !isBeingRewritten(this.#path)) return false;
+      if (!this.isPaused()) return false;
       pause = start();
       return true;
     };

@@ -179,7 +179,13 @@ export async function erase(tx: Transaction, id: string, fingerprint: string): P
 }
 
 /** Whether a worker holds the attempt under a lease. One that would outlast its own length was dated by a wrong clock. */
-export function isLive({ status, leaseUntil, claim }: AttemptRecord, now: number): boolean {
+export function isLive(
+  { now, connection }: Transaction,
+  { status, leaseUntil, claim }: AttemptRecord,
+): boolean {
+  if (status !== "running") return false;
+  // No worker can renew while the store is paused, so no lease lapses then.
+  if (now >= leaseUntil) return connection.isPaused?.() ?? false;
   const longestMs = claim.leaseMs ?? leaseUntil - claim.at;
-  return status === "running" && now < leaseUntil && leaseUntil - now <= longestMs + CLOCK_SLACK_MS;
+  return leaseUntil - now <= longestMs + CLOCK_SLACK_MS;
 }

@@ -25,7 +25,7 @@ export async function get(
   return {
     failures,
     failedAt,
-    trialUntil: trial && attempts.isLive(trial, tx.now) ? trial.leaseUntil : undefined,
+    trialUntil: trial && attempts.isLive(tx, trial) ? trial.leaseUntil : undefined,
   };
 }
 
