@@ -1,5 +1,5 @@
 // Prunes nine tenths of a SQLite ledger in a process of its own, while this one goes on making calls in the same scope.
-// Usage: node --expose-gc --import tsx bench/prune.ts [calls]. A million take 6 GB of disk while the file is rewritten.
+// Usage: node --expose-gc --import tsx bench/prune.ts [calls]. A million take 9 GB of disk while the file is rewritten.
 import { fork } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
