@@ -9,7 +9,7 @@ import type { SimulatedHost, SimulatedStage } from "./machine.js";
 
 /** Makes one call for an intent, by one of the ways that a host can. */
 export async function pursue(stage: SimulatedStage, host: SimulatedHost, intent: Intent): Promise<void> {
-  const run = { started: false };
+  const run = { started: false, resumed: intent.request?.id };
   if (host.process.calls++ > 0) stage.world.count("together.calls");
   const outcome = await call(stage, host, intent, run).catch(asOutcome);
   host.process.calls--;

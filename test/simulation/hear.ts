@@ -9,8 +9,24 @@ export function asOutcome(error: unknown) {
   return { ...error, status: error.code, message: error.message };
 }
 
-/** Checks what a caller was told. `started` says whether its tool ran. */
-export function hear(stage: Stage, caller: string, intent: Intent, { started, outcome }): void {
+/**
+ * The errors that faults and erasures excuse. A worker that was paused may find that another has settled its attempt,
+ * and that an owner has erased it since. An agent may resume a request that has been erased.
+ */
+export function isExcused({ model, scopes }: Stage, { code, attemptId }, resumed?: string): boolean {
+  const books = scopes.map((scope) => model.books(scope));
+  if (code === "attempt_settled") return books.some(({ attempts }) => attempts.get(attemptId)?.erased);
+  if (code === "request_closed") return books.some(({ erasedRequests }) => erasedRequests.has(resumed));
+  return code === "store_unavailable";
+}
+
+/** Checks what a caller was told. `started` says whether its tool ran, and `resumed` is the request that it had. */
+export function hear(
+  stage: Stage,
+  caller: string,
+  intent: Intent,
+  { started, outcome, resumed = undefined },
+): void {
   const { world } = stage;
   const { scope, mission } = intent.context;
   const { status, receipt, request, attemptId, replayed } = outcome;
@@ -26,8 +42,7 @@ export function hear(stage: Stage, caller: string, intent: Intent, { started, ou
   intent.status = status;
 
   if (outcome.code !== undefined) {
-    const wasErased = stage.features.erasures && outcome.message.includes("has been erased");
-    world.check(status === "store_unavailable" || wasErased, "unexpected_error", outcome.message);
+    world.check(isExcused(stage, outcome, resumed), "unexpected_error", outcome.message);
     const honest = !started || (outcome.mayHaveApplied && attemptId);
     world.check(honest, "durable_claim", "a call threw after its tool had run, and did not say so");
   }

@@ -2,6 +2,7 @@ import { governed } from "sprag";
 import { RunBook } from "../../packages/runs/src/ledger/book.js";
 import { toolFor } from "./agent.js";
 import { classify, KINDS, LARGE_RUN_FILES } from "./catalogue.js";
+import { isExcused } from "./hear.js";
 import type { SimulatedHost, SimulatedStage } from "./machine.js";
 import { Desk } from "./owners.js";
 
@@ -45,8 +46,7 @@ export async function workOnRuns(stage: SimulatedStage, host: SimulatedHost): Pr
     // The run may be in any state, and only a promoted one has anything to deliver.
     await (random.chance(0.2) ? book.deliver(id) : resume(book));
   } catch (error) {
-    // A worker that was paused may find that another has settled its call, and that an owner has erased it since.
-    if (error.code !== "store_unavailable" && !error.message.includes("has been erased")) throw error;
+    if (!isExcused(stage, error)) throw error;
   }
 }
 

@@ -1,7 +1,7 @@
 import { governed } from "sprag";
 import { toolFor } from "./agent.js";
 import { classify, KINDS } from "./catalogue.js";
-import { hear } from "./hear.js";
+import { hear, isExcused } from "./hear.js";
 import type { SimulatedHost, SimulatedStage } from "./machine.js";
 
 /** Makes the approved calls that no agent has come back for, until faults stop. */
@@ -32,7 +32,7 @@ export async function serveApproved(
         },
       })
       .catch((error) => {
-        if (error.code !== "store_unavailable" && !error.message.includes("has been erased")) throw error;
+        if (!isExcused(stage, error)) throw error;
       });
   }
 }

@@ -10,6 +10,9 @@ export class Books {
   readonly attempts = new Map();
   /** Each wording that an owner was shown, by request and digest. */
   readonly asked = new Map();
+  /** The request that each `requested` event is about, by its seq. */
+  readonly askedAt = new Map<number, string>();
+  readonly erasedRequests = new Set<string>();
   /** What has become of each request. */
   readonly questions = new Map();
   /** Lifted denials and revoked grants stay, with a mark. */

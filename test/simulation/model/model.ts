@@ -96,6 +96,7 @@ export class Model {
         if (!event.request.amends) checkNotEnforced(world, books, event);
         if (event.request.key) books.waiting.set(operationOf(event.request), event.request);
         books.asked.set(`${event.request.id} ${event.request.digest}`, event.request);
+        books.askedAt.set(seq, event.request.id);
         break;
       case "blocked":
         this.#blocked(books, event);
@@ -106,6 +107,7 @@ export class Model {
           world.check(!isOpen(one), "erasure", `${one.attemptId} was erased while it was ${one.status}`);
           one.erased = true;
         }
+        for (const [at, id] of books.askedAt) if (event.taken.includes(at)) books.erasedRequests.add(id);
         for (const grant of books.grants.values()) grant.revoked ||= event.taken.includes(grant.seq);
         break;
       case "lifted":
