@@ -15,7 +15,7 @@ const CALLS = Number(process.argv[2] ?? 1_000_000);
 const OLD_CALLS = Math.round(CALLS * 0.9);
 const SIZED_CALLS = Math.min(CALLS, 10_000);
 const CALLS_A_MISSION = 4;
-const ALONE_MS = 5000;
+const ALONE_MS = Math.min(30_000, CALLS / 10);
 const PROGRESS_MS = 60_000;
 
 const folder = scratchFolder();

@@ -8,6 +8,7 @@ import { dispatch, failureAfterClaim } from "./dispatch.js";
 import { Lease } from "./lease.js";
 import { withPartsThatCount } from "./parts.js";
 import type { ValidCall } from "./prepare.js";
+import { UNTOUCHED } from "./prior.js";
 import { NOTHING_READ, readBefore } from "./read.js";
 import { outcomeOf, settle } from "./settle.js";
 import { recordReplay } from "./told.js";
@@ -73,7 +74,8 @@ export async function runSteps(engine: Engine, given: ValidCall, plan: Plan<Goal
         ticket,
       );
       if (recorded.status === "moved") {
-        if (wait.isOver) return { status: "in_progress" };
+        // A call that only assumed its targets to be new gets a real look, however long its claim has waited.
+        if (wait.isOver && prior !== UNTOUCHED) return { status: "in_progress" };
         continue;
       }
       if (recorded.status === "settled" && recorded.replayed) engine.queue.noteLook(false);

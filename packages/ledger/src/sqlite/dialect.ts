@@ -6,7 +6,8 @@ import type { Connection, Dialect, Grammar, SqlValue, Task } from "../dialect.js
 import { asJob, type Ending, failedWith, type Job, runJob, tell } from "../job.js";
 import { sqliteDriver } from "./driver.js";
 import { createLedgerFile, watchFiles } from "./files.js";
-import { isBeingRewritten, rewrite } from "./rewrite.js";
+import { isPaused } from "./pause.js";
+import { rewrite } from "./rewrite.js";
 
 /** How long to wait for another connection's lock before giving up. */
 const LOCK_WAIT_MS = 10_000;
@@ -120,7 +121,7 @@ export class SqliteDialect implements Dialect, Connection {
   }
 
   isPaused(): boolean {
-    return this.#path !== undefined && isBeingRewritten(this.#path);
+    return this.#path !== undefined && isPaused(this.#path);
   }
 
   read<T>(work: Task<T>, batchable = false): Promise<T> {

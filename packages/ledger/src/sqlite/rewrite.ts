@@ -1,12 +1,7 @@
 import { once } from "node:events";
-import { rmSync, statSync, writeFileSync } from "node:fs";
-import { setTimeout } from "node:timers/promises";
 import { Worker } from "node:worker_threads";
 import { sqliteDriverPath } from "./driver.js";
-
-const BEAT_MS = 1000;
-/** A rewrite is announced for as long again as it took, up to this, so that the renewals which waited for it can land. */
-const MAX_GRACE_MS = 5000;
+import { withPause } from "./pause.js";
 
 // It runs in a thread of its own, since it takes most of a minute for a million calls.
 const PROGRAM = `
@@ -27,29 +22,13 @@ const PROGRAM = `
     db.close();
   }`;
 
-const beatOf = (path: string) => `${path}-rewrite`;
-
 /**
  * Writes a database anew from its rows, and empties its log. Nothing less removes every copy of a deleted value:
  * even with `secure_delete`, SQLite leaves old bytes in the unused part of a page whose rows it has moved.
  */
-export async function rewrite(path: string): Promise<void> {
-  const beat = () => writeFileSync(beatOf(path), String(Date.now()), { mode: 0o600 });
-  beat();
-  const timer = setInterval(beat, BEAT_MS);
-  const startedAt = performance.now();
-  try {
+export function rewrite(path: string): Promise<void> {
+  return withPause(path, async () => {
     const workerData = { driver: sqliteDriverPath(), path };
     await once(new Worker(PROGRAM, { eval: true, execArgv: [], workerData }), "exit");
-  } finally {
-    await setTimeout(Math.min(performance.now() - startedAt, MAX_GRACE_MS));
-    clearInterval(timer);
-    rmSync(beatOf(path), { force: true });
-  }
-}
-
-/** Whether a live process is rewriting a database, so that its lock is worth a longer wait and no lease lapses. */
-export function isBeingRewritten(path: string): boolean {
-  const beatAt = statSync(beatOf(path), { throwIfNoEntry: false })?.mtimeMs;
-  return beatAt !== undefined && Math.abs(Date.now() - beatAt) < 5 * BEAT_MS;
+  });
 }

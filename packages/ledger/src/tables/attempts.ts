@@ -178,14 +178,15 @@ export async function erase(tx: Transaction, id: string, fingerprint: string): P
   await rows.update(tx, { id }, { fingerprint: aliasOf(tx, fingerprint), worker: "" });
 }
 
+/** A lease has lapsed if it ended by this time. No worker can renew while the store is paused, so none lapses then. */
+export function lapsedBy({ connection, now }: Pick<Transaction, "connection" | "now">): number {
+  return connection.isPaused?.() ? 0 : now;
+}
+
 /** Whether a worker holds the attempt under a lease. One that would outlast its own length was dated by a wrong clock. */
-export function isLive(
-  { now, connection }: Transaction,
-  { status, leaseUntil, claim }: AttemptRecord,
-): boolean {
-  if (status !== "running") return false;
-  // No worker can renew while the store is paused, so no lease lapses then.
-  if (now >= leaseUntil) return connection.isPaused?.() ?? false;
+export function isLive(tx: Transaction, { status, leaseUntil, claim }: AttemptRecord): boolean {
   const longestMs = claim.leaseMs ?? leaseUntil - claim.at;
-  return leaseUntil - now <= longestMs + CLOCK_SLACK_MS;
+  return (
+    status === "running" && leaseUntil > lapsedBy(tx) && leaseUntil - tx.now <= longestMs + CLOCK_SLACK_MS
+  );
 }

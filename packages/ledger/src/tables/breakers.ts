@@ -13,7 +13,7 @@ const upsertFailure = rows.upserting((conflict, p) =>
 
 const indexed = ({ name, key }: Keyed) => ({ name, key: indexable(key) });
 
-/** `trialUntil` is the end of the lease of the circuit's trial call, while that is running. */
+/** `trialUntil` is the end of the lease of the circuit's trial call, while that is running. It is never past. */
 export async function get(
   tx: Transaction,
   circuit: Keyed,
@@ -25,7 +25,7 @@ export async function get(
   return {
     failures,
     failedAt,
-    trialUntil: trial && attempts.isLive(tx, trial) ? trial.leaseUntil : undefined,
+    trialUntil: trial && attempts.isLive(tx, trial) ? Math.max(trial.leaseUntil, tx.now + 1) : undefined,
   };
 }
 

@@ -3,7 +3,7 @@ import { type SqlBool, sql } from "kysely";
 import { type In, statement } from "../statement.js";
 import { type Select, table } from "../table.js";
 import type { Transaction } from "../transaction.js";
-import { IS_OPEN } from "./attempts.js";
+import { IS_OPEN, lapsedBy } from "./attempts.js";
 import { NOT_REVOKED } from "./grants.js";
 import * as requests from "./requests.js";
 
@@ -73,12 +73,16 @@ const attemptsBackFrom = (query: Select<"attempts">, p: Range) =>
     .orderBy("claim_seq", "desc")
     .limit(p.limit);
 
-/** The attempts that are `unknown` or have lost their worker, newest first. */
-export const unresolved = table("attempts").selecting([], (query, p: Range & { now: number }) =>
+const selectUnresolved = table("attempts").selecting([], (query, p: Range & { lapsedBy: number }) =>
   attemptsBackFrom(query, p)
     .where(IS_OPEN)
-    .where((eb) => eb.or([eb("status", "=", "unknown"), eb("lease_until", "<=", p.now)])),
+    .where((eb) => eb.or([eb("status", "=", "unknown"), eb("lease_until", "<=", p.lapsedBy)])),
 );
+
+/** The attempts that are `unknown` or have lost their worker, newest first. */
+export function unresolved(tx: Transaction, { from, limit }: Range): ReturnType<typeof selectUnresolved> {
+  return selectUnresolved(tx, { from, limit, lapsedBy: lapsedBy(tx) });
+}
 
 /** The mismatches that no owner has reviewed, newest first. */
 export const mismatches = table("attempts").selecting([], (query, p: In<Range>, db) => {

@@ -4,7 +4,7 @@ import * as erasure from "../migrations/005-erasure.js";
 import { KEYS, type Tables } from "../schema.js";
 import { kyselyOn } from "../store/migrate.js";
 import type { Store } from "../store/store.js";
-import { IS_OPEN } from "../tables/attempts.js";
+import { IS_OPEN, lapsedBy } from "../tables/attempts.js";
 import { movedTo } from "../transaction.js";
 import { checkErasures } from "./erasures.js";
 import type { Evidence, Faults } from "./evidence.js";
@@ -57,13 +57,15 @@ export function audit(
     // Nothing that a damaged store says can be relied on.
     if (storage.faults.length > 0) return { ledgerId, checks: [storage], unresolved: [] };
 
-    const checks = [storage];
-    for (const [name, check] of Object.entries(CHECKS)) checks.push(await outcomeOf(name, check(evidence)));
     const { moved, clock } = await db
       .selectFrom("ledger")
       .select(["moved", grammar.clock.as("clock")])
       .executeTakeFirstOrThrow();
-    return { ledgerId, movedTo: movedTo(moved), checks, unresolved: await unresolvedAt(db, clock ?? now) };
+    // The checks take long, and a pause may end meanwhile.
+    const unresolved = await unresolvedAt(db, lapsedBy({ connection, now: clock ?? now }));
+    const checks = [storage];
+    for (const [name, check] of Object.entries(CHECKS)) checks.push(await outcomeOf(name, check(evidence)));
+    return { ledgerId, movedTo: movedTo(moved), checks, unresolved };
   });
 }
 
@@ -89,12 +91,12 @@ async function* checkGuards({ db, grammar }: Evidence): Faults {
   }
 }
 
-function unresolvedAt(db: Kysely<Tables>, now: number): Promise<Audit["unresolved"]> {
+function unresolvedAt(db: Kysely<Tables>, time: number): Promise<Audit["unresolved"]> {
   return db
     .selectFrom("attempts")
     .select(["scope", "mission", "id", "status"])
     .where(IS_OPEN)
-    .where((eb) => eb("status", "=", "unknown").or("lease_until", "<=", now))
+    .where((eb) => eb("status", "=", "unknown").or("lease_until", "<=", time))
     .orderBy("scope")
     .orderBy("claim_seq")
     .execute();
