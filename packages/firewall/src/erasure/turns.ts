@@ -2,7 +2,7 @@ import type { Transaction } from "@sprag/ledger";
 import type { Engine } from "../engine/engine.js";
 
 /** After each transaction, calls get the lock for this many times as long as it had it. */
-const PAUSE_FACTOR = 1.5;
+const PAUSE_FACTOR = 2.5;
 
 /** Shares a scope's lock between an erasure and live calls. The erasure reads ahead while it is their turn. */
 export class Turns {
