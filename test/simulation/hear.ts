@@ -14,9 +14,9 @@ export function asOutcome(error: unknown) {
  * and that an owner has erased it since. An agent may resume a request that has been erased.
  */
 export function isExcused({ model, scopes }: Stage, { code, attemptId }, resumed?: string): boolean {
-  const books = scopes.map((scope) => model.books(scope));
-  if (code === "attempt_settled") return books.some(({ attempts }) => attempts.get(attemptId)?.erased);
-  if (code === "request_closed") return books.some(({ erasedRequests }) => erasedRequests.has(resumed));
+  const inAnyScope = (holds) => scopes.some((scope) => holds(model.books(scope)));
+  if (code === "attempt_settled") return inAnyScope(({ attempts }) => attempts.get(attemptId)?.erased);
+  if (code === "request_closed") return inAnyScope(({ erasedRequests }) => erasedRequests.has(resumed));
   return code === "store_unavailable";
 }
 
