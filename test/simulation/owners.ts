@@ -184,6 +184,9 @@ export class Desk {
   async #withdraw(id: string): Promise<void> {
     const { world } = this.stage;
     await this.host.firewall.withdraw(id, { scope: this.scope });
+    const question = this.stage.model.books(this.scope).questions.get(id);
+    // Withdrawing it again leaves no event. The model holds the firewall to its word from here on.
+    if (question.mayBeWithdrawn) question.ending ??= "withdrawn";
     this.#acknowledged(`the withdrawal of ${id}`, (books) =>
       [books.questions.get(id), ...amendmentsOf(books, id)].every((one) => !one.isOpen(world.now)),
     );

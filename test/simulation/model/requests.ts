@@ -22,6 +22,8 @@ export class Question {
   signed?: string;
   /** Its row was made to look approved, and so may lapse. */
   isForged = false;
+  /** Its mission closed after a forgery. That withdrew it if a call had since put its row back to waiting. */
+  mayBeWithdrawn = false;
 
   constructor(
     public request,
@@ -103,6 +105,8 @@ export function followRequests(world: World, books: Books, event, hasAdmins: boo
         ),
         "closed",
       );
+      for (const one of books.questions.values())
+        one.mayBeWithdrawn ||= one.isForged && one.request.mission === event.mission;
       break;
     case "withdrawn":
       question.ending = type;
